@@ -1,0 +1,68 @@
+//! The command line. Each command parses, calls and prints; the rules are in the core.
+
+mod shell;
+
+use crate::output::{self, Outcome};
+use agents_core::{Error, PROGRAM, Result};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use std::process::ExitCode;
+
+#[derive(Parser)]
+#[command(name = PROGRAM, version, about = "A team of Pi coding agents that returns a checked, independently reviewed change")]
+pub struct Cli {
+    /// Print one JSON envelope on stdout
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Team(team::Command),
+    #[command(flatten)]
+    Fleet(fleet::Command),
+    #[command(name = "_shell", hide = true)]
+    Shell,
+}
+
+pub mod fleet;
+pub mod team;
+
+impl Command {
+    fn run(self, as_json: bool) -> Result<Outcome> {
+        match self {
+            Self::Team(command) => command.run(),
+            Self::Fleet(command) => command.run(as_json),
+            Self::Shell => shell::run(),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let parsed = Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
+    match parsed {
+        Ok((cli, matches)) => {
+            output::finish(matches.subcommand_name().unwrap_or_default(), cli.json, cli.command.run(cli.json))
+        }
+        Err(error) => usage_error(&error),
+    }
+}
+
+/// A script that asked for JSON gets JSON, even when its arguments are wrong.
+fn usage_error(error: &clap::Error) -> ExitCode {
+    let words: Vec<_> = std::env::args_os().skip(1).take_while(|word| word != "--").collect();
+    if !error.use_stderr() || !words.iter().any(|word| word == "--json") {
+        error.exit();
+    }
+    let cli = Cli::command();
+    let name = words.iter().find_map(|word| cli.find_subcommand(word)).map_or("", clap::Command::get_name);
+    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<Error>());
+    let error = cause.cloned().unwrap_or_else(|| {
+        let text = error.to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        Error::refused("invalid_arguments", message, format!("See `{PROGRAM} {name} --help`."))
+    });
+    output::finish(name, true, Err(error))
+}

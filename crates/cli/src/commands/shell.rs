@@ -1,0 +1,17 @@
+//! `_shell`: the body of the read-only `shell` tool. Its input comes through the environment, so nothing is quoted.
+
+use crate::host::sandbox;
+use crate::output::Outcome;
+use agents_core::{Error, Result};
+
+pub fn run() -> Result<Outcome> {
+    let policy = std::env::var("PI_TMUX_AGENTS_SHELL_POLICY").ok().and_then(|json| serde_json::from_str(&json).ok());
+    let (Some(policy), Some(script)) = (policy, std::env::var_os("PI_TMUX_AGENTS_SHELL_COMMAND")) else {
+        return Err(Error::refused(
+            "invalid_arguments",
+            "_shell got no policy or command.",
+            "Only our extensions call it.",
+        ));
+    };
+    match sandbox::exec(&policy, &script)? {}
+}

@@ -1,0 +1,1 @@
+//! Standing agents: discovery, lint, dispatch and launch.

@@ -1,0 +1,1 @@
+//! The programs that only standing agents need.

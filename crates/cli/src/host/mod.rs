@@ -1,0 +1,17 @@
+//! Other programs and the machine. Programs start by argv, never through a shell or typed keys.
+
+pub mod clock;
+pub mod fleet;
+pub mod git;
+pub mod models;
+pub mod pi;
+pub mod process;
+pub mod sandbox;
+pub mod sweep;
+pub mod tmux;
+
+pub fn random_id() -> agents_core::ids::Id {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    agents_core::ids::Id::from_bytes(bytes)
+}

@@ -1,0 +1,91 @@
+//! Running a program to its end.
+
+use agents_core::{Error, Result, text};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use std::io::Write;
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+fn name(command: &Command) -> String {
+    std::path::Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into()
+}
+
+pub fn spawn(command: &mut Command) -> Result<Child> {
+    command.spawn().map_err(|cause| {
+        let name = name(command);
+        match command.get_current_dir().filter(|dir| !dir.is_dir()) {
+            Some(dir) => Error::external(
+                "project_not_found",
+                format!("Cannot start {name}: the folder {} is gone.", dir.display()),
+                "Put the folder back, then try again.",
+            ),
+            None => Error::external(
+                &format!("{name}_unavailable"),
+                format!("Cannot start {name}: {cause}."),
+                format!("Install {name} and put it on PATH; `{} doctor` checks it.", agents_core::PROGRAM),
+            ),
+        }
+    })
+}
+
+/// Runs `command` with `input` on its stdin and gives its output, whatever its exit status.
+pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
+    let mut child = spawn(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    std::thread::scope(|scope| {
+        if let Some(mut stdin) = child.stdin.take() {
+            // A program that stops reading says why in its exit status.
+            scope.spawn(move || stdin.write_all(input));
+        }
+        child.wait_with_output().map_err(|cause| failure(command, &cause.to_string()))
+    })
+}
+
+/// Like [`output`], but a non-zero exit is an error that quotes the program's stderr.
+pub fn stdout(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let output = output(command, input)?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    Err(failure(command, &format!("{} ({})", text::tail(said.trim(), 2000), output.status)))
+}
+
+/// The output of a successful run as text, without the final newline.
+pub fn line(command: &mut Command) -> Result<String> {
+    let text = String::from_utf8_lossy(&stdout(command, b"")?).into_owned();
+    Ok(text.strip_suffix('\n').unwrap_or(&text).into())
+}
+
+fn failure(command: &Command, cause: &str) -> Error {
+    let name = name(command);
+    Error::external(
+        &format!("{name}_failed"),
+        format!("{name} failed: {cause}"),
+        "Mend what it reports, then try again.",
+    )
+}
+
+pub fn pid(child: &Child) -> Pid {
+    Pid::from_raw(child.id() as i32)
+}
+
+/// Waits for a child that leads its own process group, and kills the group at `limit`, giving `None`.
+pub fn wait_within(child: &mut Child, limit: Duration) -> Option<ExitStatus> {
+    let group = pid(child);
+    let (finished, watch) = mpsc::channel::<()>();
+    let watchdog = std::thread::spawn(move || {
+        watch.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) && killpg(group, Signal::SIGKILL).is_ok()
+    });
+    let status = child.wait().ok();
+    drop(finished);
+    status.filter(|_| !watchdog.join().unwrap_or(false))
+}
+
+/// Makes orphaned descendants our children, so that a sweep finds those that left their process group.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_child_subreaper(true);
+}

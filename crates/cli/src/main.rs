@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    pi_tmux_agents::commands::main()
+}

@@ -1,0 +1,117 @@
+//! What a command prints, as text or as the JSON envelope, and how it exits.
+
+use agents_core::error::ErrorKind;
+use agents_core::text::printable;
+use agents_core::{Error, Result};
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Refused = 2,
+    NotApproved = 3,
+    TimedOut = 4,
+}
+
+pub struct Outcome {
+    data: Value,
+    body: Vec<u8>,
+    exit: Exit,
+    /// Why the exit status is not 0, for the envelope's `error`.
+    shortfall: Option<Error>,
+}
+
+impl Outcome {
+    /// `text` may quote users and models: it is made safe for a terminal here.
+    pub fn new(data: impl Serialize, text: impl AsRef<str>) -> Self {
+        let text = printable(text.as_ref().trim_end());
+        Self::verbatim(data, if text.is_empty() { Vec::new() } else { (text + "\n").into_bytes() })
+    }
+
+    /// For output that programs read, such as a patch: every byte is kept, except on a terminal.
+    pub fn verbatim(data: impl Serialize, body: Vec<u8>) -> Self {
+        let data = serde_json::to_value(data).expect("our output has string keys and UTF-8 paths");
+        Self { data, body, exit: Exit::Done, shortfall: None }
+    }
+
+    /// The command has an answer to give, and the answer is no.
+    pub fn falling_short(self, exit: Exit, why: Error) -> Self {
+        Self { exit, shortfall: Some(why), ..self }
+    }
+}
+
+pub fn finish(command: &str, as_json: bool, result: Result<Outcome>) -> ExitCode {
+    let outcome = result.unwrap_or_else(|error| {
+        if !as_json {
+            note(&format!("error: {}\nhint: {}", error.message, error.hint));
+        }
+        let exit = if error.kind == ErrorKind::External { Exit::Failed } else { Exit::Refused };
+        Outcome::new((), "").falling_short(exit, error)
+    });
+    let mut stdout = std::io::stdout();
+    let body = if as_json {
+        format!("{}\n", envelope(command, &outcome)).into_bytes()
+    } else if stdout.is_terminal() {
+        printable(&String::from_utf8_lossy(&outcome.body)).into_bytes()
+    } else {
+        outcome.body
+    };
+    match stdout.write_all(&body).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            note(&format!("error: Cannot write the output: {cause}."));
+            ExitCode::from(Exit::Failed as u8)
+        }
+        _ => ExitCode::from(outcome.exit as u8),
+    }
+}
+
+fn envelope(command: &str, outcome: &Outcome) -> Value {
+    let error = outcome.shortfall.as_ref().map(|error| {
+        let mut fields = error.details.as_deref().cloned().unwrap_or_default();
+        for (key, text) in [("code", &error.code), ("message", &error.message), ("hint", &error.hint)] {
+            fields.insert(key.into(), text.as_str().into());
+        }
+        fields
+    });
+    json!({"schema_version": "1", "command": command, "success": error.is_none(), "data": outcome.data, "error": error})
+}
+
+/// A line for the person at the terminal. It goes to stderr, and a closed stderr is no error.
+pub fn note(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(text));
+}
+
+/// Passes with `--yes`, or with a yes typed at the terminal. `action` completes "This will …".
+pub fn confirm(yes: bool, action: &str) -> Result<()> {
+    if yes {
+        return Ok(());
+    }
+    if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+        return Err(Error::refused("confirmation_required", format!("This will {action}."), "Add --yes to go ahead."));
+    }
+    let _ = write!(std::io::stderr(), "This will {}. Go ahead? [y/N] ", printable(action));
+    let answer = std::io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => {
+            Err(Error::refused("cancelled", "Cancelled; nothing was changed.", "Answer y, or add --yes, to go ahead."))
+        }
+    }
+}
+
+/// Rows as aligned columns.
+pub fn table(rows: &[Vec<String>]) -> String {
+    use unicode_width::UnicodeWidthStr;
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells =
+            row.iter().zip(&widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.width())));
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
+}

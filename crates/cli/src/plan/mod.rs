@@ -1,0 +1,1 @@
+//! Turns flags, configuration and defaults into the plan of a run.

@@ -1,0 +1,101 @@
+//! Owner-only files that are either whole or absent after a crash, and locks that die with their holder.
+
+use agents_core::error::IoContext;
+use agents_core::{Error, Result, text};
+use std::fs::{DirBuilder, File, Permissions};
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+use tempfile::NamedTempFile;
+
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).at("create", path)
+}
+
+/// Replaces `path` durably and atomically, mode 0600.
+pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let file = staged(path, bytes.as_ref(), 0o600)?;
+    file.persist(path).map_err(|failure| failure.error).at("write", path)?;
+    sync_parent(path)
+}
+
+/// Creates `path` durably and atomically, mode 0400. False if it exists already.
+pub fn publish_once(path: &Path, bytes: impl AsRef<[u8]>) -> Result<bool> {
+    match staged(path, bytes.as_ref(), 0o400)?.persist_noclobber(path) {
+        Ok(_) => sync_parent(path).map(|()| true),
+        Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        Err(failure) => Err(failure.error).at("write", path),
+    }
+}
+
+fn staged(path: &Path, bytes: &[u8], mode: u32) -> Result<NamedTempFile> {
+    create_private_dir(parent(path))?;
+    let mut file = NamedTempFile::new_in(parent(path)).at("write", path)?;
+    file.write_all(bytes).at("write", path)?;
+    file.as_file().set_permissions(Permissions::from_mode(mode)).at("write", path)?;
+    file.as_file().sync_all().at("write", path)?;
+    Ok(file)
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn sync_parent(path: &Path) -> Result<()> {
+    File::open(parent(path)).and_then(|folder| folder.sync_all()).at("write", path)
+}
+
+/// Opens an owner-only file for appending, creating it if need be.
+pub fn open_private(path: &Path) -> Result<File> {
+    File::options().append(true).create(true).mode(0o600).open(path).at("open", path)
+}
+
+/// Waits for an exclusive lock, which lasts as long as the returned file.
+pub fn lock(path: &Path) -> Result<File> {
+    let file = open_private(path)?;
+    file.lock().at("lock", path)?;
+    Ok(file)
+}
+
+/// An exclusive lock, or `None` if another process keeps holding it.
+pub fn try_lock(path: &Path) -> Result<Option<File>> {
+    let file = open_private(path)?;
+    // `is_locked` holds the lock for an instant; that must not look like an owner.
+    for _ in 0..50 {
+        match file.try_lock() {
+            Ok(()) => return Ok(Some(file)),
+            Err(std::fs::TryLockError::WouldBlock) => std::thread::sleep(std::time::Duration::from_millis(4)),
+            Err(std::fs::TryLockError::Error(cause)) => return Err(cause).at("lock", path),
+        }
+    }
+    Ok(None)
+}
+
+pub fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
+}
+
+/// Reads text that a user named on the command line; `-` is standard input. `name` is as for [`text::check`].
+pub fn read_user_text(name: &str, path: &Path, limit: usize) -> Result<String> {
+    let unreadable = |cause: &dyn std::fmt::Display| {
+        Error::refused(
+            "file_unreadable",
+            format!("Cannot read the {name} from {}: {cause}.", path.display()),
+            "Give a file saved as UTF-8 text.",
+        )
+    };
+    let source: Box<dyn Read> = match path.to_str() {
+        Some("-") => Box::new(std::io::stdin()),
+        _ => Box::new(File::open(path).map_err(|cause| unreadable(&cause))?),
+    };
+    // Room for a byte-order mark and CRLF, which do not count toward the limit.
+    let most = 2 * limit + 4;
+    let mut bytes = Vec::new();
+    if source.take(most as u64).read_to_end(&mut bytes).map_err(|cause| unreadable(&cause))? == most {
+        return Err(text::too_large(name, limit));
+    }
+    let content = String::from_utf8(bytes).map_err(|cause| unreadable(&cause))?;
+    let content = content.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    text::check(name, &content, limit)?;
+    Ok(content)
+}

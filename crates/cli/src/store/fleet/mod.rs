@@ -1,0 +1,1 @@
+//! What standing agents keep: the task ledger, attempts and receipts.

@@ -1,0 +1,4 @@
+//! All SQL, and the files of the run directory.
+
+pub mod files;
+pub mod fleet;

@@ -1,0 +1,23 @@
+//! Every rule of pi-tmux-agents. Nothing here uses a clock, randomness, the environment, processes or
+//! sockets, and only `trust` reads files, so the CLI and the addon always reach the same verdict.
+
+pub mod budget;
+pub mod config;
+pub mod error;
+pub mod fleet;
+pub mod ids;
+pub mod limits;
+pub mod manifest;
+pub mod policy;
+pub mod receipt;
+pub mod roles;
+pub mod text;
+pub mod trust;
+pub mod usage;
+
+pub use error::{Error, Result};
+
+/// The product's version. An addon and a broker talk only when theirs are equal.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The executable's name, as hints spell it.
+pub const PROGRAM: &str = "pi-tmux-agents";

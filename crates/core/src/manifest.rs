@@ -1,0 +1,213 @@
+//! What is fixed when a run starts. `manifest.json` holds no task, report or prompt text.
+
+use crate::budget::Allowance;
+use crate::ids::{Digest, SessionName};
+use crate::named_enum;
+use crate::policy::sandbox::Protection;
+use crate::roles::{Contract, Kind, Model, RoleId, Thinking};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// Versions 1 to 7 are the predecessor's.
+pub const MANIFEST_VERSION: u32 = 8;
+
+named_enum!(Transport { Tui = "tui", Rpc = "rpc" });
+named_enum!(Flow { Single = "single", Phased = "phased" });
+named_enum!(
+    /// Whether a role's turns from earlier assignments stay in its requests.
+    ContextMode { Prune = "prune", Retain = "retain" }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub version: u32,
+    pub run_id: String,
+    /// RFC 3339.
+    pub created_at: String,
+    /// The run directory.
+    pub coord: PathBuf,
+    pub workspace: Workspace,
+    /// The digest of the stored [`Brief`].
+    pub brief: Digest,
+    #[serde(flatten)]
+    pub plan: Plan,
+}
+
+/// Where the workers work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Workspace {
+    /// The workers' current directory: the project, or its twin in the run's own worktree.
+    pub directory: PathBuf,
+    /// Absent outside git, where approval is unbound.
+    pub repository: Option<Repository>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repository {
+    /// The top of the checkout that is written to and snapshotted.
+    pub root: PathBuf,
+    /// The top of the user's checkout; equal to `root` unless the run has its own worktree.
+    pub origin: PathBuf,
+    /// The commit at the start; absent in a repository with no commit.
+    pub head: Option<String>,
+    /// The branch made for the run's own worktree.
+    pub worktree_branch: Option<String>,
+}
+
+impl Workspace {
+    /// The folder in which only one run at a time may write.
+    pub fn checkout(&self) -> &std::path::Path {
+        self.repository.as_ref().map_or(&self.directory, |repository| &repository.root)
+    }
+}
+
+/// The effective settings, after flags, configuration and defaults have been combined.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub session: SessionName,
+    /// Canonical.
+    pub project: PathBuf,
+    pub transport: Transport,
+    /// Started by `run`: no tmux.
+    pub headless: bool,
+    /// `--approve-project` was given.
+    pub approve_project: bool,
+    /// Whether workers load the project's `.pi` resources. Always decided, so none stops at a dialog.
+    pub trust_project: bool,
+    pub check_models: bool,
+    pub roles: BTreeMap<RoleId, RoleSpec>,
+    pub custom_role_registry: Option<PathBuf>,
+    pub execution_profile: ExecutionProfile,
+    pub orchestration_config: ConfigFile,
+    pub project_config: ProjectConfig,
+    pub implementation_flow: Flow,
+    /// As at the start. The run's state holds the one in force.
+    pub allowance: Allowance,
+    pub checks: Vec<String>,
+    pub check_seconds: u64,
+    pub silence_seconds: u64,
+    pub worktree: bool,
+    pub setup: Option<String>,
+    pub notify: Option<String>,
+    /// Absolute paths that the user lets read-only shells write to.
+    pub writable: Vec<PathBuf>,
+    pub protection: Protection,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RoleSpec {
+    /// Absent when Pi is left to pick.
+    #[serde(flatten)]
+    pub model: Option<Model>,
+    pub thinking: Thinking,
+    /// Runs whatever its activation rule says.
+    pub forced: bool,
+    /// Absent means the default, pruning.
+    pub context: Option<ContextMode>,
+    /// From `--worker-skill`. A custom role's skills are in its definition.
+    pub skills: Vec<Resource>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub custom_role: Option<CustomRole>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub custom_policy: Option<CustomPolicy>,
+}
+
+impl Plan {
+    /// A specialist's contract. It comes from here alone, never from a frame or the environment.
+    pub fn contract(&self, role: &RoleId) -> Option<Contract> {
+        match &self.roles.get(role)?.custom_role {
+            Some(custom) => Some(custom.contract),
+            None => role.as_str().parse().ok(),
+        }
+    }
+
+    /// The kind of report that a role gives outside the plan phase.
+    pub fn kind(&self, role: &RoleId) -> Kind {
+        match self.contract(role) {
+            Some(contract) => contract.kind(),
+            None if role.is_implementer() => Kind::Implementation,
+            None => Kind::Review,
+        }
+    }
+
+    pub fn has_custom_roles(&self) -> bool {
+        self.roles.keys().any(RoleId::is_custom)
+    }
+}
+
+/// A reviewed Markdown file, pinned by its digest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Resource {
+    pub path: PathBuf,
+    pub sha256: Digest,
+}
+
+/// A read-only specialist of the user's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CustomRole {
+    pub id: RoleId,
+    pub contract: Contract,
+    pub prompt: Resource,
+    #[serde(default)]
+    pub skills: Vec<Resource>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CustomPolicy {
+    pub selection_source: String,
+    pub thinking_source: String,
+    pub activation_source: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ExecutionProfile {
+    pub name: String,
+    pub kind: String,
+    pub source: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ConfigFile {
+    pub path: PathBuf,
+    pub version: u32,
+}
+
+/// What the project's entry in the configuration chose, if it has one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProjectConfig {
+    pub matched: bool,
+    pub directory: Option<PathBuf>,
+    pub profile: Option<String>,
+    pub implementation_flow: Option<Flow>,
+    pub model_defaults: bool,
+    pub role_overrides: Vec<RoleId>,
+    pub specialists: Option<Vec<Contract>>,
+    pub workspace_capsule: Option<bool>,
+}
+
+/// The text that a run starts from. It is kept with the run's other texts, never in the manifest.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    pub task: String,
+    pub context_capsule: Option<String>,
+    pub workspace_capsule: Option<WorkspaceCapsule>,
+    /// What a built-in specialist should look at.
+    pub role_tasks: BTreeMap<RoleId, String>,
+}
+
+/// Hints about the project's layout that save a worker its first look around.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkspaceCapsule {
+    pub schema_version: u32,
+    pub root_sha256: Digest,
+    pub head: String,
+    pub dirty: bool,
+    /// Project-relative instruction files.
+    pub instructions: Vec<Resource>,
+    pub markers: Vec<String>,
+    pub relevant_paths: Vec<String>,
+}

@@ -1,0 +1,3 @@
+//! What each role may do.
+
+pub mod sandbox;

@@ -1,0 +1,243 @@
+//! Roles as data: who they are, what they report, and which model they use.
+
+use crate::ids::checked_string;
+use crate::limits::{MODEL_CHARS, ROLE_ID_CHARS};
+use crate::{Error, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::{cmp::Ordering, fmt};
+
+/// Defines an enum whose variants have one spelling in files, frames, flags and messages.
+#[macro_export]
+macro_rules! named_enum {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        pub enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $text)] $variant),+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            pub const NAMES: &[&str] = &[$($text),+];
+
+            pub fn as_str(self) -> &'static str {
+                Self::NAMES[self as usize]
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Error;
+            fn from_str(text: &str) -> $crate::Result<Self> {
+                Self::ALL.iter().copied().find(|variant| variant.as_str() == text).ok_or_else(|| {
+                    let hint = format!("Use one of: {}.", Self::NAMES.join(", "));
+                    $crate::Error::refused("invalid_value", format!("{text:?} is not a known value."), hint)
+                })
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+
+named_enum!(
+    /// What an assignment asks for, and so the one kind of report that ends it.
+    Kind {
+        Plan = "plan",
+        Implementation = "implementation",
+        Review = "review",
+        Probe = "probe",
+        Playwright = "playwright",
+        Django = "django",
+    }
+);
+
+named_enum!(
+    /// The report contract of a specialist. Each has a built-in role of the same name.
+    Contract { Probe = "probe", Playwright = "playwright", Django = "django" }
+);
+
+named_enum!(Thinking {
+    Off = "off",
+    Minimal = "minimal",
+    Low = "low",
+    Medium = "medium",
+    High = "high",
+    Xhigh = "xhigh",
+    Max = "max",
+});
+
+impl Contract {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Probe => Kind::Probe,
+            Self::Playwright => Kind::Playwright,
+            Self::Django => Kind::Django,
+        }
+    }
+
+    pub fn role(self) -> RoleId {
+        RoleId(self.as_str().into())
+    }
+}
+
+const IMPLEMENTER: &str = "implementer";
+const REVIEWER: &str = "reviewer";
+pub const CUSTOM_PREFIX: &str = "custom-";
+/// Names that would read as an authority or as a target, even behind the custom prefix.
+const RESERVED: &[&str] = &[
+    "all",
+    "broker",
+    "controller",
+    "coordinator",
+    "monitor",
+    "observer",
+    "operator",
+    "orchestrator",
+    "parent",
+    "relay",
+    "supervisor",
+    "system",
+    "user",
+    "worker",
+    "writer",
+];
+
+checked_string!(
+    /// A built-in role's name, or `custom-` and a name of lowercase words joined by hyphens.
+    RoleId,
+    check_role
+);
+
+impl RoleId {
+    pub fn implementer() -> Self {
+        Self(IMPLEMENTER.into())
+    }
+
+    pub fn reviewer() -> Self {
+        Self(REVIEWER.into())
+    }
+
+    pub fn built_in() -> impl Iterator<Item = Self> {
+        built_in_names().map(|name| Self(name.into()))
+    }
+
+    pub fn is_implementer(&self) -> bool {
+        self.0 == IMPLEMENTER
+    }
+
+    pub fn is_reviewer(&self) -> bool {
+        self.0 == REVIEWER
+    }
+
+    pub fn is_specialist(&self) -> bool {
+        !self.is_implementer() && !self.is_reviewer()
+    }
+
+    pub fn is_custom(&self) -> bool {
+        self.0.starts_with(CUSTOM_PREFIX)
+    }
+}
+
+/// Roles sort as they are shown: implementer, reviewer, built-in specialists, custom ones.
+impl Ord for RoleId {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let rank = |id: &Self| built_in_names().position(|name| name == id.0).unwrap_or(usize::MAX);
+        (rank(self), &self.0).cmp(&(rank(other), &other.0))
+    }
+}
+
+impl PartialOrd for RoleId {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+fn built_in_names() -> impl Iterator<Item = &'static str> {
+    [IMPLEMENTER, REVIEWER].into_iter().chain(Contract::NAMES.iter().copied())
+}
+
+fn check_role(text: &str) -> Result<()> {
+    let built_in = |name: &str| built_in_names().any(|known| known == name);
+    let word = |w: &str| !w.is_empty() && w.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
+    let problem = match text.strip_prefix(CUSTOM_PREFIX) {
+        None if built_in(text) => return Ok(()),
+        None => "is not a built-in role and does not start with \"custom-\"".into(),
+        Some(_) if text.len() > ROLE_ID_CHARS => format!("is over the limit of {ROLE_ID_CHARS} characters"),
+        Some(name) if built_in(name) || RESERVED.contains(&name) => "is reserved".into(),
+        Some(name) if name.starts_with(|c: char| c.is_ascii_lowercase()) && name.split('-').all(word) => return Ok(()),
+        Some(_) => "must go on with a letter, then lowercase letters and digits joined by single hyphens".into(),
+    };
+    Err(Error::refused(
+        "invalid_role",
+        format!("The role id {:?} {problem}.", crate::text::clip(text, 80)),
+        format!("Use {}, or an id such as custom-security.", built_in_names().collect::<Vec<_>>().join(", ")),
+    ))
+}
+
+/// A model by its exact ids.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Model {
+    pub provider: String,
+    pub model: String,
+}
+
+impl Model {
+    pub fn new(provider: &str, model: &str) -> Result<Self> {
+        check_model_part(provider)?;
+        check_model_part(model)?;
+        Ok(Self { provider: provider.into(), model: model.into() })
+    }
+}
+
+/// Checks a provider or model id, which goes to Pi as an argument.
+pub fn check_model_part(text: &str) -> Result<()> {
+    let plain = !text.chars().any(|c| c.is_whitespace() || c.is_control());
+    if plain && !text.starts_with('-') && (1..=MODEL_CHARS).contains(&text.chars().count()) {
+        return Ok(());
+    }
+    Err(Error::refused(
+        "invalid_model",
+        format!("{:?} is not a provider or model id.", crate::text::clip(text, 80)),
+        format!(
+            "An id has 1 to {MODEL_CHARS} printable characters, no spaces and no leading '-'; see `pi --list-models`."
+        ),
+    ))
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{}/{}", self.provider, self.model))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn custom_ids_follow_the_rule() {
+        for id in ["custom-security", "custom-a11y-2", "custom-abcdefghijklmnopqrstuvwxy"] {
+            assert!(id.parse::<RoleId>().is_ok_and(|id| id.is_custom()), "{id}");
+        }
+        let long = "custom-abcdefghijklmnopqrstuvwxyz";
+        let reserved = ["custom-reviewer", "custom-parent", "custom-broker", "custom-django"];
+        let malformed =
+            ["security", "custom-", "custom-1a", "custom-a--b", "custom-a-", "custom-A", "custom-a.b", long];
+        for id in reserved.into_iter().chain(malformed) {
+            assert!(id.parse::<RoleId>().is_err(), "{id}");
+        }
+    }
+
+    #[test]
+    fn the_implementer_and_reviewer_sort_first() {
+        let mut ids = ["custom-a", "django", "reviewer", "implementer"].map(|id| id.parse::<RoleId>().unwrap());
+        ids.sort();
+        assert_eq!(ids.map(|id| id.0), ["implementer", "reviewer", "django", "custom-a"]);
+    }
+}

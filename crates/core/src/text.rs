@@ -1,0 +1,89 @@
+//! Bounds on users' and models' text, and making it safe for a terminal.
+
+use crate::limits::{FRAME_BYTES, KIB};
+use crate::{Error, Result};
+
+/// Refuses text that is blank or too long. `name` is what the user calls it, such as "task".
+pub fn check(name: &str, text: &str, limit: usize) -> Result<()> {
+    let code = name.replace([' ', '-'], "_");
+    if text.trim().is_empty() {
+        return Err(Error::refused(
+            &format!("{code}_empty"),
+            format!("The {name} is empty."),
+            format!("Write the {name} in a sentence or more."),
+        ));
+    }
+    if text.len() > limit {
+        return Err(too_large(name, limit));
+    }
+    // Control characters grow sixfold in JSON, and the text must fit one frame beside other fields.
+    if text.contains('\0') || serde_json::Value::from(text).to_string().len() > FRAME_BYTES / 2 + KIB {
+        return Err(Error::refused(
+            &format!("{code}_not_text"),
+            format!("The {name} holds binary data."),
+            "Give plain UTF-8 text.",
+        ));
+    }
+    Ok(())
+}
+
+pub fn too_large(name: &str, limit: usize) -> Error {
+    Error::refused(
+        &format!("{}_too_large", name.replace([' ', '-'], "_")),
+        format!("The {name} is over the limit of {} KiB ({limit} bytes).", limit / KIB),
+        "Shorten it: put the detail in a file of the project and name that file.",
+    )
+}
+
+/// The longest start of `text` within `bytes`.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The longest end of `text` within `bytes`.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// `text` within `bytes`, ending in an ellipsis where it was cut.
+pub fn clip(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.into() } else { format!("{}…", head(text, bytes.saturating_sub('…'.len_utf8()))) }
+}
+
+/// `text` without the characters that would make a terminal act on it or reorder it.
+pub fn printable(text: &str) -> String {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let keep = |c| if acts(c) && c != '\n' && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
+    text.replace("\r\n", "\n").chars().map(keep).collect()
+}
+
+/// `text` with every run of white space as one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!(head("aé", 2), "a");
+        assert_eq!(tail("éa", 2), "a");
+        assert_eq!(clip("ééééé", 8), "éé…");
+    }
+
+    #[test]
+    fn escape_sequences_are_disarmed() {
+        assert_eq!(printable("a\x1b[2Jb\r\nc\rd"), "a\u{fffd}[2Jb\nc\u{fffd}d");
+    }
+
+    #[test]
+    fn each_kind_of_bad_text_has_its_code() {
+        let code = |text: &str| check("task", text, 64 * KIB).err().map(|error| error.code);
+        assert_eq!(code(" \n").as_deref(), Some("task_empty"));
+        assert_eq!(code(&"a".repeat(64 * KIB + 1)).as_deref(), Some("task_too_large"));
+        assert_eq!(code(&"\x01".repeat(60 * KIB)).as_deref(), Some("task_not_text"));
+        assert_eq!(code(&"\"".repeat(64 * KIB)), None);
+    }
+}

@@ -1,0 +1,1 @@
+//! Reads user-owned files that a project must not be able to influence.

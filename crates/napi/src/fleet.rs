@@ -1,0 +1,1 @@
+//! Conversions for the standing agents' extensions.
