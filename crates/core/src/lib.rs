@@ -1,6 +1,7 @@
 //! Every rule of pi-tmux-agents. Nothing here uses a clock, randomness, the environment, processes or
 //! sockets, and only `trust` reads files, so the CLI and the addon always reach the same verdict.
 
+pub mod activation;
 pub mod budget;
 pub mod config;
 pub mod error;
@@ -9,11 +10,16 @@ pub mod ids;
 pub mod limits;
 pub mod manifest;
 pub mod policy;
+pub mod prompt;
 pub mod receipt;
+pub mod report;
 pub mod roles;
 pub mod text;
 pub mod trust;
 pub mod usage;
+pub mod view;
+pub mod wire;
+pub mod workflow;
 
 pub use error::{Error, Result};
 

@@ -19,3 +19,30 @@ pub const MODEL_CHARS: usize = 256;
 pub const DEFAULT_REPAIR_ROUNDS: u32 = 5;
 pub const DEFAULT_CHECK_SECONDS: u64 = 600;
 pub const DEFAULT_SILENCE_SECONDS: u64 = 1800;
+
+pub const REPORT_BYTES: usize = 32 * KIB;
+/// Of the whole change, and of what changed since a role last looked, in one assignment.
+pub const PATCH_BYTES: usize = 24 * KIB;
+pub const PATCH_SINCE_BYTES: usize = 12 * KIB;
+pub const DIFFSTAT_BYTES: usize = 4 * KIB;
+/// Shared by all specialists' reports in one assignment. The implementer's and reviewer's are never cut.
+pub const SPECIALIST_EVIDENCE_BYTES: usize = 22 * KIB;
+/// Shared by all failed checks' output in one assignment.
+pub const CHECK_OUTPUT_BYTES: usize = 12 * KIB;
+pub const LAST_WORDS_BYTES: usize = 4 * KIB;
+/// Checks that still rewrite files on this pass have failed.
+pub const CHECK_PASSES: usize = 3;
+/// Verdicts that an edit may void in one round before the run asks for a person.
+pub const VOIDED_VERDICTS: u32 = 3;
+
+/// Between one report, or one operator's command, and the next.
+pub const RESPAWNS: u32 = 3;
+/// The waits before each further try, once Pi's own retries are used up.
+pub const PROVIDER_BACKOFF_MILLIS: [u64; 3] = [10_000, 30_000, 120_000];
+pub const LAUNCH_MILLIS: u64 = 90_000;
+/// How long a worker may stay disconnected before it is taken for dead.
+pub const AWAY_MILLIS: u64 = 15_000;
+/// With custom roles, how long the whole team must stay connected before any work.
+pub const STABILITY_MILLIS: u64 = 500;
+/// A worker silent for this long is shown as stalled.
+pub const STALL_MILLIS: u64 = 60_000;

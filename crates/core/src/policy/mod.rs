@@ -1,3 +1,5 @@
 //! What each role may do.
 
+pub mod results;
 pub mod sandbox;
+pub mod tools;

@@ -1,0 +1,63 @@
+//! Which tools a role has. One rule answers at launch, at activation and again at each call.
+
+use crate::roles::{Kind, RoleId};
+
+pub const REPORT_TOOL: &str = "orchestrator_report";
+pub const SHELL_TOOL: &str = "shell";
+const READ_ONLY: &[&str] = &["read", "grep", "find", "ls", SHELL_TOOL, REPORT_TOOL];
+const CUSTOM: &[&str] = &["read", "grep", "find", "ls", REPORT_TOOL];
+const WRITER: &[&str] = &["read", "bash", "edit", "write", REPORT_TOOL];
+
+/// The fixed set of a role that cannot write now, or `None` for the implementer while it implements.
+pub fn fixed_set(role: &RoleId, assignment: Option<Kind>) -> Option<&'static [&'static str]> {
+    match assignment {
+        Some(Kind::Implementation) if role.is_implementer() => None,
+        _ if role.is_custom() => Some(CUSTOM),
+        _ => Some(READ_ONLY),
+    }
+}
+
+/// The tools to offer the model. `users` are those that Pi would offer by itself, the user's extensions' included.
+pub fn active(role: &RoleId, assignment: Option<Kind>, users: &[String]) -> Vec<String> {
+    let (base, extra) = fixed_set(role, assignment).map_or((WRITER, users), |fixed| (fixed, &[]));
+    let extra = extra.iter().map(String::as_str).filter(|tool| !base.contains(tool));
+    base.iter().copied().chain(extra).filter(|tool| refusal(role, assignment, tool).is_none()).map(Into::into).collect()
+}
+
+/// Why a call may not go ahead, in words for the model.
+pub fn refusal(role: &RoleId, assignment: Option<Kind>, tool: &str) -> Option<String> {
+    match fixed_set(role, assignment) {
+        _ if tool == REPORT_TOOL && assignment.is_none() => Some("You have no open assignment. End your turn.".into()),
+        None if tool == SHELL_TOOL => Some("Use bash.".into()),
+        Some(fixed) if !fixed.contains(&tool) => {
+            Some(format!("{tool} is refused: {role} is read-only here. Your tools are {}.", fixed.join(", ")))
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_implementing_implementer_can_write() {
+        let users = ["write", "codemode", "mcp__x"].map(String::from);
+        let roles = RoleId::built_in().chain(["custom-a".parse().unwrap()]);
+        for role in roles {
+            for kind in Kind::ALL.iter().copied().map(Some).chain([None]) {
+                let writes = role.is_implementer() && kind == Some(Kind::Implementation);
+                for tool in ["write", "edit", "bash", "codemode", "mcp__x"] {
+                    assert_eq!(refusal(&role, kind, tool).is_none(), writes, "{role} {kind:?} {tool}");
+                    assert_eq!(active(&role, kind, &users).contains(&tool.into()), writes);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_custom_role_has_no_shell() {
+        let tools = active(&"custom-a".parse().unwrap(), Some(Kind::Probe), &["shell".into()]);
+        assert_eq!(tools.join(","), "read,grep,find,ls,orchestrator_report");
+    }
+}

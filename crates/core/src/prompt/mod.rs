@@ -1,0 +1,97 @@
+//! Everything that we say to a model.
+
+mod assignment;
+pub mod render;
+mod system;
+
+pub use assignment::assignment;
+pub use system::system;
+
+use crate::Result;
+use crate::ids::Digest;
+use crate::manifest::{Brief, WorkspaceCapsule};
+use crate::roles::RoleId;
+use crate::workflow::{Message, Nudge};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub const REPORT_TOOL_DESCRIPTION: &str = "End your assignment with its report.";
+pub const BUDGET_ADVICE: &str = "[This assignment's budget is running low. Finish what is essential, then report.]";
+
+/// A run's stored texts, by digest.
+pub trait Texts {
+    fn text(&self, digest: &Digest) -> Result<String>;
+
+    fn json<T: DeserializeOwned>(&self, digest: &Digest) -> Result<T> {
+        serde_json::from_str(&self.text(digest)?).map_err(|cause| {
+            crate::Error::external(
+                "text_damaged",
+                format!("The stored text {digest} cannot be understood: {cause}."),
+                "Use the version that made this run, or a later one.",
+            )
+        })
+    }
+}
+
+/// The text that goes with a candidate.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    /// From the base; absent outside git.
+    pub change: Option<Diff>,
+    /// From each tree that a role last looked at.
+    pub since: BTreeMap<String, Diff>,
+    /// For each check, the useful part of its output if it failed.
+    pub check_output: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diff {
+    pub stat: String,
+    pub patch: String,
+    /// The file with the whole patch, if `patch` is only its start.
+    pub rest: Option<PathBuf>,
+}
+
+/// The message that opens every request of a role.
+pub fn task(brief: &Brief, role: &RoleId) -> String {
+    let sections = [
+        ("Task", Some(brief.task.clone())),
+        ("Background from the operator", brief.context_capsule.clone()),
+        ("Your focus", brief.role_tasks.get(role).cloned()),
+        ("Workspace hints (check before relying on them)", brief.workspace_capsule.as_ref().map(workspace_hints)),
+    ];
+    let sections = sections.into_iter().filter_map(|(title, body)| Some(format!("# {title}\n{}", body?.trim_end())));
+    sections.collect::<Vec<_>>().join("\n\n")
+}
+
+fn workspace_hints(capsule: &WorkspaceCapsule) -> String {
+    let instructions: Vec<_> = capsule.instructions.iter().map(|file| file.path.display().to_string()).collect();
+    let lists = [
+        ("Instruction files", &instructions),
+        ("Build and test files", &capsule.markers),
+        ("Relevant paths", &capsule.relevant_paths),
+    ];
+    let lists = lists
+        .into_iter()
+        .filter(|(_, paths)| !paths.is_empty())
+        .map(|(title, paths)| format!("\n{title}: {}", paths.join(", ")));
+    let state = if capsule.dirty { "with uncommitted work" } else { "clean" };
+    format!("At the start: commit {}, {state}.{}", capsule.head, lists.collect::<String>())
+}
+
+pub fn note(message: &Message, reader: &RoleId, text: &str) -> String {
+    let to = if message.role == *reader { "you" } else { "the implementer, which adds to the task" };
+    format!("# Operator's message to {to} (round {})\n{text}", message.round)
+}
+
+pub fn nudge(nudge: Nudge) -> &'static str {
+    match nudge {
+        Nudge::Reminder => "Your turn ended without a report. Finish the assignment, then call orchestrator_report.",
+        Nudge::Message => "Take the operator's message into account, and go on with the assignment.",
+        Nudge::Restarted => {
+            "Your process was restarted, so your last action may not have finished. Check it, then go on."
+        }
+        Nudge::CarryOn => "Go on with the assignment.",
+    }
+}

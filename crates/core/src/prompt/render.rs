@@ -1,0 +1,70 @@
+//! Reports and checks as Markdown, the same for a model and for a person.
+
+use crate::report::{Finding, Report};
+use crate::text::one_line;
+use crate::workflow::Candidate;
+
+/// `ids` are the findings' ids, where they have them. The gravest findings come first, so a cut spares them.
+pub fn report(report: &Report, ids: &[String]) -> String {
+    let details = &report.details;
+    let mut findings: Vec<_> = details.findings.iter().enumerate().collect();
+    findings.sort_by_key(|(_, finding)| finding.severity);
+    let findings: Vec<_> = findings.into_iter().map(|(index, found)| finding(found, ids.get(index))).collect();
+    let checks: Vec<_> = details.checks.iter().map(|check| format!("{}: {}", check.name, check.status)).collect();
+    let lists = [
+        ("Findings", &findings),
+        ("Checks it claims, not verified", &checks),
+        ("Paths it claims to have changed", &details.changed_paths),
+        ("Relevant paths", &details.relevant_paths),
+        ("Relevant symbols", &details.relevant_symbols),
+        ("Intended changes", &details.intended_changes),
+        ("Required checks", &details.required_checks),
+        ("Risks", &details.risks),
+        ("Limitations", &details.limitations),
+        ("Open questions", &details.open_questions),
+    ];
+    let mut text = quote(&report.summary);
+    for (title, entries) in lists.into_iter().filter(|(_, entries)| !entries.is_empty()) {
+        text += &format!("\n\n{title}:");
+        entries.iter().for_each(|entry| text += &format!("\n- {}", one_line(entry)));
+    }
+    text
+}
+
+pub fn finding(finding: &Finding, id: Option<&String>) -> String {
+    let id = id.map(|id| format!("{id} ")).unwrap_or_default();
+    let line = finding.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let place = finding.path.as_ref().map(|path| format!(" {path}{line}:")).unwrap_or_default();
+    let acceptance = finding.acceptance.as_ref().map(|what| format!(" (settled when: {what})")).unwrap_or_default();
+    one_line(&format!("{id}[{}]{place} {}{acceptance}", finding.severity, finding.summary))
+}
+
+/// The checks that we ran on a candidate, with the output of those that failed.
+pub fn checks(commands: &[String], candidate: &Candidate, outputs: &[String]) -> String {
+    let mut lines = Vec::new();
+    for (index, (command, result)) in commands.iter().zip(&candidate.checks).enumerate() {
+        lines.push(format!("- `{}` {}", one_line(command), result.describe()));
+        lines.extend(outputs.get(index).filter(|output| !output.is_empty()).map(|output| fence("", output)));
+    }
+    if candidate.unsettled {
+        lines.push(
+            "The checks change files on every run, so no tree can be approved. Have git ignore what they generate."
+                .into(),
+        );
+    } else if candidate.rewritten {
+        lines.push("The checks rewrote files, and were run again on the result.".into());
+    }
+    lines.join("\n")
+}
+
+/// Quoted, a model's text cannot pass for one of our headings.
+pub fn quote(text: &str) -> String {
+    text.trim().lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// A code block whose fence is longer than any inside it.
+pub fn fence(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.clamp(2, 40) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}

@@ -1,0 +1,150 @@
+//! The report contracts: what each kind of assignment must end with.
+
+mod shape;
+
+use crate::limits::{KIB, REPORT_BYTES};
+use crate::roles::Kind;
+use crate::{Error, Result, named_enum};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use shape::Shape::{Choice, LineNumber, List, Object, RelativePath, Text};
+use shape::{Field, Shape, optional, required};
+
+named_enum!(Verdict {
+    Approved = "approved",
+    ChangesRequested = "changes_requested",
+    Pass = "pass",
+    Fail = "fail",
+    AdvisoryApproved = "advisory_approved",
+    IssuesFound = "issues_found",
+});
+named_enum!(Severity { Critical = "critical", High = "high", Medium = "medium", Low = "low", Info = "info" });
+named_enum!(CheckStatus { Passed = "passed", Failed = "failed", Skipped = "skipped", Unknown = "unknown" });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub kind: Kind,
+    pub summary: String,
+    pub verdict: Option<Verdict>,
+    /// When present, the worker asks instead of reporting, and its assignment stays open.
+    pub question: Option<String>,
+    #[serde(flatten)]
+    pub details: Details,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    pub changed_paths: Vec<String>,
+    pub checks: Vec<ClaimedCheck>,
+    pub findings: Vec<Finding>,
+    pub risks: Vec<String>,
+    pub limitations: Vec<String>,
+    pub relevant_paths: Vec<String>,
+    pub relevant_symbols: Vec<String>,
+    pub intended_changes: Vec<String>,
+    pub required_checks: Vec<String>,
+    pub open_questions: Vec<String>,
+}
+
+/// A check that a model says it ran. We did not see it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClaimedCheck {
+    pub name: String,
+    pub status: CheckStatus,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub id: Option<String>,
+    pub severity: Severity,
+    pub summary: String,
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    pub acceptance: Option<String>,
+}
+
+const ENTRY: Shape = Text(500);
+const ENTRIES: Shape = List(50, &ENTRY);
+const PLAN_ENTRIES: Shape = List(12, &Text(300));
+const CHECK: Shape = Object(&[required("name", ENTRY), required("status", Choice(CheckStatus::NAMES))]);
+const REVIEW_FINDING: &[Field] = &[
+    optional("id", Text(16)).about("Only for an earlier finding that is still open"),
+    required("severity", Choice(Severity::NAMES)),
+    required("summary", ENTRY),
+    optional("path", ENTRY),
+    optional("line", LineNumber),
+    optional("acceptance", ENTRY),
+];
+const FINDINGS_WITH_IDS: Shape = List(50, &Object(REVIEW_FINDING));
+const FINDINGS: Shape = List(50, &Object(REVIEW_FINDING.split_at(1).1));
+const PLAN: &[Field] = &[
+    required("summary", Text(1000)),
+    required("relevant_paths", List(12, &RelativePath(300))),
+    required("relevant_symbols", PLAN_ENTRIES),
+    required("intended_changes", PLAN_ENTRIES),
+    required("required_checks", PLAN_ENTRIES),
+    required("risks", PLAN_ENTRIES),
+    required("open_questions", PLAN_ENTRIES),
+];
+
+fn fields(kind: Kind) -> Vec<Field> {
+    let common = |findings: Shape, own: Option<Field>| {
+        let lists =
+            [("checks", List(50, &CHECK)), ("findings", findings), ("risks", ENTRIES), ("limitations", ENTRIES)];
+        [required("summary", Text(2000))]
+            .into_iter()
+            .chain(own)
+            .chain(lists.map(|(name, list)| optional(name, list)))
+            .collect()
+    };
+    let verdict = |choices| Some(required("verdict", Choice(choices)));
+    let body: Vec<_> = match kind {
+        Kind::Plan => PLAN.into(),
+        Kind::Implementation => common(FINDINGS, Some(optional("changed_paths", List(50, &RelativePath(500))))),
+        Kind::Review => common(FINDINGS_WITH_IDS, verdict(&["approved", "changes_requested"])),
+        Kind::Probe => common(FINDINGS, None),
+        Kind::Playwright => common(FINDINGS, verdict(&["pass", "fail"])),
+        Kind::Django => common(FINDINGS, verdict(&["advisory_approved", "issues_found"])),
+    };
+    let name = required("kind", Choice(&Kind::NAMES[kind as usize..=kind as usize]));
+    let question =
+        optional("question", Text(2000)).about("Only when blocked: pauses to ask the operator instead of reporting");
+    [name].into_iter().chain(body).chain([question]).collect()
+}
+
+pub fn schema(kind: Kind) -> Value {
+    shape::object_schema(&fields(kind))
+}
+
+/// `value` without unused optional fields, or an error that names each faulty field and its limit.
+pub fn validate(kind: Kind, value: &Value) -> Result<Value> {
+    let mut problems = Vec::new();
+    let clean = shape::check_object(&fields(kind), value, "", &mut problems);
+    let bytes = clean.to_string().len();
+    if bytes > REPORT_BYTES {
+        problems.push(format!("the whole report has {bytes} bytes; the limit is {} KiB", REPORT_BYTES / KIB));
+    }
+    if problems.is_empty() {
+        return Ok(clean);
+    }
+    problems.truncate(10);
+    Err(invalid(&problems.join("; ")))
+}
+
+fn invalid(problem: &str) -> Error {
+    Error::refused(
+        "invalid_report",
+        format!("Invalid report: {problem}."),
+        "Mend that and call orchestrator_report again.",
+    )
+}
+
+impl Report {
+    /// Validates a report against the kind that it claims. The workflow compares that with the assignment.
+    pub fn parse(value: &Value) -> Result<Self> {
+        let kind =
+            value["kind"].as_str().and_then(|kind| kind.parse().ok()).ok_or_else(|| invalid("kind is unknown"))?;
+        serde_json::from_value(validate(kind, value)?).map_err(|cause| invalid(&cause.to_string()))
+    }
+}

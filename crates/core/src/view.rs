@@ -1,0 +1,89 @@
+//! The one view of a run that status, the dashboard, the Supervisor API and the parent Pi all read.
+
+use crate::PROGRAM;
+use crate::manifest::Manifest;
+use crate::roles::RoleId;
+use crate::workflow::{Block, Event, Handoff, Link, Role, Run, Standing, State};
+use serde::{Deserialize, Serialize};
+
+/// How many of the latest events a view carries.
+pub const RECENT_EVENTS: usize = 24;
+
+/// What changes while a run goes on. The broker sends it to observers; the store can rebuild it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Live {
+    pub run: Run,
+    pub standing: Standing,
+    /// Oldest first.
+    pub recent: Vec<Event>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunView {
+    pub manifest: Manifest,
+    pub run: Run,
+    pub standing: Standing,
+    pub recent: Vec<Event>,
+    /// Whether its supervisor is running.
+    pub running: bool,
+    /// Whether the worktree is still the approved tree; absent if nobody looked, or there is no such tree.
+    pub approval_current: Option<bool>,
+}
+
+impl RunView {
+    pub fn new(manifest: Manifest, live: Live, running: bool) -> Self {
+        Self { manifest, run: live.run, standing: live.standing, recent: live.recent, running, approval_current: None }
+    }
+
+    pub fn approved_tree(&self) -> Option<&str> {
+        self.run.approval.as_ref()?.tree.as_deref()
+    }
+
+    /// Takes note of the worktree's present tree, or of there being no worktree any more.
+    pub fn compare_worktree(&mut self, tree: Option<&str>) {
+        let Some(approved) = self.approved_tree() else { return };
+        let current = tree == Some(approved);
+        let landed = self.run.landing.as_ref().is_some_and(|landing| landing.tree == approved);
+        self.approval_current = Some(current);
+        if !current && !landed {
+            let session = &self.manifest.plan.session;
+            let next = format!("{PROGRAM} send {session} --role implementer --message \"Check my edits\"");
+            let explanation = "It was approved, but the files have changed since.";
+            self.standing = Standing::waiting(self.standing.state, "changed_since_approval", explanation, next);
+        }
+    }
+
+    /// Approved, and not known to have changed since.
+    pub fn is_approved(&self) -> bool {
+        self.run.approval.is_some() && self.standing.reason.is_none()
+    }
+
+    /// Whether it keeps other runs from writing in its checkout.
+    pub fn holds_checkout(&self) -> bool {
+        !matches!(self.standing.state, State::Ready | State::Stopped | State::Failed)
+    }
+
+    pub fn is_connected(&self, role: &Role) -> bool {
+        self.running && role.link == Link::Connected
+    }
+
+    /// One word for what a role is doing.
+    pub fn role_state(&self, id: &RoleId) -> &'static str {
+        let role = &self.run.roles[id];
+        match (&role.assignment, &role.link) {
+            (Some(assignment), _) if assignment.state == Handoff::Uncertain => "uncertain",
+            (_, Link::Unstarted | Link::Away { .. } | Link::Down { .. }) => "disconnected",
+            _ if !self.running => "disconnected",
+            (_, Link::Launching { .. }) if role.handover => "restarting",
+            (_, Link::Launching { .. }) if role.generation > 1 => "recovering",
+            (_, Link::Launching { .. }) => "starting",
+            (None, Link::Connected) => "idle",
+            _ if role.handover => "recovering",
+            (Some(assignment), Link::Connected) => match assignment.block {
+                None => "active",
+                Some(Block::Stalled | Block::Silent) => "silent",
+                Some(_) => "waiting",
+            },
+        }
+    }
+}

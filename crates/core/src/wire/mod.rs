@@ -1,0 +1,305 @@
+//! What the broker and its peers say to each other.
+
+pub mod frame;
+
+use crate::budget::Allowance;
+use crate::ids::Id;
+use crate::roles::{Kind, Model, RoleId, Thinking};
+use crate::usage::Usage;
+use crate::view::Live;
+use crate::workflow::{Activity, Delivery, Ending, Landing, Rebase};
+use crate::{Error, Result, VERSION};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum ToBroker {
+    /// Every connection's first frame. Its shape never changes, so that any two versions can refuse each other.
+    Hello { version: String, token: Id, peer: Value },
+    /// A worker sends one at a time, and sends it again after a reconnect until it is answered.
+    Request { seq: u64, request: Request },
+    /// Unanswered and never stored.
+    Progress { activity: Activity },
+    /// From a keeper: its Pi has ended, or could not be started.
+    Exited { how: Exit, error: Error },
+    /// From an operator. Repeating an id repeats nothing.
+    Command { id: Id, command: Command },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "as", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Peer {
+    Worker {
+        role: RoleId,
+        generation: u32,
+        greeting: Greeting,
+    },
+    /// The `_run-agent` process that owns a worker's Pi.
+    Keeper {
+        role: RoleId,
+        generation: u32,
+    },
+    Operator {},
+    Observer {},
+}
+
+/// What a worker knows about itself when it connects.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Greeting {
+    /// The latest delivery that this process received.
+    pub holding: Option<Id>,
+    /// The model that Pi chose.
+    pub model: Option<Model>,
+    /// Whether Pi's catalogue has that model, and credentials for it.
+    pub model_usable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Request {
+    Acknowledge {
+        delivery: Id,
+    },
+    /// Asks leave for one model call.
+    Permit {
+        assignment: Option<Id>,
+    },
+    Spend {
+        usage: Usage,
+    },
+    /// `seen` is the latest operator message that the model has been shown.
+    Report {
+        assignment: Id,
+        seen: u32,
+        report: Value,
+    },
+    /// The turn ended and the assignment is still open.
+    Settle {
+        assignment: Id,
+        wake: u32,
+        seen: u32,
+        ending: Ending,
+        last_words: String,
+    },
+    /// A person reloaded, replaced or compacted the conversation, which ends a turn without meaning "stop".
+    Refresh {},
+    /// A person typed this into the worker's pane.
+    Typed {
+        text: String,
+    },
+}
+
+crate::named_enum!(Exit {
+    /// It may work next time.
+    Crashed = "crashed",
+    /// Starting again would meet the same refusal.
+    Refused = "refused",
+    /// Someone closed the pane.
+    Closed = "closed",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Command<Text = String> {
+    Send {
+        role: RoleId,
+        text: Text,
+        delivery: Delivery,
+    },
+    Abort {
+        role: RoleId,
+    },
+    Restart {
+        role: RoleId,
+        model: Option<Model>,
+        thinking: Option<Thinking>,
+    },
+    Continue {},
+    Resume {
+        allowance: Allowance,
+    },
+    Stop {},
+    /// `land` has committed the approved change.
+    Land {
+        landing: Landing,
+    },
+    /// `land --repair` has put the change on a newer base, and a round must resolve what that broke.
+    Repair {
+        onto: Rebase,
+        text: Text,
+    },
+}
+
+impl<Text> Command<Text> {
+    pub fn action(&self) -> &'static str {
+        match self {
+            Self::Send { .. } => "send",
+            Self::Abort { .. } => "abort",
+            Self::Restart { .. } => "restart",
+            Self::Continue {} => "continue",
+            Self::Resume { .. } => "resume",
+            Self::Stop {} => "stop",
+            Self::Land { .. } => "land",
+            Self::Repair { .. } => "repair",
+        }
+    }
+
+    /// The role it is aimed at. What concerns the whole run is filed under the implementer.
+    pub fn role(&self) -> RoleId {
+        match self {
+            Self::Send { role, .. } | Self::Abort { role } | Self::Restart { role, .. } => role.clone(),
+            _ => RoleId::implementer(),
+        }
+    }
+
+    /// The same command with its text replaced, such as by the text's digest.
+    pub fn map_text<To>(self, convert: impl FnOnce(Text) -> Result<To>) -> Result<Command<To>> {
+        Ok(match self {
+            Self::Send { role, text, delivery } => Command::Send { role, text: convert(text)?, delivery },
+            Self::Repair { onto, text } => Command::Repair { onto, text: convert(text)? },
+            Self::Abort { role } => Command::Abort { role },
+            Self::Restart { role, model, thinking } => Command::Restart { role, model, thinking },
+            Self::Continue {} => Command::Continue {},
+            Self::Resume { allowance } => Command::Resume { allowance },
+            Self::Stop {} => Command::Stop {},
+            Self::Land { landing } => Command::Land { landing },
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum FromBroker {
+    /// The connection or the command is refused. Like `Hello`, its shape never changes.
+    Refused {
+        error: Error,
+    },
+    /// To a worker, first on every connection: the text that opens each of its requests.
+    Task {
+        text: String,
+    },
+    /// To a worker: an operator's message. `typed` is what a person typed into this very pane.
+    Note {
+        seq: u32,
+        text: String,
+        delivery: Delivery,
+        typed: Option<String>,
+    },
+    /// To a worker: what it should be doing. Sent on every change and every connection, so none can be missed.
+    Duty {
+        duty: Option<Duty>,
+    },
+    Abort {},
+    /// Answers a `Request`. `advice` is for the model; `relay` lets typed text through to Pi.
+    Answer {
+        seq: u64,
+        refusal: Option<Error>,
+        advice: Option<String>,
+        relay: bool,
+    },
+    /// To a keeper: what its Pi is started with. The environment comes in pieces, since it may outgrow a frame.
+    Environment {
+        variables: Vec<(std::ffi::OsString, std::ffi::OsString)>,
+    },
+    Launch {
+        model: Option<Model>,
+        thinking: Thinking,
+    },
+    /// A command or an exit is stored.
+    Done {
+        duplicate: bool,
+    },
+    /// To an observer: on connecting, and the latest after every change.
+    State {
+        live: Box<Live>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Duty {
+    pub assignment: Id,
+    pub delivery: Id,
+    pub kind: Kind,
+    pub text: String,
+    /// A worker starts a turn once for each delivery and wake.
+    pub wake: u32,
+    /// Why it is woken, unless the assignment is new to it.
+    pub nudge: Option<String>,
+}
+
+impl Peer {
+    /// The token for this peer. Each is derived from the control token, and none reveals it.
+    pub fn token(&self, control: &Id) -> Id {
+        match self {
+            Self::Worker { role, generation, .. } => control.derive(&format!("worker/{role}/{generation}")),
+            Self::Observer {} => control.derive("observer"),
+            Self::Keeper { .. } | Self::Operator {} => control.clone(),
+        }
+    }
+
+    pub fn hello(&self, token: Id) -> ToBroker {
+        ToBroker::Hello {
+            version: VERSION.into(),
+            token,
+            peer: serde_json::to_value(self).expect("a peer is plain data"),
+        }
+    }
+
+    /// The peer that a connection's first frame proves.
+    pub fn authenticate(first: ToBroker, control: &Id) -> Result<Self> {
+        let refused =
+            || Error::refused("unauthenticated", "The connection is not authenticated.", "Use this run's token.");
+        let ToBroker::Hello { version, token, peer } = first else { return Err(refused()) };
+        if version != VERSION {
+            return Err(Error::refused(
+                "version_mismatch",
+                format!(
+                    "The broker is version {VERSION}, but its peer is version {}.",
+                    crate::text::clip(&version, 40)
+                ),
+                "Stop the run and resume it with one version; in Pi, restart Pi after an upgrade.",
+            ));
+        }
+        let peer: Self = serde_json::from_value(peer).map_err(frame::malformed)?;
+        // Comparing digests keeps the time taken from telling how much of a guess was right.
+        if token.derive("compare") == peer.token(control).derive("compare") { Ok(peer) } else { Err(refused()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn worker(role: RoleId, generation: u32) -> Peer {
+        Peer::Worker { role, generation, greeting: Greeting::default() }
+    }
+
+    #[test]
+    fn a_token_opens_only_its_own_door() {
+        let control = Id::from_bytes([7; 16]);
+        let peers = [
+            worker(RoleId::implementer(), 1),
+            worker(RoleId::implementer(), 2),
+            worker(RoleId::reviewer(), 1),
+            Peer::Observer {},
+            Peer::Operator {},
+        ];
+        for holder in &peers {
+            for claimed in &peers {
+                let admitted = Peer::authenticate(claimed.hello(holder.token(&control)), &control);
+                assert_eq!(admitted.is_ok(), holder == claimed, "{holder:?} as {claimed:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn another_version_is_refused_by_name_whatever_its_peer_looks_like() {
+        let control = Id::from_bytes([7; 16]);
+        let hello = ToBroker::Hello { version: "9.9.9".into(), token: control.clone(), peer: Value::Null };
+        let error = Peer::authenticate(hello, &control).unwrap_err();
+        assert!(error.code == "version_mismatch" && error.message.contains("9.9.9") && error.message.contains(VERSION));
+    }
+}

@@ -1,0 +1,206 @@
+//! The workflow, as a pure state machine: [`Run::handle`] takes an input and the time, and gives a [`Step`].
+//!
+//! The driver commits the new state with the step's events and records, and only then runs its effects.
+//! What a worker should be doing is never an effect: it is read from the state, so no crash can lose it.
+
+mod operator;
+mod presence;
+mod requests;
+mod rounds;
+mod spending;
+mod standing;
+mod state;
+mod step;
+#[cfg(test)]
+pub(crate) mod tests;
+
+pub use standing::{Standing, State};
+pub use state::*;
+pub use step::*;
+
+use crate::Result;
+use crate::ids::Id;
+use crate::manifest::Plan;
+use crate::roles::RoleId;
+use crate::usage::Usage;
+
+impl Run {
+    pub fn new(plan: &Plan, seed: Id, head: Option<String>, now: u64) -> Self {
+        let role = |spec: &crate::manifest::RoleSpec| Role {
+            generation: 0,
+            link: Link::Unstarted,
+            pane: None,
+            model: spec.model.clone(),
+            thinking: spec.thinking,
+            respawns: 0,
+            handover: false,
+            assignment: None,
+            last_report: None,
+            activation: None,
+            seen: 0,
+            usage: Usage::default(),
+            answered: (0, Answer::Yes),
+            activity: None,
+            activity_at: now,
+            activity_sequence: 0,
+        };
+        Self {
+            seed,
+            serial: 0,
+            round: 1,
+            cause: Cause::Task,
+            stage: Stage::Preparing,
+            admission: Admission::Waiting,
+            roles: plan.roles.iter().map(|(id, spec)| (id.clone(), role(spec))).collect(),
+            allowance: plan.allowance.clone(),
+            repairs: 0,
+            idle_repairs: 0,
+            voided: 0,
+            base: None,
+            head,
+            plan: None,
+            candidate: None,
+            findings: Vec::new(),
+            findings_raised: 0,
+            messages: Vec::new(),
+            hold: None,
+            end: None,
+            job: None,
+            approval: None,
+            landing: None,
+            moving_millis: 0,
+            updated_at: now,
+            tmux_socket: None,
+        }
+    }
+
+    /// Applies one input. After an error the state may be half changed: the driver works on a copy.
+    pub fn handle(&mut self, plan: &Plan, input: Input, now: u64) -> Result<Step> {
+        let before = self.standing(plan, true);
+        // The time before a boot or a halt was spent with no broker, so it is not the run's.
+        if before.state.is_moving() && !matches!(input, Input::Boot { .. } | Input::Halted) {
+            self.moving_millis += now.saturating_sub(self.updated_at);
+        }
+        self.updated_at = now;
+        let mut turn = Turn { run: self, plan, now, step: Step::default() };
+        turn.apply(input)?;
+        turn.advance();
+        let after = turn.run.standing(plan, true);
+        if (after.state, after.reason) != (before.state, before.reason) {
+            turn.event("workflow_state", after.state.as_str(), None);
+        }
+        Ok(turn.step)
+    }
+
+    /// When the driver must next send a [`Input::Tick`]. An idle run has no such time.
+    pub fn next_deadline(&self, plan: &Plan) -> Option<u64> {
+        if self.end.is_some() {
+            return None;
+        }
+        let stable = if let Admission::StableAt(at) = self.admission { Some(at) } else { None };
+        let roles = self.roles.values().flat_map(|role| [role.link_deadline(), role.work_deadline(plan)]);
+        roles.chain([stable, self.time_deadline(plan)]).flatten().min()
+    }
+
+    /// All roles' usage together, with the fullest context.
+    pub fn usage(&self) -> Usage {
+        let mut usages: Vec<_> = self.roles.values().map(|role| &role.usage).collect();
+        usages.sort_by_key(|usage| usage.context_tokens);
+        usages.into_iter().fold(Usage::default(), |mut total, usage| {
+            total.add(usage);
+            total
+        })
+    }
+
+    /// The operator's messages that a role hears, numbered from 1 across the run.
+    pub fn messages_for<'a>(&'a self, role: &'a RoleId) -> impl Iterator<Item = (u32, &'a Message)> {
+        (1..).zip(&self.messages).filter(|(_, message)| message.reaches(role))
+    }
+
+    pub fn tree(&self) -> Option<&String> {
+        self.candidate.as_ref()?.tree.as_ref()
+    }
+}
+
+impl Role {
+    /// The assignment that its worker should have in hand.
+    pub fn duty(&self) -> Option<&Assignment> {
+        self.assignment.as_ref().filter(|assignment| matches!(assignment.state, Handoff::Sent | Handoff::Accepted))
+    }
+}
+
+/// One input being handled.
+struct Turn<'a> {
+    run: &'a mut Run,
+    plan: &'a Plan,
+    now: u64,
+    step: Step,
+}
+
+impl Turn<'_> {
+    fn apply(&mut self, input: Input) -> Result<()> {
+        match input {
+            Input::Boot { tmux_socket } => self.boot(tmux_socket),
+            Input::Halted => self.halted(),
+            Input::Tick => self.tick(),
+            Input::Placed { role, pane } => self.role(&role).pane = Some(pane),
+            Input::Connected { role, generation, greeting } => self.connected(&role, generation, greeting)?,
+            Input::Disconnected { role, generation } if self.is_current(&role, generation) => self.disconnected(&role),
+            Input::Exited { role, generation, fault } if self.is_current(&role, generation) => {
+                self.exited(&role, fault)
+            }
+            Input::Disconnected { .. } | Input::Exited { .. } => {}
+            Input::Progress { role, activity } => self.stirred(&role, Some(activity)),
+            Input::Request { role, generation, seq, deed } => self.request(&role, generation, seq, deed)?,
+            Input::JobDone { job, outcome } => self.job_done(job, outcome),
+            Input::Command(command) => self.command(command)?,
+        }
+        Ok(())
+    }
+
+    /// Does whatever the state now allows, whichever input brought it about.
+    fn advance(&mut self) {
+        if self.run.end.is_some() {
+            return;
+        }
+        self.admit();
+        self.enforce_time();
+        if self.run.hold.is_none() {
+            self.advance_stage();
+            self.deliver();
+        }
+    }
+
+    fn role(&mut self, id: &RoleId) -> &mut Role {
+        self.run.roles.get_mut(id).expect("roles are checked where they enter")
+    }
+
+    fn role_ids(&self) -> Vec<RoleId> {
+        self.run.roles.keys().cloned().collect()
+    }
+
+    fn is_current(&self, id: &RoleId, generation: u32) -> bool {
+        self.run.end.is_none() && self.run.roles.get(id).is_some_and(|role| role.generation == generation)
+    }
+
+    fn new_id(&mut self) -> Id {
+        self.run.serial += 1;
+        self.run.seed.derive(&self.run.serial.to_string())
+    }
+
+    fn event(&mut self, event: &str, status: &str, id: Option<&RoleId>) {
+        let role = id.and_then(|id| self.run.roles.get(id));
+        let assignment = role.and_then(|role| role.assignment.as_ref());
+        self.step.events.push(Event {
+            sequence: 0,
+            at: self.now,
+            event: event.into(),
+            status: status.into(),
+            role: id.cloned(),
+            round: self.run.round,
+            generation: role.map(|role| role.generation),
+            assignment_id: assignment.map(|assignment| assignment.id.clone()),
+            delivery_id: assignment.map(|assignment| assignment.delivery.clone()),
+        });
+    }
+}

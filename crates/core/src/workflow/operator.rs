@@ -1,0 +1,145 @@
+//! The operator's commands.
+
+use super::*;
+use crate::budget::Allowance;
+use crate::ids::Digest;
+use crate::limits::MESSAGES_PER_RUN;
+use crate::wire::Command;
+use crate::{Error, PROGRAM};
+
+impl Turn<'_> {
+    pub(super) fn command(&mut self, command: Command<Digest>) -> Result<()> {
+        let (id, action) = (command.role(), command.action());
+        if !self.run.roles.contains_key(&id) {
+            let team: Vec<_> = self.run.roles.keys().map(RoleId::as_str).collect();
+            let hint = format!("Use one of its roles: {}.", team.join(", "));
+            return Err(Error::refused("role_not_in_run", format!("This run has no role {id}."), hint));
+        }
+        if matches!(self.run.end, Some(End::Failed { .. })) && !matches!(command, Command::Stop {}) {
+            return Err(self.not_now("run_failed", "This run failed before any work."));
+        }
+        self.event("operator_command", action, Some(&id));
+        match command {
+            Command::Send { text, delivery, .. } => {
+                return self.post(&id, text, delivery, false).refusal().map_or(Ok(()), Err);
+            }
+            Command::Abort { .. } => self.abort(&id),
+            Command::Restart { model, thinking, .. } => {
+                self.redeliver(&id);
+                self.unblock(&id);
+                let role = self.role(&id);
+                (role.model, role.thinking) = (model.or(role.model.take()), thinking.unwrap_or(role.thinking));
+                (role.handover, role.respawns) = (true, 0);
+                self.launch(&id);
+            }
+            Command::Continue {} => self.allow_one_repair()?,
+            Command::Resume { allowance } => self.resume(allowance)?,
+            Command::Stop {} => {
+                self.cancel_job();
+                self.halted();
+                self.run.end.get_or_insert(End::Stopped);
+            }
+            Command::Land { landing } => self.run.landing = Some(landing),
+            Command::Repair { onto, text } => {
+                if self.run.stage != Stage::Ready {
+                    return Err(self.not_now("not_approved", "Only an approved change can be repaired for landing."));
+                }
+                (self.run.base, self.run.head) = (Some(onto.base), Some(onto.head));
+                return self.post(&id, text, Delivery::Steer, false).refusal().map_or(Ok(()), Err);
+            }
+        }
+        Ok(())
+    }
+
+    fn not_now(&self, code: &str, message: &str) -> Error {
+        let next = self.run.standing(self.plan, true).next;
+        Error::refused(
+            code,
+            message,
+            format!("Next: {}", next.unwrap_or_else(|| format!("{PROGRAM} wait {}", self.plan.session))),
+        )
+    }
+
+    /// Stores a message, and wakes its role if that has work. An idle role gets it with its next assignment.
+    pub(super) fn post(&mut self, id: &RoleId, text: Digest, delivery: Delivery, typed: bool) -> Answer {
+        if self.run.messages.len() >= MESSAGES_PER_RUN {
+            return Answer::TooManyMessages;
+        }
+        match self.run.stage {
+            Stage::Ready if id.is_implementer() => self.next_round(Cause::Operator),
+            Stage::NoProgress if id.is_implementer() => self.run.stage = Stage::RepairLimit,
+            _ => {}
+        }
+        let message = Message { role: id.clone(), round: self.run.round, text, delivery, typed };
+        self.step.records.push(Record::Message(message.clone()));
+        self.run.messages.push(message);
+        self.event("operator_message", delivery.as_str(), Some(id));
+        let held = self.run.hold.is_some();
+        if let Some(assignment) = &mut self.role(id).assignment {
+            (assignment.reminded, assignment.retries) = (false, 0);
+            match typed {
+                _ if held => assignment.block = Some(Block::Held),
+                // Pi starts that turn by itself.
+                true => assignment.block = None,
+                false => self.wake(id, Nudge::Message),
+            }
+        }
+        Answer::Yes
+    }
+
+    fn abort(&mut self, id: &RoleId) {
+        if let Some(assignment) = &mut self.role(id).assignment
+            && !matches!(assignment.block, Some(Block::Question { .. } | Block::Held))
+        {
+            assignment.block = Some(Block::Aborted);
+        }
+        self.step.effects.push(Effect::Abort { role: id.clone() });
+    }
+
+    /// Gives a blocked role a fresh start, unless the run's hold still keeps it.
+    fn unblock(&mut self, id: &RoleId) {
+        let held = self.run.hold.is_some();
+        let Some(assignment) = self.role(id).assignment.as_mut().filter(|open| open.block.is_some()) else { return };
+        (assignment.reminded, assignment.retries, assignment.block) = (false, 0, Some(Block::Held));
+        if !held {
+            self.wake(id, Nudge::CarryOn);
+        }
+    }
+
+    fn allow_one_repair(&mut self) -> Result<()> {
+        if !matches!(self.run.stage, Stage::RepairLimit | Stage::NoProgress) {
+            return Err(self.not_now("not_paused", "This run is not waiting for leave to repair."));
+        }
+        let needed = self.run.repairs + 1;
+        self.run.allowance.max_repair_rounds = self.run.allowance.max_repair_rounds.map(|most| most.max(needed));
+        (self.run.stage, self.run.end) = (Stage::RepairLimit, None);
+        Ok(())
+    }
+
+    fn resume(&mut self, allowance: Allowance) -> Result<()> {
+        (self.run.allowance, self.run.end, self.run.hold) = (allowance, None, None);
+        if self.run.stage == Stage::NoProgress {
+            self.run.stage = Stage::RepairLimit;
+        }
+        if self.run.stage == Stage::RepairLimit && !self.run.may_repair() {
+            return Err(self.not_now("limit_not_raised", "The run has used all of its repair rounds."));
+        }
+        let mut working = self.run.roles.iter().filter(|(_, role)| role.assignment.is_some());
+        let out_of_time = self.run.time_reached().filter(|_| self.run.stage != Stage::Ready);
+        if let Some(limit) = working.find_map(|(id, _)| self.run.limit_reached(id)).or(out_of_time) {
+            self.run.hold = Some(Hold::Limit { limit });
+            return Err(self.not_now("limit_not_raised", &self.run.standing(self.plan, true).explanation));
+        }
+        for id in self.role_ids() {
+            if self.role(&id).assignment.as_ref().is_some_and(|open| open.state == Handoff::Uncertain) {
+                self.redeliver(&id);
+            }
+            self.unblock(&id);
+            self.role(&id).respawns = 0;
+            if matches!(self.role(&id).link, Link::Down { .. }) {
+                self.launch(&id);
+            }
+        }
+        Ok(())
+    }
+}

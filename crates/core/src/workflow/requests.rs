@@ -1,0 +1,142 @@
+//! What a worker asks for. Each request is applied once, however often it is sent.
+
+use super::*;
+use crate::Error;
+use crate::ids::Digest;
+use crate::limits::{MESSAGES_PER_RUN, PROVIDER_BACKOFF_MILLIS};
+
+impl Answer {
+    /// In words for the model, or for the person at the pane.
+    pub fn refusal(self) -> Option<Error> {
+        let (message, hint) = match self {
+            Self::Yes | Self::Warn | Self::Relay => return None,
+            Self::NoAssignment => ("That assignment is not open for you.".into(), "End your turn."),
+            Self::WrongKind => {
+                ("That is not the report kind of your assignment.".into(), "Use the kind in the tool's schema.")
+            }
+            Self::Unread => {
+                ("Not accepted yet: a message from the operator arrived.".into(), "Act on it, then report again.")
+            }
+            Self::Paused => ("The run is paused.".into(), "`pi-tmux-agents status` says how to go on."),
+            Self::TooManyMessages => (format!("A run takes at most {MESSAGES_PER_RUN} messages."), "Start a new run."),
+        };
+        Some(Error::refused(self.as_str(), message, hint))
+    }
+}
+
+/// Whether waiting may help: the provider is busy or broken, or no whole response came.
+pub(super) fn is_passing(status: Option<u16>) -> bool {
+    status.is_none_or(|status| matches!(status, 200..=299 | 408 | 429 | 500..))
+}
+
+impl Turn<'_> {
+    pub(super) fn request(&mut self, id: &RoleId, generation: u32, seq: u64, deed: Deed) -> Result<()> {
+        if !self.is_current(id, generation) || self.role(id).link != Link::Connected {
+            return Err(presence::stale(id));
+        }
+        if seq > self.role(id).answered.0 {
+            self.stirred(id, None);
+            let answer = self.perform(id, deed);
+            self.role(id).answered = (seq, answer);
+        }
+        self.step.answer = Some(self.role(id).answered.1);
+        Ok(())
+    }
+
+    fn perform(&mut self, id: &RoleId, deed: Deed) -> Answer {
+        match deed {
+            Deed::Acknowledge { delivery } => self.acknowledge(id, &delivery),
+            Deed::Permit { assignment } => self.permit(id, assignment.as_ref()),
+            Deed::Spend { usage } => self.spend(id, usage),
+            Deed::Report { assignment, seen, report } => match self.accepted(id, &assignment).map(|open| open.kind) {
+                None => Answer::NoAssignment,
+                Some(kind) if kind != report.kind => Answer::WrongKind,
+                Some(_) if self.run.has_unread(id, seen) => Answer::Unread,
+                Some(_) => {
+                    self.accept_report(id, report);
+                    Answer::Yes
+                }
+            },
+            Deed::Ask { assignment, seen, question } => self.ask(id, &assignment, seen, question),
+            Deed::Settle { assignment, wake, seen, ending, last_words } => {
+                // A later wake is on its way to the worker, so this ending is not the last word.
+                if self.accepted(id, &assignment).is_some_and(|open| open.wake == wake) {
+                    self.settle(id, seen, ending, last_words);
+                }
+                Answer::Yes
+            }
+            Deed::Refresh => {
+                if self.role(id).duty().is_some_and(|duty| matches!(duty.block, None | Some(Block::Aborted))) {
+                    self.wake(id, Nudge::CarryOn);
+                }
+                Answer::Yes
+            }
+            Deed::Typed { text } => {
+                // An idle implementer gets it as a reviewed round instead, never as a turn of its own.
+                let role = self.role(id);
+                let typed = role.duty().is_some() || (!id.is_implementer() && role.assignment.is_none());
+                match self.post(id, text, Delivery::Steer, typed) {
+                    Answer::Yes if typed => Answer::Relay,
+                    answer => answer,
+                }
+            }
+        }
+    }
+
+    /// The role's acknowledged assignment, if that is the one named.
+    pub(super) fn accepted(&mut self, id: &RoleId, assignment: &Id) -> Option<&mut Assignment> {
+        self.role(id).assignment.as_mut().filter(|open| open.id == *assignment && open.state == Handoff::Accepted)
+    }
+
+    fn acknowledge(&mut self, id: &RoleId, delivery: &Id) -> Answer {
+        let role = self.role(id);
+        let Some(assignment) = role.assignment.as_mut().filter(|open| open.delivery == *delivery) else {
+            return Answer::NoAssignment;
+        };
+        match assignment.state {
+            Handoff::Pending | Handoff::Uncertain => return Answer::NoAssignment,
+            Handoff::Accepted => {}
+            Handoff::Sent => {
+                (assignment.state, role.handover) = (Handoff::Accepted, false);
+                self.event("assignment_delivery", "accepted", Some(id));
+            }
+        }
+        Answer::Yes
+    }
+
+    fn ask(&mut self, id: &RoleId, assignment: &Id, seen: u32, text: Digest) -> Answer {
+        let unread = self.run.has_unread(id, seen);
+        match self.accepted(id, assignment) {
+            None => return Answer::NoAssignment,
+            Some(_) if unread => return Answer::Unread,
+            Some(open) => open.block = Some(Block::Question { text: text.clone() }),
+        }
+        self.step.records.push(Record::Question { round: self.run.round, role: id.clone(), text });
+        self.event("worker_question", "waiting", Some(id));
+        Answer::Yes
+    }
+
+    fn settle(&mut self, id: &RoleId, seen: u32, ending: Ending, text: Digest) {
+        let (now, held, unread) = (self.now, self.run.hold.is_some(), self.run.has_unread(id, seen));
+        let role = self.role(id);
+        role.activity = None;
+        let Some(assignment) = role.assignment.as_mut().filter(|open| open.block.is_none()) else { return };
+        let (block, status) = match ending {
+            _ if held => (Block::Held, "held"),
+            Ending::Completed {} if unread => return self.wake(id, Nudge::Message),
+            Ending::Completed {} if !assignment.reminded => {
+                assignment.reminded = true;
+                return self.wake(id, Nudge::Reminder);
+            }
+            Ending::Completed {} => (Block::NoReport { text }, "no_report"),
+            Ending::Aborted {} => (Block::Aborted, "aborted"),
+            Ending::Failed { status } => {
+                let wait = PROVIDER_BACKOFF_MILLIS.get(assignment.retries).filter(|_| is_passing(status));
+                assignment.retries += 1;
+                (Block::Provider { status, text, retry_at: wait.map(|wait| now + wait) }, "provider_error")
+            }
+        };
+        assignment.block = Some(block);
+        self.event("worker_settled", status, Some(id));
+    }
+}

@@ -1,0 +1,220 @@
+//! The order of work: plan, implement, check, advise, review, compare, seal; and back for a repair.
+
+use super::*;
+use crate::activation::Rule;
+use crate::ids::Digest;
+use crate::limits::VOIDED_VERDICTS;
+use crate::manifest::Flow;
+use crate::report::{Severity, Verdict};
+use crate::roles::Kind;
+
+impl Turn<'_> {
+    pub(super) fn advance_stage(&mut self) {
+        match self.run.stage {
+            Stage::Prepared if self.run.admission == Admission::Admitted => match self.plan.implementation_flow {
+                Flow::Phased => self.begin(Stage::Planning, &RoleId::implementer(), Kind::Plan),
+                Flow::Single => self.implement(),
+            },
+            Stage::Advising if self.run.roles.values().all(|role| role.assignment.is_none()) => {
+                self.begin(Stage::Reviewing, &RoleId::reviewer(), Kind::Review);
+            }
+            Stage::RepairLimit if self.run.may_repair() => {
+                self.run.repairs += 1;
+                self.implement();
+            }
+            _ => {}
+        }
+        let job = match self.run.stage {
+            Stage::Preparing | Stage::Comparing => Job::Snapshot,
+            Stage::Checking => Job::Inspect,
+            Stage::Sealing => Job::PublishReceipt,
+            _ => return,
+        };
+        if self.run.job.is_none() {
+            self.run.serial += 1;
+            self.run.job = Some(self.run.serial);
+            self.step.effects.push(Effect::StartJob { id: self.run.serial, job });
+        }
+    }
+
+    fn implement(&mut self) {
+        self.begin(Stage::Implementing, &RoleId::implementer(), Kind::Implementation);
+    }
+
+    fn begin(&mut self, stage: Stage, id: &RoleId, kind: Kind) {
+        self.run.stage = stage;
+        let assignment = Assignment {
+            id: self.new_id(),
+            delivery: self.new_id(),
+            kind,
+            round: self.run.round,
+            state: Handoff::Pending,
+            wake: 0,
+            nudge: None,
+            block: None,
+            reminded: false,
+            retries: 0,
+            usage: Usage::default(),
+            guardrails: Vec::new(),
+        };
+        self.role(id).assignment = Some(assignment);
+        self.event("assignment_created", kind.as_str(), Some(id));
+    }
+
+    /// Opens the next round. A repair first waits at the limit, which `advance_stage` lifts if it may.
+    pub(super) fn next_round(&mut self, cause: Cause) {
+        self.run.round += 1;
+        (self.run.cause, self.run.voided, self.run.approval) = (cause, 0, None);
+        match cause {
+            Cause::Task | Cause::Operator => {
+                self.run.idle_repairs = 0;
+                self.implement();
+            }
+            Cause::Review | Cause::Checks if self.run.idle_repairs >= 2 => self.run.stage = Stage::NoProgress,
+            Cause::Review | Cause::Checks => self.run.stage = Stage::RepairLimit,
+        }
+    }
+
+    pub(super) fn accept_report(&mut self, id: &RoleId, report: ReportFacts) {
+        self.event("report_accepted", report.verdict.map_or(report.kind.as_str(), Verdict::as_str), Some(id));
+        let Some(assignment) = self.role(id).assignment.take() else { return };
+        let finding_ids = if id.is_reviewer() { self.track_findings(report.findings) } else { Vec::new() };
+        let reported = Reported {
+            assignment: assignment.id,
+            role: id.clone(),
+            kind: report.kind,
+            round: assignment.round,
+            digest: report.digest.clone(),
+            verdict: report.verdict,
+            tree: self.run.tree().filter(|_| !id.is_implementer()).cloned(),
+            finding_ids,
+            model: self.role(id).model.clone(),
+            usage: assignment.usage,
+        };
+        self.step.records.push(Record::Report(reported.clone()));
+        let seen = self.run.messages.len() as u32;
+        let role = self.role(id);
+        (role.last_report, role.seen, role.respawns, role.activity) = (Some(reported), seen, 0, None);
+        match report.kind {
+            Kind::Plan => {
+                self.run.plan = Some(report.digest);
+                self.implement();
+            }
+            Kind::Implementation => self.run.stage = Stage::Checking,
+            Kind::Review => self.run.stage = Stage::Comparing,
+            _ => {}
+        }
+    }
+
+    /// A finding that the reviewer raises again keeps its id; one that it leaves out is closed.
+    fn track_findings(&mut self, raised: Vec<(Option<String>, Severity, Digest)>) -> Vec<String> {
+        let mut earlier = std::mem::take(&mut self.run.findings);
+        for (claimed, severity, fingerprint) in raised {
+            let named = |open: &OpenFinding| claimed.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&open.id));
+            let known = earlier
+                .iter()
+                .position(named)
+                .or_else(|| earlier.iter().position(|open| open.fingerprint == fingerprint));
+            let id = known.map(|index| earlier.remove(index).id).unwrap_or_else(|| {
+                self.run.findings_raised += 1;
+                format!("F{}", self.run.findings_raised)
+            });
+            self.run.findings.push(OpenFinding { id, severity, fingerprint });
+        }
+        self.run.findings.iter().map(|finding| finding.id.clone()).collect()
+    }
+
+    pub(super) fn job_done(&mut self, job: u64, outcome: JobOutcome) {
+        if self.run.job.take_if(|current| *current == job).is_none() {
+            return;
+        }
+        match (self.run.stage, outcome) {
+            (_, JobOutcome::Failed { error }) => self.run.hold = Some(Hold::JobFailed { error }),
+            (Stage::Preparing, JobOutcome::Snapshot { tree }) => {
+                (self.run.base, self.run.stage) = (tree, Stage::Prepared)
+            }
+            (Stage::Checking, JobOutcome::Inspected(candidate)) => self.inspected(candidate),
+            (Stage::Comparing, JobOutcome::Snapshot { tree }) => self.compared(tree),
+            (Stage::Sealing, JobOutcome::Published { receipt }) => self.approve(receipt),
+            _ => {}
+        }
+    }
+
+    fn inspected(&mut self, candidate: Candidate) {
+        let is_repair = matches!(self.run.cause, Cause::Review | Cause::Checks) && self.run.voided == 0;
+        let unchanged = is_repair && candidate.tree.is_some() && candidate.tree.as_ref() == self.run.tree();
+        self.run.idle_repairs = if unchanged { self.run.idle_repairs + 1 } else { 0 };
+        let (round, passed, paths) = (self.run.round, candidate.passed(), candidate.paths);
+        if !candidate.checks.is_empty() {
+            self.event("checks_finished", if passed { "passed" } else { "failed" }, None);
+        }
+        self.step.records.push(Record::Candidate {
+            round,
+            base: self.run.base.clone(),
+            candidate: candidate.clone(),
+            unchanged,
+        });
+        self.run.candidate = Some(candidate);
+        if !passed {
+            return self.next_round(Cause::Checks);
+        }
+        if self.run.idle_repairs >= 2 && self.run.cause == Cause::Review {
+            return self.next_round(Cause::Review);
+        }
+        self.run.stage = Stage::Advising;
+        for id in self.role_ids() {
+            let Some(contract) = self.plan.contract(&id) else { continue };
+            let activation = Activation { round, rule: Rule::decide(contract, self.plan.roles[&id].forced, paths) };
+            self.role(&id).activation = Some(activation);
+            self.event("specialist_activation", activation.rule.decision(), Some(&id));
+            self.step.records.push(Record::Activation { role: id.clone(), activation });
+            if activation.rule.runs() {
+                self.begin(Stage::Advising, &id, contract.kind());
+            }
+        }
+    }
+
+    fn compared(&mut self, tree: Option<String>) {
+        if tree.as_ref() != self.run.tree() {
+            self.event("verdict_void", "tree_changed", Some(&RoleId::reviewer()));
+            self.step.records.push(Record::Void { round: self.run.round });
+            self.run.voided += 1;
+            self.run.stage = Stage::Checking;
+            if self.run.voided.is_multiple_of(VOIDED_VERDICTS) {
+                self.run.hold = Some(Hold::TreeUnstable);
+            }
+            return;
+        }
+        let verdict = self.role(&RoleId::reviewer()).last_report.as_ref().and_then(|report| report.verdict);
+        match verdict {
+            Some(Verdict::Approved) if self.implementer_has_unread() => self.next_round(Cause::Operator),
+            Some(Verdict::Approved) => self.run.stage = Stage::Sealing,
+            _ => self.next_round(Cause::Review),
+        }
+    }
+
+    fn approve(&mut self, receipt: Digest) {
+        let approval = Approval { round: self.run.round, tree: self.run.tree().cloned(), receipt };
+        self.step.records.push(Record::Approval(approval.clone()));
+        (self.run.approval, self.run.stage) = (Some(approval), Stage::Ready);
+        if self.implementer_has_unread() {
+            self.next_round(Cause::Operator);
+        }
+    }
+
+    fn implementer_has_unread(&self) -> bool {
+        let id = RoleId::implementer();
+        self.run.has_unread(&id, self.run.roles[&id].seen)
+    }
+}
+
+impl Run {
+    pub(super) fn may_repair(&self) -> bool {
+        self.allowance.max_repair_rounds.is_none_or(|most| self.repairs < most)
+    }
+
+    /// Whether a message addressed to the role is newer than the one numbered `seen`.
+    pub(super) fn has_unread(&self, id: &RoleId, seen: u32) -> bool {
+        self.messages.iter().skip(seen as usize).any(|message| message.role == *id)
+    }
+}

@@ -1,0 +1,368 @@
+//! The state of a run. It holds metadata and digests, never a user's or a model's text.
+
+use crate::activation::{PathCounts, Rule};
+use crate::budget::{Allowance, Crossing};
+use crate::ids::{Digest, Id};
+use crate::named_enum;
+use crate::report::{Severity, Verdict};
+use crate::roles::{Kind, Model, RoleId, Thinking};
+use crate::usage::Usage;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// With `serial`, the source of ids.
+    pub seed: Id,
+    pub serial: u64,
+    pub round: u32,
+    /// Why this round was opened.
+    pub cause: Cause,
+    pub stage: Stage,
+    pub admission: Admission,
+    pub roles: BTreeMap<RoleId, Role>,
+    pub allowance: Allowance,
+    pub repairs: u32,
+    /// Repairs in a row that left the tree as it was.
+    pub idle_repairs: u32,
+    /// Verdicts of this round that an edit made void.
+    pub voided: u32,
+    /// The tree that the change is measured from; absent outside git.
+    pub base: Option<String>,
+    /// The commit under `base`.
+    pub head: Option<String>,
+    /// The implementer's plan, in the phased flow.
+    pub plan: Option<Digest>,
+    pub candidate: Option<Candidate>,
+    /// The reviewer's findings that are still open, in the order of its latest report.
+    pub findings: Vec<OpenFinding>,
+    pub findings_raised: u32,
+    pub messages: Vec<Message>,
+    pub hold: Option<Hold>,
+    pub end: Option<End>,
+    /// The serial of the slow work in progress.
+    pub job: Option<u64>,
+    pub approval: Option<Approval>,
+    pub landing: Option<Landing>,
+    /// The time in which the run was moving, which `--max-time` bounds.
+    pub moving_millis: u64,
+    pub updated_at: u64,
+    /// The tmux server that holds its panes.
+    pub tmux_socket: Option<PathBuf>,
+}
+
+named_enum!(Cause { Task = "task", Review = "review", Checks = "checks", Operator = "operator" });
+
+named_enum!(Stage {
+    /// The base is being snapshotted, and the team is connecting.
+    Preparing = "preparing",
+    Prepared = "prepared",
+    Planning = "planning",
+    Implementing = "implementing",
+    Checking = "checking",
+    Advising = "advising",
+    Reviewing = "reviewing",
+    /// The verdict is in, and the tree is being compared with the one that was reviewed.
+    Comparing = "comparing",
+    /// The receipt is being published.
+    Sealing = "sealing",
+    Ready = "ready",
+    /// The next repair waits for `continue`.
+    RepairLimit = "repair_limit",
+    NoProgress = "no_progress",
+});
+
+/// No work starts until the whole team has connected with usable models.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Admission {
+    Waiting,
+    StableAt(u64),
+    Admitted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Role {
+    /// Advances with every new process. Older ones are refused.
+    pub generation: u32,
+    pub link: Link,
+    pub pane: Option<String>,
+    pub model: Option<Model>,
+    pub thinking: Thinking,
+    pub respawns: u32,
+    /// An operator's restart is under way, until the new process acknowledges or has nothing to take over.
+    pub handover: bool,
+    pub assignment: Option<Assignment>,
+    pub last_report: Option<Reported>,
+    /// For a specialist: the decision on the latest candidate.
+    pub activation: Option<Activation>,
+    /// The latest operator message that it had seen when it last reported.
+    pub seen: u32,
+    pub usage: Usage,
+    /// The latest request of this generation, and its answer, so that a repeat is answered and not redone.
+    pub answered: (u64, Answer),
+    pub activity: Option<Activity>,
+    pub activity_at: u64,
+    pub activity_sequence: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "is", rename_all = "snake_case")]
+pub enum Link {
+    /// The next broker launches it.
+    Unstarted,
+    Launching {
+        deadline: u64,
+    },
+    Connected,
+    /// Disconnected, but perhaps alive.
+    Away {
+        deadline: u64,
+    },
+    Down {
+        fault: Fault,
+    },
+}
+
+/// Why a worker is not running. `detail` is the digest of a stored error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub detail: Option<Digest>,
+}
+
+named_enum!(FaultKind {
+    Exited = "worker_exited",
+    Closed = "pane_closed",
+    Refused = "worker_refused",
+    Unreachable = "worker_unreachable",
+    Model = "model_unavailable",
+});
+
+named_enum!(Activity { Thinking = "thinking", Streaming = "streaming", Tool = "tool", Reporting = "reporting" });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub id: Id,
+    pub delivery: Id,
+    pub kind: Kind,
+    pub round: u32,
+    pub state: Handoff,
+    pub wake: u32,
+    pub nudge: Option<Nudge>,
+    pub block: Option<Block>,
+    pub reminded: bool,
+    pub retries: usize,
+    pub usage: Usage,
+    /// At most one of each level.
+    pub guardrails: Vec<Crossing>,
+}
+
+named_enum!(
+    /// How far an assignment has got toward its worker.
+    Handoff { Pending = "pending", Sent = "delivering", Accepted = "accepted", Uncertain = "uncertain" }
+);
+
+named_enum!(
+    /// Why a worker is woken for an assignment that it already had.
+    Nudge { Reminder = "reminder", Message = "message", Restarted = "restarted", CarryOn = "carry_on" }
+);
+
+/// Why a worker with an open assignment is not working. Digests name its question or its last words.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "is", rename_all = "snake_case")]
+pub enum Block {
+    Question {
+        text: Digest,
+    },
+    NoReport {
+        text: Digest,
+    },
+    Aborted,
+    /// With `retry_at`, it will be tried again by itself.
+    Provider {
+        status: Option<u16>,
+        text: Digest,
+        retry_at: Option<u64>,
+    },
+    /// The run's hold stopped it.
+    Held,
+    Stalled,
+    Silent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "how", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Ending {
+    Completed {},
+    Aborted {},
+    /// `status` is absent when no response came.
+    Failed {
+        status: Option<u16>,
+    },
+}
+
+named_enum!(Answer {
+    Yes = "yes",
+    /// Yes, and tell the model that its assignment's budget runs low.
+    Warn = "warn",
+    /// Let the typed text through to Pi.
+    Relay = "relay",
+    NoAssignment = "no_assignment",
+    WrongKind = "wrong_report_kind",
+    Unread = "message_unread",
+    Paused = "run_paused",
+    TooManyMessages = "too_many_messages",
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reported {
+    pub assignment: Id,
+    pub role: RoleId,
+    pub kind: Kind,
+    pub round: u32,
+    pub digest: Digest,
+    pub verdict: Option<Verdict>,
+    /// The tree that a reviewer or specialist looked at.
+    pub tree: Option<String>,
+    /// For a review: the id of each finding, in the report's order.
+    pub finding_ids: Vec<String>,
+    pub model: Option<Model>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Activation {
+    pub round: u32,
+    pub rule: Rule,
+}
+
+/// The worktree after an implementation, as git and the checks saw it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub tree: Option<String>,
+    pub paths: PathCounts,
+    /// In the plan's order.
+    pub checks: Vec<CheckResult>,
+    /// The checks changed files, and `tree` is the result.
+    pub rewritten: bool,
+    /// They changed files on every pass.
+    pub unsettled: bool,
+    /// The digest of the stored [`crate::prompt::Evidence`].
+    pub evidence: Digest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    /// Absent if it was killed at its time limit.
+    pub exit: Option<i32>,
+    pub millis: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenFinding {
+    pub id: String,
+    pub severity: Severity,
+    /// Of its path and summary, to know it again when the reviewer leaves out its id.
+    pub fingerprint: Digest,
+}
+
+named_enum!(
+    /// When a working role sees a message: before its next model call, or when it is about to finish.
+    Delivery { Steer = "steer", FollowUp = "follow-up" }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: RoleId,
+    pub round: u32,
+    pub text: Digest,
+    pub delivery: Delivery,
+    /// Typed into the role's pane and passed straight to its Pi.
+    pub typed: bool,
+}
+
+/// Why the whole run is paused.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "is", rename_all = "snake_case")]
+pub enum Hold {
+    Limit {
+        limit: Limit,
+    },
+    /// `error` is the digest of a stored error.
+    JobFailed {
+        error: Digest,
+    },
+    TreeUnstable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Calls(u64),
+    Tokens(u64),
+    Cost(f64),
+    Seconds(u64),
+    Budget(Crossing),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "is", rename_all = "snake_case")]
+pub enum End {
+    Stopped,
+    /// The team never came together.
+    Failed {
+        role: RoleId,
+        fault: Fault,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    pub round: u32,
+    /// Absent outside git, where approval is unbound.
+    pub tree: Option<String>,
+    /// The receipt's own digest, which also names its file.
+    pub receipt: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    pub commit: String,
+    /// The approved tree whose change the commit carries.
+    pub tree: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rebase {
+    pub base: String,
+    pub head: String,
+}
+
+impl CheckResult {
+    pub fn passed(&self) -> bool {
+        self.exit == Some(0)
+    }
+
+    pub fn describe(&self) -> String {
+        match self.exit {
+            Some(0) => "passed".into(),
+            Some(status) => format!("failed with exit status {status}"),
+            None => format!("was stopped at its time limit, after {} s", self.millis / 1000),
+        }
+    }
+}
+
+impl Candidate {
+    pub fn passed(&self) -> bool {
+        !self.unsettled && self.checks.iter().all(CheckResult::passed)
+    }
+}
+
+impl Message {
+    /// What is said to the implementer changes the task, so those who judge the work hear it too.
+    pub fn reaches(&self, role: &RoleId) -> bool {
+        self.role == *role || self.role.is_implementer()
+    }
+}

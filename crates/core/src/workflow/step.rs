@@ -1,0 +1,187 @@
+//! What goes into the workflow, and what comes out.
+
+use super::state::*;
+use crate::ids::{Digest, Id};
+use crate::report::{Report, Severity, Verdict};
+use crate::roles::{Kind, RoleId};
+use crate::usage::Usage;
+use crate::wire::{Command, Greeting};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    /// A broker has started. Whatever the last one had only in memory is gone.
+    Boot {
+        tmux_socket: Option<PathBuf>,
+    },
+    /// Every process of the run is known to be gone.
+    Halted,
+    Tick,
+    Placed {
+        role: RoleId,
+        pane: String,
+    },
+    Connected {
+        role: RoleId,
+        generation: u32,
+        greeting: Greeting,
+    },
+    Disconnected {
+        role: RoleId,
+        generation: u32,
+    },
+    Exited {
+        role: RoleId,
+        generation: u32,
+        fault: Fault,
+    },
+    Progress {
+        role: RoleId,
+        activity: Activity,
+    },
+    Request {
+        role: RoleId,
+        generation: u32,
+        seq: u64,
+        deed: Deed,
+    },
+    JobDone {
+        job: u64,
+        outcome: JobOutcome,
+    },
+    Command(Command<Digest>),
+}
+
+/// A worker's request, with its text stored and replaced by digests.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Deed {
+    Acknowledge { delivery: Id },
+    Permit { assignment: Option<Id> },
+    Spend { usage: Usage },
+    Report { assignment: Id, seen: u32, report: ReportFacts },
+    Ask { assignment: Id, seen: u32, question: Digest },
+    Settle { assignment: Id, wake: u32, seen: u32, ending: Ending, last_words: Digest },
+    Refresh,
+    Typed { text: Digest },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReportFacts {
+    pub kind: Kind,
+    pub digest: Digest,
+    pub verdict: Option<Verdict>,
+    /// Each finding's claimed id, severity and fingerprint.
+    pub findings: Vec<(Option<String>, Severity, Digest)>,
+}
+
+impl ReportFacts {
+    pub fn of(report: &Report, digest: Digest) -> Self {
+        let findings = report.details.findings.iter().map(|finding| {
+            let fingerprint = Digest::of(format!("{:?}{}", finding.path, finding.summary.trim().to_lowercase()));
+            (finding.id.clone(), finding.severity, fingerprint)
+        });
+        Self { kind: report.kind, digest, verdict: report.verdict, findings: findings.collect() }
+    }
+}
+
+/// Slow work. Each can be run again after a crash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Job {
+    Snapshot,
+    /// Snapshot, run the checks, and describe the change.
+    Inspect,
+    PublishReceipt,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum JobOutcome {
+    Snapshot { tree: Option<String> },
+    Inspected(Candidate),
+    Published { receipt: Digest },
+    Failed { error: Digest },
+}
+
+/// What the driver must do, and only after the step is committed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// End the role's older processes and start this generation.
+    Launch {
+        role: RoleId,
+        generation: u32,
+    },
+    Abort {
+        role: RoleId,
+    },
+    StartJob {
+        id: u64,
+        job: Job,
+    },
+    CancelJob,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// Given by the store.
+    pub sequence: u64,
+    pub at: u64,
+    pub event: String,
+    pub status: String,
+    pub role: Option<RoleId>,
+    pub round: u32,
+    pub generation: Option<u32>,
+    pub assignment_id: Option<Id>,
+    pub delivery_id: Option<Id>,
+}
+
+/// The history that `report` and the receipt are made from. It is kept outside the state, which so stays small.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "record", rename_all = "snake_case")]
+pub enum Record {
+    Report(Reported),
+    /// `unchanged`: a repair left the tree as it was.
+    Candidate {
+        round: u32,
+        base: Option<String>,
+        candidate: Candidate,
+        unchanged: bool,
+    },
+    Activation {
+        role: RoleId,
+        activation: Activation,
+    },
+    /// The tree changed under the reviewer, so the verdict before this record does not count.
+    Void {
+        round: u32,
+    },
+    Question {
+        round: u32,
+        role: RoleId,
+        text: Digest,
+    },
+    Message(Message),
+    Approval(Approval),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Step {
+    pub events: Vec<Event>,
+    pub records: Vec<Record>,
+    pub effects: Vec<Effect>,
+    /// For a worker's request.
+    pub answer: Option<Answer>,
+}
+
+impl Record {
+    pub fn round(&self) -> u32 {
+        match self {
+            Self::Report(Reported { round, .. })
+            | Self::Candidate { round, .. }
+            | Self::Activation { activation: Activation { round, .. }, .. }
+            | Self::Void { round }
+            | Self::Question { round, .. }
+            | Self::Message(Message { round, .. })
+            | Self::Approval(Approval { round, .. }) => *round,
+        }
+    }
+}
