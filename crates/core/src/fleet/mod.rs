@@ -1,1 +1,86 @@
-//! The rules for standing agents.
+//! Standing agents: their files, the gates before a dispatch or a launch, their records, and the fleet lint.
+
+pub mod compose;
+pub mod gates;
+pub mod lint;
+pub mod manifest;
+pub mod peer;
+pub mod persona;
+pub mod profiles;
+pub mod records;
+pub mod roots;
+pub mod scaffold;
+mod schema;
+pub mod task;
+
+pub use schema::{schemas, tools};
+
+/// Every bound on a fleet, in one place.
+pub mod limits {
+    use crate::limits::KIB;
+
+    pub const MANIFEST_BYTES: usize = 64 * KIB;
+    pub const PROMPT_BYTES: usize = 512 * KIB;
+    pub const SKILL_BYTES: usize = 512 * KIB;
+    pub const PROFILES_BYTES: usize = 2048 * KIB;
+    pub const TEMPLATE_FILE_BYTES: usize = 64 * KIB;
+    pub const REPOSITORIES: usize = 5000;
+    pub const STALE_AFTER_DAYS: u32 = 90;
+
+    pub const TITLE_BYTES: usize = KIB;
+    pub const AK_SECONDS: u64 = 15;
+
+    pub const DISPATCH_OBJECTIVE_CHARS: usize = 100_000;
+    pub const DISPATCH_ATTEMPTS: u32 = 3;
+    pub const STARTUP_SECONDS: u64 = 120;
+    pub const EXECUTION_SECONDS: u64 = 900;
+
+    pub const LAUNCH_OBJECTIVE_BYTES: usize = 32 * KIB;
+    pub const ARGUMENTS: usize = 900;
+    pub const ARGUMENT_BYTES: usize = 131_070;
+    pub const ARGV_BYTES: usize = 240 * KIB;
+    pub const PEER_MESSAGE_BYTES: usize = 64 * KIB;
+}
+
+/// A committed file, as a reader of git found it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Blob {
+    /// Not committed, or committed as something other than a regular file.
+    Absent,
+    TooLarge,
+    Unreadable,
+    Found { oid: String, bytes: Vec<u8> },
+}
+
+/// The files of one commit.
+pub trait Committed {
+    fn blob(&self, path: &str, limit: usize) -> Blob;
+}
+
+/// One look at a checkout.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    pub commit: String,
+    pub tree_oid: String,
+    pub status_sha256: crate::ids::Digest,
+}
+
+impl Revision {
+    pub fn is_clean(&self) -> bool {
+        self.status_sha256 == crate::ids::Digest::of("")
+    }
+}
+
+/// `record` without its null fields: an optional key of these formats is left out, never null.
+fn without_nulls(mut record: serde_json::Value) -> serde_json::Value {
+    if let Some(fields) = record.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    record
+}
+
+/// Text as an editor may have saved it, without the byte-order mark and with LF line ends.
+pub fn plain_text(bytes: &[u8]) -> Option<String> {
+    Some(str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}

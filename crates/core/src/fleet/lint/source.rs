@@ -1,0 +1,106 @@
+//! The profiles file as the lint sees it, and an agent's skills judged against it.
+
+use super::codes::{Code, Diagnostic, Findings};
+use super::Recheck;
+use crate::fleet::limits::{PROFILES_BYTES, SKILL_BYTES};
+use crate::fleet::manifest::{AgentManifest, FILE};
+use crate::fleet::profiles::Profiles;
+use crate::fleet::{Blob, Committed, Revision, without_nulls};
+use crate::ids::Digest;
+use serde_json::{Value, json};
+use std::path::Path;
+
+pub struct ProfileSource<'a> {
+    /// The file's last two segments.
+    pub label: String,
+    pub profiles: Profiles,
+    pub raw: Vec<u8>,
+    /// The repository that holds the file, with the file's path in it.
+    pub home: Option<(&'a (dyn Committed + Sync), &'a Revision, &'a Path)>,
+}
+
+impl ProfileSource<'_> {
+    fn skill(&self, name: &str) -> Blob {
+        self.home.map_or(Blob::Absent, |(files, _, path)| {
+            files.blob(&path.with_file_name(name).join("SKILL.md").to_string_lossy(), SKILL_BYTES)
+        })
+    }
+
+    /// The report's `profileSource`, and what is wrong with it.
+    pub(super) fn judge(&self, recheck: Recheck) -> (Value, Vec<Diagnostic>) {
+        let mut findings = Findings::new(&self.label);
+        let schema = self.profiles.schema.as_deref().unwrap_or_else(|| {
+            findings.add(Code::LegacySchema, None, "The profiles file is a bare map, without a schema.");
+            "legacy"
+        });
+        let mut source = json!({"path": self.label, "schema": schema, "rawSha256": Digest::of(&self.raw), "status": "bound"});
+        let committed = self.home.map(|(files, revision, path)| (files.blob(&path.to_string_lossy(), PROFILES_BYTES), revision));
+        if let Some((Blob::Found { oid, bytes }, revision)) = committed {
+            source["commit"] = json!(revision.commit);
+            source["blobOid"] = oid.into();
+            source["committedSha256"] = json!(Digest::of(&bytes));
+            if !revision.is_clean() || crate::fleet::plain_text(&bytes) != crate::fleet::plain_text(&self.raw) {
+                source["status"] = "dirty".into();
+                findings.add(Code::SourceDirty, None, "The profiles' repository has uncommitted changes.");
+            }
+        } else {
+            source["status"] = "invalid".into();
+            findings.add(Code::SourceInvalid, None, "The profiles file is not committed.");
+        }
+        if recheck != Recheck::Unchanged {
+            source["status"] = "invalid".into();
+            match recheck {
+                Recheck::Moved => findings.add(Code::SourceConcurrentChange, None, "The profiles' repository changed during the lint."),
+                _ => findings.add(Code::SourceFinalizeFailed, None, "The profiles' repository could not be read again."),
+            };
+        }
+        (source, findings.list)
+    }
+}
+
+/// Judges an agent's profile and extras, and gives the report's `profile`.
+pub(super) fn skills(
+    manifest: &AgentManifest,
+    files: &dyn Committed,
+    source: Option<&ProfileSource>,
+    findings: &mut Findings,
+) -> Value {
+    let shared = |name: &str| source.map_or(Blob::Absent, |source| source.skill(name));
+    for extra in &manifest.extra_skills {
+        let own = || files.blob(&format!(".pi/skills/{extra}/SKILL.md"), SKILL_BYTES);
+        match Some(shared(extra)).filter(|blob| *blob != Blob::Absent).unwrap_or_else(own) {
+            Blob::Found { .. } => {}
+            Blob::Absent => { findings.add(Code::ExtraUnbound, FILE, format!("The skill {extra} is committed in neither repository.")); }
+            _ => findings.uncaptured(Code::ExtraCapture, &format!("{extra}/SKILL.md"), SKILL_BYTES),
+        }
+    }
+    let Some(requested) = &manifest.profile else {
+        // A fleet without a profiles file has no profile to name.
+        if source.is_some() {
+            findings.add(Code::ProfileMissing, FILE, "The fleet has skill profiles, and this agent names none.");
+        }
+        return json!({"status": "none"});
+    };
+    let resolved = source.and_then(|source| source.profiles.resolve(requested));
+    let status = match resolved {
+        None => {
+            let why = if source.is_some() { "is not in the profiles file" } else { "needs a profiles file, and there is none" };
+            findings.add(Code::ProfileUnknown, FILE, format!("The profile {requested} {why}."));
+            "unknown"
+        }
+        Some((name, _)) if name != requested => {
+            findings.add(Code::DeprecatedAlias, FILE, format!("The profile {requested} is now called {name}."));
+            "deprecated_alias"
+        }
+        Some(_) => "canonical",
+    };
+    for member in resolved.into_iter().flat_map(|(_, members)| members) {
+        let path = format!("{member}/SKILL.md");
+        match shared(member) {
+            Blob::Found { .. } => {}
+            Blob::Absent => { findings.add(Code::MemberMissing, &*path, format!("The profile's skill {member} is not committed.")); }
+            _ => findings.uncaptured(Code::MemberCapture, &path, SKILL_BYTES),
+        }
+    }
+    without_nulls(json!({"status": status, "requested": requested, "resolved": resolved.map(|(name, _)| name)}))
+}
