@@ -2,6 +2,7 @@
 //! sockets, and only `trust` reads files, so the CLI and the addon always reach the same verdict.
 
 pub mod activation;
+pub mod approval;
 pub mod budget;
 pub mod config;
 pub mod error;

@@ -17,7 +17,7 @@ pub fn check(name: &str, text: &str, limit: usize) -> Result<()> {
         return Err(too_large(name, limit));
     }
     // Control characters grow sixfold in JSON, and the text must fit one frame beside other fields.
-    if text.contains('\0') || serde_json::Value::from(text).to_string().len() > FRAME_BYTES / 2 + KIB {
+    if text.contains('\0') || head_in_json(text, FRAME_BYTES / 2) != text {
         return Err(Error::refused(
             &format!("{code}_not_text"),
             format!("The {name} holds binary data."),
@@ -38,6 +38,22 @@ pub fn too_large(name: &str, limit: usize) -> Error {
 /// The longest start of `text` within `bytes`.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The longest start of `text` within `bytes` once it is escaped for JSON, where a control character takes six.
+pub fn head_in_json(text: &str, bytes: usize) -> &str {
+    let mut used = 0;
+    let overflows = |c: char| {
+        used += if matches!(c, '"' | '\\' | '\n' | '\r' | '\t') {
+            2
+        } else if c < ' ' {
+            6
+        } else {
+            c.len_utf8()
+        };
+        used > bytes
+    };
+    &text[..text.find(overflows).unwrap_or(text.len())]
 }
 
 /// The longest end of `text` within `bytes`.

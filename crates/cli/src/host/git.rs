@@ -83,3 +83,22 @@ pub fn resolve(dir: &Path, revision: &str) -> Result<Option<String>> {
         process::output(&mut command(dir, &["rev-parse", "-q", "--verify", "--end-of-options", revision]), b"")?;
     Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into()))
 }
+
+/// The empty tree, in the same hash as `object`. Git knows it without it being stored.
+pub fn empty_tree(object: &str) -> &'static str {
+    match object.len() {
+        40 => "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+        _ => "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+    }
+}
+
+/// A commit on no branch, which depends on its arguments alone and needs no identity of the user's.
+pub fn scratch_commit(dir: &Path, tree: &str, parents: &[&str], subject: &str) -> Result<String> {
+    let mut git = command(dir, &["commit-tree", "--no-gpg-sign", "-m", subject]);
+    git.args(parents.iter().flat_map(|parent| ["-p", parent])).arg(tree);
+    for who in ["AUTHOR", "COMMITTER"] {
+        git.env(format!("GIT_{who}_NAME"), agents_core::PROGRAM).env(format!("GIT_{who}_EMAIL"), "");
+        git.env(format!("GIT_{who}_DATE"), "@0 +0000");
+    }
+    process::line(&mut git)
+}

@@ -1,14 +1,20 @@
 //! Other programs and the machine. Programs start by argv, never through a shell or typed keys.
 
+pub mod checks;
 pub mod clock;
+pub mod environment;
 pub mod fleet;
 pub mod git;
+pub mod handover;
 pub mod models;
+pub mod panes;
 pub mod pi;
 pub mod process;
 pub mod sandbox;
+pub mod snapshot;
 pub mod sweep;
 pub mod tmux;
+pub mod worktree;
 
 pub fn random_id() -> agents_core::ids::Id {
     let mut bytes = [0; 16];

@@ -1,11 +1,12 @@
-//! Running a program to its end.
+//! Running programs, and collecting what they print.
 
 use agents_core::{Error, Result, text};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use std::io::Write;
+use std::collections::VecDeque;
+use std::io::{Read, Write};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 fn name(command: &Command) -> String {
@@ -88,4 +89,46 @@ pub fn wait_within(child: &mut Child, limit: Duration) -> Option<ExitStatus> {
 pub fn adopt_orphans() {
     #[cfg(target_os = "linux")]
     let _ = nix::sys::prctl::set_child_subreaper(true);
+}
+
+/// Collects what a pipe gives, keeping its start and its end, so that endless output cannot fill memory.
+pub struct Capture {
+    kept: Arc<Mutex<Kept>>,
+    closed: mpsc::Receiver<()>,
+}
+
+#[derive(Default)]
+struct Kept {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    dropped: usize,
+}
+
+impl Capture {
+    /// Keeps `each_end` bytes from either end.
+    pub fn start(mut pipe: impl Read + Send + 'static, each_end: usize) -> Self {
+        let (kept, (open, closed)) = (Arc::<Mutex<Kept>>::default(), mpsc::channel());
+        let shared = kept.clone();
+        std::thread::spawn(move || {
+            let (_open, mut buffer) = (open, [0; 8192]);
+            while let (Ok(count @ 1..), Ok(mut kept)) = (pipe.read(&mut buffer), shared.lock()) {
+                let (head, tail) = buffer[..count].split_at(count.min(each_end - kept.head.len()));
+                kept.head.extend(head);
+                kept.tail.extend(tail);
+                let excess = kept.tail.len().saturating_sub(each_end);
+                kept.tail.drain(..excess);
+                kept.dropped += excess;
+            }
+        });
+        Self { kept, closed }
+    }
+
+    /// Call it once the writers are gone. One that escaped cannot make it wait for long.
+    pub fn finish(self) -> String {
+        let _ = self.closed.recv_timeout(Duration::from_secs(1));
+        let Ok(mut kept) = self.kept.lock() else { return String::new() };
+        let gap = if kept.dropped > 0 { format!("\n[{} bytes left out]\n", kept.dropped) } else { String::new() };
+        let Kept { head, tail, .. } = &mut *kept;
+        String::from_utf8_lossy(&[head, gap.as_bytes(), tail.make_contiguous()].concat()).into()
+    }
 }

@@ -1,4 +1,8 @@
 //! All SQL, and the files of the run directory.
 
+pub mod catalog;
+pub mod database;
+pub mod engine;
 pub mod files;
 pub mod fleet;
+pub mod run_dir;

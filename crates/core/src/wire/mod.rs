@@ -23,6 +23,8 @@ pub enum ToBroker {
     Progress { activity: Activity },
     /// From a keeper: its Pi has ended, or could not be started.
     Exited { how: Exit, error: Error },
+    /// From an operator, before `resume`: a piece of the environment for workers launched from now on.
+    Environment { piece: String },
     /// From an operator. Repeating an id repeats nothing.
     Command { id: Id, command: Command },
 }
@@ -180,12 +182,12 @@ pub enum FromBroker {
     Task {
         text: String,
     },
-    /// To a worker: an operator's message. `typed` is what a person typed into this very pane.
+    /// To a worker: an operator's message. `typed`: into this very pane, so its Pi has it already.
     Note {
         seq: u32,
         text: String,
         delivery: Delivery,
-        typed: Option<String>,
+        typed: bool,
     },
     /// To a worker: what it should be doing. Sent on every change and every connection, so none can be missed.
     Duty {
@@ -199,9 +201,9 @@ pub enum FromBroker {
         advice: Option<String>,
         relay: bool,
     },
-    /// To a keeper: what its Pi is started with. The environment comes in pieces, since it may outgrow a frame.
+    /// To a keeper, before `Launch`: a piece of the environment for its Pi, which may outgrow one frame.
     Environment {
-        variables: Vec<(std::ffi::OsString, std::ffi::OsString)>,
+        piece: String,
     },
     Launch {
         model: Option<Model>,

@@ -180,7 +180,7 @@ impl Turn<'_> {
     }
 
     fn is_current(&self, id: &RoleId, generation: u32) -> bool {
-        self.run.end.is_none() && self.run.roles.get(id).is_some_and(|role| role.generation == generation)
+        self.run.current(id, generation).is_ok()
     }
 
     fn new_id(&mut self) -> Id {

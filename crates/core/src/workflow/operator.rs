@@ -134,9 +134,14 @@ impl Turn<'_> {
             if self.role(&id).assignment.as_ref().is_some_and(|open| open.state == Handoff::Uncertain) {
                 self.redeliver(&id);
             }
+            // Only a new process gets the credentials of whoever resumes.
+            let role = self.role(&id);
+            let block = role.assignment.as_ref().and_then(|open| open.block.as_ref());
+            let needs_key = matches!(block, Some(Block::Provider { status: Some(401 | 403), .. }));
+            let relaunch = matches!(role.link, Link::Down { .. }) || (needs_key && role.link == Link::Connected);
+            role.respawns = 0;
             self.unblock(&id);
-            self.role(&id).respawns = 0;
-            if matches!(self.role(&id).link, Link::Down { .. }) {
+            if relaunch {
                 self.launch(&id);
             }
         }

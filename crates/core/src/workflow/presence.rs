@@ -5,12 +5,21 @@ use crate::Error;
 use crate::limits::{AWAY_MILLIS, LAUNCH_MILLIS, RESPAWNS, STABILITY_MILLIS, STALL_MILLIS};
 use crate::wire::Greeting;
 
-pub(super) fn stale(id: &RoleId) -> Error {
+fn stale(id: &RoleId) -> Error {
     Error::refused(
         "stale_generation",
         format!("This {id} process is not the run's current one."),
         "Nothing to do: the run has replaced it, or has ended.",
     )
+}
+
+impl Run {
+    /// The role, if this generation is the process that it should have.
+    pub fn current(&self, id: &RoleId, generation: u32) -> Result<&Role> {
+        let wanted =
+            |role: &&Role| role.generation == generation && !matches!(role.link, Link::Unstarted | Link::Down { .. });
+        self.roles.get(id).filter(wanted).filter(|_| self.end.is_none()).ok_or_else(|| stale(id))
+    }
 }
 
 impl Role {
@@ -86,10 +95,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn connected(&mut self, id: &RoleId, generation: u32, greeting: Greeting) -> Result<()> {
-        if !self.is_current(id, generation) || matches!(self.role(id).link, Link::Unstarted | Link::Down { .. }) {
-            return Err(stale(id));
-        }
-        if self.role(id).link == Link::Connected {
+        if self.run.current(id, generation)?.link == Link::Connected {
             let message = format!("{id} is connected already.");
             return Err(Error::refused("duplicate_connection", message, "Close the other connection first."));
         }
@@ -137,9 +143,6 @@ impl Turn<'_> {
     }
 
     pub(super) fn exited(&mut self, id: &RoleId, fault: Fault) {
-        if matches!(self.role(id).link, Link::Unstarted | Link::Down { .. }) {
-            return;
-        }
         self.lose_delivery(id);
         let admitted = self.run.admission == Admission::Admitted;
         let role = self.role(id);

@@ -31,10 +31,7 @@ pub(super) fn is_passing(status: Option<u16>) -> bool {
 
 impl Turn<'_> {
     pub(super) fn request(&mut self, id: &RoleId, generation: u32, seq: u64, deed: Deed) -> Result<()> {
-        if !self.is_current(id, generation) || self.role(id).link != Link::Connected {
-            return Err(presence::stale(id));
-        }
-        if seq > self.role(id).answered.0 {
+        if seq > self.run.current(id, generation)?.answered.0 {
             self.stirred(id, None);
             let answer = self.perform(id, deed);
             self.role(id).answered = (seq, answer);

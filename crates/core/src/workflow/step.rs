@@ -173,6 +173,10 @@ pub struct Step {
 }
 
 impl Record {
+    pub fn report(&self) -> Option<&Reported> {
+        if let Self::Report(reported) = self { Some(reported) } else { None }
+    }
+
     pub fn round(&self) -> u32 {
         match self {
             Self::Report(Reported { round, .. })

@@ -1,0 +1,171 @@
+//! Talking to a run's broker, and reading a run whether or not it has one.
+
+use crate::host::environment::Environment;
+use crate::host::snapshot::Checkout;
+use crate::host::{clock, sweep};
+use crate::store::catalog;
+use crate::store::engine::Engine;
+use crate::store::run_dir::{Lock, RunDir};
+use agents_core::ids::Id;
+use agents_core::view::{Live, RunView};
+use agents_core::wire::frame::{self, Decoder};
+use agents_core::wire::{Command, FromBroker, Peer, ToBroker};
+use agents_core::workflow::{Standing, State};
+use agents_core::{Error, PROGRAM, Result};
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+/// Between tries to reach a broker that is starting or restarting. Nothing polls while it is up.
+pub const RECONNECT_PAUSE: Duration = Duration::from_millis(15);
+const VIEW_PATIENCE: Duration = Duration::from_secs(2);
+const COMMAND_PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Connection {
+    stream: UnixStream,
+    decoder: Decoder,
+}
+
+/// What came of waiting for a message.
+pub enum Heard {
+    Message(FromBroker),
+    Closed,
+    Nothing,
+}
+
+impl Connection {
+    /// `None` if no broker is listening.
+    pub fn open(dir: &RunDir, peer: &Peer) -> Result<Option<Self>> {
+        let Ok(stream) = UnixStream::connect(dir.socket()?) else { return Ok(None) };
+        let mut connection = Self { stream, decoder: Decoder::default() };
+        connection.send(&peer.hello(peer.token(&dir.control_token()?)))?;
+        Ok(Some(connection))
+    }
+
+    /// Waits for a broker for as long as the run has a supervisor to start one, or until the deadline.
+    pub fn reach(dir: &RunDir, peer: &Peer, deadline: Option<Instant>) -> Result<Option<Self>> {
+        loop {
+            let connection = Self::open(dir, peer)?;
+            if connection.is_some() || !dir.is_running() || deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            {
+                return Ok(connection);
+            }
+            std::thread::sleep(RECONNECT_PAUSE);
+        }
+    }
+
+    /// A lost connection is no error here: the next `receive` tells of it.
+    pub fn send(&mut self, message: &ToBroker) -> Result<()> {
+        let _ = self.stream.write_all(&frame::encode(message)?);
+        Ok(())
+    }
+
+    /// A refusal comes back as the error that it carries.
+    pub fn receive(&mut self, deadline: Option<Instant>) -> Result<Heard> {
+        let mut buffer = [0; 16 * 1024];
+        loop {
+            match self.decoder.pop()? {
+                Some(FromBroker::Refused { error }) => return Err(error),
+                Some(message) => return Ok(Heard::Message(message)),
+                None => {}
+            }
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let _ = self.stream.set_read_timeout(left.map(|left| left.max(Duration::from_millis(1))));
+            match self.stream.read(&mut buffer).map_err(|cause| cause.kind()) {
+                Ok(count @ 1..) => self.decoder.push(&buffer[..count]),
+                Err(ErrorKind::Interrupted) => {}
+                Err(ErrorKind::WouldBlock | ErrorKind::TimedOut) => return Ok(Heard::Nothing),
+                Ok(0) | Err(_) => return Ok(Heard::Closed),
+            }
+        }
+    }
+}
+
+/// The run as it is now: from its broker if that answers, else from the store.
+pub fn view(dir: &RunDir) -> Result<RunView> {
+    let manifest = dir.manifest()?;
+    let heard = match Connection::open(dir, &Peer::Observer {})? {
+        Some(mut connection) => connection.receive(Some(Instant::now() + VIEW_PATIENCE)).unwrap_or(Heard::Nothing),
+        None => Heard::Closed,
+    };
+    let session = manifest.plan.session.clone();
+    let (state, reason, explanation, next) = match heard {
+        Heard::Message(FromBroker::State { live }) => return Ok(RunView::new(manifest, *live, true)),
+        Heard::Nothing => {
+            (State::Stalled, "broker_unresponsive", "Its broker does not answer.", format!("stop {session} --yes"))
+        }
+        _ => (State::Recovering, "broker_restarting", "Its broker is starting.", format!("wait {session}")),
+    };
+    let mut view = catalog::stored_view(dir)?;
+    if view.standing.state.is_moving() && view.standing.state != State::Starting {
+        view.standing = Standing::waiting(state, reason, explanation, format!("{PROGRAM} {next}"));
+    }
+    Ok(view)
+}
+
+/// Notes whether an approved run's worktree is still the approved tree.
+pub fn with_approval_checked(mut view: RunView) -> RunView {
+    if view.approved_tree().is_some() {
+        let tree = Checkout::open(view.manifest.workspace.checkout()).and_then(|checkout| checkout.snapshot());
+        view.compare_worktree(tree.ok().as_deref());
+    }
+    view
+}
+
+/// Follows a run, across broker restarts, until `enough` says so or its supervisor is gone. `None` at the deadline.
+pub fn follow(dir: &RunDir, deadline: Option<Instant>, enough: impl Fn(&Live) -> bool) -> Result<Option<RunView>> {
+    while let Some(mut connection) = Connection::reach(dir, &Peer::Observer {}, deadline)? {
+        loop {
+            match connection.receive(deadline)? {
+                Heard::Message(FromBroker::State { live }) if enough(&live) => {
+                    return Ok(Some(RunView::new(dir.manifest()?, *live, true)));
+                }
+                Heard::Message(_) => {}
+                Heard::Closed => break,
+                Heard::Nothing => return Ok(None),
+            }
+        }
+    }
+    Ok(Some(catalog::stored_view(dir)?).filter(|view| !view.standing.state.is_moving()))
+}
+
+/// Gives a command to the broker, or straight to the store if the run has none. True if it was a repeat.
+pub fn command(dir: &RunDir, id: &Id, command: &Command) -> Result<bool> {
+    let deadline = Instant::now() + COMMAND_PATIENCE;
+    // The id makes it safe to ask again when a broker dies before it answers.
+    while let Some(mut connection) = Connection::reach(dir, &Peer::Operator {}, Some(deadline))? {
+        if matches!(command, Command::Resume { .. }) {
+            for piece in Environment::current().pieces() {
+                connection.send(&ToBroker::Environment { piece })?;
+            }
+        }
+        connection.send(&ToBroker::Command { id: id.clone(), command: command.clone() })?;
+        match connection.receive(Some(deadline))? {
+            Heard::Message(FromBroker::Done { duplicate }) => return Ok(duplicate),
+            _ if Instant::now() >= deadline => break,
+            _ => {}
+        }
+    }
+    if dir.is_held(Lock::Supervisor) {
+        return Err(Error::external(
+            "broker_unresponsive",
+            format!("The broker of {} did not answer, so the command may or may not have been stored.", dir.session()),
+            format!("Repeat it with --command-id {id}, which is safe, or `{PROGRAM} stop` the run and resume it."),
+        ));
+    }
+    Ok(Engine::open(dir)?.command(id.clone(), command.clone(), clock::now())?.is_none())
+}
+
+/// Operator commands are a person's. A worker's shell, a check and a set-up command all carry our mark.
+pub fn require_operator(action: &str) -> Result<()> {
+    let ours = |owner: &std::path::PathBuf| owner.starts_with(crate::paths::agent_dir());
+    if std::env::var_os(sweep::OWNER_VARIABLE).is_none() && !sweep::enclosing_owner().is_some_and(|owner| ours(&owner))
+    {
+        return Ok(());
+    }
+    Err(Error::refused(
+        "operator_only",
+        format!("`{action}` is the operator's command, and cannot be run from inside a run."),
+        "Say in your report what you need, and the operator will decide.",
+    ))
+}

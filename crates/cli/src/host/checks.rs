@@ -1,0 +1,40 @@
+//! Runs a command that the user wrote, such as a check: the one place where we use a shell.
+
+use super::process::{self, Capture};
+use super::sweep;
+use agents_core::Result;
+use agents_core::error::IoContext;
+use agents_core::workflow::CheckResult;
+use nix::sys::signal::{Signal, killpg};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// The part of a run that its checks are marked with.
+pub const PART: &str = "checks";
+const OUTPUT_BYTES: usize = 2 << 20;
+
+pub fn shell(script: &str, directory: &Path) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "--", script]).current_dir(directory).stdin(Stdio::null()).process_group(0);
+    shell
+}
+
+/// Gives the result and the output. Whatever the command started is ended with it.
+pub fn run(script: &str, directory: &Path, owner: &Path, limit: Duration) -> Result<(CheckResult, String)> {
+    let started = Instant::now();
+    let (reader, writer) = std::io::pipe().at("run a command in", directory)?;
+    let mut child = {
+        let mut command = shell(script, directory);
+        command.stdout(writer.try_clone().at("run a command in", directory)?).stderr(writer);
+        process::spawn(sweep::mark(&mut command, owner, PART))?
+    };
+    let output = Capture::start(reader, OUTPUT_BYTES);
+    let status = process::wait_within(&mut child, limit);
+    let millis = started.elapsed().as_millis() as u64;
+    let _ = killpg(process::pid(&child), Signal::SIGKILL);
+    sweep::end_marked(owner, Some(PART));
+    let exit = status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
+    Ok((CheckResult { exit, millis }, output.finish()))
+}

@@ -1,0 +1,48 @@
+//! The environment of whoever called `start` or `resume`. It holds API keys, so it travels only in memory.
+
+use super::{git, pi};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::process::Command;
+
+const PIECE_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Default)]
+pub struct Environment(Vec<(OsString, OsString)>);
+
+impl Environment {
+    pub fn current() -> Self {
+        Self::of(std::env::vars_os())
+    }
+
+    pub fn of(variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        let misleads =
+            |name: &OsStr| pi::is_ambient(name) || git::REDIRECTING_VARIABLES.iter().any(|known| name == *known);
+        Self(variables.into_iter().filter(|(name, _)| !misleads(name)).collect())
+    }
+
+    /// With this process's own terminal in place of the caller's.
+    pub fn in_this_terminal(mut self) -> Self {
+        let of_terminal = |name: &OsString| pi::TERMINAL_VARIABLES.iter().any(|known| name == known);
+        self.0.retain(|(name, _)| !of_terminal(name));
+        self.0.extend(std::env::vars_os().filter(|(name, _)| of_terminal(name)));
+        self
+    }
+
+    /// Makes it the command's whole environment.
+    pub fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env_clear().envs(self.0.iter().map(|(name, value)| (name, value)))
+    }
+
+    /// Text that fits in frames, whatever bytes the variables hold. Joined, the pieces are what `decode` takes.
+    pub fn pieces(&self) -> Vec<String> {
+        let fields = self.0.iter().flat_map(|(name, value)| [name.as_bytes(), b"\0", value.as_bytes(), b"\0"]);
+        fields.collect::<Vec<_>>().concat().chunks(PIECE_BYTES).map(hex::encode).collect()
+    }
+
+    pub fn decode(joined: &str) -> Self {
+        let bytes = hex::decode(joined).unwrap_or_default();
+        let mut fields = bytes.split(|byte| *byte == 0).map(|field| OsStr::from_bytes(field).to_owned());
+        Self(std::iter::from_fn(|| fields.next().zip(fields.next())).collect())
+    }
+}

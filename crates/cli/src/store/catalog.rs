@@ -1,0 +1,133 @@
+//! All retained runs: finding one, and the rules that hold between them.
+
+use super::database::Database;
+use super::files;
+use super::run_dir::RunDir;
+use crate::paths;
+use agents_core::ids::SessionName;
+use agents_core::manifest::Workspace;
+use agents_core::view::{Live, RunView};
+use agents_core::workflow::{Standing, State};
+use agents_core::{Error, PROGRAM, Result};
+use std::path::{Path, PathBuf};
+
+fn folders(parent: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = parent.read_dir().into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
+}
+
+/// Run ids begin with their time, so names alone give the order.
+fn newest_first(sessions: impl Iterator<Item = PathBuf>) -> Vec<RunDir> {
+    let runs = sessions.flat_map(|session| folders(&session)).filter(|run| run.join("manifest.json").exists());
+    let mut runs: Vec<_> = runs.map(RunDir::new).collect();
+    runs.sort_by_cached_key(|run| std::cmp::Reverse(run.run_id().to_owned()));
+    runs
+}
+
+/// Every run, the predecessor's included, newest first.
+pub fn all() -> Vec<RunDir> {
+    newest_first(folders(&paths::state_root()))
+}
+
+/// One session's runs, newest first. The name is compared, never joined, so it cannot lead elsewhere.
+pub fn of_session(session: &str) -> Vec<RunDir> {
+    newest_first(folders(&paths::state_root()).filter(|folder| folder.file_name().is_some_and(|name| name == session)))
+}
+
+/// Whether it is one of ours that is not approved, stopped or failed; or may be, if its marker is missing.
+pub fn may_be_unsettled(dir: &RunDir) -> bool {
+    !dir.settled_marker().exists() && dir.database().exists()
+}
+
+/// The view from the database alone. It lacks only what the broker has not committed: progress ticks.
+pub fn stored_view(dir: &RunDir) -> Result<RunView> {
+    let (manifest, running) = (dir.manifest()?, dir.is_running());
+    let database = Database::open(&dir.database())?;
+    let run = database.run()?;
+    let mut standing = run.standing(&manifest.plan, running);
+    if let Some(failure) = dir.broker_failure().filter(|_| standing.state == State::Interrupted) {
+        let explanation = format!("{} {}", failure.message, failure.hint);
+        standing = Standing::waiting(standing.state, &failure.code, explanation, standing.next.unwrap_or_default());
+    }
+    Ok(RunView::new(manifest, Live { run, standing, recent: database.recent_events()? }, running))
+}
+
+/// The named run; or the current project's only live run, or else its latest.
+pub fn select(session: Option<&str>, run_id: Option<&str>) -> Result<RunDir> {
+    let wanted = |dir: &RunDir| run_id.is_none_or(|id| dir.run_id() == id);
+    let list = format!("`{PROGRAM} list --all` shows every run.");
+    if let Some(session) = session {
+        return of_session(session).into_iter().find(wanted).ok_or_else(|| {
+            let run = run_id.map(|id| format!(" with a run {id:?}")).unwrap_or_default();
+            Error::refused("session_not_found", format!("There is no session {session:?}{run}."), list)
+        });
+    }
+    let (here, runs) = (paths::project(None)?, all());
+    let runs = || runs.iter().filter(|dir| wanted(dir));
+    let live: Vec<_> = runs().filter(|dir| dir.is_running() && concerns(dir, &here)).collect();
+    if live.len() > 1 {
+        let names: Vec<_> = live.iter().map(|dir| dir.session()).collect();
+        let message = format!("This project has several live runs: {}.", names.join(", "));
+        return Err(Error::refused("session_ambiguous", message, "Name the one you mean.").with("sessions", names));
+    }
+    live.first().copied().or_else(|| runs().find(|dir| concerns(dir, &here))).cloned().ok_or_else(|| {
+        let hint = format!("Start one with `{PROGRAM} run \"TASK\"`, or name a session: {list}");
+        Error::refused("session_not_found", format!("There is no run for {}.", here.display()), hint)
+    })
+}
+
+/// Whether `folder` lies in the run's project, in that project's checkout, or in the run's worktree.
+pub fn concerns(dir: &RunDir, folder: &Path) -> bool {
+    // A repository inside the project is a project of its own.
+    let within = |top: &Path| {
+        folder.starts_with(top) && !folder.ancestors().take_while(|at| *at != top).any(|at| at.join(".git").exists())
+    };
+    dir.header().is_ok_and(|header| match header.workspace.and_then(|workspace| workspace.repository) {
+        Some(repository) => within(&repository.origin) || within(&repository.root),
+        None => within(&header.project),
+    })
+}
+
+/// Keeps every other `start`, `resume` and `land` waiting until it is dropped.
+pub fn lock() -> Result<std::fs::File> {
+    let root = paths::state_root();
+    files::create_private_dir(&root)?;
+    // The state may lie inside a checkout, and must never become part of a change.
+    if !root.join(".gitignore").exists() {
+        files::replace(&root.join(".gitignore"), "*\n")?;
+    }
+    files::lock(&root.join(".lock"))
+}
+
+/// Takes the lock, and refuses if a run other than `own` may write in the same checkout.
+pub fn claim_checkout(workspace: &Workspace, own: Option<&RunDir>) -> Result<std::fs::File> {
+    let lock = lock()?;
+    require_no_writer(workspace.checkout(), own).map(|()| lock)
+}
+
+pub fn require_no_writer(checkout: &Path, own: Option<&RunDir>) -> Result<()> {
+    for dir in all().iter().filter(|dir| Some(*dir) != own && may_be_unsettled(dir)) {
+        if !dir.manifest().is_ok_and(|manifest| manifest.workspace.checkout() == checkout) {
+            continue;
+        }
+        let state = match stored_view(dir) {
+            Ok(view) if view.holds_checkout() => view.standing.state.as_str(),
+            Err(_) if dir.is_running() => "running",
+            _ => continue,
+        };
+        let session = dir.session();
+        return Err(Error::refused(
+            "checkout_busy",
+            format!("The run {session} ({state}) may still write in {}.", checkout.display()),
+            format!("Start with --worktree to work beside it, or end it with `{PROGRAM} stop {session} --yes`."),
+        )
+        .with("session", session));
+    }
+    Ok(())
+}
+
+/// Whether a new run under this name would hide one that is not finished.
+pub fn is_in_use(session: &SessionName) -> bool {
+    let unfinished = |dir: &RunDir| may_be_unsettled(dir) && stored_view(dir).is_ok_and(|view| view.holds_checkout());
+    of_session(session.as_str()).iter().any(|dir| dir.is_running() || unfinished(dir))
+}

@@ -1,0 +1,103 @@
+//! The state machine joined to its database: an input counts only once it is committed.
+
+use super::database::{CommandRecord, Database};
+use super::files;
+use super::run_dir::{Lock, RunDir};
+use agents_core::error::IoContext;
+use agents_core::ids::{Digest, Id};
+use agents_core::manifest::Manifest;
+use agents_core::view::{Live, RECENT_EVENTS};
+use agents_core::wire::Command;
+use agents_core::workflow::{Event, Input, Run, Stage, Step};
+use agents_core::{Error, Result, receipt};
+
+pub struct Engine {
+    pub dir: RunDir,
+    pub manifest: Manifest,
+    pub database: Database,
+    run: Run,
+    recent: Vec<Event>,
+    _writer: std::fs::File,
+}
+
+fn is_settled(run: &Run) -> bool {
+    run.end.is_some() || run.stage == Stage::Ready
+}
+
+impl Engine {
+    pub fn open(dir: &RunDir) -> Result<Self> {
+        let (manifest, writer) = (dir.manifest()?, dir.lock(Lock::Writer)?);
+        let database = Database::open(&dir.database())?;
+        let (run, recent) = (database.run()?, database.recent_events()?);
+        Ok(Self { dir: dir.clone(), manifest, database, run, recent, _writer: writer })
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    pub fn live(&self) -> Live {
+        Live {
+            run: self.run.clone(),
+            standing: self.run.standing(&self.manifest.plan, true),
+            recent: self.recent.clone(),
+        }
+    }
+
+    /// On an error nothing has changed: a refusal comes from the workflow, anything else from the disk.
+    pub fn feed(&mut self, input: Input, now: u64) -> Result<Step> {
+        self.apply(input, now, None)
+    }
+
+    /// Gives `None` if this very command was accepted before.
+    pub fn command(&mut self, id: Id, command: Command, now: u64) -> Result<Option<Step>> {
+        let fingerprint = receipt::digest(&command);
+        match self.database.command(&id)? {
+            Some(earlier) if earlier.fingerprint == fingerprint => return Ok(None),
+            Some(earlier) => {
+                let message = format!("The command id {id} was used for a different {} command.", earlier.action);
+                return Err(Error::refused(
+                    "command_id_conflict",
+                    message,
+                    "Give a new --command-id, or leave it out.",
+                ));
+            }
+            None => {}
+        }
+        let delivery = if let Command::Send { delivery, .. } = command { Some(delivery) } else { None };
+        let record =
+            CommandRecord { id, fingerprint, action: command.action().into(), role: command.role(), delivery, at: now };
+        let command: Command<Digest> = command.map_text(|text| self.dir.put_text(&text))?;
+        self.apply(Input::Command(command), now, Some(record)).map(Some)
+    }
+
+    fn apply(&mut self, input: Input, now: u64, command: Option<CommandRecord>) -> Result<Step> {
+        let is_progress = matches!(input, Input::Progress { .. });
+        let mut next = self.run.clone();
+        let mut step = next.handle(&self.manifest.plan, input, now)?;
+        if !is_progress || !step.events.is_empty() {
+            self.commit(&next, &mut step, command.as_ref())?;
+        }
+        self.run = next;
+        self.recent.extend(step.events.iter().cloned());
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT_EVENTS));
+        Ok(step)
+    }
+
+    fn commit(&mut self, next: &Run, step: &mut Step, command: Option<&CommandRecord>) -> Result<()> {
+        let marker = self.dir.settled_marker();
+        let reopens = is_settled(&self.run) && !is_settled(next);
+        // A run that writes again takes its checkout back, and no other may slip in between check and commit.
+        let _claim =
+            reopens.then(|| super::catalog::claim_checkout(&self.manifest.workspace, Some(&self.dir))).transpose()?;
+        if reopens && marker.exists() {
+            std::fs::remove_file(&marker).at("remove", &marker)?;
+        }
+        self.database.commit(next, step, command)?;
+        if is_settled(next) && !is_settled(&self.run) {
+            // Only a shortcut: without it, scans open the database.
+            let _ = files::open_private(&marker);
+        }
+        Ok(())
+    }
+}

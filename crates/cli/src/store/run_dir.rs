@@ -1,0 +1,228 @@
+//! One run's directory: its manifest, tokens, texts, receipts and locks.
+
+use super::files;
+use crate::paths;
+use agents_core::approval::Receipt;
+use agents_core::error::IoContext;
+use agents_core::ids::{Digest, Id};
+use agents_core::manifest::{MANIFEST_VERSION, Manifest};
+use agents_core::prompt::Texts;
+use agents_core::receipt::{self, DIGEST_KEY};
+use agents_core::roles::RoleId;
+use agents_core::wire::Peer;
+use agents_core::{Error, PROGRAM, Result};
+use serde::Serialize;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunDir {
+    pub path: PathBuf,
+}
+
+/// Each is held for as long as its holder lives, so none can go stale.
+#[derive(Clone, Copy)]
+pub enum Lock {
+    /// By `start` or `resume`, until the supervisor is up.
+    Launcher,
+    Supervisor,
+    /// By whoever writes the database: the broker, or a command while there is none.
+    Writer,
+}
+
+pub fn damaged(path: &Path, cause: impl Display) -> Error {
+    Error::external(
+        "state_damaged",
+        format!("{} is damaged or missing: {cause}.", path.display()),
+        format!(
+            "Your files are untouched. Restore it from a backup, or `{PROGRAM} clean --force` this run and start anew."
+        ),
+    )
+}
+
+pub fn newer_format(path: &Path, version: impl Display) -> Error {
+    let message = format!("{} has format version {version}, which this version cannot read.", path.display());
+    Error::refused("format_unsupported", message, format!("Use the {PROGRAM} that made it, or a later one."))
+}
+
+impl RunDir {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into() }
+    }
+
+    pub fn run_id(&self) -> &str {
+        self.path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    pub fn session(&self) -> &str {
+        self.path.parent().and_then(|parent| parent.file_name()?.to_str()).unwrap_or_default()
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.path.join("state.sqlite3")
+    }
+
+    /// Patches and check logs: the only part of the run that a sandboxed shell can read.
+    pub fn shared(&self) -> PathBuf {
+        self.path.join("shared")
+    }
+
+    /// A role's Pi conversations, prompt and skill snapshots, and cache.
+    pub fn role(&self, role: &RoleId) -> PathBuf {
+        self.path.join("roles").join(role.as_str())
+    }
+
+    /// What lasts only while the run does, under a short path: sockets and private `TMPDIR`s.
+    pub fn runtime(&self) -> Result<PathBuf> {
+        Ok(paths::runtime_dir()?.join(&Digest::of(self.path.as_os_str().as_encoded_bytes()).as_str()[..16]))
+    }
+
+    pub fn socket(&self) -> Result<PathBuf> {
+        Ok(self.runtime()?.join("broker.sock"))
+    }
+
+    fn lock_path(&self, lock: Lock) -> PathBuf {
+        self.path.join(["launcher.lock", "supervisor.lock", "writer.lock"][lock as usize])
+    }
+
+    pub fn lock(&self, lock: Lock) -> Result<std::fs::File> {
+        files::try_lock(&self.lock_path(lock))?.ok_or_else(|| {
+            let hint = format!("See `{PROGRAM} status {}`, then try again.", self.session());
+            Error::refused("run_busy", format!("Another process is running {}.", self.session()), hint)
+        })
+    }
+
+    pub fn is_held(&self, lock: Lock) -> bool {
+        files::is_locked(&self.lock_path(lock))
+    }
+
+    pub fn is_running(&self) -> bool {
+        // The launcher lets go only after the supervisor has its lock, so this order misses neither.
+        self.is_held(Lock::Launcher) || self.is_held(Lock::Supervisor)
+    }
+
+    /// Present only while the run is approved, stopped or failed, so that a scan can pass it by unopened.
+    pub fn settled_marker(&self) -> PathBuf {
+        self.path.join("settled")
+    }
+
+    fn read(&self, name: impl AsRef<Path>) -> Result<(PathBuf, String)> {
+        let path = self.path.join(name);
+        let text = std::fs::read_to_string(&path).map_err(|cause| damaged(&path, cause))?;
+        Ok((path, text))
+    }
+
+    /// What every manifest has, the predecessor's too.
+    pub fn header(&self) -> Result<Header> {
+        let (path, text) = self.read("manifest.json")?;
+        serde_json::from_str(&text).map_err(|cause| damaged(&path, cause))
+    }
+
+    pub fn manifest(&self) -> Result<Manifest> {
+        let (path, text) = self.read("manifest.json")?;
+        let manifest = serde_json::from_str::<Manifest>(&text);
+        match manifest
+            .as_ref()
+            .map(|manifest| manifest.version)
+            .or_else(|_| self.header().map(|header| header.version))?
+        {
+            MANIFEST_VERSION => manifest.map_err(|cause| damaged(&path, cause)),
+            version if version > MANIFEST_VERSION => Err(newer_format(&path, version)),
+            _ => Err(Error::refused(
+                "predecessor_run",
+                format!("{} was made by pi-tmux-orchestrator, and can only be read.", self.session()),
+                "Use `status`, `events` or `supervisor` on it, or start a new run.",
+            )),
+        }
+    }
+
+    /// Written last of all: a directory without it is not a run.
+    pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
+        files::replace(&self.path.join("manifest.json"), serde_json::to_vec_pretty(manifest).expect("plain data"))
+    }
+
+    pub fn write_tokens(&self, control: &Id) -> Result<()> {
+        files::replace(&self.path.join("control.token"), control.as_str())?;
+        files::replace(&self.path.join("observer.token"), Peer::Observer {}.token(control).as_str())
+    }
+
+    pub fn control_token(&self) -> Result<Id> {
+        let (path, text) = self.read("control.token")?;
+        text.parse().map_err(|_| damaged(&path, "it is not a token"))
+    }
+
+    /// Stores a text durably, before any commit may name its digest.
+    pub fn put_text(&self, text: &str) -> Result<Digest> {
+        let digest = Digest::of(text);
+        if self.text(&digest).is_err() {
+            files::replace(&self.path.join("texts").join(digest.as_str()), text)?;
+        }
+        Ok(digest)
+    }
+
+    pub fn put_json(&self, value: &impl Serialize) -> Result<Digest> {
+        self.put_text(&serde_json::to_string(value).expect("plain data"))
+    }
+
+    pub fn receipt_path(&self, digest: &Digest) -> PathBuf {
+        self.path.join(format!("receipts/{digest}.json"))
+    }
+
+    pub fn publish_receipt(&self, receipt: &Receipt) -> Result<Digest> {
+        let digest = receipt::digest(receipt);
+        files::publish_once(&self.receipt_path(&digest), receipt::canonical(&receipt::seal(receipt, DIGEST_KEY)))?;
+        Ok(digest)
+    }
+
+    /// The receipt with this digest, if its file is still exactly that receipt.
+    pub fn receipt(&self, digest: &Digest) -> Option<Receipt> {
+        let sealed = serde_json::from_slice(&std::fs::read(self.receipt_path(digest)).ok()?).ok()?;
+        receipt::intact_digest(&sealed, DIGEST_KEY).filter(|actual| actual == digest)?;
+        serde_json::from_value(sealed).ok()
+    }
+
+    fn broker_failure_path(&self) -> Result<PathBuf> {
+        // Not in the run directory, whose disk may be the very thing that failed.
+        Ok(self.runtime()?.with_extension("failure"))
+    }
+
+    /// Why the supervisor gave up on the broker, if it did.
+    pub fn broker_failure(&self) -> Option<Error> {
+        serde_json::from_slice(&std::fs::read(self.broker_failure_path().ok()?).ok()?).ok()
+    }
+
+    pub fn set_broker_failure(&self, failure: Option<&Error>) {
+        let Ok(path) = self.broker_failure_path() else { return };
+        match failure {
+            Some(failure) => drop(files::replace(&path, serde_json::to_vec(failure).expect("plain data"))),
+            None => drop(std::fs::remove_file(path)),
+        }
+    }
+
+    pub fn remove_runtime(&self) {
+        let _ = self.runtime().map(std::fs::remove_dir_all);
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        self.remove_runtime();
+        self.set_broker_failure(None);
+        std::fs::remove_dir_all(&self.path).at("remove", &self.path)?;
+        // This fails, rightly, while the session has other runs.
+        let _ = self.path.parent().map(std::fs::remove_dir);
+        Ok(())
+    }
+}
+
+#[derive(serde::Deserialize)]
+pub struct Header {
+    pub version: u32,
+    pub project: PathBuf,
+    pub workspace: Option<agents_core::manifest::Workspace>,
+}
+
+impl Texts for RunDir {
+    fn text(&self, digest: &Digest) -> Result<String> {
+        let (path, text) = self.read(Path::new("texts").join(digest.as_str()))?;
+        if Digest::of(&text) == *digest { Ok(text) } else { Err(damaged(&path, "its digest does not match")) }
+    }
+}

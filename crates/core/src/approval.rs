@@ -1,0 +1,116 @@
+//! The receipt of an approval: what was approved, on what evidence, by whom, and under what protection.
+
+use crate::ids::Digest;
+use crate::manifest::Manifest;
+use crate::policy::sandbox::Protection;
+use crate::report::Verdict;
+use crate::roles::{Kind, Model, RoleId, Thinking};
+use crate::usage::Usage;
+use crate::workflow::{Record, Run};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub const SCHEMA: &str = "pi-tmux-agents.approval-receipt/1";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub schema: String,
+    pub recorded_at: String,
+    pub session: String,
+    pub run_id: String,
+    pub project: PathBuf,
+    pub round: u32,
+    pub brief_sha256: Digest,
+    pub message_sha256: Vec<Digest>,
+    /// These three are null outside git.
+    pub head: Option<String>,
+    pub base: Option<String>,
+    pub tree: Option<String>,
+    pub checks: Vec<Check>,
+    pub roles: BTreeMap<RoleId, Member>,
+    pub specialists: Vec<Decision>,
+    pub reports: Vec<ReportDigest>,
+    pub usage: Usage,
+    pub protection: Protection,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub command: String,
+    pub exit: Option<i32>,
+    pub passed: bool,
+    pub millis: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    #[serde(flatten)]
+    pub model: Option<Model>,
+    pub thinking: Thinking,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decision {
+    pub role: RoleId,
+    pub decision: String,
+    pub rule: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReportDigest {
+    pub role: RoleId,
+    pub kind: Kind,
+    pub round: u32,
+    pub verdict: Option<Verdict>,
+    pub model: Option<Model>,
+    pub sha256: Digest,
+}
+
+impl Receipt {
+    pub fn of(manifest: &Manifest, run: &Run, history: &[Record], recorded_at: String) -> Self {
+        let plan = &manifest.plan;
+        let results = run.candidate.iter().flat_map(|candidate| &candidate.checks);
+        let checks = plan.checks.iter().zip(results).map(|(command, result)| Check {
+            command: command.clone(),
+            exit: result.exit,
+            passed: result.passed(),
+            millis: result.millis,
+        });
+        let roles = run.roles.iter().map(|(id, role)| {
+            (id.clone(), Member { model: role.model.clone(), thinking: role.thinking, usage: role.usage })
+        });
+        let specialists = run.roles.iter().filter_map(|(id, role)| {
+            let rule = role.activation?.rule;
+            Some(Decision { role: id.clone(), decision: rule.decision().into(), rule: rule.id(id) })
+        });
+        let reports = history.iter().filter_map(Record::report).map(|report| ReportDigest {
+            role: report.role.clone(),
+            kind: report.kind,
+            round: report.round,
+            verdict: report.verdict,
+            model: report.model.clone(),
+            sha256: report.digest.clone(),
+        });
+        Self {
+            schema: SCHEMA.into(),
+            recorded_at,
+            session: plan.session.to_string(),
+            run_id: manifest.run_id.clone(),
+            project: plan.project.clone(),
+            round: run.round,
+            brief_sha256: manifest.brief.clone(),
+            message_sha256: run.messages.iter().map(|message| message.text.clone()).collect(),
+            head: run.head.clone(),
+            base: run.base.clone(),
+            tree: run.tree().cloned(),
+            checks: checks.collect(),
+            roles: roles.collect(),
+            specialists: specialists.collect(),
+            reports: reports.collect(),
+            usage: run.usage(),
+            protection: plan.protection,
+        }
+    }
+}
