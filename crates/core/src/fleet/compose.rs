@@ -12,7 +12,11 @@ pub fn system_prompt(persona: &str, manifest: &AgentManifest) -> String {
     };
     let parts = [listed("Work in", &scope.repos), listed("Stay out of", &scope.forbidden), scope.note.clone()];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    if parts.is_empty() { persona.into() } else { format!("{}\n\n## Scope\n\n{}\n", persona.trim_end(), parts.join("\n\n")) }
+    if parts.is_empty() {
+        persona.into()
+    } else {
+        format!("{}\n\n## Scope\n\n{}\n", persona.trim_end(), parts.join("\n\n"))
+    }
 }
 
 /// The one message of a run. It opens with our words, so Pi never reads an objective as a command or a file.
@@ -28,7 +32,9 @@ pub const DISPATCH_ENDING: &str = "Nobody can answer questions. Your last messag
 
 pub fn launch_ending(report_back: ReportBack) -> &'static str {
     match report_back {
-        ReportBack::Intercom => "Your last message is sent to the session that launched you: put your whole answer in it.",
+        ReportBack::Intercom => {
+            "Your last message is sent to the session that launched you: put your whole answer in it."
+        }
         ReportBack::Manual => "End with a report for the person who reads this window.",
         ReportBack::None => "Stop when the objective is met; no report is expected.",
     }
@@ -36,9 +42,12 @@ pub fn launch_ending(report_back: ReportBack) -> &'static str {
 
 /// A `SKILL.md` as the agent gets it: a skill that it was given is never hidden from its model.
 pub fn staged_skill(skill: &str) -> String {
-    let hides = |line: &&str| line.split_once(':').is_some_and(|(key, value)| {
-        key.trim() == "disable-model-invocation" && value.split('#').next().unwrap_or_default().trim().eq_ignore_ascii_case("true")
-    });
+    let hides = |line: &&str| {
+        line.split_once(':').is_some_and(|(key, value)| {
+            key.trim() == "disable-model-invocation"
+                && value.split('#').next().unwrap_or_default().trim().eq_ignore_ascii_case("true")
+        })
+    };
     skill.split_inclusive('\n').filter(|line| !hides(line)).collect()
 }
 

@@ -28,6 +28,7 @@ pub mod limits {
     pub const STALE_AFTER_DAYS: u32 = 90;
 
     pub const TITLE_BYTES: usize = KIB;
+    pub const LEASE_DAYS: u64 = 365;
     pub const AK_SECONDS: u64 = 15;
 
     pub const DISPATCH_OBJECTIVE_CHARS: usize = 100_000;
@@ -49,7 +50,10 @@ pub enum Blob {
     Absent,
     TooLarge,
     Unreadable,
-    Found { oid: String, bytes: Vec<u8> },
+    Found {
+        oid: String,
+        bytes: Vec<u8>,
+    },
 }
 
 /// The files of one commit.

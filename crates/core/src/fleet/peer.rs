@@ -34,6 +34,11 @@ impl RunId {
     }
 }
 
+/// The target that names the Pi session with this id.
+pub fn session_target(id: &str) -> String {
+    format!("session-{}", id.to_lowercase())
+}
+
 /// The exact session to report to. An alias such as `parent` could reach the wrong one, so none is accepted.
 pub fn target(report_back: ReportBack, given: Option<&str>) -> Result<Option<String>> {
     let problem = match given.map(str::to_lowercase) {

@@ -37,7 +37,8 @@ impl Scaffold<'_> {
             "People call on you when they need a careful answer about a repository that must stay as it is.\n".into(),
             "Read what the objective points to, and answer it.\n".into(),
             "Whoever reads your answer can act on it without repeating your work.\n".into(),
-            "- Lead with the answer.\n- Name the file and line behind each claim.\n- Say what you did not check.\n".into(),
+            "- Lead with the answer.\n- Name the file and line behind each claim.\n- Say what you did not check.\n"
+                .into(),
         ];
         let readme = format!(
             "# {name}\n\nA standing agent. To change it, edit `agent.json` or the files in `{}/`, run\n\

@@ -78,10 +78,12 @@ pub fn schemas() -> Vec<(&'static str, Value)> {
 
 /// The description and parameters of each tool, by name.
 pub fn tools() -> Value {
-    let object = |properties, required: &[&str]| json!({"type": "object", "properties": properties, "required": required});
+    let object =
+        |properties, required: &[&str]| json!({"type": "object", "properties": properties, "required": required});
     let text = |description: String| json!({"type": "string", "description": description});
     let agent = json!({"type": "string"});
-    let task = json!({"type": "integer", "description": format!("A claimed task of this repository (`{PROGRAM} task`)")});
+    let task =
+        json!({"type": "integer", "description": format!("A claimed task of this repository (`{PROGRAM} task`)")});
     let call = ["agent", "task", "objective"];
     json!({
         "agent_registry": {

@@ -1,13 +1,104 @@
 //! The commands for standing agents and their tasks.
 
+mod authoring;
+mod calls;
+mod inspect;
+mod lint;
+mod peer;
+mod task;
+
+use crate::fleet::child::Child;
+use crate::fleet::spawn::WINDOW_COMMAND;
 use crate::output::Outcome;
 use agents_core::Result;
+use agents_core::fleet::peer::PeerKind;
+use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Keep standing agents, and call on them for read-only tasks
+    #[command(
+        subcommand,
+        after_help = "\
+Example:
+  pi-tmux-agents agents new owl
+  pi-tmux-agents task add \"Audit the error handling\"    # prints the task's number
+  pi-tmux-agents task claim 2
+  pi-tmux-agents agents dispatch owl --task 2 --objective \"Which errors are swallowed?\""
+    )]
+    Agents(Box<Agents>),
+    /// Keep the tasks that authorize standing agents
+    #[command(subcommand)]
+    Task(task::Command),
+    #[command(name = WINDOW_COMMAND, hide = true)]
+    Window { dir: PathBuf, address: PathBuf },
+    #[command(name = "_peer", hide = true)]
+    Peer { dir: PathBuf, kind: PeerKind },
+    #[command(name = "_inbox", hide = true)]
+    Inbox { session: String, taken: Vec<String> },
+}
+
+#[derive(clap::Subcommand)]
+pub enum Agents {
+    /// List the agents, and any that cannot be loaded
+    List,
+    /// Show an agent's persona and skills, its receipts, and what it has reported
+    #[command(after_help = "Example:\n  pi-tmux-agents agents show owl")]
+    Show {
+        /// The agent
+        name: Option<String>,
+    },
+    /// Check that everything an agent names can be found; exit 1 if not
+    Validate {
+        /// One agent; all by default
+        name: Option<String>,
+    },
+    Lint(lint::Lint),
+    New(authoring::New),
+    /// Rebuild an agent's prompt from its agent.json and persona files
+    #[command(after_help = "Example:\n  pi-tmux-agents agents compile owl")]
+    Compile {
+        /// The agent
+        name: String,
+    },
+    Dispatch(calls::Dispatch),
+    Spawn(calls::Spawn),
+    Release(calls::Release),
+}
 
 impl Command {
-    pub fn run(self, _as_json: bool) -> Result<Outcome> {
-        match self {}
+    pub fn run(self, as_json: bool) -> Result<Outcome> {
+        match self {
+            Self::Agents(command) => command.run(as_json),
+            Self::Task(command) => command.run(),
+            Self::Window { dir, address } => Child::load(&dir)?.live_in_window(&address).map(|()| Outcome::new((), "")),
+            Self::Peer { dir, kind } => peer::send(&dir, kind),
+            Self::Inbox { session, taken } => peer::inbox(&session, &taken),
+        }
+    }
+}
+
+impl Agents {
+    fn run(self, as_json: bool) -> Result<Outcome> {
+        match self {
+            Self::List => inspect::list(),
+            Self::Show { name } => inspect::show(name.as_deref()),
+            Self::Validate { name } => inspect::validate(name.as_deref()),
+            Self::Lint(command) => command.run(),
+            Self::New(command) => command.run(),
+            Self::Compile { name } => authoring::compile(&name),
+            Self::Dispatch(command) => command.run(as_json),
+            Self::Spawn(command) => command.run(),
+            Self::Release(command) => command.run(),
+        }
+    }
+}
+
+/// A JSON value as a person reads it: a string without its quotes, and null as a dash.
+fn plain(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::String(text) => text.clone(),
+        serde_json::Value::Null => "-".into(),
+        other => other.to_string(),
     }
 }

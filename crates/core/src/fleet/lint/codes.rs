@@ -96,7 +96,12 @@ impl Findings {
         Self { repo: repo.into(), list: Vec::new() }
     }
 
-    pub fn add<'a>(&mut self, code: Code, path: impl Into<Option<&'a str>>, message: impl Into<String>) -> &mut Diagnostic {
+    pub fn add<'a>(
+        &mut self,
+        code: Code,
+        path: impl Into<Option<&'a str>>,
+        message: impl Into<String>,
+    ) -> &mut Diagnostic {
         let (severity, hint) = code.severity_and_hint();
         let (repo, path) = (self.repo.clone(), path.into().map(String::from));
         self.list.push(Diagnostic { repo, code: code.as_str(), path, message: message.into(), severity, hint });

@@ -68,7 +68,11 @@ impl Fleet<'_> {
         let included = self.repositories.len();
         let mut fleet = Findings::new("fleet");
         if self.candidates > included {
-            fleet.add(Code::RepositoryLimit, None, format!("Only {included} of {} repositories were linted.", self.candidates));
+            fleet.add(
+                Code::RepositoryLimit,
+                None,
+                format!("Only {included} of {} repositories were linted.", self.candidates),
+            );
         }
         let (source, mut diagnostics) =
             self.policy.profiles.map(|source| source.judge(self.profiles_recheck)).unwrap_or_default();
@@ -118,7 +122,10 @@ fn collide(repositories: &mut [Repository], kind: &'static str, code: Code) -> V
     let mut holders: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for (index, repository) in repositories.iter().enumerate() {
         if let Some(value) = repository.manifest[kind].as_str() {
-            holders.entry(crate::text::one_line(&value.nfkc().collect::<String>().to_lowercase())).or_default().push(index);
+            holders
+                .entry(crate::text::one_line(&value.nfkc().collect::<String>().to_lowercase()))
+                .or_default()
+                .push(index);
         }
     }
     holders.retain(|_, indexes| indexes.len() > 1);

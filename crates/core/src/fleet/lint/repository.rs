@@ -72,7 +72,11 @@ impl Repository {
         this.revision["snapshotSha256"] = json!(digest(revision));
         this.revision["status"] = if revision.is_clean() { "clean_observed" } else { "dirty" }.into();
         if !revision.is_clean() {
-            this.findings.add(Code::WorktreeDirty, None, "There are uncommitted changes, which the lint does not read.");
+            this.findings.add(
+                Code::WorktreeDirty,
+                None,
+                "There are uncommitted changes, which the lint does not read.",
+            );
         }
         if let Some((manifest, bytes)) = this.read_manifest(checkout) {
             this.judge_manifest(&manifest);
@@ -87,7 +91,9 @@ impl Repository {
     pub fn finalize(&mut self, recheck: Recheck) {
         let (status, code, message) = match recheck {
             Recheck::Unchanged => return,
-            Recheck::Moved => ("concurrent_change", Code::ConcurrentChange, "HEAD or the status changed during the lint."),
+            Recheck::Moved => {
+                ("concurrent_change", Code::ConcurrentChange, "HEAD or the status changed during the lint.")
+            }
             Recheck::Failed => ("invalid", Code::FinalizeFailed, "The repository could not be read again."),
         };
         self.revision["status"] = status.into();
@@ -127,7 +133,10 @@ impl Repository {
             report(Code::AdditiveField, format!("The unknown key {key:?} is ignored."));
         }
         if manifest.name.as_str() != self.folder {
-            report(Code::NameRepoMismatch, format!("The agent {} is in a folder named {}.", manifest.name, self.folder));
+            report(
+                Code::NameRepoMismatch,
+                format!("The agent {} is in a folder named {}.", manifest.name, self.folder),
+            );
         }
         match &manifest.role {
             None => report(Code::RoleMissing, "The agent has no role.".into()),

@@ -1,7 +1,7 @@
 //! The profiles file as the lint sees it, and an agent's skills judged against it.
 
-use super::codes::{Code, Diagnostic, Findings};
 use super::Recheck;
+use super::codes::{Code, Diagnostic, Findings};
 use crate::fleet::limits::{PROFILES_BYTES, SKILL_BYTES};
 use crate::fleet::manifest::{AgentManifest, FILE};
 use crate::fleet::profiles::Profiles;
@@ -33,8 +33,10 @@ impl ProfileSource<'_> {
             findings.add(Code::LegacySchema, None, "The profiles file is a bare map, without a schema.");
             "legacy"
         });
-        let mut source = json!({"path": self.label, "schema": schema, "rawSha256": Digest::of(&self.raw), "status": "bound"});
-        let committed = self.home.map(|(files, revision, path)| (files.blob(&path.to_string_lossy(), PROFILES_BYTES), revision));
+        let mut source =
+            json!({"path": self.label, "schema": schema, "rawSha256": Digest::of(&self.raw), "status": "bound"});
+        let committed =
+            self.home.map(|(files, revision, path)| (files.blob(&path.to_string_lossy(), PROFILES_BYTES), revision));
         if let Some((Blob::Found { oid, bytes }, revision)) = committed {
             source["commit"] = json!(revision.commit);
             source["blobOid"] = oid.into();
@@ -50,8 +52,14 @@ impl ProfileSource<'_> {
         if recheck != Recheck::Unchanged {
             source["status"] = "invalid".into();
             match recheck {
-                Recheck::Moved => findings.add(Code::SourceConcurrentChange, None, "The profiles' repository changed during the lint."),
-                _ => findings.add(Code::SourceFinalizeFailed, None, "The profiles' repository could not be read again."),
+                Recheck::Moved => findings.add(
+                    Code::SourceConcurrentChange,
+                    None,
+                    "The profiles' repository changed during the lint.",
+                ),
+                _ => {
+                    findings.add(Code::SourceFinalizeFailed, None, "The profiles' repository could not be read again.")
+                }
             };
         }
         (source, findings.list)
@@ -70,7 +78,13 @@ pub(super) fn skills(
         let own = || files.blob(&format!(".pi/skills/{extra}/SKILL.md"), SKILL_BYTES);
         match Some(shared(extra)).filter(|blob| *blob != Blob::Absent).unwrap_or_else(own) {
             Blob::Found { .. } => {}
-            Blob::Absent => { findings.add(Code::ExtraUnbound, FILE, format!("The skill {extra} is committed in neither repository.")); }
+            Blob::Absent => {
+                findings.add(
+                    Code::ExtraUnbound,
+                    FILE,
+                    format!("The skill {extra} is committed in neither repository."),
+                );
+            }
             _ => findings.uncaptured(Code::ExtraCapture, &format!("{extra}/SKILL.md"), SKILL_BYTES),
         }
     }
@@ -84,7 +98,11 @@ pub(super) fn skills(
     let resolved = source.and_then(|source| source.profiles.resolve(requested));
     let status = match resolved {
         None => {
-            let why = if source.is_some() { "is not in the profiles file" } else { "needs a profiles file, and there is none" };
+            let why = if source.is_some() {
+                "is not in the profiles file"
+            } else {
+                "needs a profiles file, and there is none"
+            };
             findings.add(Code::ProfileUnknown, FILE, format!("The profile {requested} {why}."));
             "unknown"
         }
@@ -98,7 +116,9 @@ pub(super) fn skills(
         let path = format!("{member}/SKILL.md");
         match shared(member) {
             Blob::Found { .. } => {}
-            Blob::Absent => { findings.add(Code::MemberMissing, &*path, format!("The profile's skill {member} is not committed.")); }
+            Blob::Absent => {
+                findings.add(Code::MemberMissing, &*path, format!("The profile's skill {member} is not committed."));
+            }
             _ => findings.uncaptured(Code::MemberCapture, &path, SKILL_BYTES),
         }
     }

@@ -25,7 +25,13 @@ pub trait Templates {
 pub(super) fn judge(files: &dyn Committed, templates: &dyn Templates, findings: &mut Findings) -> Value {
     let [answers, ownership] = [ANSWERS, OWNERSHIP].map(|path| files.blob(path, TEMPLATE_FILE_BYTES));
     let (managed, answered) = (ownership != Blob::Absent, answers != Blob::Absent);
-    let mode = if managed { "managed_v2" } else if answered { "legacy" } else { "unknown" };
+    let mode = if managed {
+        "managed_v2"
+    } else if answered {
+        "legacy"
+    } else {
+        "unknown"
+    };
     let mut template = json!({"mode": mode});
     let earlier = findings.list.len();
     let mut capture = |blob, path, key: &str, too_large| {
@@ -111,7 +117,8 @@ fn ownership_problem(ownership: &Yaml) -> Option<String> {
     if let Some(path) = AGENT_OWNED.iter().find(|path| !agents.contains(path)) {
         return Some(format!("does not give {path} to the agent"));
     }
-    let covers = |wide: &str, path: &str| wide == path || wide.strip_suffix("**").is_some_and(|dir| path.starts_with(dir));
+    let covers =
+        |wide: &str, path: &str| wide == path || wide.strip_suffix("**").is_some_and(|dir| path.starts_with(dir));
     let shared = templates.iter().find(|ours| agents.iter().any(|theirs| covers(ours, theirs) || covers(theirs, ours)));
     shared.map(|path| format!("gives {path} to both the template and the agent"))
 }

@@ -47,7 +47,10 @@ pub fn next_attempt(pair: &Pair, files: &[String], read: impl Fn(&str) -> Value)
             let message = format!("The receipt {file} is corrupt, so task {task} may already have {agent}'s answer.");
             (message, format!("Restore the receipt from a backup. {again}"))
         } else if receipt["dispatch"]["settlement"] == "settled" {
-            (format!("{agent} has already answered task {task}."), format!("`{PROGRAM} agents show {agent}` says where the answer is. {again}"))
+            (
+                format!("{agent} has already answered task {task}."),
+                format!("`{PROGRAM} agents show {agent}` says where the answer is. {again}"),
+            )
         } else {
             continue;
         };
@@ -114,7 +117,9 @@ impl Transcript {
             "stop" if self.answer.trim().is_empty() => Some("the model's answer was empty".into()),
             "stop" => None,
             "length" => Some("the answer was cut off at the model's output limit".into()),
-            other => Some(message["errorMessage"].as_str().map_or_else(|| format!("the model stopped with {other}"), Into::into)),
+            other => Some(
+                message["errorMessage"].as_str().map_or_else(|| format!("the model stopped with {other}"), Into::into),
+            ),
         };
         self.model = message["provider"].as_str().zip(message["model"].as_str()).map(|(by, id)| format!("{by}/{id}"));
         let (spent, usage) = (&mut self.usage, &message["usage"]);
@@ -287,8 +292,11 @@ mod tests {
     fn only_a_whole_last_message_is_an_answer() {
         let mut transcript = Transcript::default();
         assert!(!transcript.has_answer());
-        for (reason, text, answers) in [("error", "", false), ("stop", "Yes", true), ("length", "Ye", false), ("stop", " ", false)] {
-            let message = json!({"role": "assistant", "stopReason": reason, "content": [{"type": "text", "text": text}]});
+        for (reason, text, answers) in
+            [("error", "", false), ("stop", "Yes", true), ("length", "Ye", false), ("stop", " ", false)]
+        {
+            let message =
+                json!({"role": "assistant", "stopReason": reason, "content": [{"type": "text", "text": text}]});
             transcript.observe(&json!({"type": "message_end", "message": message}));
             assert_eq!(transcript.has_answer(), answers, "{reason}");
         }

@@ -78,7 +78,11 @@ impl Transport {
 
     /// A launch whose inputs moved under it is no clean admission, whatever the terminal did.
     pub fn admission_given(&self, stability: Stability) -> Admission {
-        if self.admission == Admission::Admitted && stability.drift().is_some() { Admission::Unproven } else { self.admission }
+        if self.admission == Admission::Admitted && stability.drift().is_some() {
+            Admission::Unproven
+        } else {
+            self.admission
+        }
     }
 }
 
@@ -110,7 +114,8 @@ impl Launch<'_> {
     }
 
     pub fn reservation(&self, recorded_at: &str) -> Value {
-        let request = without_nulls(json!({"agent": self.pair.agent, "task": self.pair.task, "objective": self.objective,
+        let request =
+            without_nulls(json!({"agent": self.pair.agent, "task": self.pair.task, "objective": self.objective,
             "reportBack": self.report_back, "parentPeerTarget": self.parent_peer_target, "cwd": self.cwd}));
         let reservation = json!({"schema": "pi-agent-registry.visible-launch-reservation/1", "agent": self.pair.agent,
             "task": self.pair.task, "runId": self.run_id, "requestSha256": digest(&request), "recordedAt": recorded_at});

@@ -1,0 +1,38 @@
+//! The two ends of the mailbox, which only our extensions call.
+
+use crate::fleet::child::Child;
+use crate::fleet::registry;
+use crate::output::Outcome;
+use crate::store::files;
+use crate::store::fleet::mailbox::Mailbox;
+use crate::store::fleet::records::Records;
+use agents_core::Result;
+use agents_core::error::IoContext;
+use agents_core::fleet::peer::{PeerKind, session_target};
+use serde_json::json;
+use std::path::Path;
+
+/// `_peer`: sends the words on stdin to the parent of the child in `dir`.
+pub fn send(dir: &Path, kind: PeerKind) -> Result<Outcome> {
+    let words = std::io::read_to_string(std::io::stdin()).at("read", "standard input".as_ref())?;
+    Child::load(dir)?.report(kind, &words).map(|()| Outcome::new((), ""))
+}
+
+/// `_inbox`: null without a fleet. Otherwise it notes what the session has `taken`, and gives the rest.
+pub fn inbox(session_id: &str, taken: &[String]) -> Result<Outcome> {
+    if !registry::fleet_exists() {
+        return Ok(Outcome::new((), ""));
+    }
+    let (mailbox, target) = (Mailbox::of(&Records::of_launches()), session_target(session_id));
+    // A mailbox that cannot be made fails a launch; it need not cost the session its other tools.
+    let usable = files::create_private_dir(&mailbox.0.0).is_ok();
+    let mut messages = Vec::new();
+    for (id, message) in if usable { mailbox.waiting(&target)? } else { Vec::new() } {
+        if taken.contains(&id) {
+            mailbox.mark_delivered(&message)?;
+        } else {
+            messages.push(json!({"id": id, "text": message.text, "final": message.kind == PeerKind::Final}));
+        }
+    }
+    Ok(Outcome::new(json!({"target": target, "folder": usable.then_some(&mailbox.0.0), "messages": messages}), ""))
+}

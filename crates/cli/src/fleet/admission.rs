@@ -1,0 +1,83 @@
+//! The gates that a dispatch and a launch share.
+
+use super::child;
+use super::registry::{self, Agent, Registry};
+use crate::host::fleet::origin;
+use crate::host::fleet::repo::Repo;
+use crate::host::sweep;
+use crate::store::fleet::records::Records;
+use crate::store::fleet::{ledger, read_bounded};
+use agents_core::fleet::gates::{DISPATCH_MARKER, LAUNCH_MARKER, reason};
+use agents_core::fleet::limits::{MANIFEST_BYTES, PROMPT_BYTES};
+use agents_core::fleet::manifest::{self, AgentManifest};
+use agents_core::fleet::records::{Origin, Pinned};
+use agents_core::fleet::{Blob, Committed, plain_text};
+use agents_core::ids::Digest;
+use agents_core::{Error, Result};
+use std::path::Path;
+
+/// Refuses with `code` inside a standing agent, even in a shell that dropped the markers.
+pub fn refuse_recursion(code: &str) -> Result<()> {
+    let marked = [DISPATCH_MARKER, LAUNCH_MARKER]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    if marked || sweep::enclosing_owner().is_some_and(|owner| owner.join(child::FILE).exists()) {
+        return Err(Error::refused(
+            code,
+            "A standing agent cannot call on another.",
+            "Say in your answer what else is needed.",
+        ));
+    }
+    Ok(())
+}
+
+pub fn find(name: &str) -> Result<Agent> {
+    Registry::load().map_err(reason("unknown_agent"))?.find(name)
+}
+
+pub fn observe_origin(dir: &Path) -> Result<Origin> {
+    origin::observe(dir, &[Records::of_dispatches().0, Records::of_launches().0, ledger::path().with_file_name("")])
+}
+
+/// The agent as committed, provided that the registry's copy, the disk and HEAD all agree.
+pub fn pin(agent: &Agent) -> Result<(Pinned, Repo)> {
+    let (name, place) = (&agent.manifest.name, agent.path.display());
+    let commit = format!("Commit or discard the changes in {place}, then try again.");
+    let drift = |problem: String| Error::refused("agent_repo_drift", format!("{name}: {problem}."), &commit);
+    let repo = Repo::at(&agent.path).map_err(reason("agent_repo_drift"))?;
+    let repo = repo.ok_or_else(|| drift(format!("{place} is not the root of a git repository with a commit")))?;
+    if !repo.revision.is_clean() {
+        return Err(Error::refused(
+            "agent_repo_dirty",
+            format!("{name}'s repository has uncommitted changes."),
+            &commit,
+        ));
+    }
+    let files = repo.files().map_err(reason("agent_repo_drift"))?;
+    let agreed = |path: &str, limit, on_disk: Result<Vec<u8>>| match files.blob(path, limit) {
+        // A checkout may have CRLF where the commit has LF.
+        Blob::Found { oid, bytes } if on_disk.is_ok_and(|disk| plain_text(&disk) == plain_text(&bytes)) => {
+            Ok((oid, bytes))
+        }
+        Blob::Found { .. } => Err(drift(format!("{path} on disk differs from the committed one"))),
+        _ => Err(drift(format!("{path} is not committed as a regular file of at most {limit} bytes"))),
+    };
+    let (manifest_blob_oid, manifest_bytes) =
+        agreed(manifest::FILE, MANIFEST_BYTES, registry::read_manifest(&agent.path))?;
+    if AgentManifest::parse(&manifest_bytes).as_ref() != Ok(&agent.manifest) {
+        return Err(drift("agent.json changed while it was being read".into()));
+    }
+    let persona_file = &agent.manifest.system_prompt_file;
+    let (persona_blob_oid, persona) =
+        agreed(persona_file, PROMPT_BYTES, read_bounded(&agent.path.join(persona_file), 2 * PROMPT_BYTES))?;
+    let pinned = Pinned {
+        manifest: agent.manifest.clone(),
+        revision: repo.revision.clone(),
+        manifest_sha256: Digest::of(manifest_bytes),
+        manifest_blob_oid,
+        persona: plain_text(&persona).unwrap_or_default(),
+        persona_sha256: Digest::of(persona),
+        persona_blob_oid,
+    };
+    Ok((pinned, repo))
+}

@@ -1,0 +1,197 @@
+//! The Pi that plays a standing agent: its folder, its command line, and its life in a window.
+
+use super::discovery;
+use super::resolve::Resolved;
+use crate::host::environment::Environment;
+use crate::host::fleet::interrupt;
+use crate::host::{handover, pi, process, sandbox, sweep};
+use crate::store::files;
+use crate::store::fleet::mailbox::Mailbox;
+use crate::store::fleet::records::Records;
+use crate::{output, paths};
+use agents_core::error::IoContext;
+use agents_core::fleet::peer::{PeerKind, Route};
+use agents_core::fleet::records::launch::Bootstrap;
+use agents_core::fleet::records::{Equipment, Pinned};
+use agents_core::fleet::{compose, gates};
+use agents_core::ids::Digest;
+use agents_core::policy::sandbox::ShellPolicy;
+use agents_core::{Error, PROGRAM, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub const FILE: &str = "child.json";
+const VERSION: u32 = 1;
+const EXTENSION: &str = "extension/fleet/child.js";
+const PROMPT: &str = "system-prompt.md";
+const SCRATCH: &str = "scratch";
+
+/// The Pi to run, and the extensions that every standing agent gets.
+#[derive(PartialEq)]
+pub struct Runtime {
+    pi: PathBuf,
+    pub bootstrap: Vec<Bootstrap>,
+}
+
+impl Runtime {
+    pub fn locate() -> Result<Self> {
+        let pi = which::which("pi").map_err(|_| {
+            Error::external(
+                "pi_unavailable",
+                "pi is not on PATH.",
+                format!("Install Pi; `{PROGRAM} doctor` checks it."),
+            )
+        })?;
+        let digest = |path: &Path| std::fs::read(path).at("read", path).map(Digest::of);
+        let entry = |package: &str, path: &Path, manifest_sha256| {
+            Ok(Bootstrap { package: package.into(), entry: text(path), manifest_sha256, entry_sha256: digest(path)? })
+        };
+        let ours = entry(PROGRAM, &paths::packaged(EXTENSION)?, Some(digest(&paths::packaged("package.json")?)?));
+        let providers = discovery::path_list("PI_AGENT_REGISTRY_PROVIDER_EXTENSIONS");
+        let bootstrap =
+            providers.iter().map(|path| entry("provider", path, None)).chain([ours]).collect::<Result<_>>()?;
+        Ok(Self { pi: discovery::absolute(&pi), bootstrap })
+    }
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into()
+}
+
+/// What an agent is made of, once it has passed the gates.
+pub struct Kit<'a> {
+    pub runtime: &'a Runtime,
+    pub resolved: &'a Resolved,
+    pub equipment: Equipment,
+    pub system_prompt: String,
+    thinking: &'static str,
+}
+
+impl<'a> Kit<'a> {
+    pub fn new(runtime: &'a Runtime, agent: &Pinned, resolved: &'a Resolved, inherited_model: Option<&str>) -> Self {
+        let (manifest, protection) = (&agent.manifest, sandbox::available());
+        let equipment = Equipment {
+            model: manifest.model.as_deref().or(inherited_model).map(String::from),
+            skills: resolved.skills.iter().map(|skill| skill.name.clone()).collect(),
+            tools: gates::effective_tools(&manifest.tools, !resolved.skills.is_empty(), protection),
+            protection,
+        };
+        let system_prompt = compose::system_prompt(&agent.persona, manifest);
+        Self { runtime, resolved, equipment, system_prompt, thinking: manifest.thinking.as_str() }
+    }
+
+    /// Pi's command line for a child whose folder is `dir`. The persona goes by file: as an argument it could
+    /// be too long, or be read as an option.
+    pub fn argv(&self, dir: &Path, more: &[&str]) -> Vec<String> {
+        let mut argv = vec![text(&self.runtime.pi), "--offline".into(), "--no-approve".into()];
+        argv.extend(pi::NO_DISCOVERY.iter().map(|flag| flag.to_string()));
+        let mut option = |name: &str, value: String| argv.extend([name.into(), value]);
+        self.equipment.model.iter().for_each(|model| option("--model", model.clone()));
+        option("--thinking", self.thinking.into());
+        option("--system-prompt", text(&dir.join(PROMPT)));
+        option("--tools", self.equipment.tools.join(","));
+        // One of Pi's own providers is an extension, which --no-extensions switches off.
+        option("--extension", "builtin:llama.cpp".into());
+        self.runtime.bootstrap.iter().for_each(|extension| option("--extension", extension.entry.clone()));
+        self.resolved.extensions.iter().for_each(|extension| option("--extension", text(extension)));
+        self.resolved.skills.iter().for_each(|skill| option("--skill", text(&dir.join("skills").join(&skill.name))));
+        argv.extend(more.iter().map(|word| word.to_string()));
+        argv
+    }
+
+    /// Writes what `argv` names, and the description of the child itself.
+    pub fn stage(&self, child: &Child) -> Result<()> {
+        files::replace(&child.dir.join(PROMPT), &self.system_prompt)?;
+        for skill in &self.resolved.skills {
+            files::replace(&child.dir.join("skills").join(&skill.name).join("SKILL.md"), &skill.text)?;
+        }
+        files::create_private_dir(&child.policy.tmp)?;
+        files::create_private_dir(&child.policy.cache)?;
+        files::replace(&child.dir.join(FILE), json!(child).to_string())
+    }
+
+    /// A child that works in the checkout `root`, and whose shell sees nothing of `records` but its own folder.
+    pub fn child(&self, records: &Records, dir: &Path, root: &str, argv: Vec<String>, marker: (&str, String)) -> Child {
+        let policy = ShellPolicy {
+            protection: self.equipment.protection,
+            checkout: Some(root.into()),
+            tmp: dir.join(SCRATCH).join("tmp"),
+            cache: dir.join(SCRATCH).join("cache"),
+            writable: Vec::new(),
+            hidden: Some(records.0.clone()),
+            readable: vec![dir.into()],
+        };
+        let marker = (marker.0.into(), marker.1);
+        Child { version: VERSION, dir: dir.into(), cwd: root.into(), argv, marker, policy, echo: None, reports: None }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Child {
+    version: u32,
+    dir: PathBuf,
+    pub cwd: PathBuf,
+    argv: Vec<String>,
+    marker: (String, String),
+    policy: ShellPolicy,
+    /// For a dispatch: the session entry that our extension must append, as its type and data.
+    pub echo: Option<(String, serde_json::Value)>,
+    /// For a launch by intercom: to whom, and through which mailbox.
+    pub reports: Option<(Route, PathBuf)>,
+}
+
+impl Child {
+    pub fn load(dir: &Path) -> Result<Self> {
+        let path = dir.join(FILE);
+        let child = serde_json::from_slice::<Self>(&std::fs::read(&path).at("read", &path)?).ok();
+        child.filter(|child| child.version == VERSION).ok_or_else(|| {
+            Error::external(
+                "launch_unreadable",
+                format!("{} is damaged, or from another version.", path.display()),
+                "Launch the agent again.",
+            )
+        })
+    }
+
+    pub fn command(&self, environment: &Environment) -> Command {
+        let settings = json!({"policy": self.policy, "echo": self.echo, "reports": self.reports.is_some()});
+        let mut pi = Command::new(&self.argv[0]);
+        environment.apply(&mut pi).args(&self.argv[1..]).current_dir(&self.cwd);
+        pi.env(&self.marker.0, &self.marker.1).env("PI_TMUX_AGENTS_STANDING", settings.to_string());
+        sweep::mark(&mut pi, &self.dir, "standing-agent");
+        pi
+    }
+
+    pub fn report(&self, kind: PeerKind, words: &str) -> Result<()> {
+        let Some((route, mailbox)) = &self.reports else { return Ok(()) };
+        Mailbox(Records(mailbox.clone())).send(&route.message(kind, words, super::now()))
+    }
+
+    /// What runs in the window: Pi, and then whatever Pi could not do for itself.
+    pub fn live_in_window(&self, address: &Path) -> Result<()> {
+        interrupt::catch();
+        process::adopt_orphans();
+        let (environment, taken) = handover::take(address)?;
+        let pi = process::spawn(&mut self.command(&environment));
+        drop(taken);
+        let exit = pi.and_then(|mut pi| pi.wait().at("wait for", self.argv[0].as_ref()));
+        let ending = exit.as_ref().map_or_else(|error| error.message.clone(), |status| format!("Pi ended ({status})."));
+        // If the agent has sent its FINAL, this one is dropped.
+        let reported = self.report(PeerKind::Final, &format!("FAILED: there is no answer. {ending}"));
+        sweep::end_descendants();
+        tidy(&self.dir);
+        if !exit.is_ok_and(|status| status.success()) && !interrupt::requested() {
+            output::note(&format!("{ending} Press Enter to close this window."));
+            let _ = std::io::stdin().read_line(&mut String::new());
+        }
+        reported
+    }
+}
+
+/// Ends what still works for the child in `dir`, and removes its temporary files.
+pub fn tidy(dir: &Path) {
+    sweep::end_marked(dir, None);
+    let _ = std::fs::remove_dir_all(dir.join(SCRATCH));
+}

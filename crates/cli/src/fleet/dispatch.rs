@@ -1,0 +1,183 @@
+//! One read-only run of an agent: the gates in order, Pi, the second look, the receipt, then the evidence.
+
+use super::child::{self, Kit, Runtime};
+use super::tasks::{self, Authority};
+use super::{admission, now};
+use crate::host::environment::Environment;
+use crate::host::fleet::headless::{self, Finished};
+use crate::host::fleet::interrupt;
+use crate::host::fleet::repo::Repo;
+use crate::store::files;
+use crate::store::fleet::records::Records;
+use agents_core::fleet::gates::{self, DISPATCH_MARKER, Disposition, Pair, reason};
+use agents_core::fleet::limits::DISPATCH_ATTEMPTS;
+use agents_core::fleet::lint::Recheck;
+use agents_core::fleet::records::dispatch::{self as record, ATTEMPT_SUFFIX, Attempt, Ending, RECEIPT_SUFFIX};
+use agents_core::fleet::{compose, task};
+use agents_core::receipt::DIGEST_KEY;
+use agents_core::{Error, PROGRAM, Result};
+use serde_json::{Value, json};
+use std::fs::File;
+use std::time::Duration;
+
+pub const ANSWER: &str = "answer.md";
+
+pub struct Request<'a> {
+    pub agent: &'a str,
+    pub task: &'a str,
+    pub objective: &'a str,
+    /// For an agent whose manifest names none.
+    pub model: Option<&'a str>,
+}
+
+/// Gives the settled result. An error after Pi has started carries its own disposition.
+pub fn run(request: &Request, timeout: Duration) -> Result<Value> {
+    gates::check_agent_name(request.agent)?;
+    let task_id = task::parse_id(request.task)?;
+    gates::check_dispatch_objective(request.objective)?;
+    admission::refuse_recursion("recursive_dispatch")?;
+    let runtime = Runtime::locate().map_err(reason("asc_execution_unavailable"))?;
+    let agent = admission::find(request.agent)?;
+    let (pair, records) = (Pair { agent: agent.manifest.name.clone(), task: task_id }, Records::of_dispatches());
+    let lock_path = records.path(&format!("{}lock", record::prefix(&pair)));
+    let index = next_attempt(&records, &pair);
+    if files::is_locked(&lock_path) {
+        return Err(in_progress(&pair));
+    }
+    let index = index?;
+    let origin = admission::observe_origin(".".as_ref())?;
+    let task = tasks::authorized(task_id, &origin.root)?;
+    gates::check_read_only(&agent.manifest)?;
+    let (pinned, agent_repo) = admission::pin(&agent)?;
+    let resolved = agent.resolve()?;
+
+    let kit = Kit::new(&runtime, &pinned, &resolved, request.model);
+    let dir = records.path(&record::stem(&pair, index));
+    let attempt = Attempt {
+        pair: &pair,
+        index,
+        id: crate::host::random_id(),
+        agent: &pinned,
+        equipment: &kit.equipment,
+        task: &task,
+        objective: request.objective,
+        origin: &origin,
+        session_file: dir.join("session.jsonl").to_string_lossy().into(),
+        timeout_seconds: timeout.as_secs(),
+    };
+    let argv = kit.argv(&dir, &["--mode", "json", "--session", &attempt.session_file]);
+    gates::check_argv(&argv).map_err(reason("agent_resolution_failed"))?;
+    let mut child = kit.child(&records, &dir, &origin.root, argv, (DISPATCH_MARKER, pair.to_string()));
+    child.echo = Some((record::ECHO_ENTRY.into(), json!({"effectCorrelationId": attempt.correlation_id()})));
+
+    let _turn = take_turn(&records, &lock_path, &attempt)?;
+    interrupt::catch();
+    let marker = record::stem(&pair, index) + ATTEMPT_SUFFIX;
+    kit.stage(&child)
+        .and_then(|()| records.publish_new(&marker, &attempt.marker(&now())))
+        .map_err(reason("receipt_write_failed"))?;
+    let brief = compose::brief(&task, request.objective, compose::DISPATCH_ENDING);
+    let finished = headless::run(&mut child.command(&Environment::current()), &dir, brief, timeout);
+    child::tidy(&dir);
+    let result = finished
+        .map_err(reason("dispatch_failed"))
+        .and_then(|finished| settle(&records, &attempt, &finished, &agent_repo));
+    result.map_err(|error| {
+        Disposition::Indeterminate.mark(error).with("spawnAttempted", true).with("attemptIndex", index)
+    })
+}
+
+fn next_attempt(records: &Records, pair: &Pair) -> Result<u32> {
+    let names = records.names(&record::prefix(pair)).map_err(reason("receipt_write_failed"))?;
+    record::next_attempt(pair, &names, |name| records.read(name))
+}
+
+fn in_progress(Pair { agent, task }: &Pair) -> Error {
+    let message = format!("Another dispatch of {agent} on task {task} got there first.");
+    Error::refused("dispatch_in_progress", message, format!("Let it end, then see `{PROGRAM} agents show {agent}`."))
+}
+
+/// Of the dispatches that passed the gates together, one gets the lock while the attempt is still unused.
+fn take_turn(records: &Records, lock_path: &std::path::Path, attempt: &Attempt) -> Result<File> {
+    let lock = files::create_private_dir(&records.0).and_then(|()| files::try_lock(lock_path));
+    match lock.map_err(reason("receipt_write_failed"))? {
+        Some(lock) if next_attempt(records, attempt.pair)? == attempt.index => {
+            // An attempt whose dispatcher was killed may have left its agent running.
+            (1..attempt.index).for_each(|earlier| child::tidy(&records.path(&record::stem(attempt.pair, earlier))));
+            Ok(lock)
+        }
+        _ => Err(in_progress(attempt.pair)),
+    }
+}
+
+fn settle(records: &Records, attempt: &Attempt, finished: &Finished, agent_repo: &Repo) -> Result<Value> {
+    let (stem, answer) = (record::stem(attempt.pair, attempt.index), &finished.transcript.answer);
+    let answer_path = records.path(&stem).join(ANSWER);
+    let saved = files::publish_once(&answer_path, answer);
+    // Whatever fails from here on, the caller still gets what the agent said.
+    let failure = |code: &str, message: String, hint: &str| {
+        let kept = if answer.is_empty() || saved.is_err() {
+            String::new()
+        } else {
+            format!(" Its last words are in {}.", answer_path.display())
+        };
+        Error::external(code, message, format!("{hint}{kept}")).with("output", answer.as_str())
+    };
+    let origin = admission::observe_origin(attempt.origin.root.as_ref())
+        .map_err(|error| failure(&error.code, error.message, "Find out what happened to the repository."))?;
+    let ending = Ending {
+        status: finished.status,
+        exit_code: finished.exit_code,
+        transcript: &finished.transcript,
+        origin: &origin,
+        agent_stable: agent_repo.recheck() == Recheck::Unchanged,
+    };
+    let receipt = attempt.receipt(&ending, &now());
+    let receipt_path = (saved.clone().and_then(|_| records.publish_new(&(stem + RECEIPT_SUFFIX), &receipt)))
+        .map_err(|error| failure("receipt_write_failed", error.message, &error.hint))?;
+    let failure = |code, message, hint: &str| {
+        failure(code, message, hint)
+            .with("receiptPath", json!(receipt_path))
+            .with(DIGEST_KEY, receipt[DIGEST_KEY].clone())
+    };
+    let (agent, used) = (&attempt.pair.agent, format!("That was attempt {} of {DISPATCH_ATTEMPTS}.", attempt.index));
+    if !attempt.completed(&ending) {
+        let problem = finished.problem.as_deref().unwrap_or("Pi ran without our extension").trim_end_matches('.');
+        return Err(failure(
+            "dispatch_failed",
+            format!("{agent} gave no answer: {problem}."),
+            &format!("Mend that before you try again. {used}"),
+        ));
+    }
+    if !attempt.left_no_change(&ending) {
+        let place = if ending.agent_stable { origin.root.clone() } else { agent_repo.root.display().to_string() };
+        let message = format!("{place} changed while {agent} ran, so its answer does not count.");
+        return Err(failure(
+            "read_only_violation_observed",
+            message,
+            &format!("See git status there, and leave it alone during a dispatch. {used}"),
+        ));
+    }
+    let evidence = attempt.evidence(&ending, &receipt);
+    let evidence_id = Authority::open()
+        .and_then(|authority| authority.record_evidence(attempt.pair.task, &evidence))
+        .map_err(|error| {
+        let message =
+            format!("{agent} answered and the receipt stands, but no evidence was recorded. {}", error.message);
+        Disposition::Settled.mark(
+            failure("evidence_record_failed", message, "Do not dispatch again.").with("evidence", evidence.clone()),
+        )
+    })?;
+    Ok(json!({
+        "agent": agent,
+        "task": attempt.pair.task,
+        "attemptIndex": attempt.index,
+        "effectDisposition": Disposition::Settled,
+        "output": answer,
+        "outputPath": answer_path,
+        "receiptPath": receipt_path,
+        "receiptSha256": receipt[DIGEST_KEY],
+        "evidenceId": evidence_id,
+        "usage": finished.transcript.usage,
+    }))
+}

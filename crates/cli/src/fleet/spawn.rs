@@ -1,0 +1,210 @@
+//! One visible launch: the gates in order, the reservation, the recheck, the window, then the receipt.
+
+use super::child::{Kit, Runtime};
+use super::dispatch::Request;
+use super::registry::Agent;
+use super::resolve::Resolved;
+use super::{admission, now, tasks};
+use crate::host::fleet::interrupt;
+use crate::host::fleet::repo::Repo;
+use crate::host::fleet::terminal::{self, Window};
+use crate::host::{clock, git};
+use crate::store::files;
+use crate::store::fleet::mailbox::Mailbox;
+use crate::store::fleet::records::Records;
+use agents_core::fleet::gates::{self, Disposition, LAUNCH_MARKER, Pair, reason};
+use agents_core::fleet::lint::Recheck;
+use agents_core::fleet::peer::{self, ReportBack, Route, RunId};
+use agents_core::fleet::records::launch::{
+    self as record, Admission, Launch, RESERVATION_SUFFIX, Stability, Terminal, Transport,
+};
+use agents_core::fleet::{compose, task};
+use agents_core::receipt::DIGEST_KEY;
+use agents_core::{Error, PROGRAM, Result};
+use serde_json::{Value, json};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+pub const WINDOW_COMMAND: &str = "_standing-agent";
+
+pub struct Placement<'a> {
+    pub report_back: ReportBack,
+    pub parent_peer_target: Option<&'a str>,
+    pub cwd: Option<&'a Path>,
+    pub terminal: Terminal,
+}
+
+/// Gives the admitted launch. Nothing here ever tries twice.
+pub fn run(request: &Request, placement: &Placement) -> Result<Value> {
+    interrupt::catch();
+    gates::check_agent_name(request.agent)?;
+    let task_id = task::parse_id(request.task)?;
+    gates::check_launch_objective(request.objective)?;
+    check_not_cancelled()?;
+    let parent = peer::target(placement.report_back, placement.parent_peer_target)?;
+    admission::refuse_recursion("recursive_launch")?;
+    terminal::check_available(placement.terminal)?;
+    let agent = admission::find(request.agent)?;
+    gates::check_read_only(&agent.manifest)?;
+    gates::check_no_extensions(&agent.manifest)?;
+    let origin = admission::observe_origin(".".as_ref())?;
+    let cwd = folder_within(&origin.root, placement.cwd)?;
+    let task = tasks::authorized(task_id, &origin.root)?;
+    let (pinned, agent_repo) = admission::pin(&agent)?;
+    let resolved = agent.resolve()?;
+    let runtime = Runtime::locate().map_err(reason("bootstrap_unavailable"))?;
+    let executable = crate::paths::executable().map_err(reason("bootstrap_unavailable"))?;
+
+    let (pair, records) = (Pair { agent: agent.manifest.name.clone(), task: task_id }, Records::of_launches());
+    let run_id = RunId::new(clock::now(), &crate::host::random_id());
+    let (kit, dir) = (Kit::new(&runtime, &pinned, &resolved, request.model), records.path(run_id.as_str()));
+    let brief = compose::brief(&task, request.objective, compose::launch_ending(placement.report_back));
+    let argv = kit.argv(&dir, &["--session-dir", &dir.to_string_lossy(), "--", &brief]);
+    gates::check_argv(&argv)?;
+    let launch = Launch {
+        pair: &pair,
+        run_id: &run_id,
+        agent: &pinned,
+        equipment: &kit.equipment,
+        task: &task,
+        origin: &origin,
+        bootstrap: &runtime.bootstrap,
+        objective: request.objective,
+        system_prompt: &kit.system_prompt,
+        brief: &brief,
+        argv: &argv,
+        report_back: placement.report_back,
+        parent_peer_target: parent.as_deref(),
+        cwd: &cwd,
+    };
+    let mut child = kit.child(&records, &dir, &origin.root, argv.clone(), (LAUNCH_MARKER, format!("{run_id}:{pair}")));
+    child.cwd = cwd.clone().into();
+    child.reports =
+        parent.clone().filter(|_| placement.report_back == ReportBack::Intercom).map(|parent_peer_target| {
+            (Route { run_id: run_id.clone(), parent_peer_target, pair: pair.clone() }, Mailbox::of(&records).0.0)
+        });
+
+    check_not_cancelled()?;
+    let _launching = reserve(&records, &launch)?;
+    let reserved = || {
+        kit.stage(&child).map_err(reason("reservation_failed"))?;
+        let look = || stability(&launch, &agent, &agent_repo, &resolved, &runtime);
+        recheck(&launch, look)?;
+        let (title, program) = (launch.title(), vec![executable.into(), WINDOW_COMMAND.into(), dir.clone().into()]);
+        let session = format!("{title}-{}", run_id.suffix());
+        let transport =
+            terminal::open(placement.terminal, Window { title: &title, session: &session, cwd: &cwd, program });
+        conclude(&records, &launch, &transport, look()).map_err(|error| error.with("spawnAttempted", true))
+    };
+    reserved().map_err(|error| {
+        Error { hint: format!("{} {}", error.hint, release_hint(&pair)), ..error }.with("runId", run_id.as_str())
+    })
+}
+
+fn check_not_cancelled() -> Result<()> {
+    if interrupt::requested() {
+        return Err(Error::refused("cancelled", "The launch was cancelled.", "No window was opened."));
+    }
+    Ok(())
+}
+
+/// A repository nested in the task's is another repository.
+fn folder_within(root: &str, given: Option<&Path>) -> Result<String> {
+    let Some(given) = given else { return Ok(root.into()) };
+    let in_origin = |dir: &PathBuf| git::toplevel(dir).is_ok_and(|top| top.is_some_and(|top| top == Path::new(root)));
+    let folder = crate::paths::project(Some(given)).ok().filter(in_origin);
+    folder.map(|folder| folder.to_string_lossy().into()).ok_or_else(|| {
+        let message = format!("{} is not a folder of the repository {root}.", given.display());
+        Error::refused("task_repo_mismatch", message, "Give a folder inside it, or leave --cwd out.")
+    })
+}
+
+fn release_hint(Pair { agent, task }: &Pair) -> String {
+    format!("The pair stays reserved until its owner runs `{PROGRAM} agents release {agent} --task {task} --yes`.")
+}
+
+pub fn lock_path(records: &Records, pair: &Pair) -> PathBuf {
+    records.path(&format!("{}.lock", record::stem(pair)))
+}
+
+/// Creating the reservation decides a race. The lock only keeps `release` out until this launch has ended.
+fn reserve(records: &Records, launch: &Launch) -> Result<File> {
+    let (pair, name) = (launch.pair, record::stem(launch.pair) + RESERVATION_SUFFIX);
+    let attempt = || {
+        files::create_private_dir(&records.0)?;
+        let Some(lock) = files::try_lock(&lock_path(records, pair))? else { return Ok(None) };
+        Ok(records.publish(&name, &launch.reservation(&now()))?.then_some(lock))
+    };
+    attempt().map_err(reason("reservation_failed"))?.ok_or_else(|| {
+        let message = format!("A launch of {} on task {} is already reserved.", pair.agent, pair.task);
+        let hint = format!("See `{PROGRAM} agents show {}`. {}", pair.agent, release_hint(pair));
+        let error = Error::refused("launch_already_reserved", message, hint);
+        match records.read(&name)["runId"].as_str().and_then(|id| id.parse::<RunId>().ok()) {
+            Some(earlier) => error.with("runId", earlier.as_str()),
+            None => error,
+        }
+    })
+}
+
+fn stability(launch: &Launch, agent: &Agent, agent_repo: &Repo, resolved: &Resolved, runtime: &Runtime) -> Stability {
+    Stability {
+        agent_revision: agent_repo.recheck() == Recheck::Unchanged,
+        origin_revision: admission::observe_origin(launch.origin.root.as_ref()).as_ref() == Ok(launch.origin),
+        inputs: admission::pin(agent).is_ok_and(|(now, _)| now == *launch.agent)
+            && agent.resolve().as_ref() == Ok(resolved),
+        bootstrap: Runtime::locate().as_ref() == Ok(runtime),
+    }
+}
+
+/// The last gates, between the reservation and the window.
+fn recheck(launch: &Launch, look: impl Fn() -> Stability) -> Result<()> {
+    let id = launch.task.id;
+    let changed = |cause: &str| {
+        Error::refused(
+            "ak_unavailable",
+            format!("Task {id} changed during the launch. {cause}").trim_end(),
+            "Check the task.",
+        )
+    };
+    if tasks::authorized(id, &launch.origin.root).map_err(|error| changed(&error.message))? != *launch.task {
+        return Err(changed(""));
+    }
+    if let Some(what) = look().drift() {
+        return Err(Error::refused(
+            "agent_repo_drift",
+            format!("Just before the launch, {what} changed."),
+            "No window was opened.",
+        ));
+    }
+    check_not_cancelled()
+}
+
+fn conclude(records: &Records, launch: &Launch, transport: &Transport, stability: Stability) -> Result<Value> {
+    let admission = transport.admission_given(stability);
+    let disposition =
+        if admission == Admission::NotAdmitted { Disposition::NoEffects } else { Disposition::Indeterminate };
+    let moment = clock::now();
+    let receipt = launch.receipt(transport, stability, &super::timestamp(moment));
+    let path = records.publish_new(&launch.receipt_name(&clock::format(moment, "%Y%m%dT%H%M%SZ")), &receipt);
+    let path = path.map_err(|error| disposition.mark(reason("receipt_write_failed")(error)))?;
+    let drift = || format!("The window opened, but {} changed meanwhile.", stability.drift().unwrap_or_default());
+    let (code, hint) = match admission {
+        Admission::NotAdmitted => ("launch_failed", "No window was opened."),
+        Admission::Unproven => ("launch_indeterminate", "The agent may be running: look for its window."),
+        Admission::Admitted => {
+            return Ok(json!({
+                "agent": launch.pair.agent,
+                "task": launch.pair.task,
+                "runId": launch.run_id,
+                "admission": admission,
+                "effectDisposition": transport.disposition(),
+                "terminal": transport.terminal,
+                "target": transport.target,
+                "receiptPath": path,
+                "receiptSha256": receipt[DIGEST_KEY],
+            }));
+        }
+    };
+    let error = Error::external(code, transport.failure.clone().unwrap_or_else(drift), hint);
+    Err(disposition.mark(error).with("receiptPath", json!(path)).with(DIGEST_KEY, receipt[DIGEST_KEY].clone()))
+}

@@ -1,0 +1,87 @@
+// The three standing-agent tools. Each is one call of the executable, which holds every rule.
+import { truncateHead } from "@earendil-works/pi-coding-agent";
+import { core } from "../../npm/index.js";
+import { cli } from "../cli.js";
+
+/** @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context */
+
+/** @param {import("../cli.js").CliError} error */
+export function explain({ code, message, hint, effectDisposition }) {
+  return `${code}${effectDisposition ? ` (${effectDisposition})` : ""}: ${message} ${hint}`;
+}
+
+/** Keeps a result within Pi's own bounds. @type {(text: string, whereAllIs: string) => string} */
+function bounded(text, whereAllIs) {
+  const { content, truncated } = truncateHead(text);
+  return truncated ? `${content}\n[Cut here. The whole is in ${whereAllIs}.]` : text;
+}
+
+/** A model's text is always joined to its option or put after `--`, so it never reads as an option. */
+const options = (/** @type {Record<string, unknown>} */ values) =>
+  Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}=${value}`]));
+
+/**
+ * @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi
+ * @param {string} ownTarget How a launched agent addresses this session.
+ */
+export function registerTools(pi, ownTarget) {
+  const definitions = core.fleetTools();
+  /**
+   * @param {string} name
+   * @param {(params: any, ctx: Context) => { args: string[], input?: string }} command
+   * @param {(data: any, args: string[]) => string} present
+   */
+  const register = (name, command, present) =>
+    pi.registerTool({
+      name,
+      label: name,
+      ...definitions[name],
+      async execute(_id, params, signal, _onUpdate, ctx) {
+        const { args, input } = command(params, ctx);
+        const { data, error } = await cli(["agents", ...args], { cwd: ctx.cwd, input, signal });
+        const text = [error && explain(error), data && present(data, args)].filter(Boolean).join("\n");
+        const details = error ? { ok: false, reason: error.code, ...error, ...data } : { ok: true, ...data };
+        // An unhealthy fleet is an answer, not a failure of the tool.
+        return { content: [{ type: "text", text }], details, isError: !data };
+      },
+    });
+  /** @type {(verb: string, params: any, ctx: Context, more?: object) => { args: string[], input: string }} */
+  const call = (verb, { agent, task, objective }, { model }, more) => ({
+    args: [
+      verb,
+      ...options({ task, "objective-file": "-", model: model && `${model.provider}/${model.id}`, ...more }),
+      "--",
+      agent,
+    ],
+    input: objective,
+  });
+
+  register(
+    "agent_registry",
+    // Every call reads the disk afresh, so there is nothing to refresh.
+    ({ action, agent }) => ({
+      args: [
+        action === "refresh" ? "list" : action,
+        ...(agent && ["show", "validate"].includes(action) ? ["--", agent] : []),
+      ],
+    }),
+    (data, args) =>
+      bounded(data.listing ?? JSON.stringify(data, null, 1), `the output of pi-tmux-agents agents ${args.join(" ")}`),
+  );
+  register(
+    "dispatch_agent",
+    (params, ctx) => call("dispatch", params, ctx),
+    ({ output, outputPath, receiptPath }) => `${bounded(output, outputPath)}\n\nReceipt: ${receiptPath}`,
+  );
+  register(
+    "standing_agent_spawn",
+    (params, ctx) =>
+      call("spawn", params, ctx, {
+        "report-back": params.reportBack,
+        "parent-peer-target": params.parentPeerTarget ?? ownTarget,
+        cwd: params.cwd,
+      }),
+    ({ runId, target, receiptPath }) =>
+      `Run ${runId} is admitted in tmux window ${target}. That proves neither its start nor its result.\nReceipt: ${receiptPath}`,
+  );
+}
