@@ -46,3 +46,24 @@ pub const AWAY_MILLIS: u64 = 15_000;
 pub const STABILITY_MILLIS: u64 = 500;
 /// A worker silent for this long is shown as stalled.
 pub const STALL_MILLIS: u64 = 60_000;
+
+pub const SETTINGS_FILE_BYTES: usize = 64 * KIB;
+pub const PATH_CHARS: usize = 1024;
+pub const PROFILES: usize = 16;
+pub const PROFILE_NAME_CHARS: usize = 32;
+pub const PROJECTS: usize = 64;
+pub const CUSTOM_PROMPT_BYTES: usize = 16 * KIB;
+pub const CUSTOM_SKILLS: usize = 4;
+pub const CUSTOM_SKILL_BYTES: usize = 32 * KIB;
+pub const WORKER_SKILLS: usize = 8;
+pub const WORKER_SKILL_BYTES: usize = 256 * KIB;
+pub const WRITABLE_PATHS: usize = 32;
+pub const WORKSPACE_CAPSULE_BYTES: usize = 8 * KIB;
+/// Of relevant paths, and of instruction files, in a workspace capsule.
+pub const CAPSULE_PATHS: usize = 16;
+pub const CAPSULE_PATH_BYTES: usize = 256;
+pub const INSTRUCTION_FILE_BYTES: usize = 256 * KIB;
+pub const MOST_REPAIR_ROUNDS: u64 = 1_000_000;
+pub const MOST_COUNT: u64 = 1_000_000_000_000;
+pub const MOST_COST: f64 = 1e9;
+pub const MOST_SECONDS: u64 = 365 * 24 * 3600;

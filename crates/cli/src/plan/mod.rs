@@ -1,1 +1,119 @@
 //! Turns flags, configuration and defaults into the plan of a run.
+
+mod args;
+mod brief;
+mod capsule;
+mod describe;
+mod options;
+mod preview;
+mod resources;
+pub mod settings;
+mod team;
+
+pub use agents_core::config::registry::Verified;
+pub use args::{LimitArgs, StartArgs, one_of};
+pub use capsule::is_current as capsule_is_current;
+pub use preview::{preview, public_role};
+pub use resources::{check_models, model_verdicts, verify_resources};
+pub use team::layers;
+
+use crate::host::{models, sandbox};
+use crate::paths;
+use agents_core::Result;
+use agents_core::config::file::Project;
+use agents_core::config::team::{Origin, first};
+use agents_core::ids::SessionName;
+use agents_core::limits::{DEFAULT_CHECK_SECONDS, DEFAULT_SILENCE_SECONDS};
+use agents_core::manifest::{Brief, ConfigFile, Flow, Plan, Transport};
+use settings::Location;
+use std::collections::BTreeMap;
+
+pub struct Planned {
+    pub plan: Plan,
+    pub brief: Brief,
+    /// The user chose the session's name, so it is never replaced.
+    pub named_session: bool,
+    pub origins: Origins,
+    /// What does not stop the run, but may not be what the user meant.
+    pub warnings: Vec<String>,
+}
+
+/// Where each effective setting came from, by the setting's name.
+#[derive(Default, serde::Serialize)]
+pub struct Origins(BTreeMap<String, Origin>);
+
+impl Origins {
+    fn set(&mut self, setting: impl Into<String>, origin: Origin) {
+        self.0.insert(setting.into(), origin);
+    }
+
+    fn get(&self, setting: &str) -> Origin {
+        self.0.get(setting).copied().unwrap_or(Origin::Default)
+    }
+
+    /// The flag's value, else the project's, noting which it was.
+    fn pick<T>(&mut self, setting: &str, flag: Option<T>, project: Option<T>) -> Option<T> {
+        let (value, origin) = first([(flag, Origin::Flag), (project, Origin::Project)]).unzip();
+        self.set(setting, origin.unwrap_or(Origin::Default));
+        value
+    }
+}
+
+/// Decides everything about a run. It creates nothing and starts no Pi.
+pub fn resolve(args: &StartArgs, headless: bool) -> Result<Planned> {
+    let project = paths::project(args.project.as_deref())?;
+    let mut brief = brief::read(args)?;
+    let (plan, mut origins) = settle(args, headless, project)?;
+    brief::check_role_tasks(&brief, &plan)?;
+    let wanted = args::switch(args.workspace_capsule, args.no_workspace_capsule);
+    let wanted = origins.pick("workspace_capsule", wanted, plan.project_config.workspace_capsule);
+    brief.workspace_capsule = capsule::build(wanted.unwrap_or(false), &plan.project, &args.workspace_relevant_path)?;
+    let warnings = describe::warnings(args, &plan, &origins);
+    Ok(Planned { plan, brief, named_session: args.session.is_some(), origins, warnings })
+}
+
+/// The plan alone, which needs no task.
+pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> Result<(Plan, Origins)> {
+    let location = Location::config();
+    let config = location.read_config(&project)?;
+    let unmapped = Project::default();
+    let entry = config.project(&project).unwrap_or(&unmapped);
+    let mut origins = Origins::default();
+    let layers = layers(args, &config, entry)?;
+    origins.set("profile", layers.profile.origin);
+    let (roles, custom_role_registry) = team::select(&args.team, &layers, entry, &project, &mut origins)?;
+    let (trust_project, origin) =
+        if args.approve_project { (true, Origin::Flag) } else { models::project_trust(&project)? };
+    origins.set("trust", origin);
+    let folder = project.file_name().unwrap_or_default().to_string_lossy();
+    let session = origins.pick("session", args.session.clone(), None);
+    let flow = origins.pick("implementation_flow", args.team.implementation_flow, entry.implementation_flow);
+    let check_timeout = origins.pick("check_timeout", args.check_timeout, entry.check_timeout);
+    let silence_limit = origins.pick("silence_limit", args.silence_limit, entry.silence_limit);
+    let (worktree, setup) = options::worktree(args, entry, &project, &mut origins)?;
+    let plan = Plan {
+        session: session.unwrap_or_else(|| SessionName::for_project(&folder, 1)),
+        transport: if headless || args.rpc_workers { Transport::Rpc } else { Transport::Tui },
+        headless,
+        approve_project: args.approve_project,
+        trust_project,
+        check_models: !args.skip_model_check,
+        roles,
+        custom_role_registry,
+        execution_profile: layers.profile.record(),
+        orchestration_config: ConfigFile { path: location.path, version: config.version },
+        project_config: config.project(&project).map(Project::record).unwrap_or_default(),
+        implementation_flow: flow.unwrap_or(Flow::Single),
+        allowance: options::allowance(&args.limits, entry, &project, &mut origins)?,
+        checks: options::checks(args, entry, &mut origins)?,
+        check_seconds: check_timeout.map_or(DEFAULT_CHECK_SECONDS, |seconds| seconds.0),
+        silence_seconds: silence_limit.map_or(DEFAULT_SILENCE_SECONDS, |seconds| seconds.0),
+        worktree,
+        setup,
+        notify: options::command("notify", &args.notify, &entry.notify, &mut origins)?,
+        writable: options::writable(args, entry, &project, &mut origins)?,
+        protection: sandbox::available(),
+        project,
+    };
+    Ok((plan, origins))
+}

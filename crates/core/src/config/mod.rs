@@ -1,1 +1,33 @@
 //! The files that users edit, and how their settings combine.
+
+pub mod budgets;
+pub mod file;
+pub mod json;
+pub mod quantity;
+pub mod registry;
+pub mod team;
+
+use schemars::schema_for;
+use serde_json::Value;
+
+pub const CONFIG_FILE: &str = "tmux-orchestrator.json";
+pub const REGISTRY_FILE: &str = "tmux-orchestrator-roles.json";
+pub const BUDGET_FILE: &str = "tmux-orchestrator-budgets.json";
+
+/// The JSON Schema of each file that users edit, by the file's name.
+pub fn schemas() -> Vec<(&'static str, Value)> {
+    vec![
+        (CONFIG_FILE, schema_for!(file::Config).to_value()),
+        (REGISTRY_FILE, schema_for!(registry::Registry).to_value()),
+        (BUDGET_FILE, schema_for!(budgets::BudgetFile).to_value()),
+    ]
+}
+
+/// The candidates most like `wanted`, the closest first.
+pub fn closest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item = T>, count: usize) -> Vec<T> {
+    let wanted = crate::text::head(wanted, 2 * crate::limits::MODEL_CHARS).to_lowercase();
+    let score = |candidate: &T| strsim::normalized_damerau_levenshtein(&wanted, &candidate.as_ref().to_lowercase());
+    let mut scored: Vec<_> = candidates.into_iter().map(|candidate| (score(&candidate), candidate)).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(count).map(|(_, candidate)| candidate).collect()
+}

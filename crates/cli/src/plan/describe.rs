@@ -1,0 +1,167 @@
+//! A plan in words: the short summary, and the dry run's table of settings and their origins.
+
+use super::{Location, Origins, Planned, StartArgs};
+use crate::output::table;
+use agents_core::budget::{Allowance, BudgetPolicy, Enforcement, Level};
+use agents_core::config::quantity::spell_seconds;
+use agents_core::config::team::{Choice, Origin};
+use agents_core::manifest::{Flow, Plan, RoleSpec};
+use agents_core::roles::RoleId;
+use agents_core::text::{clip, one_line, printable};
+
+const SUMMARY_LINES: usize = 10;
+const SUMMARY_WIDTH: usize = 72;
+/// What Pi's trust decision covers under a project's `.pi`.
+const TRUST_GATED: &[&str] =
+    &["settings.json", "mcp.json", "extensions", "skills", "prompts", "SYSTEM.md", "APPEND_SYSTEM.md"];
+
+/// Short enough for a dialog in a terminal of 80 by 24.
+pub fn summary(plan: &Plan) -> Vec<String> {
+    let place = if plan.worktree { "a git worktree of its own" } else { "in place" };
+    let setup = plan.setup.as_ref().map(|setup| format!(", set up by: {setup}")).unwrap_or_default();
+    let phased = if plan.implementation_flow == Flow::Phased { "; plans first" } else { "" };
+    let checks = match plan.checks.len() {
+        0 => "Checks: none".into(),
+        1 => format!("Check: {}", plan.checks[0]),
+        count => format!("Checks ({count}): {}", plan.checks.join("; ")),
+    };
+    let mut rest = vec![
+        checks,
+        format!("Limits: {}", limits(&plan.allowance)),
+        format!("Guard: {}", plan.protection.describe()),
+        format!("Works: {place}{phased}{setup}"),
+    ];
+    rest.extend(plan.notify.iter().map(|notify| format!("Notifies: {notify}")));
+    let mut team: Vec<_> = plan.roles.iter().map(|(id, spec)| format!("{id}: {}", seat(spec))).collect();
+    let room = SUMMARY_LINES - rest.len();
+    if team.len() > room {
+        let others: Vec<_> = plan.roles.keys().skip(room - 1).map(RoleId::as_str).collect();
+        team.splice(room - 1.., [format!("and {} more: {}", others.len(), others.join(", "))]);
+    }
+    team.iter().chain(&rest).map(|line| clip(&printable(&one_line(line)), SUMMARY_WIDTH)).collect()
+}
+
+pub fn started(planned: &Planned) -> String {
+    let Planned { plan, warnings, .. } = planned;
+    let lines = summary(plan).into_iter().map(|line| format!("  {line}\n"));
+    let lines = lines.chain(warnings.iter().map(|warning| format!("warning: {warning}\n")));
+    format!("Started {} in {}\n{}", plan.session, plan.project.display(), lines.collect::<String>())
+}
+
+pub fn dry_run(planned: &Planned) -> String {
+    let Planned { plan, brief, origins, warnings, .. } = planned;
+    let from = |setting: &str| origins.get(setting).describe();
+    let mut rows = vec![["SETTING", "FROM", "VALUE"].map(String::from).to_vec()];
+    let mut row = |name: &str, origin: &str, value: &str| rows.push(vec![name.into(), origin.into(), one_line(value)]);
+    row("session", from("session"), plan.session.as_str());
+    row("profile", from("profile"), &plan.execution_profile.name);
+    for (id, spec) in &plan.roles {
+        let from = |field: &str| from(&format!("{id}.{field}"));
+        if id.is_specialist() {
+            row(
+                id.as_str(),
+                from("enabled"),
+                if spec.forced { "runs every round" } else { "runs when its rule matches" },
+            );
+        }
+        if let Some(model) = spec.model.as_ref().filter(|_| from("provider") != from("model")) {
+            row(&format!("{id} provider"), from("provider"), &model.provider);
+        }
+        row(&format!("{id} model"), from("model"), &model(spec));
+        row(&format!("{id} thinking"), from("thinking"), spec.thinking.as_str());
+        spec.context.iter().for_each(|mode| row(&format!("{id} context"), "flag", mode.as_str()));
+        spec.skills.iter().for_each(|skill| row(&format!("{id} skill"), "flag", &skill.path.to_string_lossy()));
+    }
+    row("flow", from("implementation_flow"), plan.implementation_flow.as_str());
+    if plan.checks.is_empty() {
+        row("checks", from("checks"), "none");
+    }
+    plan.checks.iter().for_each(|check| row("check", from("checks"), check));
+    row("check timeout", from("check_timeout"), &spell_seconds(plan.check_seconds));
+    row("worktree", from("worktree"), yes_or_no(plan.worktree));
+    plan.setup.iter().for_each(|setup| row("setup", from("setup"), setup));
+    plan.notify.iter().for_each(|notify| row("notify", from("notify"), notify));
+    plan.writable.iter().for_each(|path| row("writable", from("writable"), &path.to_string_lossy()));
+    for (setting, limit) in ceilings(&plan.allowance) {
+        row(&setting.replace('_', " "), from(setting), limit.as_deref().unwrap_or("off"));
+    }
+    row("silence limit", from("silence_limit"), &spell_seconds(plan.silence_seconds));
+    row("budget", from("budget_policy"), plan.allowance.budget_policy.enforcement.as_str());
+    thresholds(&plan.allowance.budget_policy).for_each(|(_, threshold)| row("", "", &threshold));
+    row("workspace capsule", from("workspace_capsule"), yes_or_no(brief.workspace_capsule.is_some()));
+    row("trust project's .pi", from("trust"), yes_or_no(plan.trust_project));
+    let config = match (Location::config().exists(), plan.project_config.matched) {
+        (false, _) => "absent",
+        (true, false) => "no entry for this project",
+        (true, true) => "has an entry for this project",
+    };
+    format!(
+        "Dry run: nothing was started.\nProject:       {}\nConfiguration: {} ({config})\nProtection:    {}\n\n{}{}",
+        plan.project.display(),
+        plan.orchestration_config.path.display(),
+        plan.protection.describe(),
+        table(&rows),
+        warnings.iter().map(|warning| format!("\nwarning: {warning}")).collect::<String>(),
+    )
+}
+
+pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<String> {
+    let absent = [Location::config(), Location::budget()].into_iter().filter(|file| file.chosen && !file.exists());
+    let mut warnings: Vec<_> =
+        absent.map(|file| format!("The environment names {}, which does not exist.", file.path.display())).collect();
+    for (role, choice) in args.choices().roles {
+        if choice != Choice::default() && !plan.roles.contains_key(&role) {
+            warnings.push(format!("The --{role}-* flags have no effect: {role} is not on this team."));
+        }
+    }
+    let policy = &plan.allowance.budget_policy;
+    if policy.enforcement == Enforcement::WarnOnly && thresholds(policy).any(|(level, _)| level == Level::Hard) {
+        warnings.push("The budget's hard thresholds only warn; --budget-enforcement hard makes them pause.".into());
+    }
+    let gated = TRUST_GATED.iter().any(|name| plan.project.join(".pi").join(name).exists());
+    if gated && origins.get("trust") == Origin::Default {
+        warnings
+            .push("Workers ignore the project's .pi folder until you trust it in Pi or add --approve-project.".into());
+    }
+    warnings
+}
+
+fn model(spec: &RoleSpec) -> String {
+    spec.model.as_ref().map_or("Pi's own choice".into(), ToString::to_string)
+}
+
+fn seat(spec: &RoleSpec) -> String {
+    format!("{}, thinking {}{}", model(spec), spec.thinking, if spec.forced { ", forced" } else { "" })
+}
+
+fn yes_or_no(value: bool) -> &'static str {
+    if value { "yes" } else { "no" }
+}
+
+fn ceilings(allowance: &Allowance) -> [(&'static str, Option<String>); 5] {
+    let count = |count: u64, unit: &str| format!("{count} {unit}{}", if count == 1 { "" } else { "s" });
+    [
+        ("max_repair_rounds", allowance.max_repair_rounds.map(|rounds| count(rounds.into(), "repair"))),
+        ("max_cost", allowance.ceilings.max_cost.map(|cost| format!("${cost}"))),
+        ("max_tokens", allowance.ceilings.max_tokens.map(|tokens| count(tokens, "token"))),
+        ("max_calls", allowance.ceilings.max_calls.map(|calls| count(calls, "call"))),
+        ("max_time", allowance.ceilings.max_seconds.map(spell_seconds)),
+    ]
+}
+
+fn limits(allowance: &Allowance) -> String {
+    let policy = &allowance.budget_policy;
+    let hard = policy.enforcement == Enforcement::Hard && thresholds(policy).any(|(level, _)| level == Level::Hard);
+    let limits = ceilings(allowance).into_iter().filter_map(|(_, limit)| limit);
+    let limits: Vec<_> = limits.chain(hard.then(|| "a hard budget".into())).collect();
+    if limits.is_empty() { "none".into() } else { limits.join(", ") }
+}
+
+/// Each threshold, as `--budget-override` spells it.
+fn thresholds(policy: &BudgetPolicy) -> impl Iterator<Item = (Level, String)> {
+    [(Level::Warning, &policy.warning), (Level::Hard, &policy.hard)].into_iter().flat_map(|(level, scopes)| {
+        scopes.iter().flat_map(move |(scope, metrics)| {
+            metrics.iter().map(move |(metric, threshold)| (level, format!("{level}.{scope}.{metric}={threshold}")))
+        })
+    })
+}

@@ -1,0 +1,184 @@
+//! Who is on a run's team, and with which model, skills and context.
+
+use super::args::{StartArgs, TeamArgs, switch};
+use super::options::at_most;
+use super::{Location, Origins, resources};
+use crate::host::models;
+use agents_core::config::file::{Config, Project};
+use agents_core::config::registry::require_custom;
+use agents_core::config::team::{Choice, Layers, Origin, Profile};
+use agents_core::limits::{CUSTOM_ROLES, WORKER_SKILLS};
+use agents_core::manifest::{CustomPolicy, RoleSpec};
+use agents_core::roles::{Contract, Model, RoleId, Thinking};
+use agents_core::trust::Boundary;
+use agents_core::{Error, Result};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+type Roles = BTreeMap<RoleId, RoleSpec>;
+
+pub fn layers(args: &StartArgs, config: &Config, entry: &Project) -> Result<Layers> {
+    Ok(Layers {
+        flags: args.choices(),
+        project: entry.choices(),
+        user: config.choices(),
+        profile: Profile::select(args.profile.as_deref(), Some(entry), config)?,
+        parent: Choice::of(args.fallback_model.as_ref(), args.fallback_thinking),
+        pi: models::default_model()?,
+    })
+}
+
+/// The team, and the registry that its custom roles come from.
+pub fn select(
+    args: &TeamArgs,
+    layers: &Layers,
+    entry: &Project,
+    project: &Path,
+    origins: &mut Origins,
+) -> Result<(Roles, Option<PathBuf>)> {
+    let mut built_in = vec![RoleId::implementer(), RoleId::reviewer()];
+    for (contract, flag) in [
+        (Contract::Probe, switch(args.with_probe, args.without_probe)),
+        (Contract::Playwright, switch(args.with_playwright, args.without_playwright)),
+        (Contract::Django, switch(args.with_django_expert, args.without_django_expert)),
+    ] {
+        let listed = entry.specialists.as_ref().map(|listed| listed.contains(&contract));
+        if origins.pick(&format!("{contract}.enabled"), flag, listed) == Some(true) {
+            built_in.push(contract.role());
+        }
+    }
+    let mut roles = Roles::new();
+    for role in built_in {
+        let seat = layers.seat(&role)?;
+        origins.set(format!("{role}.provider"), seat.provider_origin);
+        origins.set(format!("{role}.model"), seat.model_origin);
+        origins.set(format!("{role}.thinking"), seat.thinking_origin);
+        roles.insert(role, spec(seat.model, seat.thinking));
+    }
+    let registry = add_custom(args, &layers.profile, entry, project, &mut roles, origins)?;
+    force(args, &mut roles)?;
+    equip(args, &mut roles)?;
+    Ok((roles, registry))
+}
+
+fn spec(model: Option<Model>, thinking: Thinking) -> RoleSpec {
+    RoleSpec { model, thinking, forced: false, context: None, skills: vec![], custom_role: None, custom_policy: None }
+}
+
+/// A custom role as it was asked for. Without a thinking level, it takes the profile's.
+type Wanted = (RoleId, Model, Option<Thinking>);
+
+fn wanted(args: &TeamArgs, entry: &Project) -> Result<(Vec<Wanted>, Origin)> {
+    if args.custom_role.is_empty() {
+        let listed = entry.custom_roles.iter().filter(|_| !args.no_project_custom_roles);
+        let listed =
+            listed.map(|role| Ok((role.id.clone(), Model::new(&role.provider, &role.model)?, Some(role.thinking))));
+        return Ok((listed.collect::<Result<_>>()?, Origin::Project));
+    }
+    let (given, _) = args.custom_role.as_chunks::<4>();
+    at_most("custom roles", given.len(), CUSTOM_ROLES)?;
+    let parse = |[id, provider, model, thinking]: &[String; 4]| {
+        let id = id.parse()?;
+        require_custom(&id)?;
+        Ok((id, Model::new(provider, model)?, (thinking != "profile").then(|| thinking.parse()).transpose()?))
+    };
+    Ok((given.iter().map(parse).collect::<Result<_>>()?, Origin::Flag))
+}
+
+fn add_custom(
+    args: &TeamArgs,
+    profile: &Profile,
+    entry: &Project,
+    project: &Path,
+    roles: &mut Roles,
+    origins: &mut Origins,
+) -> Result<Option<PathBuf>> {
+    let (wanted, origin) = wanted(args, entry)?;
+    if wanted.is_empty() {
+        let message = "--role-registry is given, but this run has no custom role.";
+        let unused = Error::refused("invalid_arguments", message, "Add --custom-role, or leave the flag out.");
+        return if args.role_registry.is_some() { Err(unused) } else { Ok(None) };
+    }
+    let (location, boundary) = (Location::registry(args.role_registry.as_deref()), Boundary::outside(project));
+    let registry = location.read_registry(boundary)?;
+    registry.verify(boundary)?;
+    for (id, model, level) in wanted {
+        let forced = args.force_specialist.contains(&id);
+        let (selection, stated) =
+            if origin == Origin::Flag { ("per-run", "per-run-override") } else { ("project-config", "project-config") };
+        let role = RoleSpec {
+            custom_role: Some(registry.get(&id)?.clone()),
+            custom_policy: Some(CustomPolicy {
+                selection_source: selection.into(),
+                thinking_source: if level.is_some() { stated } else { Origin::Profile.as_str() }.into(),
+                activation_source: if forced { "per-run-force" } else { "deterministic-contract-rule" }.into(),
+            }),
+            ..spec(Some(model), level.map_or_else(|| profile.custom_level(&id), Ok)?)
+        };
+        for setting in ["enabled", "provider", "model"] {
+            origins.set(format!("{id}.{setting}"), origin);
+        }
+        origins.set(format!("{id}.thinking"), level.map_or(Origin::Profile, |_| origin));
+        if roles.insert(id.clone(), role).is_some() {
+            return Err(repeated("--custom-role", &id));
+        }
+    }
+    Ok(Some(location.path))
+}
+
+fn force(args: &TeamArgs, roles: &mut Roles) -> Result<()> {
+    for role in &args.force_specialist {
+        if !role.is_specialist() {
+            let message = format!("The {role} is no specialist, and always runs.");
+            return Err(Error::refused("invalid_role", message, format!("Leave out --force-specialist {role}.")));
+        }
+        let spec = roles.get_mut(role).ok_or_else(|| absent("--force-specialist", role))?;
+        if std::mem::replace(&mut spec.forced, true) {
+            return Err(repeated("--force-specialist", role));
+        }
+    }
+    Ok(())
+}
+
+fn equip(args: &TeamArgs, roles: &mut Roles) -> Result<()> {
+    for (role, mode) in &args.worker_context {
+        if built_in_member(roles, "--worker-context", role)?.context.replace(*mode).is_some() {
+            return Err(repeated("--worker-context", role));
+        }
+    }
+    for (role, path) in &args.worker_skill {
+        let skills = &mut built_in_member(roles, "--worker-skill", role)?.skills;
+        at_most(&format!("skills for the {role}"), skills.len() + 1, WORKER_SKILLS)?;
+        let skill = resources::pin_skill(role, path)?;
+        if skills.contains(&skill) {
+            return Err(repeated("--worker-skill", &path.display()));
+        }
+        skills.push(skill);
+    }
+    Ok(())
+}
+
+fn built_in_member<'a>(roles: &'a mut Roles, flag: &str, role: &RoleId) -> Result<&'a mut RoleSpec> {
+    if role.is_custom() {
+        let hint = "A custom role's skills come from the registry, and its context is always pruned.";
+        return Err(Error::refused("invalid_role", format!("{flag} is for built-in roles, not {role}."), hint));
+    }
+    roles.get_mut(role).ok_or_else(|| absent(flag, role))
+}
+
+pub fn absent(flag: &str, role: &RoleId) -> Error {
+    let add = match role.as_str().parse() {
+        Ok(Contract::Django) => "--with-django-expert".into(),
+        Ok(contract) => format!("--with-{contract}"),
+        Err(_) => format!("--custom-role {role} PROVIDER MODEL THINKING"),
+    };
+    Error::refused(
+        "role_not_enabled",
+        format!("{flag} needs {role}, which is not on this team."),
+        format!("Add {add}."),
+    )
+}
+
+fn repeated(flag: &str, what: &dyn std::fmt::Display) -> Error {
+    Error::refused("invalid_arguments", format!("{flag} names {what} twice."), "Keep only one of them.")
+}

@@ -1,0 +1,94 @@
+//! Amounts that are spelled alike as a flag and in the configuration.
+
+use crate::budget::Allowance;
+use crate::limits::{MOST_COST, MOST_COUNT, MOST_REPAIR_ROUNDS, MOST_SECONDS};
+use crate::{Error, Result};
+use serde_json::Value;
+
+/// Defines an amount that `$parse` reads from a flag's text, or from a JSON number or string.
+macro_rules! quantity {
+    ($(#[$meta:meta])* $name:ident($inner:ty), $expected:expr, $parse:expr) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(try_from = "Value")]
+        pub struct $name(pub $inner);
+
+        impl std::str::FromStr for $name {
+            type Err = Error;
+            fn from_str(text: &str) -> Result<Self> {
+                $parse(text.trim()).map(Self).ok_or_else(|| {
+                    let message = format!("{:?} is not a valid amount here.", crate::text::clip(text, 80));
+                    Error::refused("invalid_limit", message, format!("Give {}.", $expected))
+                })
+            }
+        }
+
+        impl TryFrom<Value> for $name {
+            type Error = Error;
+            fn try_from(value: Value) -> Result<Self> {
+                value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
+            }
+        }
+
+        impl schemars::JsonSchema for $name {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": ["number", "string"], "description": $expected})
+            }
+        }
+    };
+}
+
+const DURATION: &str = "a number of seconds or a time such as 90s, 20m or 2h, from a second to 365 days";
+
+quantity!(Seconds(u64), DURATION, seconds);
+quantity!(TimeLimit(Option<u64>), format!("{DURATION}, or off"), |text| or_off(text, seconds));
+quantity!(CountLimit(Option<u64>), format!("a whole number from 1 to {MOST_COUNT}, or off"), |text| or_off(
+    text,
+    |text| text.parse().ok().filter(|count| (1..=MOST_COUNT).contains(count))
+));
+quantity!(CostLimit(Option<f64>), format!("an amount such as 2.50, above 0 and up to {MOST_COST}, or off"), |text| {
+    or_off(text, |text| text.parse().ok().filter(|cost| *cost > 0.0 && *cost <= MOST_COST))
+});
+quantity!(RoundLimit(Option<u32>), format!("a whole number from 0 to {MOST_REPAIR_ROUNDS}, or off"), |text| or_off(
+    text,
+    |text| text.parse().ok().filter(|rounds| u64::from(*rounds) <= MOST_REPAIR_ROUNDS)
+));
+
+fn or_off<T>(text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Option<T>> {
+    if text.eq_ignore_ascii_case("off") { Some(None) } else { parse(text).map(Some) }
+}
+
+fn seconds(text: &str) -> Option<u64> {
+    // In lower case, so that 5M is minutes and not months.
+    let spelled = || Some(humantime::parse_duration(&text.to_lowercase()).ok()?.as_secs());
+    text.parse().ok().or_else(spelled).filter(|seconds| (1..=MOST_SECONDS).contains(seconds))
+}
+
+pub fn spell_seconds(seconds: u64) -> String {
+    humantime::format_duration(std::time::Duration::from_secs(seconds)).to_string()
+}
+
+/// The ceilings that one layer of settings names.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Limits {
+    pub cost: Option<CostLimit>,
+    pub tokens: Option<CountLimit>,
+    pub calls: Option<CountLimit>,
+    pub time: Option<TimeLimit>,
+    pub repair_rounds: Option<RoundLimit>,
+}
+
+impl Limits {
+    pub fn apply(self, allowance: &mut Allowance) {
+        let ceilings = &mut allowance.ceilings;
+        ceilings.max_cost = self.cost.map_or(ceilings.max_cost, |limit| limit.0);
+        ceilings.max_tokens = self.tokens.map_or(ceilings.max_tokens, |limit| limit.0);
+        ceilings.max_calls = self.calls.map_or(ceilings.max_calls, |limit| limit.0);
+        ceilings.max_seconds = self.time.map_or(ceilings.max_seconds, |limit| limit.0);
+        allowance.max_repair_rounds = self.repair_rounds.map_or(allowance.max_repair_rounds, |limit| limit.0);
+    }
+}
