@@ -13,9 +13,9 @@ mod team;
 pub use agents_core::config::registry::Verified;
 pub use args::{LimitArgs, StartArgs, one_of};
 pub use capsule::is_current as capsule_is_current;
+pub use options::at_most;
 pub use preview::{preview, public_role};
 pub use resources::{check_models, model_verdicts, verify_resources};
-pub use team::layers;
 
 use crate::host::{models, sandbox};
 use crate::paths;
@@ -79,7 +79,7 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
     let unmapped = Project::default();
     let entry = config.project(&project).unwrap_or(&unmapped);
     let mut origins = Origins::default();
-    let layers = layers(args, &config, entry)?;
+    let layers = team::layers(args, &config, entry)?;
     origins.set("profile", layers.profile.origin);
     let (roles, custom_role_registry) = team::select(&args.team, &layers, entry, &project, &mut origins)?;
     let (trust_project, origin) =

@@ -1,5 +1,6 @@
 //! The files that users edit, and how their settings combine.
 
+pub mod agent_file;
 pub mod budgets;
 pub mod file;
 pub mod json;

@@ -54,6 +54,14 @@ impl Registry {
         Ok(registry)
     }
 
+    /// The text to write to `path`, checked as a reader will check it.
+    pub fn encode(&self, path: &Path) -> Result<String> {
+        let document = Document { path, code: "invalid_registry" };
+        let text = serde_json::to_string_pretty(self)
+            .map_err(|cause| document.fault("", cause.to_string(), "Use paths that are UTF-8."))?;
+        Self::parse(path, &text).map(|_| text + "\n")
+    }
+
     pub fn get(&self, id: &RoleId) -> Result<&CustomRole> {
         self.roles.iter().find(|role| role.id == *id).ok_or_else(|| {
             let known: Vec<_> = self.roles.iter().map(|role| role.id.as_str()).collect();

@@ -1,13 +1,34 @@
 //! The commands for setting a team up: its roles and what it needs.
 
+mod doctor;
+mod models;
+mod programs;
+mod role;
+mod role_registry;
+mod role_store;
+
 use crate::output::Outcome;
 use agents_core::Result;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Check the programs, settings and models that a run needs
+    Doctor(doctor::Args),
+    /// List the exact ids of the models that your Pi can use
+    Models(models::Args),
+    /// Add, approve, list and remove your own read-only specialists
+    Role(role::Args),
+    /// Validate the registry of custom specialists and every file that it pins; change nothing
+    RoleRegistry(role_registry::Args),
+}
 
 impl Command {
     pub fn run(self) -> Result<Outcome> {
-        match self {}
+        match self {
+            Self::Doctor(args) => doctor::run(&args),
+            Self::Models(args) => models::run(&args),
+            Self::Role(args) => role::run(args),
+            Self::RoleRegistry(args) => role_registry::run(&args),
+        }
     }
 }

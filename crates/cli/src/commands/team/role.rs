@@ -1,0 +1,263 @@
+use super::role_registry::listing;
+use super::role_store::RoleStore;
+use crate::output::{self, Outcome};
+use crate::plan::one_of;
+use crate::store::files::read_user_text;
+use agents_core::config::agent_file::AgentFile;
+use agents_core::config::registry::Registry;
+use agents_core::ids::Digest;
+use agents_core::limits::{CUSTOM_PROMPT_BYTES, CUSTOM_ROLES, CUSTOM_SKILL_BYTES, CUSTOM_SKILLS, SETTINGS_FILE_BYTES};
+use agents_core::manifest::{CustomRole, Resource};
+use agents_core::roles::{CUSTOM_PREFIX, Contract, RoleId};
+use agents_core::trust::{Content, Source};
+use agents_core::{Error, PROGRAM, Result, text};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    /// The absolute path of another registry
+    #[arg(long, value_name = "PATH", global = true)]
+    registry: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show a prompt, copy it to a private place, pin its digest and register it as custom-NAME
+    Add {
+        /// Lowercase words joined by hyphens, such as security
+        #[arg(value_parser = custom_id)]
+        name: RoleId,
+        /// A Markdown file, or an agent file of Claude Code or pi-subagents (up to 16 KiB of prompt)
+        #[arg(long, value_name = "FILE")]
+        prompt: PathBuf,
+        /// Whose kind of report and activation rule the role takes
+        #[arg(long, default_value = "probe", value_parser = one_of::<Contract>(Contract::NAMES))]
+        contract: Contract,
+        /// A Markdown skill for the role; repeatable, up to four
+        #[arg(long, value_name = "FILE")]
+        skill: Vec<PathBuf>,
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Show what changed in a role's prompt and skills, and pin them again
+    Approve {
+        /// The role, with or without custom-
+        #[arg(value_parser = custom_id)]
+        name: RoleId,
+        /// Take the new prompt from this file instead of from the registered one
+        #[arg(long, value_name = "FILE")]
+        prompt: Option<PathBuf>,
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
+    },
+    /// List the registered roles, and whether each still matches its digests
+    List,
+    /// Take a role out of the registry; its files stay
+    Remove {
+        /// The role, with or without custom-
+        #[arg(value_parser = custom_id)]
+        name: RoleId,
+        #[arg(long, hide = true)]
+        yes: bool,
+    },
+}
+
+fn custom_id(name: &str) -> Result<RoleId> {
+    format!("{CUSTOM_PREFIX}{}", name.strip_prefix(CUSTOM_PREFIX).unwrap_or(name)).parse()
+}
+
+pub fn run(args: Args) -> Result<Outcome> {
+    let store = RoleStore::open(args.registry.as_deref());
+    match args.action {
+        Action::Add { name, prompt, contract, skill, yes } => add(&store, name, &prompt, contract, &skill, yes),
+        Action::Approve { name, prompt, yes } => approve(&store, &name, prompt.as_deref(), yes),
+        Action::List => list(&store),
+        Action::Remove { name, .. } => remove(&store, &name),
+    }
+}
+
+/// Shows `review` and asks. With `--yes` there is no question, and the review leads the command's output.
+fn confirm(review: String, yes: bool, action: &str) -> Result<String> {
+    if yes {
+        return Ok(review);
+    }
+    output::note(&review);
+    output::confirm(false, action).map(|()| String::new())
+}
+
+fn section(title: &str, text: &str) -> String {
+    format!("===== {title} =====\n{}\n\n", text.trim_end())
+}
+
+fn read_prompt(path: &Path) -> Result<AgentFile> {
+    // Front matter does not count toward the prompt's limit.
+    let whole = read_user_text("prompt", path, SETTINGS_FILE_BYTES)
+        .map_err(|error| if error.code == "prompt_too_large" { prompt_too_large() } else { error })?;
+    Some(AgentFile::split(&whole)?).filter(|file| file.body.len() <= CUSTOM_PROMPT_BYTES).ok_or_else(prompt_too_large)
+}
+
+fn prompt_too_large() -> Error {
+    Error {
+        hint: "Shorten it, or move part of it to a --skill.".into(),
+        ..text::too_large("prompt", CUSTOM_PROMPT_BYTES)
+    }
+}
+
+fn ignored_fields(prompt: &AgentFile) -> String {
+    if prompt.fields.is_empty() {
+        return String::new();
+    }
+    format!(
+        "Ignored front matter: {}. The role is read-only, and each run names its model.\n",
+        prompt.fields.join(", ")
+    )
+}
+
+fn check_room(registry: &Registry, id: &RoleId) -> Result<()> {
+    if registry.get(id).is_ok() {
+        let hint = format!("Replace its prompt with `{PROGRAM} role approve {id} --prompt FILE`, or remove it first.");
+        return Err(Error::refused("role_exists", format!("{id} is registered already."), hint));
+    }
+    if registry.roles.len() >= CUSTOM_ROLES {
+        let message = format!("The registry is at its limit of {CUSTOM_ROLES} roles.");
+        return Err(Error::refused("registry_full", message, format!("Make room with `{PROGRAM} role remove NAME`.")));
+    }
+    Ok(())
+}
+
+fn add(
+    store: &RoleStore,
+    id: RoleId,
+    prompt: &Path,
+    contract: Contract,
+    skills: &[PathBuf],
+    yes: bool,
+) -> Result<Outcome> {
+    check_room(&store.read()?, &id)?;
+    crate::plan::at_most("skills", skills.len(), CUSTOM_SKILLS)?;
+    let prompt = read_prompt(prompt)?;
+    let texts = skills.iter().map(|path| read_user_text("skill", path, CUSTOM_SKILL_BYTES));
+    let texts = texts.collect::<Result<Vec<_>>>()?;
+    let shown = skills.iter().zip(&texts).map(|(path, text)| section(&format!("skill {}", path.display()), text));
+    let review =
+        section(&format!("prompt of {id}"), &prompt.body) + &shown.collect::<String>() + &ignored_fields(&prompt);
+    let review = confirm(review, yes, &format!("register this text as {id}, in {}", store.folder(&id).display()))?;
+    let role = store.edit(|registry| {
+        check_room(registry, &id)?;
+        let skills = texts.iter().zip(1..).map(|(text, slot)| store.copy(&id, slot, text)).collect::<Result<_>>()?;
+        let role = CustomRole { prompt: store.copy(&id, 0, &prompt.body)?, id: id.clone(), contract, skills };
+        role.verify_registered(store.boundary())?;
+        registry.roles.push(role.clone());
+        Ok(role)
+    })?;
+    let text = format!(
+        "{review}Registered {id} (contract {contract}). Its prompt is now {}\n\
+         Use it: {PROGRAM} run TASK --custom-role {id} PROVIDER MODEL medium",
+        role.prompt.path.display()
+    );
+    let data = json!({"registry_path": store.location.path, "role": role, "ignored_fields": prompt.fields});
+    Ok(Outcome::new(data, text))
+}
+
+fn approve(store: &RoleStore, id: &RoleId, replacement: Option<&Path>, yes: bool) -> Result<Outcome> {
+    let before = store.read()?.get(id)?.clone();
+    let replacement = replacement.map(read_prompt).transpose()?;
+    let mut changes = Vec::new();
+    let mut review = String::new();
+    for (slot, pinned) in before.resources().enumerate() {
+        let (name, limit) = before.slot(slot);
+        let current = Source { name: &name, path: &pinned.path, limit }.read_trusted(store.boundary());
+        let intact = current.as_ref().is_ok_and(|content| content.sha256 == pinned.sha256);
+        let earlier = current.clone().ok().filter(|_| intact).map(|content| content.text);
+        let now = match replacement.as_ref().filter(|_| slot == 0) {
+            Some(file) => Content { text: file.body.clone(), sha256: Digest::of(&file.body) },
+            None => current?,
+        };
+        if !intact || now.sha256 != pinned.sha256 {
+            let earlier = earlier.or_else(|| store.approved(id, &pinned.sha256));
+            review += &section(&name, &difference(earlier.as_deref(), &now.text));
+            changes.push((slot, now));
+        }
+    }
+    let answer = |role: &CustomRole, text: String| {
+        let fields = replacement.as_ref().map_or(&[][..], |file| &file.fields);
+        let changed = !changes.is_empty();
+        let data =
+            json!({"registry_path": store.location.path, "role": role, "changed": changed, "ignored_fields": fields});
+        Ok(Outcome::new(data, text))
+    };
+    if changes.is_empty() {
+        let path = before.prompt.path.display();
+        return answer(&before, format!("{id} is as it was approved. To change it, edit {path} or add --prompt FILE."));
+    }
+    review.extend(replacement.as_ref().map(ignored_fields));
+    let review = confirm(review, yes, &format!("approve these changes to {id}"))?;
+    let role = store.edit(|registry| {
+        let role = registry.roles.iter_mut().find(|role| **role == before).ok_or_else(|| {
+            Error::refused("role_changed", format!("Another command changed {id} meanwhile."), "Run this one again.")
+        })?;
+        for (slot, now) in &changes {
+            let pinned = if *slot == 0 { &mut role.prompt } else { &mut role.skills[slot - 1] };
+            *pinned = match slot {
+                0 if replacement.is_some() => store.copy(id, 0, &now.text)?,
+                _ => Resource { path: pinned.path.clone(), sha256: now.sha256.clone() },
+            };
+            store.remember(id, &now.sha256, &now.text)?;
+        }
+        // What was shown is what is pinned: an edit made while the question was open fails here.
+        role.verify_registered(store.boundary())?;
+        Ok(role.clone())
+    })?;
+    answer(
+        &role,
+        format!("{review}Approved {id}. New runs use this text; a run that pinned the old one cannot restart it."),
+    )
+}
+
+fn difference(earlier: Option<&str>, now: &str) -> String {
+    match earlier {
+        None => format!("(No copy of the approved text is kept, so this is the whole file.)\n{now}"),
+        Some(earlier) if earlier == now => "(The text is the same; only how it is stored differs.)".into(),
+        Some(earlier) => {
+            similar::TextDiff::from_lines(earlier, now).unified_diff().header("approved", "now").to_string()
+        }
+    }
+}
+
+fn list(store: &RoleStore) -> Result<Outcome> {
+    let registry = store.location.read_registry(store.boundary())?;
+    let problems: Vec<_> = registry.roles.iter().map(|role| role.verify_registered(store.boundary()).err()).collect();
+    let state = |problem: &Option<Error>| match problem {
+        None => "valid",
+        Some(error) if error.code == "digest_mismatch" => "changed",
+        Some(_) => "unusable",
+    };
+    let roles = || registry.roles.iter().zip(&problems);
+    let described = roles().map(|(role, problem)| {
+        let mut described = json!(role);
+        described["state"] = state(problem).into();
+        described["problem"] = json!(
+            problem.as_ref().map(|error| json!({"code": error.code, "message": error.message, "hint": error.hint}))
+        );
+        described
+    });
+    let data = json!({"registry_path": store.location.path, "roles": described.collect::<Vec<_>>()});
+    let table = listing(&store.location, roles().map(|(role, problem)| (role, state(problem))));
+    Ok(Outcome::new(data, problems.iter().flatten().fold(table, |text, error| format!("{text}\n{error}\n"))))
+}
+
+fn remove(store: &RoleStore, id: &RoleId) -> Result<Outcome> {
+    store.read()?.get(id)?;
+    let role = store.edit(|registry| {
+        let role = registry.get(id)?.clone();
+        registry.roles.retain(|other| other.id != *id);
+        Ok(role)
+    })?;
+    let text = format!("Removed {id} from the registry. Its prompt is still in {}", role.prompt.path.display());
+    Ok(Outcome::new(json!({"registry_path": store.location.path, "role": role}), text))
+}
