@@ -248,3 +248,6 @@ impl Source<'_> {
 const SEARCH_ONLY: OFlag = OFlag::O_PATH;
 #[cfg(not(target_os = "linux"))]
 const SEARCH_ONLY: OFlag = OFlag::empty();
+
+#[cfg(test)]
+mod tests;

@@ -18,10 +18,15 @@ pub struct BudgetFile {
     /// With `hard`, a hard threshold pauses the run.
     enforcement: Option<Enforcement>,
     #[serde(default)]
-    warning: BTreeMap<Scope, BTreeMap<Metric, Option<Threshold>>>,
+    #[schemars(with = "Table<Scope, Metric>")]
+    warning: Table<String, String>,
     #[serde(default)]
-    hard: BTreeMap<Scope, BTreeMap<Metric, Option<Threshold>>>,
+    #[schemars(with = "Table<Scope, Metric>")]
+    hard: Table<String, String>,
 }
+
+/// Read with plain keys, so that a fault in one can name its place.
+type Table<S, M> = BTreeMap<S, BTreeMap<M, Option<Threshold>>>;
 
 /// One threshold set or lifted: `LEVEL.SCOPE.METRIC=VALUE`.
 #[derive(Clone, Debug, PartialEq)]
@@ -82,7 +87,9 @@ pub fn parse(path: &Path, text: &str) -> Result<BudgetPolicy> {
     let mut overrides = Vec::new();
     for (level, scopes) in [(Level::Warning, file.warning), (Level::Hard, file.hard)] {
         for (scope, metrics) in scopes {
+            let scope = document.place(&format!("{level}.{scope}"), scope.parse())?;
             for (metric, threshold) in metrics {
+                let metric = document.place(&format!("{level}.{scope}.{metric}"), metric.parse())?;
                 let entry = Override { key: (level, scope, metric), threshold };
                 document.place(&entry.name(), entry.check())?;
                 overrides.push(entry);

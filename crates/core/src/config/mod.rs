@@ -7,6 +7,8 @@ pub mod json;
 pub mod quantity;
 pub mod registry;
 pub mod team;
+#[cfg(test)]
+mod tests;
 
 use schemars::schema_for;
 use serde_json::Value;
