@@ -45,6 +45,7 @@ test("a refused add registers nothing", async (t) => {
   await refused(world, [...ADD, "--skill", "gone.md", "--yes"], "file_unreadable", "gone.md");
   await refused(world, [...ADD, ...Array(5).fill("--skill=skill.md"), "--yes"], "too_many", "limit of 4");
   await refused(world, [...ADD, "--registry", join(world.project, "r.json"), "--yes"], "file_inside_project");
+  await refused(world, [...ADD, "--yes"], "operator_only", "worker", { env: { PI_TMUX_AGENTS_RUN: world.root } });
   chmodSync(world.agentDir, 0o770);
   await refused(world, [...ADD, "--yes"], "file_writable_by_others", `chmod go-w '${world.agentDir}'`);
   chmodSync(world.agentDir, 0o700);

@@ -1,15 +1,15 @@
 //! Edits the registry, and the private copies of prompts and skills in the folder beside it.
 
-use crate::host::git;
+use crate::host::{git, sweep};
 use crate::paths;
 use crate::plan::settings::Location;
 use crate::store::files;
-use agents_core::Result;
 use agents_core::config::registry::Registry;
 use agents_core::ids::Digest;
 use agents_core::manifest::Resource;
 use agents_core::roles::RoleId;
 use agents_core::trust::{Boundary, MISSING};
+use agents_core::{Error, Result};
 use std::path::{Path, PathBuf};
 
 pub struct RoleStore {
@@ -38,6 +38,10 @@ impl RoleStore {
 
     /// Applies `change` to the registry as it is now, with other editors locked out, and writes it in one step.
     pub fn edit<T>(&self, change: impl FnOnce(&mut Registry) -> Result<T>) -> Result<T> {
+        if sweep::enclosing_owner().is_some() {
+            let hint = "Ask the person who started the run to type this command in a terminal of their own.";
+            return Err(Error::refused("operator_only", "A worker cannot change the role registry.", hint));
+        }
         files::create_private_dir(&self.root())?;
         let _lock = files::lock(&self.root().join("lock"))?;
         let mut registry = self.read()?;
