@@ -184,7 +184,7 @@ test("the summary of thirteen roles fits a small dialog", async (t) => {
   const { roles, summary } = await plan(...custom, ...specialists, "--check", `a\n${"b".repeat(99)}`, "--notify=n");
   assert.deepEqual([roles.length, summary.length], [13, 10]);
   assert.ok(summary.every((line) => line.length <= 72 && !line.includes("\n")));
-  assert.match(summary.join("\n"), /and 9 more[\s\S]*Check: a b[\s\S]*Limits: 5 repairs/);
+  assert.match(summary.join("\n"), /and 9 more[\s\S]*Check: a\\nb[\s\S]*Limits: 5 repairs/);
 });
 
 test("tasks, skills and context are bounded, and belong to roles on the team", async (t) => {
@@ -243,5 +243,7 @@ test("a dry run compares exact model ids with real Pi's", async (t) => {
   const start = (model) => ["start", "--dry-run", "a task", "--model", model];
   await world.ok(start(`${PROVIDER}/second`));
   await refused(world, start(`${PROVIDER}/secon`), "model_unknown", `closest are ${PROVIDER}/second`);
+  const joined = ["start", "--dry-run", "a task", `--reviewer-model=${PROVIDER}/second`];
+  await refused(world, joined, "model_unknown", "--reviewer-provider");
   await refused(world, start("anthropic/second"), "login_missing", "/login");
 });

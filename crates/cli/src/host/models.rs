@@ -52,7 +52,13 @@ impl Catalog {
         let Some(model) = model.filter(|model| self.0.iter().all(|listed| listed.id != **model)) else { return Ok(()) };
         let near = closest(&model.to_string(), self.0.iter().map(|listed| listed.id.to_string()), 3);
         let choose = format!("an exact id: the closest are {}. `{PROGRAM} models` lists them all.", near.join(", "));
-        let error = if self.0.iter().any(|listed| listed.id.provider == model.provider) {
+        let error = if self.0.iter().any(|listed| listed.id.to_string() == model.model) {
+            let message = format!("The {user}'s model id is given as {}, with its provider.", model.model);
+            let hint = format!(
+                "Give the two apart, as --{user}-provider and --{user}-model, or as \"provider\" and \"model\"."
+            );
+            Error::refused("model_unknown", message, hint)
+        } else if self.0.iter().any(|listed| listed.id.provider == model.provider) {
             Error::refused("model_unknown", format!("Pi has no model {model}, the {user}'s."), format!("Use {choose}"))
         } else {
             let provider = &model.provider;

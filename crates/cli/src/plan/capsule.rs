@@ -130,3 +130,34 @@ fn linked(path: &Path) -> Error {
 fn refuse(problem: &str, hint: &str) -> Error {
     Error::refused("invalid_workspace_capsule", format!("Cannot make the workspace capsule: {problem}."), hint)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ordinary_edits_keep_a_capsule_current_and_changed_hints_do_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let write = |name: &str, text: &str| std::fs::write(root.join(name), text).unwrap();
+        let identity = ["-c", "user.name=Sample", "-c", "user.email=sample@example.com", "-c", "commit.gpgSign=false"];
+        let commit = || git::line(&root, &[&identity[..], &["commit", "--allow-empty", "-m", "x"]].concat()).unwrap();
+        git::line(&root, &["init"]).unwrap();
+        commit();
+        write("app.py", "one");
+        let changes: [&dyn Fn(); 5] = [
+            &|| write("AGENTS.md", "rules"),
+            &|| write("AGENTS.md", "other rules"),
+            &|| write("Makefile", ""),
+            &|| drop(commit()),
+            &|| std::fs::remove_file(root.join("app.py")).unwrap(),
+        ];
+        for change in changes {
+            let capsule = build(true, &root, &["app.py".into()]).unwrap().unwrap();
+            write("app.py", "two");
+            assert!(is_current(&capsule, &root));
+            change();
+            assert!(!is_current(&capsule, &root));
+        }
+    }
+}

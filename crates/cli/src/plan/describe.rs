@@ -7,7 +7,7 @@ use agents_core::config::quantity::spell_seconds;
 use agents_core::config::team::{Choice, Origin};
 use agents_core::manifest::{Flow, Plan, RoleSpec};
 use agents_core::roles::RoleId;
-use agents_core::text::{clip, one_line, printable};
+use agents_core::text::{clip, printable};
 
 const SUMMARY_LINES: usize = 10;
 const SUMMARY_WIDTH: usize = 72;
@@ -38,7 +38,7 @@ pub fn summary(plan: &Plan) -> Vec<String> {
         let others: Vec<_> = plan.roles.keys().skip(room - 1).map(RoleId::as_str).collect();
         team.splice(room - 1.., [format!("and {} more: {}", others.len(), others.join(", "))]);
     }
-    team.iter().chain(&rest).map(|line| clip(&printable(&one_line(line)), SUMMARY_WIDTH)).collect()
+    team.iter().chain(&rest).map(|line| clip(&flat(line), SUMMARY_WIDTH)).collect()
 }
 
 pub fn started(planned: &Planned) -> String {
@@ -52,7 +52,7 @@ pub fn dry_run(planned: &Planned) -> String {
     let Planned { plan, brief, origins, warnings, .. } = planned;
     let from = |setting: &str| origins.get(setting).describe();
     let mut rows = vec![["SETTING", "FROM", "VALUE"].map(String::from).to_vec()];
-    let mut row = |name: &str, origin: &str, value: &str| rows.push(vec![name.into(), origin.into(), one_line(value)]);
+    let mut row = |name: &str, origin: &str, value: &str| rows.push(vec![name.into(), origin.into(), flat(value)]);
     row("session", from("session"), plan.session.as_str());
     row("profile", from("profile"), &plan.execution_profile.name);
     for (id, spec) in &plan.roles {
@@ -124,6 +124,11 @@ pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<String>
             .push("Workers ignore the project's .pi folder until you trust it in Pi or add --approve-project.".into());
     }
     warnings
+}
+
+/// On one line. A break stays visible, since in a command it starts another command.
+fn flat(text: &str) -> String {
+    printable(text).replace('\n', r"\n").replace('\t', " ")
 }
 
 fn model(spec: &RoleSpec) -> String {

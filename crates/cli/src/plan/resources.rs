@@ -3,7 +3,7 @@
 use crate::host::models::{Catalog, trust_flag};
 use crate::host::pi;
 use crate::paths;
-use agents_core::config::registry::{Registry, Verified};
+use agents_core::config::registry::{Registry, Verified, is_markdown};
 use agents_core::limits::WORKER_SKILL_BYTES;
 use agents_core::manifest::{Plan, Resource};
 use agents_core::roles::RoleId;
@@ -15,8 +15,7 @@ pub fn pin_skill(role: &RoleId, given: &Path) -> Result<Resource> {
     let given = paths::expand_home(given);
     let source = Source { name: &format!("{role} skill"), path: &given, limit: WORKER_SKILL_BYTES };
     let sha256 = source.read_regular()?.sha256;
-    let path = given.canonicalize().ok().filter(|path| path.to_str().is_some());
-    let path = path.filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("md")));
+    let path = given.canonicalize().ok().filter(|path| path.to_str().is_some() && is_markdown(path));
     path.map(|path| Resource { path, sha256 }).ok_or_else(|| {
         let message = format!("The skill {} is not a Markdown file.", given.display());
         Error::refused("invalid_skill", message, "Name the skill's .md file.")

@@ -12,13 +12,14 @@ pub struct AgentFile {
 impl AgentFile {
     /// Fields are found by line: only their names matter, and real agent files are often not valid YAML.
     pub fn split(text: &str) -> Result<Self> {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let mut lines = text.trim_start().lines();
         let opens = lines.next().is_some_and(is_fence);
         let lines: Vec<_> = lines.collect();
         let first = lines.iter().find(|line| !line.trim().is_empty() && !line.starts_with('#'));
         // Without a field after it, the fence is a Markdown rule.
         if !opens || !first.is_some_and(|line| field(line).is_some() || is_fence(line)) {
-            return Ok(Self { body: text.into(), fields: Vec::new() });
+            return Ok(Self { body: text, fields: Vec::new() });
         }
         let refuse =
             |problem: &str, hint| Error::refused("invalid_prompt", format!("The prompt file {problem}."), hint);
@@ -52,6 +53,7 @@ mod tests {
         let text =
             "\n---\nname: sec\ndescription: Use when: a user asks\ntools:\n  - a: b\n--- \n\nBe strict.\n---\nEnd";
         let file = AgentFile::split(text).unwrap();
+        assert_eq!(AgentFile::split(&text.replace('\n', "\r")).unwrap(), file);
         assert_eq!(file.fields, ["name", "description", "tools"]);
         assert_eq!(file.body, "Be strict.\n---\nEnd\n");
     }

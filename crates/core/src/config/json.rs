@@ -100,7 +100,7 @@ impl Document<'_> {
                 let found = found.replace("sequence", "list").replace(": map", ": object");
                 let hint = match expected.split(' ').next_back() {
                     Some("sequence") => "Write a list: [ … ].",
-                    Some("string") => "Write text in double quotes.",
+                    _ if expected.contains("string") => "Write text in double quotes.",
                     Some("boolean") => "Write true or false, without quotes.",
                     Some("number") => "Write a number, without quotes.",
                     _ if expected == "a map" || expected.starts_with("struct") => "Write an object: { … }.",

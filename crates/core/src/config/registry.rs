@@ -48,6 +48,11 @@ impl Registry {
         for (index, role) in registry.roles.iter().enumerate() {
             document.place(&format!("roles[{index}].id"), require_custom(&role.id))?;
             document.at_most(&format!("roles[{index}].skills"), role.skills.len(), CUSTOM_SKILLS)?;
+            if let Some(slot) = role.resources().position(|resource| !is_markdown(&resource.path)) {
+                let field = slot.checked_sub(1).map_or("prompt".into(), |skill| format!("skills[{skill}]"));
+                let at = format!("roles[{index}].{field}.path");
+                return Err(document.fault(&at, "this is not a Markdown file", "Name a file that ends in .md."));
+            }
             let paths = role.resources().map(|resource| &resource.path);
             document.unique(paths, |slot| format!("roles[{index}].skills[{}].path", slot - 1))?;
         }
@@ -90,6 +95,10 @@ impl Registry {
     pub fn verify(&self, boundary: Boundary) -> Result<()> {
         self.roles.iter().try_for_each(|role| role.verify_registered(boundary).map(drop))
     }
+}
+
+pub fn is_markdown(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
 }
 
 pub fn require_custom(id: &RoleId) -> Result<()> {

@@ -200,6 +200,8 @@ fn the_registry_holds_only_bounded_read_only_definitions() {
         (json!([role("custom-reviewer")]), "$.roles[0].id", "reserved"),
         (json!([["custom-a", "probe", file("p")]]), "$.roles[0]", "shape"),
         (with("contract", "review".into()), "$.roles[0].contract", "probe, playwright, django"),
+        (with("prompt", json!({"path": "/p.sh", "sha256": "a".repeat(64)})), "$.roles[0].prompt.path", ".md"),
+        (with("contract", Value::Null), "$.roles[0].contract", "double quotes"),
         (with("tools", json!(["bash"])), "$.roles[0].tools", "unknown field"),
         (with("prompt", json!({"path": "/p.md", "sha256": "A".repeat(64)})), "$.roles[0].prompt.sha256", "lowercase"),
         (with("skills", json!([file("s"), file("p")])), "$.roles[0].skills[1].path", "repeats"),
@@ -207,6 +209,18 @@ fn the_registry_holds_only_bounded_read_only_definitions() {
     ] {
         assert_fault(parse(roles), at, words);
     }
+}
+
+#[test]
+fn a_pinned_role_must_match_its_entry_exactly() {
+    let role = |contract| json!({"id": "custom-a", "contract": contract, "prompt": {"path": "/p.md", "sha256": "a".repeat(64)}});
+    let registry =
+        |roles| Registry::parse("/c.json".as_ref(), &json!({"version": 1, "roles": roles}).to_string()).unwrap();
+    let pinned = serde_json::from_value(role("probe")).unwrap();
+    let code = |roles| registry(roles).verify_pinned(&pinned, crate::trust::Boundary::anywhere()).unwrap_err().code;
+    assert_eq!(code(json!([role("django")])), "role_changed");
+    assert_eq!(code(json!([])), "role_not_registered");
+    assert_eq!(code(json!([role("probe")])), crate::trust::MISSING);
 }
 
 #[test]

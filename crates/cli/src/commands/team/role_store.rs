@@ -51,7 +51,7 @@ impl RoleStore {
     }
 
     fn root(&self) -> PathBuf {
-        self.location.path.with_added_extension("d")
+        self.location.path.with_extension("d")
     }
 
     pub fn folder(&self, id: &RoleId) -> PathBuf {
