@@ -60,6 +60,16 @@ impl Connection {
         Ok(())
     }
 
+    /// Whether the broker was still there to be written to.
+    pub fn deliver(&mut self, message: &ToBroker) -> bool {
+        frame::encode(message).is_ok_and(|frame| self.stream.write_all(&frame).is_ok())
+    }
+
+    /// A second handle, for writing while another thread reads.
+    pub fn try_clone(&self) -> Option<Self> {
+        Some(Self { stream: self.stream.try_clone().ok()?, decoder: Decoder::default() })
+    }
+
     /// A refusal comes back as the error that it carries.
     pub fn receive(&mut self, deadline: Option<Instant>) -> Result<Heard> {
         let mut buffer = [0; 16 * 1024];

@@ -1,10 +1,17 @@
 //! The `pi-tmux-agents` executable: commands, the broker, and everything that touches the machine.
 
+pub mod broker;
 pub mod client;
 pub mod commands;
+pub mod dashboard;
 pub mod fleet;
 pub mod host;
+pub mod keeper;
+pub mod land;
+pub mod launch;
 pub mod output;
 pub mod paths;
 pub mod plan;
+pub mod present;
 pub mod store;
+pub mod supervisor;

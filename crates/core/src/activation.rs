@@ -30,7 +30,7 @@ const INSTRUCTION_WORDS: &[&str] = &[
     "prompt",
     "prompts",
     "persona",
-    "person",
+    "personas",
     "system",
     "instructions",
     "rules",

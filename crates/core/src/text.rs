@@ -73,6 +73,12 @@ pub fn printable(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(keep).collect()
 }
 
+/// A program's output without its colour and cursor codes.
+pub fn without_escapes(output: &str) -> String {
+    let codes = regex_lite::Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is valid");
+    printable(&codes.replace_all(output, ""))
+}
+
 /// `text` with every run of white space as one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -43,9 +43,8 @@ impl RunView {
     pub fn compare_worktree(&mut self, tree: Option<&str>) {
         let Some(approved) = self.approved_tree() else { return };
         let current = tree == Some(approved);
-        let landed = self.run.landing.as_ref().is_some_and(|landing| landing.tree == approved);
         self.approval_current = Some(current);
-        if !current && !landed {
+        if !current && !self.is_landed() {
             let session = &self.manifest.plan.session;
             let next = format!("{PROGRAM} send {session} --role implementer --message \"Check my edits\"");
             let explanation = "It was approved, but the files have changed since.";
@@ -56,6 +55,20 @@ impl RunView {
     /// Approved, and not known to have changed since.
     pub fn is_approved(&self) -> bool {
         self.run.approval.is_some() && self.standing.reason.is_none()
+    }
+
+    /// Whether `land` has committed the tree that is approved now.
+    pub fn is_landed(&self) -> bool {
+        self.run.landing.as_ref().is_some_and(|landing| Some(landing.tree.as_str()) == self.approved_tree())
+    }
+
+    /// Whether it has stopped moving, and no worker is still in the middle of something.
+    pub fn is_at_rest(&self) -> bool {
+        let works = |role: &Role| {
+            role.link == Link::Connected
+                && role.duty().is_some_and(|duty| matches!(duty.block, None | Some(Block::Stalled)))
+        };
+        !self.standing.state.is_moving() && self.run.job.is_none() && !self.run.roles.values().any(works)
     }
 
     /// Whether it keeps other runs from writing in its checkout.

@@ -1,5 +1,7 @@
 //! The command line. Each command parses, calls and prints; the rules are in the core.
 
+mod internal;
+pub mod runs;
 mod shell;
 
 use crate::output::{self, Outcome};
@@ -20,9 +22,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Runs(runs::Command),
+    #[command(flatten)]
     Team(team::Command),
     #[command(flatten)]
     Fleet(fleet::Command),
+    #[command(flatten)]
+    Internal(internal::Command),
     #[command(name = "_shell", hide = true)]
     Shell,
 }
@@ -33,6 +39,8 @@ pub mod team;
 impl Command {
     fn run(self, as_json: bool) -> Result<Outcome> {
         match self {
+            Self::Runs(command) => command.run(as_json),
+            Self::Internal(command) => command.run(),
             Self::Team(command) => command.run(),
             Self::Fleet(command) => command.run(as_json),
             Self::Shell => shell::run(),

@@ -29,6 +29,20 @@ impl Environment {
         self
     }
 
+    /// Makes it this process's whole environment.
+    ///
+    /// # Safety
+    /// No other thread may be running.
+    pub unsafe fn adopt(&self) {
+        let settable = |name: &OsString| !name.is_empty() && !name.as_bytes().contains(&b'=');
+        for (name, _) in std::env::vars_os().filter(|(name, _)| settable(name)) {
+            unsafe { std::env::remove_var(name) };
+        }
+        for (name, value) in self.0.iter().filter(|(name, _)| settable(name)) {
+            unsafe { std::env::set_var(name, value) };
+        }
+    }
+
     /// Makes it the command's whole environment.
     pub fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command.env_clear().envs(self.0.iter().map(|(name, value)| (name, value)))

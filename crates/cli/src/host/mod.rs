@@ -11,6 +11,7 @@ pub mod panes;
 pub mod pi;
 pub mod process;
 pub mod sandbox;
+pub mod signals;
 pub mod snapshot;
 pub mod sweep;
 pub mod tmux;

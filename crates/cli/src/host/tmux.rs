@@ -1,8 +1,9 @@
 //! The user's `tmux`. Arguments stay text: none is read as a command separator or expanded as a format.
 
 use super::process;
-use agents_core::Result;
+use agents_core::{Error, Result};
 use std::ffi::{OsStr, OsString};
+use std::io::IsTerminal;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 use std::process::Command;
@@ -56,6 +57,26 @@ impl Tmux {
 
     pub fn run(&self, script: Script) -> Result<String> {
         process::line(&mut self.command(script))
+    }
+
+    /// Shows a session in this terminal: by switching if we are in a pane of its server, else by attaching.
+    pub fn attach(&self, target: &str) -> Result<()> {
+        let own_server = std::env::var("TMUX").ok().and_then(|value| value.rsplitn(3, ',').last().map(PathBuf::from));
+        if inside_tmux() && (self.socket.is_none() || own_server == self.socket) {
+            return self.run(Script::of(["switch-client", "-t", target])).map(drop);
+        }
+        if !std::io::stdin().is_terminal() {
+            return Err(Error::refused(
+                "terminal_required",
+                "Attaching needs a terminal.",
+                "Run it from one, or use `status`.",
+            ));
+        }
+        let mut client = process::spawn(self.command(Script::of(["attach-session", "-t", target])).env_remove("TMUX"))?;
+        match client.wait() {
+            Ok(status) if status.success() => Ok(()),
+            _ => Err(Error::external("tmux_failed", "tmux could not attach.", "Mend what it reports, then try again.")),
+        }
     }
 
     /// Matches the name exactly, never as a prefix.

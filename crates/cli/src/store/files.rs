@@ -28,6 +28,14 @@ pub fn publish_once(path: &Path, bytes: impl AsRef<[u8]>) -> Result<bool> {
     }
 }
 
+/// Writes an owner-only file that is made anew at each launch, so it need not survive a crash.
+pub fn write_scratch(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    create_private_dir(parent(path))?;
+    let mut file = NamedTempFile::new_in(parent(path)).at("write", path)?;
+    file.write_all(bytes.as_ref()).at("write", path)?;
+    file.persist(path).map(drop).map_err(|failure| failure.error).at("write", path)
+}
+
 fn staged(path: &Path, bytes: &[u8], mode: u32) -> Result<NamedTempFile> {
     create_private_dir(parent(path))?;
     let mut file = NamedTempFile::new_in(parent(path)).at("write", path)?;

@@ -5,7 +5,7 @@ pub mod render;
 mod system;
 
 pub use assignment::assignment;
-pub use system::system;
+pub use system::{skill, system};
 
 use crate::Result;
 use crate::ids::Digest;

@@ -117,6 +117,15 @@ impl Run {
         (1..).zip(&self.messages).filter(|(_, message)| message.reaches(role))
     }
 
+    /// The role that an operator names, if the run has it.
+    pub fn role(&self, id: &RoleId) -> Result<&Role> {
+        self.roles.get(id).ok_or_else(|| {
+            let team: Vec<_> = self.roles.keys().map(RoleId::as_str).collect();
+            let hint = format!("Use one of its roles: {}.", team.join(", "));
+            crate::Error::refused("role_not_in_run", format!("This run has no role {id}."), hint)
+        })
+    }
+
     pub fn tree(&self) -> Option<&String> {
         self.candidate.as_ref()?.tree.as_ref()
     }

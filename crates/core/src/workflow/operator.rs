@@ -10,11 +10,7 @@ use crate::{Error, PROGRAM};
 impl Turn<'_> {
     pub(super) fn command(&mut self, command: Command<Digest>) -> Result<()> {
         let (id, action) = (command.role(), command.action());
-        if !self.run.roles.contains_key(&id) {
-            let team: Vec<_> = self.run.roles.keys().map(RoleId::as_str).collect();
-            let hint = format!("Use one of its roles: {}.", team.join(", "));
-            return Err(Error::refused("role_not_in_run", format!("This run has no role {id}."), hint));
-        }
+        self.run.role(&id)?;
         if matches!(self.run.end, Some(End::Failed { .. })) && !matches!(command, Command::Stop {}) {
             return Err(self.not_now("run_failed", "This run failed before any work."));
         }
@@ -45,6 +41,7 @@ impl Turn<'_> {
                     return Err(self.not_now("not_approved", "Only an approved change can be repaired for landing."));
                 }
                 (self.run.base, self.run.head) = (Some(onto.base), Some(onto.head));
+                (self.run.landing, self.run.end) = (None, None);
                 return self.post(&id, text, Delivery::Steer, false).refusal().map_or(Ok(()), Err);
             }
         }

@@ -1,0 +1,116 @@
+//! One connection: the peer's uid, its first frame, then frames both ways.
+
+use super::{ConnectionId, Signal};
+use agents_core::Result;
+use agents_core::ids::Id;
+use agents_core::view::Live;
+use agents_core::wire::frame::{self, Decoder};
+use agents_core::wire::{FromBroker, Peer, ToBroker};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::{mpsc, watch};
+
+const HELLO_PATIENCE: Duration = Duration::from_secs(10);
+
+pub async fn accept(
+    listener: UnixListener,
+    control: Id,
+    signals: mpsc::Sender<Signal>,
+    states: watch::Receiver<Arc<Live>>,
+) {
+    for id in 0.. {
+        let Ok((stream, _)) = listener.accept().await else {
+            // Out of descriptors, most likely; connections that say nothing will time out.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        if stream.peer_cred().is_ok_and(|peer| peer.uid() == nix::unistd::geteuid().as_raw()) {
+            let connection = Connection { stream, decoder: Decoder::default() };
+            tokio::spawn(connection.serve(id, control.clone(), signals.clone(), states.clone()));
+        }
+    }
+}
+
+struct Connection {
+    stream: UnixStream,
+    decoder: Decoder,
+}
+
+impl Connection {
+    async fn serve(
+        mut self,
+        id: ConnectionId,
+        control: Id,
+        signals: mpsc::Sender<Signal>,
+        states: watch::Receiver<Arc<Live>>,
+    ) {
+        let served = async {
+            let Some(first) = tokio::time::timeout(HELLO_PATIENCE, self.read()).await.unwrap_or(Ok(None))? else {
+                return Ok(());
+            };
+            match Peer::authenticate(first, &control)? {
+                Peer::Observer {} => self.observe(states).await,
+                peer => {
+                    let relayed = self.relay(id, peer, &signals).await;
+                    let _ = signals.send(Signal::Left { id }).await;
+                    relayed
+                }
+            }
+        };
+        if let Err(error) = served.await {
+            let _ = self.write(&FromBroker::Refused { error }).await;
+        }
+    }
+
+    /// `None` once the peer is gone. It is safe to cancel: bytes that were read stay in the decoder.
+    async fn read(&mut self) -> Result<Option<ToBroker>> {
+        let mut buffer = [0; 8 * 1024];
+        loop {
+            if let Some(message) = self.decoder.pop()? {
+                return Ok(Some(message));
+            }
+            match self.stream.read(&mut buffer).await {
+                Ok(count @ 1..) => self.decoder.push(&buffer[..count]),
+                _ => return Ok(None),
+            }
+        }
+    }
+
+    /// A failed write is no error here: the next read tells that the peer is gone.
+    async fn write(&mut self, message: &FromBroker) -> Result<()> {
+        let _ = self.stream.write_all(&frame::encode(message)?).await;
+        Ok(())
+    }
+
+    async fn relay(&mut self, id: ConnectionId, peer: Peer, signals: &mpsc::Sender<Signal>) -> Result<()> {
+        let (outbox, mut outgoing) = mpsc::unbounded_channel();
+        let _ = signals.send(Signal::Joined { id, peer, outbox }).await;
+        loop {
+            tokio::select! {
+                biased;
+                message = outgoing.recv() => match message {
+                    Some(message) => self.write(&message).await?,
+                    None => return Ok(()),
+                },
+                message = self.read() => match message? {
+                    Some(message) => drop(signals.send(Signal::Frame { id, message }).await),
+                    None => return Ok(()),
+                },
+            }
+        }
+    }
+
+    /// An observer is only ever written to: anything more that it sends ends the connection.
+    async fn observe(&mut self, mut states: watch::Receiver<Arc<Live>>) -> Result<()> {
+        loop {
+            let live = Box::new(Live::clone(&states.borrow_and_update()));
+            self.write(&FromBroker::State { live }).await?;
+            tokio::select! {
+                changed = states.changed() => if changed.is_err() { return Ok(()) },
+                message = self.read() => return message?.map_or(Ok(()), |_| Err(super::peers::forbidden())),
+            }
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Turns authenticated peers' frames into the workflow's inputs, and the state into what workers are told.
+
+use super::{Broker, ConnectionId, Notice};
+use crate::host::clock;
+use crate::host::environment::Environment;
+use crate::plan;
+use agents_core::error::ErrorKind;
+use agents_core::ids::Id;
+use agents_core::limits::{LAST_WORDS_BYTES, MESSAGE_BYTES};
+use agents_core::prompt::{self, Texts};
+use agents_core::report::Report;
+use agents_core::roles::RoleId;
+use agents_core::wire::{Command, Duty, Exit, FromBroker, Peer, Request, ToBroker};
+use agents_core::workflow::{Answer, Deed, Fault, FaultKind, Input, Link, ReportFacts};
+use agents_core::{Error, Result, text};
+use tokio::sync::mpsc;
+
+pub struct Attached {
+    peer: Peer,
+    outbox: mpsc::UnboundedSender<FromBroker>,
+    /// What a worker has been told on this connection: the latest message, and the delivery with its wake.
+    notes_sent: u32,
+    duty_sent: Option<Option<(Id, u32)>>,
+    /// The pieces that an operator has sent so far.
+    environment: String,
+}
+
+pub fn forbidden() -> Error {
+    Error::refused("forbidden", "This connection may not send that frame.", "Only the operator gives commands.")
+}
+
+impl Broker {
+    pub(super) fn tell(&self, id: ConnectionId, message: FromBroker) {
+        if let Some(attached) = self.peers.get(&id) {
+            let _ = attached.outbox.send(message);
+        }
+    }
+
+    pub(super) fn tell_worker(&self, wanted: &RoleId, message: FromBroker) {
+        let is_wanted = |attached: &Attached| matches!(&attached.peer, Peer::Worker { role, .. } if role == wanted);
+        if let Some((id, _)) = self.peers.iter().rfind(|(_, attached)| is_wanted(attached)) {
+            self.tell(*id, message);
+        }
+    }
+
+    pub(super) fn joined(
+        &mut self,
+        id: ConnectionId,
+        peer: Peer,
+        outbox: mpsc::UnboundedSender<FromBroker>,
+    ) -> Result<()> {
+        // A peer that is refused here never became the role's connection, so its leaving must not count.
+        match self.welcome(&peer) {
+            Ok(messages) => messages.into_iter().for_each(|message| drop(outbox.send(message))),
+            Err(error) if error.kind == ErrorKind::Refused => {
+                return Ok(drop(outbox.send(FromBroker::Refused { error })));
+            }
+            Err(error) => return Err(error),
+        }
+        self.peers.insert(id, Attached { peer, outbox, notes_sent: 0, duty_sent: None, environment: String::new() });
+        Ok(())
+    }
+
+    fn welcome(&mut self, peer: &Peer) -> Result<Vec<FromBroker>> {
+        match peer.clone() {
+            Peer::Worker { role, generation, greeting } => {
+                self.feed(Input::Connected { role: role.clone(), generation, greeting })?;
+                // Hints that no longer hold are worse than none.
+                let directory = &self.engine.manifest.workspace.directory;
+                self.brief
+                    .workspace_capsule
+                    .take_if(|capsule| generation > 1 && !plan::capsule_is_current(capsule, directory));
+                Ok(vec![FromBroker::Task { text: prompt::task(&self.brief, &role) }])
+            }
+            Peer::Keeper { role, generation } => {
+                let role = self.engine.run().current(&role, generation)?;
+                let launch = FromBroker::Launch { model: role.model.clone(), thinking: role.thinking };
+                Ok(self
+                    .environment
+                    .pieces()
+                    .into_iter()
+                    .map(|piece| FromBroker::Environment { piece })
+                    .chain([launch])
+                    .collect())
+            }
+            Peer::Operator {} | Peer::Observer {} => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn left(&mut self, id: ConnectionId) -> Result<()> {
+        let input = match self.peers.remove(&id).map(|attached| attached.peer) {
+            Some(Peer::Worker { role, generation, .. }) => Input::Disconnected { role, generation },
+            Some(Peer::Keeper { role, generation }) => {
+                Input::Exited { role, generation, fault: Fault { kind: FaultKind::Exited, detail: None } }
+            }
+            _ => return Ok(()),
+        };
+        self.feed(input).map(drop)
+    }
+
+    pub(super) fn frame(&mut self, id: ConnectionId, message: ToBroker) -> Result<()> {
+        let Some(attached) = self.peers.get_mut(&id) else { return Ok(()) };
+        // Who is speaking comes from the connection, never from the frame.
+        match (attached.peer.clone(), message) {
+            (Peer::Worker { role, generation, .. }, ToBroker::Request { seq, request }) => {
+                let (answer, refusal) = match self.request(role, generation, seq, request) {
+                    Ok(answer) => (Some(answer), answer.refusal()),
+                    Err(error) if error.kind == ErrorKind::Refused => (None, Some(error)),
+                    Err(error) => return Err(error),
+                };
+                // An unread message must reach the worker before the refusal that speaks of it.
+                self.brief_workers()?;
+                let advice = (answer == Some(Answer::Warn)).then(|| prompt::BUDGET_ADVICE.into());
+                self.tell(id, FromBroker::Answer { seq, refusal, advice, relay: answer == Some(Answer::Relay) });
+            }
+            (Peer::Worker { role, .. }, ToBroker::Progress { activity }) => {
+                drop(self.feed(Input::Progress { role, activity })?)
+            }
+            (Peer::Keeper { role, generation }, ToBroker::Exited { how, error }) => {
+                let kind = match how {
+                    Exit::Crashed => FaultKind::Exited,
+                    Exit::Refused => FaultKind::Refused,
+                    Exit::Closed => FaultKind::Closed,
+                };
+                self.tell(id, FromBroker::Done { duplicate: false });
+                self.exited(role, generation, kind, &error)?;
+            }
+            (Peer::Operator {}, ToBroker::Environment { piece }) => attached.environment += &piece,
+            (Peer::Operator {}, ToBroker::Command { id: command_id, command }) => {
+                let environment = std::mem::take(&mut attached.environment);
+                let duplicate = self.command(command_id, command, environment)?;
+                // Whoever hears "done" may look at once, and must see the command's effect.
+                self.publish()?;
+                self.tell(id, FromBroker::Done { duplicate });
+            }
+            _ => return Err(forbidden()),
+        }
+        Ok(())
+    }
+
+    fn request(&mut self, role: RoleId, generation: u32, seq: u64, request: Request) -> Result<Answer> {
+        let dir = &self.engine.dir;
+        let deed = match request {
+            Request::Acknowledge { delivery } => Deed::Acknowledge { delivery },
+            Request::Permit { assignment } => Deed::Permit { assignment },
+            Request::Spend { usage } => Deed::Spend { usage },
+            Request::Report { assignment, seen, report: value } => match Report::parse(&value)? {
+                Report { question: Some(question), .. } => {
+                    Deed::Ask { assignment, seen, question: dir.put_text(&question)? }
+                }
+                report => Deed::Report { assignment, seen, report: ReportFacts::of(&report, dir.put_json(&report)?) },
+            },
+            Request::Settle { assignment, wake, seen, ending, last_words } => {
+                let last_words = dir.put_text(text::tail(&last_words, LAST_WORDS_BYTES))?;
+                Deed::Settle { assignment, wake, seen, ending, last_words }
+            }
+            Request::Refresh {} => Deed::Refresh,
+            Request::Typed { text } => {
+                text::check("message", &text, MESSAGE_BYTES)?;
+                Deed::Typed { text: dir.put_text(&text)? }
+            }
+        };
+        Ok(self.feed(Input::Request { role, generation, seq, deed })?.answer.unwrap_or(Answer::NoAssignment))
+    }
+
+    fn command(&mut self, id: Id, command: Command, environment: String) -> Result<bool> {
+        let plan = &self.engine.manifest.plan;
+        match &command {
+            Command::Send { text, .. } => text::check("message", text, MESSAGE_BYTES)?,
+            // The CLI has checked too, but the broker takes nobody's word before it replaces a healthy worker.
+            Command::Restart { role, .. }
+                if plan.roles.contains_key(role) && self.engine.database.command(&id)?.is_none() =>
+            {
+                plan::verify_resources(plan, role).map_err(|error| Error { kind: ErrorKind::Refused, ..error })?;
+            }
+            _ => {}
+        }
+        let Some(step) = self.engine.command(id, command, clock::now())? else { return Ok(true) };
+        if !environment.is_empty() {
+            self.environment = Environment::decode(&environment);
+            Notice::Environment(environment).send();
+        }
+        self.perform(&step).map(|()| false)
+    }
+
+    /// Tells each worker whatever it has not yet been told on its present connection.
+    pub(super) fn brief_workers(&mut self) -> Result<()> {
+        let (run, plan, dir) = (self.engine.run(), &self.engine.manifest.plan, &self.engine.dir);
+        self.peers.retain(|_, attached| match &attached.peer {
+            Peer::Worker { role, generation, .. } | Peer::Keeper { role, generation } => {
+                let refusal = run.current(role, *generation).err();
+                refusal.map(|error| attached.outbox.send(FromBroker::Refused { error })).is_none()
+            }
+            _ => true,
+        });
+        for attached in self.peers.values_mut() {
+            let Peer::Worker { role, .. } = &attached.peer else { continue };
+            for (seq, message) in run.messages_for(role).filter(|(seq, _)| *seq > attached.notes_sent) {
+                let raw = dir.text(&message.text)?;
+                let text = prompt::note(message, role, &raw);
+                let typed = message.typed && message.role == *role;
+                let _ = attached.outbox.send(FromBroker::Note { seq, text, delivery: message.delivery, typed });
+            }
+            attached.notes_sent = run.messages.len() as u32;
+            let duty = run.roles[role].duty().filter(|_| run.roles[role].link == Link::Connected);
+            let key = Some(duty.map(|duty| (duty.delivery.clone(), duty.wake)));
+            if attached.duty_sent != key {
+                let duty = duty.map(|duty| {
+                    Ok(Duty {
+                        assignment: duty.id.clone(),
+                        delivery: duty.delivery.clone(),
+                        kind: duty.kind,
+                        text: prompt::assignment(plan, run, role, duty.kind, dir)?,
+                        wake: duty.wake,
+                        nudge: duty.nudge.map(|nudge| prompt::nudge(nudge).into()),
+                    })
+                });
+                let _ = attached.outbox.send(FromBroker::Duty { duty: duty.transpose()? });
+                attached.duty_sent = key;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! The hidden subcommands, which are a run's own processes. A sweep knows them by the run directory that follows.
+
+use crate::broker::{self, Notice};
+use crate::host::handover;
+use crate::host::panes::Session;
+use crate::output::Outcome;
+use crate::store::run_dir::RunDir;
+use crate::supervisor::Supervisor;
+use crate::{dashboard, keeper};
+use agents_core::Result;
+use agents_core::roles::RoleId;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    #[command(name = "_broker", hide = true)]
+    Broker { dir: PathBuf },
+    #[command(name = "_monitor", hide = true)]
+    Monitor { dir: PathBuf, environment: PathBuf },
+    #[command(name = "_run-agent", hide = true)]
+    RunAgent { dir: PathBuf, role: RoleId, generation: u32 },
+}
+
+impl Command {
+    pub fn run(self) -> Result<Outcome> {
+        match self {
+            Self::Broker { dir } => {
+                let runtime =
+                    tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime can be built");
+                runtime
+                    .block_on(broker::serve(RunDir::new(dir)))
+                    .inspect_err(|error| Notice::Failed(error.clone()).send())
+            }
+            Self::Monitor { dir, environment } => monitor(&RunDir::new(dir), &environment),
+            Self::RunAgent { dir, role, generation } => keeper::keep(RunDir::new(dir), role, generation),
+        }
+        .map(|()| Outcome::new((), ""))
+    }
+}
+
+fn monitor(dir: &RunDir, address: &Path) -> Result<()> {
+    let (environment, launcher_waits) = handover::take(address)?;
+    // SAFETY: no thread has been started yet.
+    unsafe { environment.adopt() };
+    let supervisor = Supervisor::take_over(dir)?;
+    drop(launcher_waits);
+    let mut screen = dashboard::Screen::open(supervisor.events.clone());
+    // After an error the session stays, so that the pane can show it.
+    supervisor.supervise(&mut screen)?;
+    if let Some(session) = Session::find(None, &dir.path) {
+        session.kill();
+    }
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! `attach`.
+
+use crate::host::panes::Session;
+use crate::output::Outcome;
+use crate::store::catalog;
+use crate::store::run_dir::RunDir;
+use agents_core::{Error, PROGRAM, Result};
+
+pub fn run(dir: &RunDir) -> Result<Outcome> {
+    let (view, name) = (catalog::stored_view(dir)?, dir.session());
+    let session = Session::find(view.run.tmux_socket.as_deref(), &dir.path).ok_or_else(|| {
+        let (why, verb) =
+            if view.manifest.plan.headless { ("it is headless", "status") } else { ("it is not running", "resume") };
+        Error::refused(
+            "no_tmux_session",
+            format!("{name} has no tmux session: {why}."),
+            format!("Use `{PROGRAM} {verb} {name}`."),
+        )
+    })?;
+    session.tmux.attach(&session.id)?;
+    Ok(Outcome::new(serde_json::json!({"session": name, "attached": true}), ""))
+}

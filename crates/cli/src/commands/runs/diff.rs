@@ -1,0 +1,51 @@
+//! `diff`.
+
+use super::Target;
+use crate::host::snapshot::Checkout;
+use crate::output::Outcome;
+use crate::store::catalog;
+use crate::store::database::Database;
+use agents_core::workflow::Record;
+use agents_core::{Error, PROGRAM, Result};
+use serde_json::json;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// The change as it stood after this round's implementation
+    #[arg(long, value_name = "N")]
+    round: Option<u32>,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let dir = args.target.select()?;
+    let view = catalog::stored_view(&dir)?;
+    let (Some(repository), Some(base)) = (&view.manifest.workspace.repository, view.run.base.clone()) else {
+        let message = "This run has no snapshot: it is outside git, or has not begun.";
+        return Err(Error::refused("no_snapshot", message, format!("`{PROGRAM} report` shows what its roles said.")));
+    };
+    let history = Database::open(&dir.database())?.history()?;
+    let (base, tree) = match (args.round, view.approved_tree()) {
+        (Some(wanted), _) => {
+            let found = history.into_iter().rev().find_map(|record| match record {
+                Record::Candidate { round, base, candidate, .. } if round == wanted => base.zip(candidate.tree),
+                _ => None,
+            });
+            let hint =
+                format!("The run is in round {}; leave --round out for the change as it is now.", view.run.round);
+            found.ok_or_else(|| {
+                Error::refused("round_not_found", format!("Round {wanted} has no implementation."), hint)
+            })?
+        }
+        (None, Some(approved)) => (base, approved.into()),
+        // Once a run has let go of the user's checkout, what is in it is no longer the run's doing.
+        (None, None) if view.holds_checkout() || view.manifest.plan.worktree => {
+            (base, Checkout::open(&repository.root)?.snapshot()?)
+        }
+        (None, None) => (base.clone(), view.run.tree().cloned().unwrap_or(base)),
+    };
+    let patch = Checkout::open(&repository.origin)?.patch(&base, &tree)?;
+    let data = json!({"session": dir.session(), "run_id": dir.run_id(), "base": base, "tree": tree, "patch": String::from_utf8_lossy(&patch)});
+    Ok(Outcome::verbatim(data, patch))
+}

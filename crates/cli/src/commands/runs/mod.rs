@@ -1,0 +1,166 @@
+//! The commands that start, watch, steer and finish runs.
+
+mod attach;
+mod clean;
+mod diff;
+mod land;
+mod list;
+mod message;
+mod report;
+mod restart;
+mod resume;
+mod start;
+mod status;
+mod stop;
+mod verify;
+
+use crate::output::{Exit, Outcome};
+use crate::plan::StartArgs;
+use crate::present::{projection, text};
+use crate::store::catalog;
+use crate::store::run_dir::RunDir;
+use crate::{client, host};
+use agents_core::ids::Id;
+use agents_core::view::RunView;
+use agents_core::{Error, Result};
+use serde_json::{Value, json};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Do a task in the foreground, without tmux, and exit 0 once it is approved
+    #[command(after_help = "Examples:
+  pi-tmux-agents run \"Fix the failing test\" --check \"npm test\"
+  pi-tmux-agents run --task-file task.md --worktree --max-cost 5 --json")]
+    Run(Box<StartArgs>),
+    /// Do a task in tmux panes that you can watch and type into
+    #[command(after_help = "Examples:
+  pi-tmux-agents start \"Add a --quiet flag\" --check \"cargo test\" --attach
+  pi-tmux-agents start \"Add a --quiet flag\" --with-probe --dry-run")]
+    Start(Box<StartArgs>),
+    /// Block until a run is approved or needs a person
+    #[command(after_help = "Example:\n  pi-tmux-agents wait --timeout 600 && pi-tmux-agents land --yes")]
+    Wait(status::WaitArgs),
+    /// Say where a run stands and, if it waits, what to type
+    Status(Target),
+    /// List runs, the unfinished ones first
+    List(list::Args),
+    /// Print the task and each round's reports, checks and usage, as Markdown
+    Report(Target),
+    /// Print a run's change as a patch
+    Diff(diff::Args),
+    /// Show a run's tmux session in this terminal
+    Attach(Target),
+    /// Send a role a message; to the implementer after approval, it opens one more round
+    #[command(
+        after_help = "Example:\n  pi-tmux-agents send --role implementer --message \"Keep the old flag working\""
+    )]
+    Send(message::SendArgs),
+    /// Stop a role's present turn
+    Abort(message::AbortArgs),
+    /// Replace a role's process, keeping its conversation and its assignment
+    Restart(restart::Args),
+    /// Allow one more repair round
+    Continue(resume::ContinueArgs),
+    /// Go on with an interrupted, stopped, paused or uncertain run
+    #[command(after_help = "Example:\n  pi-tmux-agents resume --yes --max-cost 10")]
+    Resume(resume::Args),
+    /// End a run's processes; its files stay, and it can be resumed
+    Stop(stop::Args),
+    /// Check that the files, or a commit, are exactly the approved tree
+    #[command(after_help = "Example, in a pre-push hook:\n  pi-tmux-agents verify --rev HEAD")]
+    Verify(verify::Args),
+    /// Commit the approved change onto your branch
+    Land(land::Args),
+    /// Remove finished runs' files, refs and worktrees
+    #[command(after_help = "Example:\n  pi-tmux-agents clean --older-than 30d --yes")]
+    Clean(clean::Args),
+}
+
+impl Command {
+    pub fn run(self, as_json: bool) -> Result<Outcome> {
+        match self {
+            Self::Run(args) => start::in_foreground(&args),
+            Self::Start(args) => start::in_tmux(&args, as_json),
+            Self::Wait(args) => status::wait(&args),
+            Self::Status(target) => status::show(&target),
+            Self::List(args) => list::run(&args),
+            Self::Report(target) => report::run(&target),
+            Self::Diff(args) => diff::run(&args),
+            Self::Attach(target) => attach::run(&target.select()?),
+            Self::Send(args) => message::send(args),
+            Self::Abort(args) => message::abort(args),
+            Self::Restart(args) => restart::run(args),
+            Self::Continue(args) => resume::one_more_repair(&args),
+            Self::Resume(args) => resume::run(&args),
+            Self::Stop(args) => stop::run(&args),
+            Self::Verify(args) => verify::run(&args),
+            Self::Land(args) => land::run(&args),
+            Self::Clean(args) => clean::run(&args),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The run's name [default: this project's only live run, or else its latest]
+    pub session: Option<String>,
+    /// One exact run of that name [default: the latest]
+    #[arg(long, value_name = "RUN_ID")]
+    pub run: Option<String>,
+}
+
+impl Target {
+    pub fn select(&self) -> Result<RunDir> {
+        catalog::select(self.session.as_deref(), self.run.as_deref())
+    }
+
+    /// For a command that changes the run, which only a person may give.
+    fn select_as_operator(&self, action: &str) -> Result<RunDir> {
+        client::require_operator(action)?;
+        let dir = self.select()?;
+        dir.manifest().map(|_| dir)
+    }
+}
+
+#[derive(clap::Args)]
+struct Idempotency {
+    /// 32 hexadecimal digits; a command repeated with the same id takes effect once
+    #[arg(long, value_name = "ID")]
+    command_id: Option<Id>,
+}
+
+impl Idempotency {
+    fn id(&self) -> Id {
+        self.command_id.clone().unwrap_or_else(host::random_id)
+    }
+}
+
+/// The keys that every accepted command's answer has.
+fn acknowledgement(dir: &RunDir, id: &Id, command: &agents_core::wire::Command, duplicate: bool) -> Value {
+    json!({
+        "session": dir.session(),
+        "run_id": dir.run_id(),
+        "role": command.role(),
+        "acknowledged": true,
+        "command_id": id,
+        "command_status": "accepted",
+        "duplicate": duplicate,
+    })
+}
+
+/// The outcome of `run` and `wait`: exit 0 only for an approval that still holds.
+fn verdict(view: RunView, more: Value) -> Outcome {
+    let view = client::with_approval_checked(view);
+    let outcome = Outcome::new(projection::merged(projection::status(&view, &[]), more), text::status(&view));
+    if view.is_approved() { outcome } else { outcome.falling_short(Exit::NotApproved, not_approved(&view)) }
+}
+
+fn not_approved(view: &RunView) -> Error {
+    let wait = || format!("{} wait {}", agents_core::PROGRAM, view.manifest.plan.session);
+    let next = view.standing.next.clone().unwrap_or_else(wait);
+    Error::refused(
+        view.standing.reason.as_deref().unwrap_or("not_approved"),
+        &view.standing.explanation,
+        format!("Next: {next}"),
+    )
+}

@@ -1,0 +1,61 @@
+//! `start` and `run`.
+
+use crate::output::{self, Outcome};
+use crate::plan::{self, Planned, StartArgs};
+use crate::present::progress::Progress;
+use crate::present::projection::merged;
+use crate::{client, launch};
+use agents_core::{Error, Result};
+use serde_json::{Value, json};
+
+fn dry_run(mut planned: Planned) -> Result<Outcome> {
+    launch::admit(&mut planned.plan, planned.named_session)?;
+    if planned.plan.check_models {
+        plan::check_models(&planned.plan)?;
+    }
+    let (data, text) = plan::preview(&planned, None);
+    Ok(Outcome::new(data, text))
+}
+
+pub fn in_tmux(args: &StartArgs, as_json: bool) -> Result<Outcome> {
+    client::require_operator("start")?;
+    if args.attach && as_json {
+        return Err(Error::refused(
+            "invalid_arguments",
+            "--attach cannot be combined with --json.",
+            "Leave one of them out.",
+        ));
+    }
+    let mut planned = plan::resolve(args, false)?;
+    if args.dry_run {
+        return dry_run(planned);
+    }
+    let prepared = launch::create(planned.plan.clone(), &planned.brief, planned.named_session)?;
+    let dir = prepared.dir.clone();
+    let view = prepared.in_tmux()?;
+    planned.plan = view.manifest.plan;
+    // Pi has picked a model for each role that had none.
+    planned.plan.roles.iter_mut().for_each(|(id, spec)| spec.model = view.run.roles[id].model.clone());
+    let (data, text) = plan::preview(&planned, Some((&dir.path, &dir.socket()?)));
+    if args.attach {
+        output::note(&text);
+        return super::attach::run(&dir);
+    }
+    Ok(Outcome::new(merged(data, json!({"run_id": dir.run_id(), "workspace": view.manifest.workspace})), text))
+}
+
+pub fn in_foreground(args: &StartArgs) -> Result<Outcome> {
+    client::require_operator("run")?;
+    if args.attach {
+        return Err(Error::refused("invalid_arguments", "`run` has no panes to attach to.", "Use `start --attach`."));
+    }
+    let planned = plan::resolve(args, true)?;
+    if args.dry_run {
+        return dry_run(planned);
+    }
+    planned.warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+    let prepared = launch::create(planned.plan, &planned.brief, planned.named_session)?;
+    output::note(&format!("Running {}. Ctrl-C interrupts it, and `resume` goes on.", prepared.dir.session()));
+    let view = prepared.in_foreground(&mut Progress::after(0))?;
+    Ok(super::verdict(view, Value::Null))
+}

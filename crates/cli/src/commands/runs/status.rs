@@ -1,0 +1,50 @@
+//! `status` and `wait`.
+
+use super::Target;
+use crate::client;
+use crate::host::panes;
+use crate::host::tmux::Tmux;
+use crate::output::{Exit, Outcome};
+use crate::present::{projection, text};
+use agents_core::{Error, Result};
+use std::time::{Duration, Instant};
+
+pub fn show(target: &Target) -> Result<Outcome> {
+    let dir = target.select()?;
+    let view = client::view(&dir)?;
+    let tmux = view.run.tmux_socket.clone().filter(|_| view.running).map(|socket| Tmux { socket: Some(socket) });
+    let (view, panes) = std::thread::scope(|scope| {
+        let panes = scope.spawn(|| tmux.and_then(|tmux| panes::list(&tmux, &dir.path).ok()));
+        (client::with_approval_checked(view), panes.join().ok().flatten().unwrap_or_default())
+    });
+    Ok(Outcome::new(projection::status(&view, &panes), text::status(&view)))
+}
+
+#[derive(clap::Args)]
+pub struct WaitArgs {
+    #[command(flatten)]
+    target: Target,
+    /// Give up after this many seconds, with exit status 4
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, String> {
+    let plain = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    plain.or_else(|| humantime::parse_duration(text).ok()).ok_or("give seconds, or a time such as 10m".into())
+}
+
+pub fn wait(args: &WaitArgs) -> Result<Outcome> {
+    let dir = args.target.select()?;
+    dir.manifest()?;
+    let deadline = args.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let view = match client::follow(&dir, deadline, |live| !live.standing.state.is_moving())? {
+        Some(view) => view,
+        None => client::view(&dir)?,
+    };
+    if !view.standing.state.is_moving() {
+        return Ok(super::verdict(view, serde_json::Value::Null));
+    }
+    let timed_out = Error::refused("timed_out", "The run is still going.", "Wait again; it goes on either way.");
+    Ok(Outcome::new(projection::status(&view, &[]), text::status(&view)).falling_short(Exit::TimedOut, timed_out))
+}

@@ -1,0 +1,168 @@
+//! `_run-agent`: owns one worker's Pi. It starts it, says why it ended, and ends whatever it left behind.
+
+mod pi_command;
+mod rpc;
+
+use crate::client::{Connection, Heard};
+use crate::host::environment::Environment;
+use crate::host::process::{self, Capture};
+use crate::host::{signals, sweep};
+use crate::store::run_dir::RunDir;
+use agents_core::manifest::{Manifest, Transport};
+use agents_core::roles::{Model, RoleId, Thinking};
+use agents_core::wire::{Exit, FromBroker, Peer, ToBroker};
+use agents_core::{Error, PROGRAM, Result, text};
+use nix::sys::signal::Signal;
+use nix::sys::wait::{WaitStatus, wait};
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+const STDERR_BYTES: usize = 1500;
+const FAREWELL: Duration = Duration::from_secs(5);
+
+struct Keeper {
+    dir: RunDir,
+    manifest: Manifest,
+    role: RoleId,
+    generation: u32,
+}
+
+enum Happening {
+    PiEnded(String),
+    Signalled(Signal),
+    /// The run has ended, or has replaced this generation.
+    Dismissed,
+}
+
+pub fn keep(dir: RunDir, role: RoleId, generation: u32) -> Result<()> {
+    if generation > 1 {
+        // There is one writer only once the last one is gone, with all that it started.
+        sweep::end_marked(&dir.path, Some(role.as_str()));
+    }
+    process::adopt_orphans();
+    let keeper = Keeper { manifest: dir.manifest()?, dir, role, generation };
+    let Some((connection, model, thinking)) = keeper.orders()? else { return Ok(()) };
+    // Held to the end: the broker takes its closing for this process's death.
+    let mut line = connection.try_clone();
+    let Some((how, error)) =
+        keeper.run_pi(connection, model, thinking).unwrap_or_else(|error| Some((Exit::Refused, error)))
+    else {
+        return Ok(());
+    };
+    keeper.tell_exit(line.as_mut(), &ToBroker::Exited { how, error: error.clone() });
+    Err(error)
+}
+
+impl Keeper {
+    fn peer(&self) -> Peer {
+        Peer::Keeper { role: self.role.clone(), generation: self.generation }
+    }
+
+    /// Fetches the model and the caller's environment, and makes that this process's own.
+    fn orders(&self) -> Result<Option<(Connection, Option<Model>, Thinking)>> {
+        while let Some(mut connection) = Connection::reach(&self.dir, &self.peer(), None)? {
+            let mut encoded = String::new();
+            while let Heard::Message(message) = connection.receive(None)? {
+                match message {
+                    FromBroker::Environment { piece } => encoded += &piece,
+                    FromBroker::Launch { model, thinking } => {
+                        // SAFETY: no thread has been started yet.
+                        unsafe { Environment::decode(&encoded).in_this_terminal().adopt() };
+                        return Ok(Some((connection, model, thinking)));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Gives why Pi ended, unless the run itself no longer wants it.
+    fn run_pi(
+        &self,
+        connection: Connection,
+        model: Option<Model>,
+        thinking: Thinking,
+    ) -> Result<Option<(Exit, Error)>> {
+        let mut command = pi_command::prepare(self, model.as_ref(), thinking)?;
+        if self.manifest.plan.transport == Transport::Rpc {
+            command.args(["--mode", "rpc"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        }
+        let (happenings, happened) = mpsc::channel();
+        let signalled = happenings.clone();
+        signals::watch(&signals::ENDING, move |signal| drop(signalled.send(Happening::Signalled(signal))));
+        let mut pi = process::spawn(command.stderr(Stdio::piped()))?;
+        let stderr = pi.stderr.take().map(|pipe| Capture::start(pipe, STDERR_BYTES));
+        if let Some((input, output)) = pi.stdin.take().zip(pi.stdout.take()) {
+            rpc::attend(input, output, (!self.manifest.plan.headless).then(|| self.role.clone()));
+        }
+        let (ended, pid) = (happenings.clone(), process::pid(&pi));
+        std::thread::spawn(move || ended.send(Happening::PiEnded(reap_until(pid))));
+        let (dir, peer) = (self.dir.clone(), self.peer());
+        std::thread::spawn(move || {
+            stay_until_dismissed(connection, &dir, &peer);
+            happenings.send(Happening::Dismissed)
+        });
+
+        let happening = happened.recv().unwrap_or(Happening::Dismissed);
+        sweep::end_descendants();
+        // When a pane closes, Pi may hear of it before we do.
+        let happening = happened.try_iter().find(|later| matches!(later, Happening::Signalled(_))).unwrap_or(happening);
+        let (how, cause) = match happening {
+            Happening::Dismissed => return Ok(None),
+            Happening::Signalled(Signal::SIGTERM) => (Exit::Crashed, "was told to end".into()),
+            Happening::Signalled(_) => (Exit::Closed, "lost its pane".into()),
+            Happening::PiEnded(cause) => (Exit::Crashed, cause),
+        };
+        let said = stderr.map(Capture::finish).unwrap_or_default();
+        let message = format!("Pi for {} {cause}.\n{}", self.role, text::without_escapes(&said));
+        Ok(Some((
+            how,
+            Error::external(
+                "pi_failed",
+                message.trim(),
+                format!("Mend what it reports; `{PROGRAM} doctor` checks Pi."),
+            ),
+        )))
+    }
+
+    fn tell_exit(&self, line: Option<&mut Connection>, exited: &ToBroker) {
+        let deadline = Some(Instant::now() + FAREWELL);
+        if line.is_some_and(|line| line.deliver(exited)) {
+            return;
+        }
+        // That connection was to a broker that has since been replaced.
+        if let Ok(Some(mut connection)) = Connection::reach(&self.dir, &self.peer(), deadline) {
+            connection.deliver(exited);
+            while let Ok(Heard::Message(FromBroker::Environment { .. } | FromBroker::Launch { .. })) =
+                connection.receive(deadline)
+            {}
+        }
+    }
+}
+
+/// Reaps adopted orphans too, so that a shell which asks after a finished job is not told that it lives.
+fn reap_until(pi: nix::unistd::Pid) -> String {
+    loop {
+        match wait() {
+            Ok(WaitStatus::Exited(pid, status)) if pid == pi => return format!("exited with status {status}"),
+            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == pi => return format!("was killed by {signal}"),
+            Err(nix::Error::ECHILD) => return "is gone".into(),
+            _ => {}
+        }
+    }
+}
+
+fn stay_until_dismissed(mut connection: Connection, dir: &RunDir, peer: &Peer) {
+    loop {
+        match connection.receive(None) {
+            Ok(Heard::Closed) => match Connection::reach(dir, peer, None) {
+                Ok(Some(next)) => connection = next,
+                _ => return,
+            },
+            Ok(_) => {}
+            Err(_) => return,
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The client that a Pi in RPC mode needs: it drains its events, declines its dialogs, and in a pane
+//! shows its work as plain lines and passes on what is typed.
+
+use agents_core::roles::RoleId;
+use agents_core::text::{clip, one_line, printable};
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{ChildStdin, ChildStdout};
+use std::sync::mpsc;
+
+const LINE_BYTES: usize = 200;
+
+/// `pane` is the role to show, if there is a terminal to show it on.
+pub fn attend(mut input: ChildStdin, output: ChildStdout, pane: Option<RoleId>) {
+    let (commands, queue) = mpsc::channel::<Value>();
+    std::thread::spawn(move || queue.iter().try_for_each(|command| writeln!(input, "{command}")));
+    if let Some(role) = &pane {
+        show(&format!("{role} (RPC). A line typed here is a message to it."));
+        let commands = commands.clone();
+        std::thread::spawn(move || {
+            let mut typed = std::io::stdin().lines().map_while(Result::ok).filter(|line| !line.trim().is_empty());
+            typed.try_for_each(|line| {
+                commands.send(json!({"type": "prompt", "message": line, "streamingBehavior": "steer"}))
+            })
+        });
+    }
+    std::thread::spawn(move || {
+        for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
+            let Ok(event) = serde_json::from_slice::<Value>(&line) else { continue };
+            let asks = ["select", "confirm", "input", "editor"].iter().any(|method| event["method"] == *method);
+            if event["type"] == "extension_ui_request" && asks {
+                let _ = commands.send(json!({"type": "extension_ui_response", "id": event["id"], "cancelled": true}));
+            }
+            if let Some(text) = pane.as_ref().and_then(|_| describe(&event)).filter(|text| !text.is_empty()) {
+                show(&text);
+            }
+        }
+    });
+}
+
+fn show(text: &str) {
+    let _ = writeln!(std::io::stdout(), "{}", printable(text));
+}
+
+fn describe(event: &Value) -> Option<String> {
+    let message = &event["message"];
+    let brief = |text: &str| clip(&one_line(text), LINE_BYTES);
+    match event["type"].as_str()? {
+        "message_end" if message["role"] == "custom" => {
+            Some(format!("\n{}", message["details"]["text"].as_str()?.lines().next()?))
+        }
+        "message_end" if message["role"] == "assistant" => {
+            Some(message["errorMessage"].as_str().map_or_else(|| text_of(message), brief))
+        }
+        "tool_execution_start" => {
+            Some(format!("> {} {}", event["toolName"].as_str()?, brief(&event["args"].to_string())))
+        }
+        "tool_execution_end" if event["isError"] == true => {
+            Some(format!("  failed: {}", brief(&text_of(&event["result"]))))
+        }
+        "extension_ui_request" if event["method"] == "notify" => message.as_str().map(brief),
+        "extension_error" | "response" => event["error"].as_str().map(brief),
+        _ => None,
+    }
+}
+
+fn text_of(message: &Value) -> String {
+    message["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str()).collect()
+}

@@ -1,0 +1,115 @@
+//! Makes a new run: its name, its place to work, and its directory.
+
+use crate::host::tmux::Tmux;
+use crate::host::{self, checks, clock, git, worktree};
+use crate::store::database::Database;
+use crate::store::run_dir::{Lock, RunDir};
+use crate::store::{catalog, files};
+use crate::{output, paths};
+use agents_core::ids::SessionName;
+use agents_core::limits::CHECK_OUTPUT_BYTES;
+use agents_core::manifest::{Brief, MANIFEST_VERSION, Manifest, Plan, Repository, Workspace};
+use agents_core::policy::results;
+use agents_core::workflow::Run;
+use agents_core::{Error, PROGRAM, Result};
+use std::time::Duration;
+
+/// A run that has no supervisor yet. While this lives it counts as running.
+pub struct Prepared {
+    pub dir: RunDir,
+    pub manifest: Manifest,
+    pub launcher: std::fs::File,
+}
+
+/// Where the run would work if it had no worktree of its own.
+fn in_place(plan: &Plan) -> Result<Workspace> {
+    let (top, head) = std::thread::scope(|scope| {
+        let head = scope.spawn(|| git::resolve(&plan.project, "HEAD^{commit}"));
+        (git::toplevel(&plan.project), head.join().expect("git calls do not panic"))
+    });
+    let repository = top?
+        .map(|root| Ok(Repository { origin: root.clone(), root, head: head?, worktree_branch: None }))
+        .transpose()?;
+    if plan.worktree && repository.as_ref().is_none_or(|repository| repository.head.is_none()) {
+        let message = format!("--worktree starts from a commit, and {} has none.", plan.project.display());
+        return Err(Error::refused("worktree_needs_commit", message, "Commit first, or leave --worktree out."));
+    }
+    Ok(Workspace { directory: plan.project.clone(), repository })
+}
+
+/// Settles the run's name, and refuses it if another run may write in the same checkout.
+pub fn admit(plan: &mut Plan, named: bool) -> Result<Workspace> {
+    let workspace = in_place(plan)?;
+    let in_tmux = |name: &SessionName| !plan.headless && Tmux::default().has_session(name.as_str());
+    let taken = |name: &SessionName| catalog::is_in_use(name) || in_tmux(name);
+    if named && taken(&plan.session) {
+        let hint = format!(
+            "Choose another --session, or end that one with `{PROGRAM} stop {} --yes` if it is a run.",
+            plan.session
+        );
+        return Err(Error::refused("session_exists", format!("The session name {} is taken.", plan.session), hint));
+    }
+    if !plan.worktree {
+        catalog::require_no_writer(workspace.checkout(), None)?;
+    }
+    let base = plan.session.to_string();
+    let mut names = (2..).filter_map(|attempt| format!("{base}-{attempt}").parse().ok());
+    let mut name = plan.session.clone();
+    while !named && (taken(&name) || catalog::would_hide_work(&name, &plan.project)) {
+        name = names.next().expect("there are always more names");
+    }
+    plan.session = name;
+    Ok(workspace)
+}
+
+pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
+    let catalog_lock = catalog::lock()?;
+    let mut workspace = admit(&mut plan, named)?;
+    let now = clock::now();
+    let run_id = format!("{}{}", clock::format(now, "%Y%m%dT%H%M%SZ-%3f"), std::process::id());
+    if let Some(repository) = workspace.repository.as_mut().filter(|_| plan.worktree) {
+        repository.root = paths::agent_dir().join(format!("orchestration-worktrees/{}-{run_id}", plan.session));
+        repository.worktree_branch = Some(format!("{PROGRAM}/{}-{run_id}", plan.session));
+        let within = plan.project.strip_prefix(&repository.origin).unwrap_or("".as_ref());
+        workspace.directory = repository.root.components().chain(within.components()).collect();
+    }
+    let dir = RunDir::new(paths::state_root().join(plan.session.as_str()).join(&run_id));
+    let write = || {
+        files::create_private_dir(&dir.path)?;
+        let launcher = dir.lock(Lock::Launcher)?;
+        let head = workspace.repository.as_ref().and_then(|repository| repository.head.clone());
+        Database::create(&dir.database(), &Run::new(&plan, host::random_id(), head, now))?;
+        dir.write_tokens(&host::random_id())?;
+        let (created_at, coord, brief) = (clock::rfc3339(now), dir.path.clone(), dir.put_json(brief)?);
+        let manifest = Manifest { version: MANIFEST_VERSION, run_id, created_at, coord, workspace, brief, plan };
+        dir.write_manifest(&manifest)?;
+        Ok(Prepared { dir: dir.clone(), manifest, launcher })
+    };
+    let prepared = write().inspect_err(|_| drop(dir.remove()))?;
+    drop(catalog_lock);
+    furnish(&prepared).inspect_err(|_| drop(super::discard(&dir)))?;
+    Ok(prepared)
+}
+
+/// Makes the run's worktree, and runs the set-up command. What that leaves is part of the base, not of the change.
+fn furnish(Prepared { dir, manifest, .. }: &Prepared) -> Result<()> {
+    let (plan, workspace) = (&manifest.plan, &manifest.workspace);
+    if let Some(Repository { root, origin, head: Some(head), worktree_branch: Some(branch) }) = &workspace.repository {
+        files::create_private_dir(root.parent().unwrap_or(root))?;
+        worktree::add(origin, root, head, Some(branch))?;
+        files::create_private_dir(&workspace.directory)?;
+    }
+    set_up(dir, plan, &workspace.directory)
+}
+
+pub fn set_up(dir: &RunDir, plan: &Plan, directory: &std::path::Path) -> Result<()> {
+    let Some(setup) = &plan.setup else { return Ok(()) };
+    output::note(&format!("Setting up: {setup}"));
+    let (result, said) = checks::run(setup, directory, &dir.path, Duration::from_secs(plan.check_seconds))?;
+    if result.passed() {
+        return Ok(());
+    }
+    let message =
+        format!("The set-up command {}:\n{}", result.describe(), results::excerpt(&said, CHECK_OUTPUT_BYTES / 4));
+    Err(Error::external("setup_failed", message, "Mend the --setup command, then try again."))
+}

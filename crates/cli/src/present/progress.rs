@@ -1,0 +1,77 @@
+//! The progress of `run` on stderr: a plain line for each step, and on a terminal a live line below them.
+
+use super::text;
+use crate::output;
+use crate::supervisor::Display;
+use agents_core::view::RunView;
+use agents_core::workflow::{Event, State};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::time::{Duration, Instant};
+
+pub struct Progress {
+    live_line: ProgressBar,
+    started: Instant,
+    /// The latest event that has been shown, or that came before this process.
+    shown: u64,
+}
+
+/// An event in words, unless it is only of interest to programs.
+pub fn describe(event: &Event) -> Option<String> {
+    let role = event.role.as_ref().map_or("", |role| role.as_str());
+    let status = event.status.replace('_', " ");
+    Some(match (event.event.as_str(), event.status.as_str()) {
+        ("assignment_created", _) => format!("{role} starts its {status}"),
+        ("report_accepted", "plan" | "implementation" | "probe") => format!("{role} has reported"),
+        ("report_accepted" | "worker_exited", _) | ("worker_settled", "no_report" | "provider_error" | "aborted") => {
+            format!("{role}: {status}")
+        }
+        ("checks_finished", _) => format!("checks {status}"),
+        ("specialist_activation", "skipped") => format!("{role} is not needed"),
+        ("verdict_void", _) => "the files changed during review; the verdict is void".into(),
+        ("worker_woken", "reminder") => format!("{role} is reminded to report"),
+        ("worker_question", _) => format!("{role} asks a question"),
+        ("operator_message", _) => format!("message for {role}"),
+        ("budget_threshold", _) => format!("{role} reached the budget {}", event.status),
+        ("workflow_state", "ready" | "needs_attention" | "uncertain" | "stalled" | "stopped") => status,
+        _ => return None,
+    })
+}
+
+impl Progress {
+    pub fn after(latest_event: u64) -> Self {
+        let style = ProgressStyle::with_template("{spinner} {elapsed:>3}  {wide_msg}").expect("the template is valid");
+        let live_line = ProgressBar::new_spinner().with_style(style);
+        if !live_line.is_hidden() {
+            live_line.enable_steady_tick(Duration::from_millis(120));
+        }
+        Self { live_line, started: Instant::now(), shown: latest_event }
+    }
+}
+
+impl Display for Progress {
+    fn show(&mut self, view: &RunView) {
+        let seconds = self.started.elapsed().as_secs();
+        for event in view.recent.iter().filter(|event| event.sequence > self.shown) {
+            if let Some(words) = describe(event) {
+                self.live_line.suspend(|| {
+                    output::note(&format!("[{:02}:{:02}] round {}: {words}", seconds / 60, seconds % 60, event.round))
+                });
+            }
+        }
+        self.shown = view.recent.last().map_or(self.shown, |event| event.sequence);
+        let busy = view.run.roles.iter().filter(|(_, role)| role.assignment.is_some());
+        let busy: Vec<_> = busy.map(|(id, _)| format!("{id}: {}", text::doing(view, id))).collect();
+        let now = if view.standing.state == State::Active && !busy.is_empty() {
+            busy.join(", ")
+        } else {
+            view.standing.explanation.clone()
+        };
+        self.live_line.set_message(format!("{now}  ({})", text::spending(&view.run.usage())));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.live_line.finish_and_clear();
+    }
+}

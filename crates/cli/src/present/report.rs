@@ -1,0 +1,95 @@
+//! The story of a run as Markdown: the one place, beside `diff`, that shows its texts.
+
+use super::text;
+use crate::store::run_dir::RunDir;
+use agents_core::manifest::Brief;
+use agents_core::prompt::{Evidence, Texts, render};
+use agents_core::report::{Report, Severity};
+use agents_core::view::RunView;
+use agents_core::workflow::{Record, Reported};
+use agents_core::{Error, Result};
+
+/// What the run waits on, in the words of the worker or the program concerned.
+pub fn waiting_detail(dir: &RunDir, view: &RunView) -> Result<Option<String>> {
+    let stored = view.standing.detail.as_ref().map(|digest| dir.text(digest)).transpose()?;
+    Ok(stored.map(|text| serde_json::from_str::<Error>(&text).map_or(text, |error| error.to_string())))
+}
+
+/// The critical findings of the specialists who advised on the approved round.
+pub fn overruled(dir: &RunDir, view: &RunView) -> Result<Vec<String>> {
+    let Some(approval) = &view.run.approval else { return Ok(Vec::new()) };
+    let reports = view.run.roles.values().filter_map(|role| role.last_report.as_ref());
+    let mut findings = Vec::new();
+    for reported in reports.filter(|report| report.role.is_specialist() && report.round == approval.round) {
+        let critical = dir
+            .json::<Report>(&reported.digest)?
+            .details
+            .findings
+            .into_iter()
+            .filter(|finding| finding.severity == Severity::Critical);
+        findings.extend(critical.map(|finding| format!("{}: {}", reported.role, render::finding(&finding, None))));
+    }
+    Ok(findings)
+}
+
+pub fn markdown(dir: &RunDir, view: &RunView, history: &[Record]) -> Result<String> {
+    let (plan, standing) = (&view.manifest.plan, &view.standing);
+    let mut parts = vec![format!("# {}: {}", plan.session, standing.state), standing.explanation.clone()];
+    parts.extend(text::approval(view).map(|approval| format!("Approval: {approval}.")));
+    let overruled = overruled(dir, view)?;
+    if !overruled.is_empty() {
+        parts.push(format!("## Approved over critical findings\n\n- {}", overruled.join("\n- ")));
+    }
+    if let Some(detail) = waiting_detail(dir, view)? {
+        parts.push(format!("## What it waits on\n\n{}", render::quote(&detail)));
+    }
+    parts.extend(text::next(view).map(|next| format!("Next: `{next}`")));
+    parts.push(format!("## Task\n\n{}", render::quote(&dir.json::<Brief>(&view.manifest.brief)?.task)));
+    for round in history.chunk_by(|one, next| one.round() == next.round()) {
+        parts.push(format!("## Round {}", round[0].round()));
+        for record in round {
+            parts.extend(section(dir, view, record)?);
+        }
+    }
+    let roles = view.run.roles.iter().map(|(id, role)| format!("\n- {id}: {}", text::spending(&role.usage)));
+    parts.push(format!(
+        "## Usage, as the providers reported it\n\n{}\n{}",
+        text::spending(&view.run.usage()),
+        roles.collect::<String>()
+    ));
+    Ok(parts.join("\n\n"))
+}
+
+pub fn one_report(dir: &RunDir, reported: &Reported) -> Result<String> {
+    let verdict = reported.verdict.map_or(reported.kind.as_str(), |verdict| verdict.as_str());
+    let body = render::report(&dir.json(&reported.digest)?, &reported.finding_ids);
+    Ok(format!("### {}: {verdict}\n\n{body}", reported.role))
+}
+
+fn section(dir: &RunDir, view: &RunView, record: &Record) -> Result<Option<String>> {
+    Ok(Some(match record {
+        Record::Report(reported) => {
+            format!("{}\n\nUsage: {}.", one_report(dir, reported)?, text::spending(&reported.usage))
+        }
+        Record::Candidate { candidate, unchanged, .. } => {
+            let evidence: Evidence = dir.json(&candidate.evidence)?;
+            let change = candidate.tree.as_ref().zip(evidence.change).map(|(tree, change)| {
+                let stat =
+                    if change.stat.is_empty() { "No file differs.".into() } else { render::fence("", &change.stat) };
+                let note = if *unchanged { "\n\nThis repair changed nothing." } else { "" };
+                format!("### The change so far, according to git (tree {})\n\n{stat}{note}", text::short(tree))
+            });
+            let checks = render::checks(&view.manifest.plan.checks, candidate, &evidence.check_output);
+            let checks = (!checks.is_empty()).then(|| format!("### Checks that the orchestrator ran\n\n{checks}"));
+            return Ok(change.into_iter().chain(checks).reduce(|change, checks| format!("{change}\n\n{checks}")));
+        }
+        Record::Activation { activation, .. } if activation.rule.runs() => return Ok(None),
+        Record::Activation { role, activation } => format!("### {role}: skipped\n\nRule {}.", activation.rule.id(role)),
+        Record::Void { .. } => "That verdict is void: the files changed during the review.".into(),
+        Record::Question { role, text, .. } => format!("### {role} asked\n\n{}", render::quote(&dir.text(text)?)),
+        Record::Message(message) => {
+            format!("### Message to {}\n\n{}", message.role, render::quote(&dir.text(&message.text)?))
+        }
+        Record::Approval(approval) => format!("Approved. Receipt: {}", dir.receipt_path(&approval.receipt).display()),
+    }))
+}

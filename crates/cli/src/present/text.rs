@@ -1,0 +1,103 @@
+//! A run in words, for a terminal.
+
+use crate::output::table;
+use agents_core::PROGRAM;
+use agents_core::roles::RoleId;
+use agents_core::usage::Usage;
+use agents_core::view::RunView;
+
+pub fn short(object: &str) -> &str {
+    agents_core::text::head(object, 12)
+}
+
+pub fn tokens(count: u64) -> String {
+    match count {
+        0..1_000 => count.to_string(),
+        1_000..1_000_000 => format!("{:.1}k", count as f64 / 1e3),
+        _ => format!("{:.2}M", count as f64 / 1e6),
+    }
+}
+
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn spending(usage: &Usage) -> String {
+    format!(
+        "{}, {} tokens, ${:.2}",
+        counted(usage.provider_calls, "call"),
+        tokens(usage.operational_tokens()),
+        usage.cost_total
+    )
+}
+
+/// What a role is doing, in a word or two.
+pub fn doing(view: &RunView, id: &RoleId) -> String {
+    let role = &view.run.roles[id];
+    match (view.role_state(id), role.activity) {
+        ("active", Some(activity)) => activity.to_string(),
+        ("idle", _) if role.activation.is_some_and(|activation| !activation.rule.runs()) => "skipped".into(),
+        ("disconnected", _) if !view.running && role.assignment.is_none() => "ended".into(),
+        (state, _) => state.into(),
+    }
+}
+
+pub fn approval(view: &RunView) -> Option<String> {
+    let Some(tree) = &view.run.approval.as_ref()?.tree else {
+        return Some("unbound: outside git, nothing ties it to the files".into());
+    };
+    let since = match (&view.run.landing, view.approval_current) {
+        (Some(landing), _) if view.is_landed() => format!(", landed as {}", short(&landing.commit)),
+        (_, Some(true)) => ", which the files still match".into(),
+        (_, Some(false)) => ", but the files have CHANGED since".into(),
+        (_, None) => String::new(),
+    };
+    Some(format!("tree {}{since}", short(tree)))
+}
+
+/// The command that a person would most likely type now.
+pub fn next(view: &RunView) -> Option<String> {
+    let landable = view.approved_tree().is_some_and(|tree| Some(tree) != view.run.base.as_deref()) && !view.is_landed();
+    view.standing
+        .next
+        .clone()
+        .or_else(|| landable.then(|| format!("{PROGRAM} land {} --yes", view.manifest.plan.session)))
+}
+
+/// Each check, with its result on the latest candidate.
+pub fn checks(view: &RunView) -> impl Iterator<Item = String> {
+    let results = view.run.candidate.iter().flat_map(|candidate| &candidate.checks).map(|result| result.describe());
+    let results = results.chain(std::iter::repeat("not run yet".into()));
+    view.manifest.plan.checks.iter().zip(results).map(|(command, result)| format!("{command}: {result}"))
+}
+
+pub fn status(view: &RunView) -> String {
+    let (plan, run, workspace) = (&view.manifest.plan, &view.run, &view.manifest.workspace);
+    let findings: Vec<_> = run.findings.iter().map(|finding| format!("{} {}", finding.id, finding.severity)).collect();
+    let before = [
+        ("Project", Some(plan.project.display().to_string())),
+        ("Worktree", plan.worktree.then(|| workspace.directory.display().to_string())),
+        ("Approval", approval(view)),
+    ];
+    let after = [
+        ("Findings", (!findings.is_empty()).then(|| findings.join(", "))),
+        ("Spent", Some(spending(&run.usage()))),
+        ("Guard", Some(plan.protection.describe().into())),
+    ];
+    let facts = before.into_iter().chain(checks(view).map(|check| ("Check", Some(check)))).chain(after);
+    let facts: Vec<_> = facts.filter_map(|(name, value)| Some(vec![name.into(), value?])).collect();
+    let roles = run.roles.iter().map(|(id, role)| {
+        let model = role.model.as_ref().map_or("Pi's default".into(), ToString::to_string);
+        vec![id.to_string(), doing(view, id), model, spending(&role.usage)]
+    });
+    format!(
+        "{}: {}, round {}\n{}\n\n{}\n{}{}",
+        plan.session,
+        view.standing.state,
+        run.round,
+        view.standing.explanation,
+        table(&facts),
+        table(&roles.collect::<Vec<_>>()),
+        next(view).map(|next| format!("\nNext: {next}")).unwrap_or_default(),
+    )
+}

@@ -1,0 +1,125 @@
+//! The supervisor: it keeps a run's broker alive, shows the run, and ends all of its processes when it goes.
+//! Under `start` it is the monitor pane; under `run` it is the command itself.
+
+mod broker_process;
+mod notify;
+
+use crate::client;
+use crate::host::environment::Environment;
+use crate::host::{clock, process, signals, sweep};
+use crate::store::catalog;
+use crate::store::engine::Engine;
+use crate::store::run_dir::{Lock, RunDir};
+use agents_core::view::{Live, RunView};
+use agents_core::workflow::Input;
+use agents_core::{Error, Result};
+use broker_process::BrokerProcess;
+use nix::sys::signal::Signal;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+/// This many brokers in a row may die young before the supervisor gives up.
+const EARLY_DEATHS: u32 = 5;
+const YOUNG: Duration = Duration::from_secs(2);
+
+/// Where a supervisor shows its run.
+pub trait Display {
+    fn show(&mut self, view: &RunView);
+}
+
+pub enum Event {
+    State(Box<Live>),
+    /// Something that a display shows has changed outside the run's state.
+    Redraw,
+    Signalled(Signal),
+    Environment(Environment),
+    BrokerEnded(Option<Error>),
+}
+
+pub struct Supervisor {
+    dir: RunDir,
+    pub events: mpsc::Sender<Event>,
+    inbox: mpsc::Receiver<Event>,
+    _lock: std::fs::File,
+}
+
+impl Supervisor {
+    pub fn take_over(dir: &RunDir) -> Result<Self> {
+        let lock = dir.lock(Lock::Supervisor)?;
+        let (events, inbox) = mpsc::channel();
+        let signalled = events.clone();
+        let watched = [&signals::ENDING[..], &[Signal::SIGWINCH]].concat();
+        signals::watch(&watched, move |signal| {
+            let _ = signalled.send(if signal == Signal::SIGWINCH { Event::Redraw } else { Event::Signalled(signal) });
+        });
+        process::adopt_orphans();
+        dir.set_broker_failure(None);
+        Ok(Self { dir: dir.clone(), events, inbox, _lock: lock })
+    }
+
+    /// Returns once the run is stopped or interrupted or, if it is headless, no longer moves. No process is left.
+    pub fn supervise(self, display: &mut dyn Display) -> Result<RunView> {
+        let mut broker = BrokerProcess::start(&self.dir, &Environment::current(), self.events.clone())?;
+        let mut notifier = notify::Notifier::default();
+        let ended = self.attend(&mut broker, &mut notifier, display);
+        broker.kill();
+        let dir = self.dir.clone();
+        match &ended {
+            Err(error) => dir.set_broker_failure(Some(error)),
+            // The workers heard the signal too, and may have been taken for crashed.
+            Ok(Some(_)) => drop(Engine::open(&dir).and_then(|mut engine| engine.feed(Input::Halted, clock::now()))),
+            Ok(None) => {}
+        }
+        sweep::end_marked(&dir.path, None);
+        notifier.finish();
+        sweep::end_descendants();
+        dir.remove_runtime();
+        drop(self);
+        let view = catalog::stored_view(&dir);
+        if let (Err(_), Ok(view)) = (&ended, &view) {
+            notifier.observe(view);
+            notifier.finish();
+        }
+        ended.and(view)
+    }
+
+    /// Gives the signal that ended it, if one did.
+    fn attend(
+        &self,
+        broker: &mut BrokerProcess,
+        notifier: &mut notify::Notifier,
+        display: &mut dyn Display,
+    ) -> Result<Option<Signal>> {
+        let (mut environment, mut early_deaths, mut born) = (Environment::current(), 0, Instant::now());
+        let mut view = catalog::stored_view(&self.dir)?;
+        for event in &self.inbox {
+            match event {
+                Event::Signalled(signal) => return Ok(Some(signal)),
+                Event::Environment(newer) => environment = newer,
+                Event::Redraw => display.show(&view),
+                Event::State(live) => {
+                    view = RunView::new(view.manifest, *live, true);
+                    display.show(&view);
+                    notifier.observe(&view);
+                    if view.run.end.is_some() || (view.manifest.plan.headless && view.is_at_rest()) {
+                        break;
+                    }
+                }
+                Event::BrokerEnded(cause) => {
+                    let cause = cause.unwrap_or_else(|| broker.unexplained_end());
+                    early_deaths = if born.elapsed() < YOUNG { early_deaths + 1 } else { 1 };
+                    if catalog::stored_view(&self.dir).is_ok_and(|stored| stored.run.end.is_some()) {
+                        break;
+                    } else if early_deaths > EARLY_DEATHS {
+                        return Err(cause);
+                    }
+                    std::thread::sleep(client::RECONNECT_PAUSE * early_deaths * early_deaths);
+                    broker.kill();
+                    (*broker, born) =
+                        (BrokerProcess::start(&self.dir, &environment, self.events.clone())?, Instant::now());
+                }
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,59 @@
+//! Runs `--notify` once each time the run is approved or comes to need a person.
+
+use crate::host::{checks, process};
+use crate::store::files;
+use agents_core::Result;
+use agents_core::error::IoContext;
+use agents_core::view::RunView;
+use agents_core::workflow::{Standing, State};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct Notifier {
+    latest: Option<(Standing, u32)>,
+    running: Vec<JoinHandle<()>>,
+}
+
+impl Notifier {
+    pub fn observe(&mut self, view: &RunView) {
+        let now = Some((view.standing.clone(), view.run.round));
+        let is_news = std::mem::replace(&mut self.latest, now.clone()) != now;
+        let state = view.standing.state;
+        let Some(script) =
+            view.manifest.plan.notify.clone().filter(|_| is_news && !state.is_moving() && state != State::Stopped)
+        else {
+            return;
+        };
+        let view = view.clone();
+        self.running.retain(|thread| !thread.is_finished());
+        self.running.push(std::thread::spawn(move || drop(notify(&script, &view))));
+    }
+
+    pub fn finish(&mut self) {
+        self.running.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+/// Its facts come through the environment, so none of them is ever read as shell.
+fn notify(script: &str, view: &RunView) -> Result<()> {
+    let (plan, standing, log) = (&view.manifest.plan, &view.standing, view.manifest.coord.join("notify.log"));
+    let facts = [
+        ("SESSION", plan.session.to_string()),
+        ("PROJECT", plan.project.display().to_string()),
+        ("STATE", standing.state.to_string()),
+        ("REASON", standing.reason.clone().unwrap_or_default()),
+        ("MESSAGE", standing.explanation.clone()),
+        ("NEXT", standing.next.clone().unwrap_or_default()),
+        ("ROUND", view.run.round.to_string()),
+        ("TREE", view.approved_tree().unwrap_or_default().into()),
+    ];
+    let mut command = checks::shell(script, &plan.project);
+    let output = files::open_private(&log)?;
+    command.stdout(output.try_clone().at("open", &log)?).stderr(output);
+    command.envs(facts.map(|(name, value)| (format!("PI_TMUX_AGENTS_{name}"), value)));
+    process::wait_within(&mut process::spawn(&mut command)?, TIME_LIMIT);
+    Ok(())
+}

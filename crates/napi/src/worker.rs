@@ -1,0 +1,64 @@
+//! A worker's rules: its report contract, its tools, and the size of their results.
+
+use crate::{Result, parsed, thrown};
+use agents_core::policy::{results, tools};
+use agents_core::wire::frame;
+use agents_core::{limits, prompt, report, text};
+use napi_derive::napi;
+use serde_json::Value;
+
+#[napi(object)]
+pub struct ReportTool {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+/// The report tool, with the schema of one kind of assignment.
+#[napi(catch_unwind)]
+pub fn report_tool(kind: String) -> Result<ReportTool> {
+    let (name, description) = (tools::REPORT_TOOL.into(), prompt::REPORT_TOOL_DESCRIPTION.into());
+    Ok(ReportTool { name, description, parameters: report::schema(parsed(&kind)?) })
+}
+
+/// The report without its unused fields. Throws an error that names each faulty field and its limit.
+#[napi(catch_unwind)]
+pub fn validate_report(kind: String, json: String) -> Result<Value> {
+    let value = serde_json::from_str(&json).map_err(frame::malformed).map_err(thrown)?;
+    report::validate(parsed(&kind)?, &value).map_err(thrown)
+}
+
+/// The tools to offer. `kind` is that of the open assignment; `users` are the tools Pi would offer by itself.
+#[napi(catch_unwind)]
+pub fn active_tools(role: String, kind: Option<String>, users: Vec<String>) -> Result<Vec<String>> {
+    Ok(tools::active(&parsed(&role)?, kind.as_deref().map(parsed).transpose()?, &users))
+}
+
+/// Why a tool call may not go ahead, or null.
+#[napi(catch_unwind)]
+pub fn tool_refusal(role: String, kind: Option<String>, tool: String) -> Result<Option<String>> {
+    Ok(tools::refusal(&parsed(&role)?, kind.as_deref().map(parsed).transpose()?, &tool))
+}
+
+#[napi(catch_unwind)]
+pub fn is_oversized(tool: String, result: String) -> bool {
+    results::is_oversized(&tool, &result)
+}
+
+/// Whether the cut form of this tool's result names a file with the whole of it.
+#[napi(catch_unwind)]
+pub fn needs_full_output(tool: String) -> bool {
+    results::needs_full_output(&tool)
+}
+
+/// The cut form of an oversized result. `firstLine` is where a `read` began.
+#[napi(catch_unwind)]
+pub fn cut_result(tool: String, result: String, first_line: u32, full_output: Option<String>) -> String {
+    results::cut(&tool, &result, first_line as usize, full_output.as_deref())
+}
+
+/// As much of a turn's last message as the broker keeps.
+#[napi(catch_unwind)]
+pub fn last_words(message: String) -> String {
+    text::tail(&message, limits::LAST_WORDS_BYTES).into()
+}

@@ -1,0 +1,79 @@
+// A worker's tools: the addon chooses them, refuses the others at call time, and bounds their results.
+import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { core } from "../../npm/index.js";
+import { wellFormedJson } from "../connection.js";
+import { registerShell } from "../shell.js";
+import { textOf } from "./context.js";
+
+/**
+ * @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi
+ * @param {import("./link.js").Link} link
+ * @param {() => void} releaseNotes
+ * @returns {() => void} Offers the tools of the link's active assignment.
+ */
+export function guardTools(pi, link, releaseNotes) {
+  const { role, shell, scratch } = link.settings;
+  if (shell) registerShell(pi, shell);
+
+  /** @type {string | undefined} */
+  let registeredKind;
+  /** @param {string} kind */
+  function registerReport(kind) {
+    if (kind === registeredKind) return;
+    registeredKind = kind;
+    pi.registerTool({
+      ...core.reportTool(kind),
+      label: "report",
+      executionMode: "sequential",
+      // Ahead of Pi's own validation, whose errors do not name the limit.
+      prepareArguments: (report) => core.validateReport(kind, wellFormedJson(report)),
+      async execute(_id, /** @type {any} */ report) {
+        const { refusal } = await link.request({
+          do: "report",
+          assignment: link.active?.assignment,
+          seen: link.seen,
+          report,
+        });
+        if (refusal) {
+          releaseNotes();
+          throw new Error(`${refusal.message} ${refusal.hint}`);
+        }
+        link.finished = true;
+        if (!report.question) link.active = null;
+        const text = report.question ? `Asked: ${report.question}` : `Reported: ${report.verdict ?? report.summary}`;
+        return { content: [{ type: "text", text }], details: {}, terminate: true };
+      },
+    });
+  }
+  registerReport(link.active?.kind ?? link.settings.kind);
+
+  pi.on("tool_call", ({ toolName }) => {
+    const reason = core.toolRefusal(role, link.active?.kind, toolName);
+    return reason ? { block: true, reason, terminate: link.finished } : undefined;
+  });
+
+  pi.on("tool_result", (event) => {
+    const { toolName, input, details } = /** @type {any} */ (event);
+    const text = textOf(event);
+    let { content } = event;
+    if (core.isOversized(toolName, text)) {
+      let whole = details?.fullOutputPath;
+      if (!whole && core.needsFullOutput(toolName)) {
+        whole = join(scratch, `output-${randomUUID().slice(0, 8)}.log`);
+        writeFileSync(whole, text, { mode: 0o600 });
+      }
+      content = [{ type: "text", text: core.cutResult(toolName, text, Math.max(input.offset ?? 1, 1), whole) }];
+    }
+    if (link.advice) content = [...content, { type: "text", text: link.advice }];
+    link.advice = null;
+    return content === event.content ? undefined : { content };
+  });
+
+  return () => {
+    link.usersTools ??= pi.getActiveTools();
+    if (link.active) registerReport(link.active.kind);
+    pi.setActiveTools(core.activeTools(role, link.active?.kind, link.usersTools));
+  };
+}

@@ -1,0 +1,64 @@
+// What the tests of runs share: scripted steps, and reading a run and its requests.
+import assert from "node:assert/strict";
+import { call, createWorld, PROVIDER, report, until } from "./world.js";
+
+export const write = (path, content) => call("write", { path, content });
+export const bash = (command) => call("bash", { command });
+export const shell = (command) => call("shell", { command });
+export const done = (fields) => report("implementation", fields);
+export const approve = (fields) => report("review", { verdict: "approved", ...fields });
+export const reject = (summary = "Still wrong", fields = {}) =>
+  report("review", { verdict: "changes_requested", findings: [{ severity: "high", summary, ...fields }] });
+/** Several steps' calls in one reply. */
+export const together = (...steps) => ({ calls: steps.flatMap((step) => step.calls) });
+/** An implementation in one model call. */
+export const change = (content, path = "app.txt") => together(write(path, content), done());
+
+const plain = (content) => (Array.isArray(content) ? content.map((part) => part.text).join("\n") : (content ?? ""));
+/** Everything that a request tells the model. */
+export const told = (request) => request.body.messages.map((message) => plain(message.content)).join("\n");
+export const toolResults = (request) =>
+  request.body.messages.filter((message) => message.role === "tool").map((message) => plain(message.content));
+export const toolNames = (request) => request.body.tools.map((tool) => tool.function.name).sort();
+
+/** A world in which each built-in role uses the scripted model of its own name. */
+export async function createRunWorld(t, script, options) {
+  const world = await createWorld(t, script, options);
+  const builtIn = ["implementer", "reviewer", "probe", "playwright", "django"].filter((role) => role in script);
+  const team = builtIn.flatMap((role) => [
+    ...(role === "implementer" || role === "reviewer" ? [] : [`--with-${role}`]),
+    ...[`--${role}-provider`, PROVIDER, `--${role}-model`, role],
+  ]);
+  const task = "Change the app. TASK-MARKER";
+  const status = (...args) => world.ok(["status", ...args]);
+  return Object.assign(world, {
+    team,
+    task,
+    status,
+    run: (...flags) => world.json(["run", task, ...team, ...flags]),
+    start: (...flags) => world.ok(["start", task, ...team, ...flags]),
+    /** Runs to approval, having used no call that the script lacks. */
+    async approved(...flags) {
+      const data = await world.ok(["run", task, ...team, ...flags]);
+      assert.deepEqual(world.model.unscripted.map(told), []);
+      return data;
+    },
+    calls: () => Object.keys(script).map((role) => world.model.requestsOf(role).length),
+    workflow: async (...args) => (await status(...args)).broker.workflow,
+    /** Waits until the run no longer moves. */
+    rest: async (...args) => (await world.json(["wait", ...args, "--timeout", "100"])).data.broker.workflow,
+    role: async (name) => (await status()).roles.find((role) => role.name === name),
+    untilRole: (name, test) =>
+      until(
+        async () => `${name} to be ${test}: ${JSON.stringify((await status()).broker)}`,
+        async () => test((await world.role(name)).broker_state),
+      ),
+    pidsOf: (pattern) =>
+      world.processes().flatMap(({ pid, command }) => (pattern.test(command) ? [pid] : [])),
+    /** Types a line into a pane. */
+    type(pane, line) {
+      world.tmux("send-keys", "-t", pane, "-l", line);
+      world.tmux("send-keys", "-t", pane, "Enter");
+    },
+  });
+}
