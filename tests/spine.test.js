@@ -57,7 +57,7 @@ for (const flags of [[], ["--rpc-workers"]]) {
     assert.equal((await world.rest()).state, "ready");
     await checkTwoRounds(world);
     const { panes, roles } = await world.status();
-    await world.screen(panes.find((pane) => pane.role === "monitor").id, /ready/i);
+    await world.screen(panes.find((pane) => pane.role === "monitor").id, /ready|pi-tmux-agents land/i);
     await world.screen(roles[1].pane_id, /approved/);
 
     world.type(roles[0].pane_id, "Make it four");

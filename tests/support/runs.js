@@ -1,5 +1,6 @@
 // What the tests of runs share: scripted steps, and reading a run and its requests.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { call, createWorld, PROVIDER, report, until } from "./world.js";
 
 export const write = (path, content) => call("write", { path, content });
@@ -46,7 +47,7 @@ export async function createRunWorld(t, script, options) {
     calls: () => Object.keys(script).map((role) => world.model.requestsOf(role).length),
     workflow: async (...args) => (await status(...args)).broker.workflow,
     /** Waits until the run no longer moves. */
-    rest: async (...args) => (await world.json(["wait", ...args, "--timeout", "100"])).data.broker.workflow,
+    rest: async (...args) => (await world.json(["wait", ...args, "--timeout", process.env.TEST_PATIENCE ?? "100"])).data.broker.workflow,
     role: async (name) => (await status()).roles.find((role) => role.name === name),
     untilRole: (name, test) =>
       until(
@@ -62,3 +63,20 @@ export async function createRunWorld(t, script, options) {
     },
   });
 }
+
+/** Asserts that a start left no tmux session, process or run. */
+export async function assertNothingLeft(world, otherSessions = []) {
+  await until("the processes to end", () => world.pidsOf(/_broker|_monitor|_run-agent|^pi\b/).length === 0);
+  assert.deepEqual(world.tmuxSessions(), otherSessions);
+  const { sessions, retained } = await world.ok(["list"]);
+  assert.deepEqual([sessions, retained], [[], []]);
+}
+
+/** The id of a role's Pi: the child of its keeper. */
+export function piOf(world, role) {
+  const [keeper] = world.pidsOf(new RegExp(`^\\S+ _run-agent .* ${role} \\d+ `));
+  return Number(execFileSync("pgrep", ["-P", String(keeper)], { encoding: "utf8" }).split("\n")[0]);
+}
+
+export const brokerOf = (world) => world.pidsOf(/^\S+ _broker /)[0];
+export const TRANSPORTS = { tui: [], rpc: ["--rpc-workers"] };

@@ -13,8 +13,10 @@ import { stagedExecutable } from "../../scripts/lib/tools.js";
 export { call, httpError, PROVIDER, report, say } from "../../scripts/lib/model.js";
 export { stagedExecutable, stagedPackage } from "../../scripts/lib/tools.js";
 
+const PATIENCE_SECONDS = Number(process.env.TEST_PATIENCE ?? 90);
+
 /** Waits until `probe` gives something truthy, and gives that. */
-export async function until(what, probe, seconds = 90) {
+export async function until(what, probe, seconds = PATIENCE_SECONDS) {
   const deadline = Date.now() + seconds * 1000;
   for (;;) {
     const value = await probe();
