@@ -83,7 +83,7 @@ test("new, claim, dispatch: an answer, a receipt and evidence, with every write 
 
 test("a persona that starts with ---, with its scope, skills, model and extension, and nothing ambient", async (t) => {
   const world = await createFleet(t, { users: [], own: say("Done") });
-  const persona = `---\ntitle: Owl\n---\n${"Hoot. ".repeat(40_000)}\n`;
+  const persona = `---\ntitle: Owl\n---\n${"Hoot. ".repeat(40_000)}End.\n`;
   const skill = (name) => `---\nname: ${name}\ndescription: About ${name}\ndisable-model-invocation: true\n---\n`;
   const extension = (word) =>
     `export default (pi) => pi.on("input", (e) => ({ action: "transform", text: e.text + " ${word}" }));`;

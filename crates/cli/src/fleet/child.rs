@@ -176,13 +176,14 @@ impl Child {
         let (environment, taken) = handover::take(address)?;
         let pi = process::spawn(&mut self.command(&environment));
         drop(taken);
-        let exit = pi.and_then(|mut pi| pi.wait().at("wait for", self.argv[0].as_ref()));
+        let exit = pi.and_then(|mut pi| interrupt::relay_until_exit(&mut pi).at("wait for", self.argv[0].as_ref()));
         let ending = exit.as_ref().map_or_else(|error| error.message.clone(), |status| format!("Pi ended ({status})."));
         // If the agent has sent its FINAL, this one is dropped.
         let reported = self.report(PeerKind::Final, &format!("FAILED: there is no answer. {ending}"));
         sweep::end_descendants();
         tidy(&self.dir);
         if !exit.is_ok_and(|status| status.success()) && !interrupt::requested() {
+            interrupt::stop_catching();
             output::note(&format!("{ending} Press Enter to close this window."));
             let _ = std::io::stdin().read_line(&mut String::new());
         }

@@ -89,6 +89,8 @@ fn open_ghostty(window: &Window) -> Result<Child> {
     }
     ghostty.arg(format!("--working-directory={}", window.cwd)).arg("-e").args(&window.program);
     ghostty.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    // The new window is not a pane of the caller's tmux.
+    ghostty.env_remove("TMUX").env_remove("TMUX_PANE");
     // SAFETY: setsid is async-signal-safe. It lets the window outlive the caller's terminal.
     unsafe { ghostty.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
     process::spawn(&mut ghostty)
