@@ -23,7 +23,7 @@ test("the addon gives the verdicts of the table that the core is tested with", (
 test("a bad frame costs only its connection, and a worker's token gives no other power", async (t) => {
   const implementation = held(change("two\n"));
   const world = await createRunWorld(t, { implementer: [implementation], reviewer: [approve()] });
-  await world.start("--rpc-workers");
+  const run = world.run();
   await world.model.request("implementer");
   const status = await world.status();
   assert.equal(statSync(status.paths.observer_socket).mode & 0o777, 0o600);
@@ -59,5 +59,5 @@ test("a bad frame costs only its connection, and a worker's token gives no other
   process.kill(keeper, "SIGCONT");
 
   implementation.release();
-  assert.deepEqual([(await world.rest()).state, world.calls()], ["ready", [1, 1]]);
+  assert.deepEqual([(await run).code, world.calls()], [0, [1, 1]]);
 });

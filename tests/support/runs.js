@@ -27,7 +27,7 @@ export async function createRunWorld(t, script, options) {
   const world = await createWorld(t, script, options);
   const builtIn = ["implementer", "reviewer", "probe", "playwright", "django"].filter((role) => role in script);
   const team = builtIn.flatMap((role) => [
-    ...(role === "implementer" || role === "reviewer" ? [] : [`--with-${role}`]),
+    ...(role === "implementer" || role === "reviewer" ? [] : [`--with-${role.replace("django", "django-expert")}`]),
     ...[`--${role}-provider`, PROVIDER, `--${role}-model`, role],
   ]);
   const task = "Change the app. TASK-MARKER";

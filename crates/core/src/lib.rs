@@ -15,6 +15,8 @@ pub mod prompt;
 pub mod receipt;
 pub mod report;
 pub mod roles;
+#[doc(hidden)]
+pub mod sample;
 pub mod text;
 pub mod trust;
 pub mod usage;

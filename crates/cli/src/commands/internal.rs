@@ -15,6 +15,9 @@ use std::path::{Path, PathBuf};
 pub enum Command {
     #[command(name = "_broker", hide = true)]
     Broker { dir: PathBuf },
+    /// The JSON Schemas of the files that users edit, by file name.
+    #[command(name = "_schemas", hide = true)]
+    Schemas,
     #[command(name = "_monitor", hide = true)]
     Monitor { dir: PathBuf, environment: PathBuf },
     #[command(name = "_run-agent", hide = true)]
@@ -24,6 +27,10 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<Outcome> {
         match self {
+            Self::Schemas => {
+                let schemas = agents_core::config::schemas().into_iter().chain(agents_core::fleet::schemas());
+                return Ok(Outcome::new(schemas.collect::<std::collections::BTreeMap<_, _>>(), ""));
+            }
             Self::Broker { dir } => {
                 let runtime =
                     tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime can be built");

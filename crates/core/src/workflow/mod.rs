@@ -12,7 +12,7 @@ mod standing;
 mod state;
 mod step;
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;
 
 pub use standing::{Standing, State};
 pub use state::*;

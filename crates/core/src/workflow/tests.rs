@@ -1,1 +1,196 @@
+//! The rules that depend on time or on size, which a jumped clock shows best.
 
+use super::*;
+use crate::activation::PathCounts;
+use crate::ids::Digest;
+use crate::limits::*;
+use crate::prompt::{self, Evidence, Texts};
+use crate::report::Report;
+use crate::wire::{Command, Greeting};
+use serde_json::{Value, json};
+use std::collections::HashMap;
+
+struct Bench {
+    plan: Plan,
+    run: Run,
+    now: u64,
+    texts: HashMap<Digest, String>,
+}
+
+impl Texts for Bench {
+    fn text(&self, digest: &Digest) -> Result<String> {
+        Ok(self.texts[digest].clone())
+    }
+}
+
+fn role(name: &str) -> RoleId {
+    name.parse().unwrap()
+}
+
+impl Bench {
+    fn connected(size: usize) -> Self {
+        let plan = crate::sample::plan(size);
+        let mut bench = Self { run: Run::new(&plan, Id::from_bytes([1; 16]), None, 0), plan, now: 0, texts: HashMap::new() };
+        bench.feed(Input::Boot { tmux_socket: None });
+        bench.finish_job(JobOutcome::Snapshot { tree: Some("base".into()) });
+        bench.plan.roles.clone().keys().for_each(|id| bench.connect(id));
+        bench
+    }
+
+    fn feed(&mut self, input: Input) -> Step {
+        self.run.handle(&self.plan, input, self.now).unwrap()
+    }
+
+    fn connect(&mut self, id: &RoleId) {
+        self.feed(Input::Connected { role: id.clone(), generation: self.run.roles[id].generation, greeting: Greeting::default() });
+    }
+
+    fn finish_job(&mut self, outcome: JobOutcome) {
+        self.feed(Input::JobDone { job: self.run.job.unwrap(), outcome });
+    }
+
+    fn jump(&mut self) {
+        self.now = self.run.next_deadline(&self.plan).unwrap();
+        self.feed(Input::Tick);
+    }
+
+    fn store(&mut self, value: Value) -> Digest {
+        self.texts.insert(Digest::of(value.to_string()), value.to_string());
+        Digest::of(value.to_string())
+    }
+
+    /// Acknowledges the role's assignment, then makes a request about it.
+    fn request(&mut self, id: &RoleId, deed: impl FnOnce(Assignment) -> Deed) -> Input {
+        let Role { generation, answered: (seq, _), assignment, .. } = self.run.roles[id].clone();
+        let assignment = assignment.unwrap();
+        let request = |seq, deed| Input::Request { role: id.clone(), generation, seq, deed };
+        self.feed(request(seq + 1, Deed::Acknowledge { delivery: assignment.delivery.clone() }));
+        let input = request(seq + 2, deed(assignment));
+        assert_eq!(self.feed(input.clone()).answer, Some(Answer::Yes));
+        input
+    }
+
+    fn report(&mut self, id: &RoleId, value: Value) -> Input {
+        let report = Report::parse(&value).unwrap();
+        let report = ReportFacts::of(&report, self.store(value));
+        self.request(id, |open| Deed::Report { assignment: open.id, seen: 0, report })
+    }
+
+    fn inspect(&mut self, tree: &str) {
+        let (paths, evidence) = (PathCounts { other: 1, ..PathCounts::default() }, self.store(json!(Evidence::default())));
+        self.finish_job(JobOutcome::Inspected(Candidate { tree: Some(tree.into()), paths, checks: Vec::new(), rewritten: false, unsettled: false, evidence }));
+    }
+
+    fn implement(&mut self, tree: &str) {
+        self.report(&role("implementer"), json!({"kind": "implementation", "summary": format!("{}END", "i".repeat(1990))}));
+        self.inspect(tree);
+    }
+
+    fn review(&mut self, verdict: &str, tree_afterwards: &str) {
+        self.report(&role("reviewer"), json!({"kind": "review", "summary": "s", "verdict": verdict, "findings": [{"severity": "low", "summary": "Same"}]}));
+        self.finish_job(JobOutcome::Snapshot { tree: Some(tree_afterwards.into()) });
+    }
+
+    fn assignment_text(&self, name: &str) -> String {
+        let kind = self.run.roles[&role(name)].assignment.as_ref().unwrap().kind;
+        prompt::assignment(&self.plan, &self.run, &role(name), kind, self).unwrap()
+    }
+
+    fn standing(&self) -> (State, String) {
+        let standing = self.run.standing(&self.plan, true);
+        (standing.state, standing.reason.unwrap_or_default())
+    }
+}
+
+#[test]
+fn a_team_with_custom_roles_must_stay_up_before_any_work() {
+    let mut bench = Bench::connected(6);
+    assert_eq!((bench.standing().0, bench.run.next_deadline(&bench.plan)), (State::Starting, Some(STABILITY_MILLIS)));
+    let mut stable = Bench::connected(6);
+    stable.jump();
+    assert_eq!(stable.standing().0, State::Active);
+    bench.feed(Input::Exited { role: role("custom-r1"), generation: 1, fault: Fault { kind: FaultKind::Exited, detail: None } });
+    assert_eq!((bench.standing().0, bench.run.next_deadline(&bench.plan)), (State::Failed, None));
+}
+
+#[test]
+fn a_failing_provider_is_tried_after_each_wait_and_then_left_to_a_person() {
+    let mut bench = Bench::connected(2);
+    let fail = |open: Assignment| Deed::Settle { assignment: open.id, wake: open.wake, seen: 0, ending: Ending::Failed { status: Some(500) }, last_words: Digest::of("") };
+    for wait in PROVIDER_BACKOFF_MILLIS {
+        bench.request(&role("implementer"), fail);
+        assert_eq!(bench.standing(), (State::Recovering, "provider_unavailable".into()));
+        let failed_at = bench.now;
+        bench.jump();
+        assert_eq!((bench.now - failed_at, bench.standing().0), (wait, State::Active));
+    }
+    bench.request(&role("implementer"), fail);
+    assert_eq!((bench.standing().0, bench.run.next_deadline(&bench.plan)), (State::NeedsAttention, None));
+}
+
+#[test]
+fn a_repeated_report_is_answered_again_and_does_nothing() {
+    let mut bench = Bench::connected(2);
+    let report = bench.report(&role("implementer"), json!({"kind": "implementation", "summary": "s"}));
+    assert_eq!(bench.feed(report), Step { answer: Some(Answer::Yes), ..Step::default() });
+}
+
+#[test]
+fn a_worker_that_connects_erases_neither_a_handover_nor_a_doubt() {
+    let (mut bench, id) = (Bench::connected(2), role("implementer"));
+    bench.feed(Input::Command(Command::Restart { role: id.clone(), model: None, thinking: None }));
+    bench.connect(&id);
+    assert!(bench.run.roles[&id].handover);
+    bench.feed(Input::Disconnected { role: id.clone(), generation: 2 });
+    bench.feed(Input::Boot { tmux_socket: None });
+    bench.connect(&id);
+    assert_eq!(bench.standing(), (State::Uncertain, "delivery_unconfirmed".into()));
+}
+
+#[test]
+fn files_that_never_hold_still_pause_the_run_unapproved() {
+    let mut bench = Bench::connected(2);
+    bench.implement("tree");
+    for edit in 1..VOIDED_VERDICTS {
+        bench.review("approved", &edit.to_string());
+        bench.inspect(&edit.to_string());
+    }
+    bench.review("approved", "again");
+    assert_eq!((bench.standing().1.as_str(), &bench.run.approval), ("tree_keeps_changing", &None));
+}
+
+#[test]
+fn eleven_full_reports_leave_the_implementers_whole_and_each_gravest_finding_in() {
+    let mut bench = Bench::connected(13);
+    bench.jump();
+    bench.implement("tree");
+    let specialists: Vec<_> = bench.plan.roles.keys().filter(|id| id.is_specialist()).cloned().collect();
+    for id in &specialists {
+        let kind = bench.plan.kind(id);
+        let mut findings = vec![json!({"severity": "low", "summary": "x".repeat(500)}); 49];
+        findings.push(json!({"severity": "critical", "summary": format!("GRAVE-{id}")}));
+        let mut report = json!({"kind": kind, "summary": "s".repeat(2000), "findings": findings});
+        if let Some(verdict) = crate::report::schema(kind)["properties"].get("verdict") {
+            report["verdict"] = verdict["enum"][1].clone();
+        }
+        bench.report(id, report);
+    }
+    let text = bench.assignment_text("reviewer");
+    assert!(text.contains("iEND") && text.len() < SPECIALIST_EVIDENCE_BYTES + 4 * KIB, "{}", text.len());
+    assert!(specialists.iter().all(|id| text.contains(&format!("GRAVE-{id}"))));
+}
+
+#[test]
+fn an_assignment_does_not_grow_with_the_rounds_and_a_finding_keeps_its_id() {
+    let mut bench = Bench::connected(2);
+    bench.run.allowance.max_repair_rounds = None;
+    let sizes: Vec<_> = (1..=50)
+        .map(|round| {
+            bench.implement(&round.to_string());
+            bench.review("changes_requested", &round.to_string());
+            bench.assignment_text("implementer").len()
+        })
+        .collect();
+    assert_eq!(sizes[10], sizes[49]);
+    assert!(bench.assignment_text("implementer").contains("F1 [low] Same"));
+}

@@ -1,0 +1,41 @@
+//! A plan to test and measure with, for those who need a run but no command line.
+
+use crate::budget::Allowance;
+use crate::ids::Digest;
+use crate::manifest::{CustomRole, Flow, Plan, Resource, RoleSpec, Transport};
+use crate::policy::sandbox::Protection;
+use crate::roles::{Contract, RoleId, Thinking};
+
+/// The built-in roles first, then custom ones, `size` in all.
+pub fn plan(size: usize) -> Plan {
+    let custom = (1..).filter_map(|number| format!("custom-r{number}").parse().ok());
+    let role = |(index, id): (usize, RoleId)| {
+        let prompt = Resource { path: "/prompt.md".into(), sha256: Digest::of("") };
+        let custom_role = id.is_custom().then(|| CustomRole { id: id.clone(), contract: Contract::ALL[index % 3], prompt, skills: Vec::new() });
+        (id, RoleSpec { model: None, thinking: Thinking::Off, forced: false, context: None, skills: Vec::new(), custom_role, custom_policy: None })
+    };
+    Plan {
+        session: crate::ids::SessionName::for_project("sample", 1),
+        project: "/sample".into(),
+        transport: Transport::Rpc,
+        headless: true,
+        approve_project: false,
+        trust_project: false,
+        check_models: false,
+        roles: RoleId::built_in().chain(custom).take(size).enumerate().map(role).collect(),
+        custom_role_registry: None,
+        execution_profile: Default::default(),
+        orchestration_config: Default::default(),
+        project_config: Default::default(),
+        implementation_flow: Flow::Single,
+        allowance: Allowance::default(),
+        checks: Vec::new(),
+        check_seconds: crate::limits::DEFAULT_CHECK_SECONDS,
+        silence_seconds: crate::limits::DEFAULT_SILENCE_SECONDS,
+        worktree: false,
+        setup: None,
+        notify: None,
+        writable: Vec::new(),
+        protection: Protection::None,
+    }
+}

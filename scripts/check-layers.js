@@ -1,0 +1,32 @@
+// Fails when a part reaches for what docs/architecture.md forbids it.
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { root, run } from "./lib/tools.js";
+
+/** Crates that bring a clock, randomness, sockets, storage or a terminal. */
+const FORBIDDEN_CRATES = /^(tokio|mio|socket2|rusqlite|libsqlite3-sys|getrandom|rand|fastrand|jiff|chrono|time|clap|ratatui|sysinfo) /;
+/** @type {[folder: string, forbidden: RegExp, except?: string][]} */
+const FORBIDDEN_CODE = [
+  ["crates/core/src", /\b(std::(env|process|net|thread)|SystemTime|Instant::|UnixStream)\b/],
+  ["crates/core/src", /\b(std::fs|nix::)/, "trust"],
+  ["crates/cli/src", /\brusqlite\b/, "store/"],
+  ["crates/cli/src/host", /crate::(broker|store)\b/],
+  ["crates/cli/src/store", /\bprocess::/],
+];
+
+const breaches = [];
+for (const part of ["agents-core", "agents-napi"]) {
+  const tree = run("cargo", ["tree", "--locked", "-p", part, "-e", "normal,no-proc-macro", "--prefix", "none"], { stdio: ["ignore", "pipe", 2] });
+  breaches.push(...tree.split("\n").flatMap((crate) => (FORBIDDEN_CRATES.test(crate) ? [`${part} depends on ${crate}`] : [])));
+}
+for (const [folder, forbidden, except] of FORBIDDEN_CODE) {
+  for (const file of readdirSync(join(root, folder), { recursive: true, encoding: "utf8" })) {
+    if (!file.endsWith(".rs") || file.endsWith("tests.rs") || (except && file.startsWith(except))) continue;
+    const [code] = readFileSync(join(root, folder, file), "utf8").split(/#\[cfg\(test\)\]\nmod \w+ \{/);
+    if (forbidden.test(code)) breaches.push(`${folder}/${file} uses ${code.match(forbidden)?.[0]}`);
+  }
+}
+if (breaches.length > 0) {
+  console.error(`${breaches.join("\n")}\nMove that work to a part that may do it; see docs/architecture.md.`);
+  process.exit(1);
+}

@@ -1,0 +1,58 @@
+// Runs the real product with real Pi on a sample repository that has a real bug.
+// The model is scripted, unless --own-model is given: then Pi's default model and your login are used.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { createHome } from "./lib/home.js";
+import { call, report, startModel } from "./lib/model.js";
+import { installDependencies, root, run, stagedExecutable, toolsPath } from "./lib/tools.js";
+
+/** @param {string} oldText @param {string} newText */
+const edit = (oldText, newText, path = "median.js") => call("edit", { path, edits: [{ oldText, newText }] });
+const keepsInput = `test("the input is left alone", () => {
+  const input = [3, 1, 2];
+  median(input);
+  assert.deepEqual(input, [3, 1, 2]);
+});
+test("an even count"`;
+const finding = { severity: "medium", path: "median.js", line: 3, summary: "sort() reorders the caller's array." };
+const script = {
+  demo: [
+    call("bash", { command: "node --test" }),
+    edit("sort()", "sort((a, b) => a - b)"),
+    report("implementation", { summary: "sort() compared the numbers as text. It now compares their values." }),
+    call("shell", { command: "git diff" }),
+    report("review", { verdict: "changes_requested", summary: "The order is right, but one fault is left.", findings: [finding] }),
+    edit("numbers.sort(", "[...numbers].sort("),
+    edit('test("an even count"', keepsInput, "test.js"),
+    report("implementation", { summary: "F1: median sorts a copy, and a test shows it." }),
+    report("review", { verdict: "approved", summary: "Both faults are mended and tested." }),
+  ],
+};
+
+const ownModel = process.argv.includes("--own-model");
+if (!process.argv.includes("--staged")) {
+  installDependencies();
+  run(process.execPath, ["scripts/stage.js"]);
+}
+const model = await startModel(script);
+const home = createHome(model.modelsFile(), "demo");
+const project = join(home.root, "sample");
+cpSync(join(root, "scripts/sample"), project, { recursive: true });
+for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "Add median"]]) run("git", args, { cwd: project, env: home.env });
+
+const env = ownModel ? { ...process.env, PATH: toolsPath } : home.env;
+/** Not `run`: the scripted model is served by this process, which must not block. @param {string[]} args */
+async function show(...args) {
+  console.log(`\n$ pi-tmux-agents ${args.map((word) => (word.includes(" ") ? `"${word}"` : word)).join(" ")}`);
+  const [code] = await once(spawn(stagedExecutable, args, { cwd: project, env, stdio: "inherit" }), "exit");
+  return code === 0;
+}
+
+console.log(ownModel ? "Using your own Pi's default model." : "The model is SCRIPTED: its replies, tokens and cost are made up. Pi, git, the checks and the sandbox are real.");
+const worked = (await show("run", "Fix the failing test", "--check", "node --test")) && (await show("diff")) && (await show("land", "--yes")) && (await show("verify", "--rev", "HEAD"));
+model.close();
+if (worked && !ownModel) rmSync(home.root, { recursive: true });
+console.log(worked && !ownModel ? "\nThe same with your own model: npm run demo -- --own-model" : `\nThe sample is in ${project}`);
+process.exitCode = worked ? 0 : 1;
