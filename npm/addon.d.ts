@@ -1,2 +1,52 @@
-export declare function version(): string
+// Made by `npm run generate`.
+
+/** Reassembles and validates the broker's frames. After it throws, the connection is lost. */
+export declare class FrameDecoder {
+  constructor()
+  /** Takes bytes, and gives each message that they complete, as JSON text. */
+   push(bytes: Uint8Array): Array<string>
+}
+
+export interface ReportTool {
+  name: string
+  description: string
+  parameters: any
+}
+
+/** The tools to offer. `kind` is that of the open assignment; `users` are the tools Pi would offer by itself. */
+export declare function activeTools(role: string, kind: string | undefined | null, users: Array<string>): Array<string>
+
+/** The cut form of an oversized result. `firstLine` is where a `read` began. */
+export declare function cutResult(tool: string, result: string, firstLine: number, fullOutput?: string | undefined | null): string
+
+/** The frame for a message to the broker. Throws if the broker would refuse it. */
+export declare function encodeFrame(json: string): Buffer
+
+/** A connection's first frame. It carries this addon's version. */
+export declare function encodeHello(peerJson: string, token: string): Buffer
+
+/** The description and JSON Schema of each standing-agent tool, by name. */
 export declare function fleetTools(): Record<string, { description: string, parameters: any }>
+
+export declare function isOversized(tool: string, result: string): boolean
+
+/** As much of a turn's last message as the broker keeps. */
+export declare function lastWords(message: string): string
+
+/** Whether the cut form of this tool's result names a file with the whole of it. */
+export declare function needsFullOutput(tool: string): boolean
+
+/** Text that a terminal will show and not act on. */
+export declare function printable(text: string): string
+
+/** The report tool, with the schema of one kind of assignment. */
+export declare function reportTool(kind: string): ReportTool
+
+/** Why a tool call may not go ahead, or null. */
+export declare function toolRefusal(role: string, kind: string | undefined | null, tool: string): string | null
+
+/** The report without its unused fields. Throws an error that names each faulty field and its limit. */
+export declare function validateReport(kind: string, json: string): any
+
+/** The version of the core that this addon was built from. */
+export declare function version(): string

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { root, run } from "./lib/tools.js";
 
 /** Crates that bring a clock, randomness, sockets, storage or a terminal. */
-const FORBIDDEN_CRATES = /^(tokio|mio|socket2|rusqlite|libsqlite3-sys|getrandom|rand|fastrand|jiff|chrono|time|clap|ratatui|sysinfo) /;
+const FORBIDDEN_CRATES =
+  /^(tokio|mio|socket2|rusqlite|libsqlite3-sys|getrandom|rand|fastrand|jiff|chrono|time|clap|ratatui|sysinfo) /;
 /** @type {[folder: string, forbidden: RegExp, except?: string][]} */
 const FORBIDDEN_CODE = [
   ["crates/core/src", /\b(std::(env|process|net|thread)|SystemTime|Instant::|UnixStream)\b/],
@@ -16,8 +17,12 @@ const FORBIDDEN_CODE = [
 
 const breaches = [];
 for (const part of ["agents-core", "agents-napi"]) {
-  const tree = run("cargo", ["tree", "--locked", "-p", part, "-e", "normal,no-proc-macro", "--prefix", "none"], { stdio: ["ignore", "pipe", 2] });
-  breaches.push(...tree.split("\n").flatMap((crate) => (FORBIDDEN_CRATES.test(crate) ? [`${part} depends on ${crate}`] : [])));
+  const tree = run("cargo", ["tree", "--locked", "-p", part, "-e", "normal,no-proc-macro", "--prefix", "none"], {
+    stdio: ["ignore", "pipe", 2],
+  });
+  breaches.push(
+    ...tree.split("\n").flatMap((crate) => (FORBIDDEN_CRATES.test(crate) ? [`${part} depends on ${crate}`] : [])),
+  );
 }
 for (const [folder, forbidden, except] of FORBIDDEN_CODE) {
   for (const file of readdirSync(join(root, folder), { recursive: true, encoding: "utf8" })) {

@@ -23,7 +23,11 @@ const script = {
     edit("sort()", "sort((a, b) => a - b)"),
     report("implementation", { summary: "sort() compared the numbers as text. It now compares their values." }),
     call("shell", { command: "git diff" }),
-    report("review", { verdict: "changes_requested", summary: "The order is right, but one fault is left.", findings: [finding] }),
+    report("review", {
+      verdict: "changes_requested",
+      summary: "The order is right, but one fault is left.",
+      findings: [finding],
+    }),
     edit("numbers.sort(", "[...numbers].sort("),
     edit('test("an even count"', keepsInput, "test.js"),
     report("implementation", { summary: "F1: median sorts a copy, and a test shows it." }),
@@ -40,7 +44,12 @@ const model = await startModel(script);
 const home = createHome(model.modelsFile(), "demo");
 const project = join(home.root, "sample");
 cpSync(join(root, "scripts/sample"), project, { recursive: true });
-for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "Add median"]]) run("git", args, { cwd: project, env: home.env });
+for (const args of [
+  ["init", "-q"],
+  ["add", "."],
+  ["commit", "-qm", "Add median"],
+])
+  run("git", args, { cwd: project, env: home.env });
 
 const env = ownModel ? { ...process.env, PATH: toolsPath } : home.env;
 /** Not `run`: the scripted model is served by this process, which must not block. @param {string[]} args */
@@ -50,9 +59,19 @@ async function show(...args) {
   return code === 0;
 }
 
-console.log(ownModel ? "Using your own Pi's default model." : "The model is SCRIPTED: its replies, tokens and cost are made up. Pi, git, the checks and the sandbox are real.");
-const worked = (await show("run", "Fix the failing test", "--check", "node --test")) && (await show("diff")) && (await show("land", "--yes")) && (await show("verify", "--rev", "HEAD"));
+console.log(
+  ownModel
+    ? "Using your own Pi's default model."
+    : "The model is SCRIPTED: its replies, tokens and cost are made up. Pi, git, the checks and the sandbox are real.",
+);
+const worked =
+  (await show("run", "Fix the failing test", "--check", "node --test")) &&
+  (await show("diff")) &&
+  (await show("land", "--yes")) &&
+  (await show("verify", "--rev", "HEAD"));
 model.close();
 if (worked && !ownModel) rmSync(home.root, { recursive: true });
-console.log(worked && !ownModel ? "\nThe same with your own model: npm run demo -- --own-model" : `\nThe sample is in ${project}`);
+console.log(
+  worked && !ownModel ? "\nThe same with your own model: npm run demo -- --own-model" : `\nThe sample is in ${project}`,
+);
 process.exitCode = worked ? 0 : 1;

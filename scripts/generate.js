@@ -22,7 +22,11 @@ function typings() {
   const forms = {
     fn: (item) => `export declare ${item.def.replace(/^(export )?(declare )?/, "")}`,
     interface: (item) => `export interface ${item.name} {\n${body(item)}\n}`,
-    struct: ({ name }) => `export declare class ${name} {\n${items.filter((item) => item.kind === "impl" && item.name === name).map(body).join("\n")}\n}`,
+    struct: ({ name }) =>
+      `export declare class ${name} {\n${items
+        .filter((item) => item.kind === "impl" && item.name === name)
+        .map(body)
+        .join("\n")}\n}`,
   };
   const declared = items.filter((item) => item.kind !== "impl").sort((a, b) => (a.name < b.name ? -1 : 1));
   const text = declared.map((item) => `${item.js_doc ?? ""}${forms[item.kind](item)}\n`).join("\n");
@@ -34,7 +38,9 @@ function reference(path = []) {
   const help = ask(...path, "--help").replace(/ +$/gm, "");
   const listed = help.match(/^Commands:\n((?: .*\n)+)/m)?.[1].match(/^ {2}[a-z][\w-]*/gm) ?? [];
   const commands = listed.map((name) => name.trim()).filter((name) => name !== "help");
-  const title = path.length ? `${"#".repeat(path.length + 1)} ${path.join(" ")}` : "# CLI reference\n\nMade from `--help` by `npm run generate`.";
+  const title = path.length
+    ? `${"#".repeat(path.length + 1)} ${path.join(" ")}`
+    : "# CLI reference\n\nMade from `--help` by `npm run generate`.";
   return [`${title}\n\n\`\`\`text\n${help}\`\`\`\n`, ...commands.map((name) => reference([...path, name]))].join("\n");
 }
 
@@ -45,8 +51,12 @@ for (const [name, schema] of Object.entries(JSON.parse(ask("--json", "_schemas")
 }
 
 if (process.argv.includes("--check")) {
-  const current = (/** @type {string} */ path) => existsSync(join(root, path)) && readFileSync(join(root, path), "utf8") === files[path];
-  const paths = new Set([...Object.keys(files), ...readdirSync(join(root, "schemas")).map((name) => `schemas/${name}`)]);
+  const current = (/** @type {string} */ path) =>
+    existsSync(join(root, path)) && readFileSync(join(root, path), "utf8") === files[path];
+  const paths = new Set([
+    ...Object.keys(files),
+    ...readdirSync(join(root, "schemas")).map((name) => `schemas/${name}`),
+  ]);
   const stale = [...paths].filter((path) => !current(path));
   if (stale.length > 0) {
     console.error(`Stale: ${stale.join(", ")}. Run "npm run generate" and commit the result.`);

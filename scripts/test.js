@@ -13,7 +13,14 @@ const steps = [
   ["node", "scripts/stage.js"],
   ["node", "scripts/generate.js", "--check"],
   ["cargo", "test", "--workspace", "--release", "--locked"],
-  ["node", "--test", `--test-concurrency=${availableParallelism()}`, "--test-timeout=600000", "--test-reporter=spec", "tests/*.test.js"],
+  [
+    "node",
+    "--test",
+    `--test-concurrency=${availableParallelism()}`,
+    "--test-timeout=600000",
+    "--test-reporter=spec",
+    "tests/*.test.js",
+  ],
 ];
 for (const [program, ...args] of steps) {
   console.error(`\n$ ${program} ${args.join(" ")}`);

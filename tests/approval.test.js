@@ -4,12 +4,25 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { sha256 } from "./support/roles.js";
-import { approve, bash, change, createRunWorld, done, reject, shell, together, told, toolResults } from "./support/runs.js";
+import {
+  approve,
+  bash,
+  change,
+  createRunWorld,
+  done,
+  reject,
+  shell,
+  together,
+  told,
+  toolResults,
+} from "./support/runs.js";
 import { isAlive } from "./support/world.js";
 
 const canonical = (value) =>
   JSON.stringify(value, (_, field) =>
-    field?.constructor === Object ? Object.fromEntries(Object.entries(field).sort(([a], [b]) => (a < b ? -1 : 1))) : field,
+    field?.constructor === Object
+      ? Object.fromEntries(Object.entries(field).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : field,
   );
 
 test("approval names a tree: the receipt proves it, and a later edit shows", async (t) => {
@@ -18,7 +31,8 @@ test("approval names a tree: the receipt proves it, and a later edit shows", asy
   world.git("stash", "-u");
   world.write("staged.txt", "USERS-WORK\n");
   world.git("add", "staged.txt");
-  const gitFiles = () => [".git/index", ".git/refs/stash", ".git/logs/refs/stash"].map((path) => readFileSync(join(world.project, path)));
+  const gitFiles = () =>
+    [".git/index", ".git/refs/stash", ".git/logs/refs/stash"].map((path) => readFileSync(join(world.project, path)));
   const before = gitFiles();
   const { approval } = await world.approved("--check", "grep two app.txt");
   assert.equal((await world.ok(["verify"])).verified, true);
@@ -29,7 +43,10 @@ test("approval names a tree: the receipt proves it, and a later edit shows", asy
   const { receiptSha256, ...receipt } = JSON.parse(text);
   assert.deepEqual([text, receiptSha256], [canonical(JSON.parse(text)), sha256(canonical(receipt))]);
   assert.equal(statSync(approval.receipt).mode & 0o777, 0o400);
-  assert.deepEqual([receipt.tree, receipt.checks[0].passed, receipt.roles.reviewer.model], [approval.tree, true, "reviewer"]);
+  assert.deepEqual(
+    [receipt.tree, receipt.checks[0].passed, receipt.roles.reviewer.model],
+    [approval.tree, true, "reviewer"],
+  );
   assert.equal(world.git("show", `${receipt.tree}:app.txt`), "two");
 
   assert.equal((await world.json(["verify", "--rev", "HEAD"])).code, 3);
@@ -42,28 +59,63 @@ test("approval names a tree: the receipt proves it, and a later edit shows", asy
 
   chmodSync(approval.receipt, 0o600);
   world.write(approval.receipt, text.replace('"round":1', '"round":2'));
-  for (const args of [["verify", "--rev", "HEAD"], ["land", "--yes"]]) assert.equal((await world.json(args)).error.code, "receipt_damaged");
+  for (const args of [
+    ["verify", "--rev", "HEAD"],
+    ["land", "--yes"],
+  ])
+    assert.equal((await world.json(args)).error.code, "receipt_damaged");
 });
 
 test("a failed or hanging check goes straight back; a formatter's result is what gets reviewed", async (t) => {
   const claimed = together(bash("echo good > app.txt"), done({ checks: [{ name: "my own test", status: "passed" }] }));
-  const world = await createRunWorld(t, { implementer: [change("bad\n"), change("hang\n"), claimed], reviewer: [approve()] });
+  const world = await createRunWorld(t, {
+    implementer: [change("bad\n"), change("hang\n"), claimed],
+    reviewer: [approve()],
+  });
   const pidFile = join(world.root, "pid");
   const check = `if grep -q hang app.txt; then setsid sleep 999 & echo $! > ${pidFile}; sleep 999; fi; ! grep bad app.txt`;
-  const { approval, broker } = await world.approved("--check", check, "--check", "sed -i.bak s/good/GOOD/ app.txt; rm app.txt.bak", "--check-timeout", "3");
+  const { approval, broker } = await world.approved(
+    "--check",
+    check,
+    "--check",
+    "sed -i.bak s/good/GOOD/ app.txt; rm app.txt.bak",
+    "--check-timeout",
+    "3",
+  );
   const [, second, third] = world.model.requestsOf("implementer").map(told);
   assert.match(second, /failed with exit status 1\n```\nbad\n```/);
   assert.match(third, /stopped at its time limit/);
   assert.equal(isAlive(Number(world.read(pidFile))), false);
-  assert.deepEqual([world.calls(), broker.workflow.continuation.repair_rounds_admitted, approval.current], [[3, 1], 2, true]);
-  assert.match(told(world.model.requestsOf("reviewer")[0]), /claims, not verified:\n- my own test[\s\S]*orchestrator ran[\s\S]*rewrote files[\s\S]*\+GOOD/);
+  assert.deepEqual(
+    [world.calls(), broker.workflow.continuation.repair_rounds_admitted, approval.current],
+    [[3, 1], 2, true],
+  );
+  assert.match(
+    told(world.model.requestsOf("reviewer")[0]),
+    /claims, not verified:\n- my own test[\s\S]*orchestrator ran[\s\S]*rewrote files[\s\S]*\+GOOD/,
+  );
   assert.match((await world.cli(["diff", "--round", "1"])).stdout, /\+bad/);
 });
 
 test("the reviewer's shell runs tests, cannot write, and sees no token", async (t) => {
-  const allowed = ["git diff --stat", "/usr/bin/python3 -m pytest -q || pytest -q", "cargo test --offline -q", "npm test", "touch $TMPDIR/x build/x"];
-  const denied = ["git checkout -- app.txt", "git stash", "echo x >> app.txt", "touch new.txt", "rm app.txt", "cat $PI_TMUX_AGENTS_RUN/control.token"];
-  const operator = ["continue", "resume", "land"].map((verb) => `env -u PI_TMUX_AGENTS_RUN pi-tmux-agents ${verb} --yes`);
+  const allowed = [
+    "git diff --stat",
+    "/usr/bin/python3 -m pytest -q || pytest -q",
+    "cargo test --offline -q",
+    "npm test",
+    "touch $TMPDIR/x build/x",
+  ];
+  const denied = [
+    "git checkout -- app.txt",
+    "git stash",
+    "echo x >> app.txt",
+    "touch new.txt",
+    "rm app.txt",
+    "cat $PI_TMUX_AGENTS_RUN/control.token",
+  ];
+  const operator = ["continue", "resume", "land"].map(
+    (verb) => `env -u PI_TMUX_AGENTS_RUN pi-tmux-agents ${verb} --yes`,
+  );
   const run = (tool, commands) => together(...commands.map((command) => tool(`(${command}) 2>&1; echo "status=$?"`)));
   const files = {
     "app.txt": "one\n",
@@ -72,7 +124,8 @@ test("the reviewer's shell runs tests, cannot write, and sees no token", async (
     "test_app.py": "def test_app():\n    assert open('app.txt').read() == 'two\\n'\n",
     "package.json": '{"scripts":{"test":"grep two app.txt"}}',
     "Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n',
-    "Cargo.lock": '# This file is automatically @generated by Cargo.\n# It is not intended for manual editing.\nversion = 4\n\n[[package]]\nname = "app"\nversion = "0.1.0"\n',
+    "Cargo.lock":
+      '# This file is automatically @generated by Cargo.\n# It is not intended for manual editing.\nversion = 4\n\n[[package]]\nname = "app"\nversion = "0.1.0"\n',
     "src/lib.rs": "#[test]\nfn works() {}\n",
   };
   const script = {
@@ -101,11 +154,17 @@ test("an edit during review voids the verdict, and the new tree is checked and r
   const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [editing, approve()] });
   const { approval } = await world.approved("--check", `echo ran >> ${join(world.root, "checks")}`);
   assert.match(told(world.model.requestsOf("reviewer")[1]), /verdict is void[\s\S]*\+SNEAKED/);
-  assert.deepEqual([world.read("../checks"), world.git("show", `${approval.tree}:app.txt`)], ["ran\nran\n", "two\nSNEAKED"]);
+  assert.deepEqual(
+    [world.read("../checks"), world.git("show", `${approval.tree}:app.txt`)],
+    ["ran\nran\n", "two\nSNEAKED"],
+  );
 });
 
 test("findings keep their ids; a repair that changes nothing is flagged, and a second pauses the run", async (t) => {
-  const world = await createRunWorld(t, { implementer: [change("two\n"), done(), done()], reviewer: [reject("First"), reject("Reworded", { id: "F1" })] });
+  const world = await createRunWorld(t, {
+    implementer: [change("two\n"), done(), done()],
+    reviewer: [reject("First"), reject("Reworded", { id: "F1" })],
+  });
   const { code, error } = await world.run();
   assert.deepEqual([code, error.code, world.calls()], [3, "no_progress", [3, 2]]);
   assert.match(told(world.model.requestsOf("reviewer")[1]), /This repair changed nothing/);
@@ -122,25 +181,48 @@ test("outside git a run works, and says that its approval is unbound", async (t)
 test("odd configuration, names, binaries, masks and submodules hide nothing, and the patch applies", async (t) => {
   const edits = [
     "printf '\\000\\001\\377' > blob.bin",
-    "echo odd > \"$(printf -- '-a b\\n\"ü*.txt')\"",
+    'echo odd > "$(printf -- \'-a b\\n"ü*.txt\')"',
     "git mv old.txt new.txt",
     "echo MASKED >> app.txt",
     "chmod +x tool.sh",
     "ln -s app.txt link",
     "echo INNER >> sub/inner.txt",
   ];
-  const files = { "app.txt": "one\n", "old.txt": "kept\n", "tool.sh": "true\n", ".gitattributes": "app.txt -diff\n", "../lib/inner.txt": "inner\n" };
-  const script = { implementer: [together(bash(edits.join(" && ")), done()), together(bash("git -C sub checkout -q ."), done())], reviewer: [approve(), approve()] };
+  const files = {
+    "app.txt": "one\n",
+    "old.txt": "kept\n",
+    "tool.sh": "true\n",
+    ".gitattributes": "app.txt -diff\n",
+    "../lib/inner.txt": "inner\n",
+  };
+  const script = {
+    implementer: [together(bash(edits.join(" && ")), done()), together(bash("git -C sub checkout -q ."), done())],
+    reviewer: [approve(), approve()],
+  };
   const world = await createRunWorld(t, script, { files });
-  for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "Lib"]]) world.git("-C", "../lib", ...args);
+  for (const args of [
+    ["init", "-q"],
+    ["add", "."],
+    ["commit", "-qm", "Lib"],
+  ])
+    world.git("-C", "../lib", ...args);
   world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../lib", "sub");
   world.git("commit", "-qm", "Submodule");
   world.git("update-index", "--assume-unchanged", "app.txt");
-  const settings = { "diff.noprefix": "true", "diff.external": "false", "color.ui": "always", "diff.ignoreSubmodules": "all", "status.showUntrackedFiles": "no", "diff.renames": "false", "core.abbrev": "5" };
+  const settings = {
+    "diff.noprefix": "true",
+    "diff.external": "false",
+    "color.ui": "always",
+    "diff.ignoreSubmodules": "all",
+    "status.showUntrackedFiles": "no",
+    "diff.renames": "false",
+    "core.abbrev": "5",
+  };
   for (const [key, value] of Object.entries(settings)) world.git("config", key, value);
   await world.approved();
   const review = told(world.model.requestsOf("reviewer")[0]);
-  for (const seen of [/\+MASKED/, /\+INNER/, /blob\.bin/, /ü\*/, /rename from old.txt/, /new mode 100755/]) assert.match(review, seen);
+  for (const seen of [/\+MASKED/, /\+INNER/, /blob\.bin/, /ü\*/, /rename from old.txt/, /new mode 100755/])
+    assert.match(review, seen);
   assert.equal((await world.json(["land", "--yes"])).error.code, "submodule_uncommitted");
 
   await world.ok(["send", "--message", "Leave the submodule alone"]);

@@ -11,7 +11,7 @@ function configurePi(world, settings) {
 const isSummary = (request) => !request.body.tools;
 
 test("/new, /reload and /compact never cost a worker its task or assignment", async (t) => {
-  const steps = [held(done()), held(done()), bash("seq 2000"), held(done()), change("two\n")];
+  const steps = [held(done()), held(done()), bash("seq 50"), held(done()), change("two\n")];
   const implementer = (request) => {
     const step = isSummary(request) ? say("SUMMARY") : steps.shift();
     return typeof step === "function" ? step() : step;
@@ -39,12 +39,25 @@ test("/new, /reload and /compact never cost a worker its task or assignment", as
 });
 
 test("automatic compaction keeps the task, and its calls are counted", async (t) => {
-  const steps = [bash("seq 2000"), { ...bash("seq 2000"), usage: { prompt_tokens: 127_000, completion_tokens: 20 } }, change("two\n")];
-  const world = await createRunWorld(t, { implementer: (request) => (isSummary(request) ? say("SUMMARY") : steps.shift()), reviewer: [approve()] });
-  configurePi(world, { compaction: { keepRecentTokens: 500 } });
+  const steps = [
+    bash("seq 50"),
+    { ...bash("true"), usage: { prompt_tokens: 127_000, completion_tokens: 20 } },
+    change("two\n"),
+  ];
+  const world = await createRunWorld(t, {
+    implementer: (request) => (isSummary(request) ? say("SUMMARY") : steps.shift()),
+    reviewer: [approve()],
+  });
+  configurePi(world, { compaction: { keepRecentTokens: 10 } });
   const { broker } = await world.approved();
-  assert.match(told(world.model.requestsOf("implementer").at(-1)), /TASK-MARKER[\s\S]*# Assignment: implementation[\s\S]*SUMMARY/);
-  assert.deepEqual([broker.usage.provider_calls, broker.usage.output_tokens], [world.model.requests.length, world.model.requests.length * 20]);
+  assert.match(
+    told(world.model.requestsOf("implementer").at(-1)),
+    /TASK-MARKER[\s\S]*# Assignment: implementation[\s\S]*SUMMARY/,
+  );
+  assert.deepEqual(
+    [broker.usage.provider_calls, broker.usage.output_tokens],
+    [world.model.requests.length, world.model.requests.length * 20],
+  );
 });
 
 test("a question, and a turn with no report, each wait for a person and notify once", async (t) => {
@@ -66,7 +79,10 @@ test("a question, and a turn with no report, each wait for a person and notify o
 
 test("a refused key is named and resume brings a new one; a passing fault is retried; silence is shown", async (t) => {
   const review = held(approve());
-  const world = await createRunWorld(t, { implementer: [httpError(401), httpError(429), change("two\n")], reviewer: [review] });
+  const world = await createRunWorld(t, {
+    implementer: [httpError(401), httpError(429), change("two\n")],
+    reviewer: [review],
+  });
   configurePi(world, { retry: { enabled: false } });
   world.write(join(world.agentDir, "models.json"), world.model.modelsFile("$KEY"));
   await world.ok(["start", "task", ...world.team, "--rpc-workers", "--silence-limit", "4"], { env: { KEY: "old" } });
@@ -94,7 +110,10 @@ test("a reviewer who rejects for ever gets five repairs, and continue allows one
 });
 
 test("limits on calls, tokens, cost and time really stop, and a higher one goes on", async (t) => {
-  const world = await createRunWorld(t, { implementer: () => (world.calls()[0] > 9 ? bash("sleep 999") : bash("true")), reviewer: [] });
+  const world = await createRunWorld(t, {
+    implementer: () => (world.calls()[0] > 9 ? bash("sleep 999") : bash("true")),
+    reviewer: [],
+  });
   const stops = async (answer, reason, calls) => {
     const { code, error } = await answer;
     assert.deepEqual([code, error.code, world.calls()[0]], [3, reason, calls]);
@@ -104,7 +123,11 @@ test("limits on calls, tokens, cost and time really stop, and a higher one goes 
   assert.equal((await resume()).error.code, "limit_not_raised");
   await stops(resume("--max-calls", "off", "--max-tokens", "5000"), "max_tokens", 5);
   await stops(resume("--max-tokens", "off", "--max-cost", "0.07"), "max_cost", 7);
-  await stops(resume("--max-cost", "off", "--budget-enforcement", "hard", "--budget-override", "hard.role.provider_calls=9"), "hard_budget", 9);
+  await stops(
+    resume("--max-cost", "off", "--budget-enforcement", "hard", "--budget-override", "hard.role.provider_calls=9"),
+    "hard_budget",
+    9,
+  );
   const seconds = (await world.status()).broker.usage.working_seconds + 12;
   await stops(resume("--budget-enforcement", "warn-only", "--max-time", `${seconds}s`), "max_time", 10);
   assert.deepEqual(world.processes(), []);

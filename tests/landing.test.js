@@ -5,7 +5,12 @@ import { refused } from "./support/roles.js";
 import { approve, bash, change, createRunWorld, done, together, told, toolResults } from "./support/runs.js";
 
 const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
-const everything = (world) => [world.git("rev-parse", "HEAD"), world.git("status", "--porcelain"), world.git("diff", "HEAD"), world.git("worktree", "list")];
+const everything = (world) => [
+  world.git("rev-parse", "HEAD"),
+  world.git("status", "--porcelain"),
+  world.git("diff", "HEAD"),
+  world.git("worktree", "list"),
+];
 function commit(world, path, content) {
   world.write(path, content);
   world.git("add", path);
@@ -14,7 +19,11 @@ function commit(world, path, content) {
 
 test("in place: exactly the change is committed, and earlier uncommitted work stays so", async (t) => {
   const edit = (from, to) => together(bash(`perl -pi -e 's/${from}/${to}/' app.txt`), done({ summary: `Spelt ${to}` }));
-  const world = await createRunWorld(t, { implementer: [edit(9, "nine"), edit("nine", "NINE")], reviewer: [approve(), approve()] }, { files: { "app.txt": LINES } });
+  const world = await createRunWorld(
+    t,
+    { implementer: [edit(9, "nine"), edit("nine", "NINE")], reviewer: [approve(), approve()] },
+    { files: { "app.txt": LINES } },
+  );
   world.write("app.txt", LINES.replace("1", "mine"));
   world.write("staged.txt", "staged\n");
   world.git("add", "staged.txt");
@@ -25,7 +34,10 @@ test("in place: exactly the change is committed, and earlier uncommitted work st
   const { commit: landed } = await world.ok(["land", "--yes"]);
   assert.equal(`${world.git("show", "HEAD:app.txt")}\n`, LINES.replace("9", "nine"));
   assert.equal(world.git("status", "--porcelain"), " M app.txt\nA  staged.txt");
-  assert.match(world.git("log", "-1", "--format=%an%n%B"), new RegExp(`^Sample\nChange the app.*\n\nSpelt nine\n\nApproved-Tree: ${approval.tree}\nApproval-Receipt: sha256:`));
+  assert.match(
+    world.git("log", "-1", "--format=%an%n%B"),
+    new RegExp(`^Sample\nChange the app.*\n\nSpelt nine\n\nApproved-Tree: ${approval.tree}\nApproval-Receipt: sha256:`),
+  );
   const again = await world.ok(["land", "--yes"]);
   assert.deepEqual([again.commit, again.duplicate], [landed, true]);
 
@@ -38,19 +50,39 @@ test("in place: exactly the change is committed, and earlier uncommitted work st
 });
 
 test("a repository with no commit is reviewed and landed", async (t) => {
-  const world = await createRunWorld(t, { implementer: [change("new\n", "new.txt")], reviewer: [approve()] }, { commit: false });
+  const world = await createRunWorld(
+    t,
+    { implementer: [change("new\n", "new.txt")], reviewer: [approve()] },
+    { commit: false },
+  );
   await refused(world, ["run", "task", "--worktree"], "worktree_needs_commit");
   await world.approved();
   await world.ok(["land", "--yes"]);
-  assert.deepEqual([world.git("ls-tree", "--name-only", "HEAD"), world.git("status", "--porcelain")], ["new.txt", "?? app.txt"]);
+  assert.deepEqual(
+    [world.git("ls-tree", "--name-only", "HEAD"), world.git("status", "--porcelain")],
+    ["new.txt", "?? app.txt"],
+  );
 });
 
 test("two worktree runs work at once with their includes, set-up and trust, and both land", async (t) => {
   const mine = (request) => together(bash(`cat .env built > ${told(request).match(/FILE-\w/)[0]}`), done());
-  const files = { "app.txt": "one\n", ".gitignore": ".env\nbuilt\n", ".worktreeinclude": ".env\n", ".env": "KEY\n", ".pi/APPEND_SYSTEM.md": "TRUSTED-TEXT" };
+  const files = {
+    "app.txt": "one\n",
+    ".gitignore": ".env\nbuilt\n",
+    ".worktreeinclude": ".env\n",
+    ".env": "KEY\n",
+    ".pi/APPEND_SYSTEM.md": "TRUSTED-TEXT",
+  };
   const world = await createRunWorld(t, { implementer: mine, reviewer: approve() }, { files });
   world.write(join(world.agentDir, "trust.json"), { [world.project]: true });
-  const flags = [...world.team, "--worktree", "--setup", "echo BUILT > built", "--check", `test -f built && ls FILE-* >> ${world.root}/checked`];
+  const flags = [
+    ...world.team,
+    "--worktree",
+    "--setup",
+    "echo BUILT > built",
+    "--check",
+    `test -f built && ls FILE-* >> ${world.root}/checked`,
+  ];
   const runs = await Promise.all([world.ok(["run", "FILE-a", ...flags]), world.ok(["start", "FILE-b", ...flags])]);
   const sessions = runs.map(({ session }) => session);
   assert.deepEqual(sessions.toSorted(), ["pi-project-agents", "pi-project-agents-2"]);
@@ -61,16 +93,29 @@ test("two worktree runs work at once with their includes, set-up and trust, and 
   world.write("app.txt", "unrelated edit\n");
   world.write("../checked", "");
   for (const session of sessions) await world.ok(["land", session, "--yes"]);
-  assert.equal(world.read("../checked"), "FILE-a\nFILE-b\n", "only the second landing is a merge, and is checked again");
-  assert.deepEqual([world.read("FILE-a"), world.read("FILE-b"), world.git("status", "--porcelain")], ["KEY\nBUILT\n", "KEY\nBUILT\n", " M app.txt"]);
+  assert.equal(
+    world.read("../checked"),
+    "FILE-a\nFILE-b\n",
+    "only the second landing is a merge, and is checked again",
+  );
+  assert.deepEqual(
+    [world.read("FILE-a"), world.read("FILE-b"), world.git("status", "--porcelain")],
+    ["KEY\nBUILT\n", "KEY\nBUILT\n", " M app.txt"],
+  );
   await world.ok(["stop", "--yes"]);
   assert.equal((await world.ok(["clean", "--older-than", "1h", "--yes"])).removed.length, 0);
   assert.equal((await world.ok(["clean", "--yes"])).removed.length, 2);
-  assert.deepEqual([world.git("worktree", "list").split("\n").length, world.git("for-each-ref", "--format=%(refname)")], [1, "refs/heads/main"]);
+  assert.deepEqual(
+    [world.git("worktree", "list").split("\n").length, world.git("for-each-ref", "--format=%(refname)")],
+    [1, "refs/heads/main"],
+  );
 });
 
 test("a dirty file, a failed check or a conflict changes nothing; --repair opens a reviewed round", async (t) => {
-  const script = { implementer: [change("theirs\n"), bash("cat app.txt"), change("both\n")], reviewer: [approve(), approve()] };
+  const script = {
+    implementer: [change("theirs\n"), bash("cat app.txt"), change("both\n")],
+    reviewer: [approve(), approve()],
+  };
   const world = await createRunWorld(t, script);
   const { session, workspace } = await world.approved("--worktree", "--check", "! ls poison");
   async function blocked(code, words) {

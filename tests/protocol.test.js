@@ -30,7 +30,11 @@ test("a bad frame costs only its connection, and a worker's token gives no other
   const reviewer = workerHello(status, "reviewer", 1);
   const stop = { type: "command", id: "b".repeat(32), command: { action: "stop" } };
   const operator = { ...reviewer, peer: { as: "operator" } };
-  const observer = { ...reviewer, token: readFileSync(`${status.paths.coordination}/observer.token`, "utf8"), peer: { as: "observer" } };
+  const observer = {
+    ...reviewer,
+    token: readFileSync(`${status.paths.coordination}/observer.token`, "utf8"),
+    peer: { as: "observer" },
+  };
   for (const [code, ...frames] of [
     ["frame_malformed", "{"],
     ["frame_too_large", Buffer.from([255, 255, 255, 255])],
@@ -52,7 +56,11 @@ test("a bad frame costs only its connection, and a worker's token gives no other
   await world.untilRole("reviewer", ({ connected }) => !connected);
   const assignment = status.broker.roles[0].assignment.id;
   const report = { kind: "implementation", summary: "Not mine to give" };
-  const standIn = open(status, reviewer, { type: "request", seq: 1, request: { do: "report", assignment, seen: 0, report } });
+  const standIn = open(status, reviewer, {
+    type: "request",
+    seq: 1,
+    request: { do: "report", assignment, seen: 0, report },
+  });
   assert.equal((await standIn.hear("an answer", ({ type }) => type === "answer")).refusal.code, "no_assignment");
   standIn.send(stop);
   assert.equal((await standIn.refusal()).code, "forbidden");

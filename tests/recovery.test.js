@@ -17,7 +17,10 @@ async function killBroker(world) {
 for (const [transport, flags] of Object.entries(TRANSPORTS)) {
   test(`${transport}: a broker killed during review loses nothing and repeats nothing`, async (t) => {
     const review = held(reject("KEPT-FINDING"));
-    const world = await createRunWorld(t, { implementer: [change("two\n"), change("three\n")], reviewer: [review, approve()] });
+    const world = await createRunWorld(t, {
+      implementer: [change("two\n"), change("three\n")],
+      reviewer: [review, approve()],
+    });
     await world.start(...flags);
     await world.model.request("reviewer");
     const { assignment } = (await world.role("reviewer")).broker_state;
@@ -40,11 +43,16 @@ for (const [transport, flags] of Object.entries(TRANSPORTS)) {
       security: [never(), never(), never(), report("probe")],
       reviewer: [approve()],
     });
-    writeRegistry(world, [{ id: "custom-security", contract: "probe", prompt: pinned(world, "security.md", "Audit.") }]);
+    writeRegistry(world, [
+      { id: "custom-security", contract: "probe", prompt: pinned(world, "security.md", "Audit.") },
+    ]);
     await world.start(...flags, "--custom-role", "custom-security", PROVIDER, "security", "off");
     await world.model.request("implementer", 2);
     process.kill(piOf(world, "implementer"), "SIGKILL");
-    assert.match(told(await world.model.request("implementer", 3)), /TASK-MARKER[\s\S]*BEFORE-THE-KILL[\s\S]*process was restarted/);
+    assert.match(
+      told(await world.model.request("implementer", 3)),
+      /TASK-MARKER[\s\S]*BEFORE-THE-KILL[\s\S]*process was restarted/,
+    );
 
     await world.model.request("security");
     const { assignment } = (await world.role("custom-security")).broker_state;
@@ -55,8 +63,12 @@ for (const [transport, flags] of Object.entries(TRANSPORTS)) {
     assert.deepEqual([status.broker.roles[2].generation, status.broker.roles[2].assignment.id], [2, assignment.id]);
     assert.equal((await open(status, workerHello(status, "custom-security", 1)).refusal()).code, "stale_generation");
 
-    const everyone = world.processes().map(({ pid }) => pid).concat(["implementer", "reviewer", "custom-security"].map((role) => piOf(world, role)));
-    for (const signal of ["SIGSTOP", "SIGKILL"]) await world.spawn("kill", [`-${signal.slice(3)}`, ...everyone.map(String)]).done;
+    const everyone = world
+      .processes()
+      .map(({ pid }) => pid)
+      .concat(["implementer", "reviewer", "custom-security"].map((role) => piOf(world, role)));
+    for (const signal of ["SIGSTOP", "SIGKILL"])
+      await world.spawn("kill", [`-${signal.slice(3)}`, ...everyone.map(String)]).done;
     await until("everything to be gone", () => !everyone.some(isAlive));
     const { state, next } = await world.workflow();
     assert.deepEqual([state, next], ["interrupted", "pi-tmux-agents resume pi-project-agents --yes"]);
@@ -86,14 +98,20 @@ for (const [transport, flags] of Object.entries(TRANSPORTS)) {
 
 test("respawns are bounded; a closed or shrunken pane can be restarted; a review waits for its reviewer", async (t) => {
   const last = held(change("two\n"));
-  const world = await createRunWorld(t, { implementer: [never(), never(), never(), never(), last], reviewer: [approve()] });
+  const world = await createRunWorld(t, {
+    implementer: [never(), never(), never(), never(), last],
+    reviewer: [approve()],
+  });
   await world.start();
   for (const count of [1, 2, 3, 4]) {
     await world.model.request("implementer", count);
     process.kill(piOf(world, "implementer"), "SIGKILL");
   }
   const { reason, next } = await world.rest();
-  assert.deepEqual([reason, next], ["worker_exited", "pi-tmux-agents restart pi-project-agents --role implementer --yes"]);
+  assert.deepEqual(
+    [reason, next],
+    ["worker_exited", "pi-tmux-agents restart pi-project-agents --role implementer --yes"],
+  );
   assert.match((await world.cli(["report"])).stdout, /killed by SIGKILL/);
   world.tmux("resize-pane", "-t", (await world.role("implementer")).pane_id, "-x", "1");
   await world.ok(["restart", "--role", "implementer", "--yes"]);
@@ -108,8 +126,12 @@ test("respawns are bounded; a closed or shrunken pane can be restarted; a review
 });
 
 test("Ctrl-C leaves a resumable run, and stop leaves nothing of the run's and all else", async (t) => {
-  const stubborn = (name) => bash(`(env -i setsid sh -c 'trap "" TERM HUP; echo $$ > ../${name}; while :; do sleep 1; done' >/dev/null 2>&1 &)`);
-  const world = await createRunWorld(t, { implementer: [stubborn("first"), never(), stubborn("second"), never()], reviewer: [] });
+  const stubborn = (name) =>
+    bash(`(env -i setsid sh -c 'trap "" TERM HUP; echo $$ > ../${name}; while :; do sleep 1; done' >/dev/null 2>&1 &)`);
+  const world = await createRunWorld(t, {
+    implementer: [stubborn("first"), never(), stubborn("second"), never()],
+    reviewer: [],
+  });
   const bystander = world.spawn("sleep", ["999"]).child;
   const pidIn = (name) => until(name, () => world.exists(`../${name}`) && Number(world.read(`../${name}`)));
   const run = world.spawn("pi-tmux-agents", ["run", world.task, ...world.team]);
@@ -125,7 +147,10 @@ test("Ctrl-C leaves a resumable run, and stop leaves nothing of the run's and al
   const second = await pidIn("second");
   await world.ok(["stop", "--yes"]);
   assert.deepEqual([(await resumed.done).code, isAlive(second)], [3, false]);
-  assert.deepEqual(world.processes().map(({ pid }) => pid), [bystander.pid]);
+  assert.deepEqual(
+    world.processes().map(({ pid }) => pid),
+    [bystander.pid],
+  );
 });
 
 test("a damaged text or database is a clear error, never an approval", async (t) => {
@@ -150,11 +175,15 @@ test("a damaged text or database is a clear error, never an approval", async (t)
 });
 
 test("when the disk takes no more, the run says so, and goes on once it does", async (t) => {
-  const world = await createRunWorld(t, { implementer: change("two\n"), reviewer: approve() });
+  const implementer = () => {
+    world.write("big.txt", "a line\n".repeat(200_000));
+    return change("two\n");
+  };
+  const world = await createRunWorld(t, { implementer: [implementer], reviewer: [approve()] });
   // A limit on file size stands in for a full disk, which only root could arrange.
-  const limited = `trap "" XFSZ; ulimit -f 200; exec pi-tmux-agents --json run task ${world.team.join(" ")}`;
+  const limited = `trap "" XFSZ; ulimit -f 1000; exec pi-tmux-agents --json run task ${world.team.join(" ")}`;
   const { code, stdout } = await world.spawn("bash", ["-c", limited]).done;
-  assert.deepEqual([code, JSON.parse(stdout).error?.code], [1, "io_failed"]);
-  assert.notEqual((await world.workflow()).state, "ready");
-  assert.equal((await world.ok(["resume", "--yes"])).broker.workflow.state, "ready");
+  assert.deepEqual([code, JSON.parse(stdout).error?.code], [3, "inspection_failed"]);
+  assert.match((await world.ok(["report"])).waiting_on, /Cannot write .*patch: File too large/);
+  assert.deepEqual([(await world.ok(["resume", "--yes"])).broker.workflow.state, world.calls()], ["ready", [1, 1]]);
 });

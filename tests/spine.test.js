@@ -2,7 +2,19 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { approve, bash, change, createRunWorld, done, reject, together, told, toolNames, toolResults, write } from "./support/runs.js";
+import {
+  approve,
+  bash,
+  change,
+  createRunWorld,
+  done,
+  reject,
+  together,
+  told,
+  toolNames,
+  toolResults,
+  write,
+} from "./support/runs.js";
 import { call, held, report, until } from "./support/world.js";
 
 const twoRounds = () => ({
@@ -57,13 +69,16 @@ for (const flags of [[], ["--rpc-workers"]]) {
     assert.equal((await world.rest()).state, "ready");
     await checkTwoRounds(world);
     const { panes, roles } = await world.status();
-    await world.screen(panes.find((pane) => pane.role === "monitor").id, /ready|pi-tmux-agents land/i);
+    await world.screen(panes.find((pane) => pane.role === "monitor").id, /ready|approv/i);
     await world.screen(roles[1].pane_id, /approved/);
 
     world.type(roles[0].pane_id, "Make it four");
     assert.match(told(await world.model.request("reviewer", 3)), /Make it four/);
     assert.deepEqual([(await world.rest()).round, world.calls()], [3, [4, 3]]);
-    assert.deepEqual((await world.ok(["list"])).sessions.map((run) => run.session), [session]);
+    assert.deepEqual(
+      (await world.ok(["list"])).sessions.map((run) => run.session),
+      [session],
+    );
 
     await world.ok(["stop", "--yes"]);
     await until("the processes to end", () => world.processes().length === 0);
@@ -76,12 +91,19 @@ test("with no configuration every role uses Pi's default model, and a 60 KiB tas
   const world = await createRunWorld(t, { mine: [change("two\n"), approve()] });
   const task = `${"é word ".repeat(7680)}END`;
   await world.ok(["run", task]);
-  assert.deepEqual(world.model.requests.map((request) => told(request).includes(task)), [true, true]);
+  assert.deepEqual(
+    world.model.requests.map((request) => told(request).includes(task)),
+    [true, true],
+  );
 });
 
 test("an invalid report names its field and limit, and nothing runs after a valid one", async (t) => {
   const world = await createRunWorld(t, {
-    implementer: [done({ summary: "😀".repeat(2001) }), approve(), together(done({ summary: "😀".repeat(1500) }), write("late.txt", "x"))],
+    implementer: [
+      done({ summary: "😀".repeat(2001) }),
+      approve(),
+      together(done({ summary: "😀".repeat(1500) }), write("late.txt", "x")),
+    ],
     reviewer: [approve()],
   });
   await world.approved();
@@ -133,7 +155,11 @@ test("a message steers a working role; a follow-up waits until it is about to fi
 test("the plan phase is read-only, and its plan goes to the implementation", async (t) => {
   const lists = { relevant_symbols: [], required_checks: [], risks: [], open_questions: [] };
   const plan = report("plan", { relevant_paths: ["app.txt"], intended_changes: ["PLAN-STEP"], ...lists });
-  const attempts = together(write("early.txt", "x"), bash("touch early.txt"), call("shell", { command: "touch early.txt" }));
+  const attempts = together(
+    write("early.txt", "x"),
+    bash("touch early.txt"),
+    call("shell", { command: "touch early.txt" }),
+  );
   const world = await createRunWorld(t, { implementer: [attempts, plan, change("two\n")], reviewer: [approve()] });
   await world.approved("--implementation-flow", "phased");
   const [planning, afterAttempts, implementing] = world.model.requestsOf("implementer");

@@ -71,14 +71,19 @@ test("a hostile folder name, odd tmux options and a long TMPDIR are harmless; wo
   world.write(join(world.home, ".bashrc"), "sleep 999\n");
   world.write(join(world.agentDir, "models.json"), world.model.modelsFile("$SCRIPTED_KEY"));
   const old = ["new-session", "-d", "-s", "old", ";", "set", "-t", "old", "destroy-unattached", "off"];
-  await world.spawn("tmux", [...old, ";", "set", "-g", "destroy-unattached", "on"], { env: { SCRIPTED_KEY: "old", STALE: "yes" } }).done;
+  await world.spawn("tmux", [...old, ";", "set", "-g", "destroy-unattached", "on"], {
+    env: { SCRIPTED_KEY: "old", STALE: "yes" },
+  }).done;
   const before = world.tmux("show-options", "-g");
   const TMPDIR = join(world.root, "t".repeat(200));
   mkdirSync(TMPDIR);
 
   await world.ok(["start", "task", ...world.team], { env: { SCRIPTED_KEY: "NEW-SECRET", TMPDIR } });
   assert.equal((await world.rest()).state, "ready");
-  assert.deepEqual([...new Set(world.model.requests.map(({ headers }) => headers.authorization))], ["Bearer NEW-SECRET"]);
+  assert.deepEqual(
+    [...new Set(world.model.requests.map(({ headers }) => headers.authorization))],
+    ["Bearer NEW-SECRET"],
+  );
   assert.match(toolResults(world.model.requestsOf("implementer")[1])[0], /^\[\]/);
   assert.equal(world.tmux("show-options", "-g"), before);
   assert.equal((await world.spawn("grep", ["-rl", "NEW-SECRET", world.root]).done).stdout, "");

@@ -17,16 +17,35 @@ export function frame(message) {
 export const controlToken = ({ paths }) => readFileSync(join(paths.coordination, "control.token"), "utf8");
 
 export function workerHello(status, role, generation) {
-  const token = createHash("sha256").update(`${controlToken(status)}/worker/${role}/${generation}`).digest("hex");
+  const token = createHash("sha256")
+    .update(`${controlToken(status)}/worker/${role}/${generation}`)
+    .digest("hex");
   const greeting = { holding: null, model: { provider: "scripted", model: role }, model_usable: true };
-  return { type: "hello", version: core.version(), token: token.slice(0, 32), peer: { as: "worker", role, generation, greeting } };
+  return {
+    type: "hello",
+    version: core.version(),
+    token: token.slice(0, 32),
+    peer: { as: "worker", role, generation, greeting },
+  };
 }
 
 export function open({ paths }, ...frames) {
   const [socket, decoder, heard] = [connect(paths.observer_socket), new core.FrameDecoder(), []];
-  socket.on("error", () => {}).on("data", (bytes) => heard.push(...decoder.push(bytes).map((json) => JSON.parse(json))));
+  socket
+    .on("error", () => {})
+    .on("data", (bytes) => heard.push(...decoder.push(bytes).map((json) => JSON.parse(json))));
   const send = (message) => socket.write(Buffer.isBuffer(message) ? message : frame(message));
   frames.forEach(send);
-  const hear = (what, test) => until(() => `${what} in ${JSON.stringify(heard)}`, () => heard.find(test));
-  return { socket, heard, send, hear, refusal: async () => (await hear("a refusal", ({ type }) => type === "refused")).error };
+  const hear = (what, test) =>
+    until(
+      () => `${what} in ${JSON.stringify(heard)}`,
+      () => heard.find(test),
+    );
+  return {
+    socket,
+    heard,
+    send,
+    hear,
+    refusal: async () => (await hear("a refusal", ({ type }) => type === "refused")).error,
+  };
 }

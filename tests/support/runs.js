@@ -47,15 +47,15 @@ export async function createRunWorld(t, script, options) {
     calls: () => Object.keys(script).map((role) => world.model.requestsOf(role).length),
     workflow: async (...args) => (await status(...args)).broker.workflow,
     /** Waits until the run no longer moves. */
-    rest: async (...args) => (await world.json(["wait", ...args, "--timeout", process.env.TEST_PATIENCE ?? "100"])).data.broker.workflow,
+    rest: async (...args) =>
+      (await world.json(["wait", ...args, "--timeout", process.env.TEST_PATIENCE ?? "100"])).data.broker.workflow,
     role: async (name) => (await status()).roles.find((role) => role.name === name),
     untilRole: (name, test) =>
       until(
         async () => `${name} to be ${test}: ${JSON.stringify((await status()).broker)}`,
         async () => test((await world.role(name)).broker_state),
       ),
-    pidsOf: (pattern) =>
-      world.processes().flatMap(({ pid, command }) => (pattern.test(command) ? [pid] : [])),
+    pidsOf: (pattern) => world.processes().flatMap(({ pid, command }) => (pattern.test(command) ? [pid] : [])),
     /** Types a line into a pane. */
     type(pane, line) {
       world.tmux("send-keys", "-t", pane, "-l", line);

@@ -11,8 +11,24 @@ pub fn plan(size: usize) -> Plan {
     let custom = (1..).filter_map(|number| format!("custom-r{number}").parse().ok());
     let role = |(index, id): (usize, RoleId)| {
         let prompt = Resource { path: "/prompt.md".into(), sha256: Digest::of("") };
-        let custom_role = id.is_custom().then(|| CustomRole { id: id.clone(), contract: Contract::ALL[index % 3], prompt, skills: Vec::new() });
-        (id, RoleSpec { model: None, thinking: Thinking::Off, forced: false, context: None, skills: Vec::new(), custom_role, custom_policy: None })
+        let custom_role = id.is_custom().then(|| CustomRole {
+            id: id.clone(),
+            contract: Contract::ALL[index % 3],
+            prompt,
+            skills: Vec::new(),
+        });
+        (
+            id,
+            RoleSpec {
+                model: None,
+                thinking: Thinking::Off,
+                forced: false,
+                context: None,
+                skills: Vec::new(),
+                custom_role,
+                custom_policy: None,
+            },
+        )
     };
     Plan {
         session: crate::ids::SessionName::for_project("sample", 1),

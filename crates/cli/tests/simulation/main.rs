@@ -49,7 +49,9 @@ fn planted_bugs_are_caught() {
         (Bug::OldWriterSurvives, "two writers"),
         (Bug::ResumesByItself, "replayed"),
     ] {
-        let caught = (0..500).any(|seed| World::new(seed, scratch(), Some(bug), false).play().is_err_and(|broken| broken.contains(expected)));
+        let caught = (0..500).any(|seed| {
+            World::new(seed, scratch(), Some(bug), false).play().is_err_and(|broken| broken.contains(expected))
+        });
         assert!(caught, "{bug:?} went unnoticed");
     }
 }

@@ -24,15 +24,24 @@ impl Oracle {
     pub fn check_step(&self, before: &Run, after: &Run, by_operator: bool) -> Verdict {
         let open: Vec<_> = after.roles.iter().filter_map(|(id, role)| Some((id, role.assignment.as_ref()?))).collect();
         let writing = open.iter().find(|(_, assignment)| assignment.kind == Kind::Implementation);
-        require(writing.is_none_or(|(id, _)| id.is_implementer() && open.len() == 1), "another role works beside the writer")?;
+        require(
+            writing.is_none_or(|(id, _)| id.is_implementer() && open.len() == 1),
+            "another role works beside the writer",
+        )?;
 
         let approved = after.approval.as_ref().and_then(|approval| approval.tree.as_ref());
         require(approved.is_none_or(|tree| self.reviewed.contains(tree)), "a tree is approved without a review of it")?;
 
         let usage = after.usage();
-        require(usage.provider_calls <= self.permits_asked && usage.input_tokens <= self.calls_made, "usage is counted twice")?;
+        require(
+            usage.provider_calls <= self.permits_asked && usage.input_tokens <= self.calls_made,
+            "usage is counted twice",
+        )?;
         require(usage.provider_calls >= self.calls_made, "a call was not counted")?;
-        require(after.allowance.ceilings.max_calls.is_none_or(|most| self.calls_made <= most), "the call ceiling was passed")?;
+        require(
+            after.allowance.ceilings.max_calls.is_none_or(|most| self.calls_made <= most),
+            "the call ceiling was passed",
+        )?;
 
         for (id, now) in open.into_iter().filter(|_| !by_operator) {
             let Some(was) = before.roles[id].assignment.as_ref().filter(|was| was.id == now.id) else { continue };
@@ -48,6 +57,9 @@ impl Oracle {
 
     pub fn check_history(history: &[Record]) -> Verdict {
         let mut seen = HashSet::new();
-        require(history.iter().filter_map(Record::report).all(|report| seen.insert(&report.assignment)), "a report is counted twice")
+        require(
+            history.iter().filter_map(Record::report).all(|report| seen.insert(&report.assignment)),
+            "a report is counted twice",
+        )
     }
 }

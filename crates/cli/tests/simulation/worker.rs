@@ -30,7 +30,20 @@ pub struct Worker {
 impl Worker {
     pub fn new(role: RoleId, generation: u32) -> Self {
         let (inbox, outbox) = Default::default();
-        Self { role, generation, connected: false, inbox, told: None, holding: None, outbox, briefing: (None, None, 0), acknowledged: None, acted_on: None, turn: None, seq: 0 }
+        Self {
+            role,
+            generation,
+            connected: false,
+            inbox,
+            told: None,
+            holding: None,
+            outbox,
+            briefing: (None, None, 0),
+            acknowledged: None,
+            acted_on: None,
+            turn: None,
+            seq: 0,
+        }
     }
 
     fn ask(&mut self, deed: Deed) {
@@ -71,7 +84,13 @@ impl Worker {
 
     pub fn settle(&mut self, ending: Ending) {
         if let Some((duty, _)) = self.turn.take() {
-            self.ask(Deed::Settle { assignment: duty.id, wake: duty.wake, seen: self.briefing.2, ending, last_words: Digest::of("") });
+            self.ask(Deed::Settle {
+                assignment: duty.id,
+                wake: duty.wake,
+                seen: self.briefing.2,
+                ending,
+                last_words: Digest::of(""),
+            });
         }
     }
 
@@ -98,9 +117,19 @@ impl Worker {
             6..8 => self.ask(Deed::Ask { assignment, seen, question: digest }),
             _ => {
                 oracle.files += u32::from(duty.kind == Kind::Implementation && roll > 20);
-                let verdict = (duty.kind == Kind::Review).then_some(if roll < 45 { Verdict::ChangesRequested } else { Verdict::Approved });
-                oracle.reviewed.extend(shown.filter(|tree| verdict == Some(Verdict::Approved) && *tree == oracle.files.to_string()));
-                self.ask(Deed::Report { assignment, seen, report: ReportFacts { kind: duty.kind, digest, verdict, findings: Vec::new() } });
+                let verdict = (duty.kind == Kind::Review).then_some(if roll < 45 {
+                    Verdict::ChangesRequested
+                } else {
+                    Verdict::Approved
+                });
+                oracle.reviewed.extend(
+                    shown.filter(|tree| verdict == Some(Verdict::Approved) && *tree == oracle.files.to_string()),
+                );
+                self.ask(Deed::Report {
+                    assignment,
+                    seen,
+                    report: ReportFacts { kind: duty.kind, digest, verdict, findings: Vec::new() },
+                });
             }
         }
     }

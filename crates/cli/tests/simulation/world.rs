@@ -49,7 +49,8 @@ impl World {
     pub fn new(seed: u64, scratch: &std::path::Path, bug: Option<Bug>, verbose: bool) -> Self {
         let (mut dice, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir_in(scratch).unwrap());
         // Small teams are the usual ones, and reach the later rounds within a seed's steps.
-        let mut plan = agents_core::sample::plan(if seed.is_multiple_of(4) { dice.usize(2..=13) } else { dice.usize(2..=4) });
+        let mut plan =
+            agents_core::sample::plan(if seed.is_multiple_of(4) { dice.usize(2..=13) } else { dice.usize(2..=4) });
         plan.implementation_flow = dice.choice([Flow::Single, Flow::Phased]).unwrap();
         plan.allowance.max_repair_rounds = dice.choice([None, Some(0), Some(2)]).unwrap();
         plan.allowance.ceilings.max_calls = dice.bool().then(|| dice.u64(1..12));
@@ -57,9 +58,30 @@ impl World {
         Database::create(&dir.database(), &Run::new(&plan, Id::from_bytes([0; 16]), None, 0)).unwrap();
         let (workspace, coord) = (Workspace { directory: dir.path.clone(), repository: None }, dir.path.clone());
         let (run_id, created_at) = Default::default();
-        dir.write_manifest(&Manifest { version: MANIFEST_VERSION, run_id, created_at, coord, workspace, brief: Digest::of(""), plan }).unwrap();
+        dir.write_manifest(&Manifest {
+            version: MANIFEST_VERSION,
+            run_id,
+            created_at,
+            coord,
+            workspace,
+            brief: Digest::of(""),
+            plan,
+        })
+        .unwrap();
         let (oracle, workers, launches) = Default::default();
-        Self { dice, engine: Engine::open(&dir).ok(), folder, now: 0, faulty: false, oracle, workers, launches, job: None, bug, verbose }
+        Self {
+            dice,
+            engine: Engine::open(&dir).ok(),
+            folder,
+            now: 0,
+            faulty: false,
+            oracle,
+            workers,
+            launches,
+            job: None,
+            bug,
+            verbose,
+        }
     }
 
     fn engine(&self) -> &Engine {
@@ -101,14 +123,21 @@ impl World {
             if self.run().approval.is_some() || standing.state == State::Failed {
                 return Oracle::check_history(&self.engine().database.history().unwrap());
             }
-            require(standing.reason.is_some() && standing.next.is_some(), "a waiting run does not say why or what to type")?;
+            require(
+                standing.reason.is_some() && standing.next.is_some(),
+                "a waiting run does not say why or what to type",
+            )?;
             self.help()?;
         }
         Err("doing what the run says never brings it to approval".into())
     }
 
     /// Applies a change, with a crash perhaps just before or just after its commit. `None`: no answer got out.
-    fn commit(&mut self, by_operator: bool, change: impl FnOnce(&mut Engine, u64) -> agents_core::Result<Option<Step>>) -> Result<Option<Step>, String> {
+    fn commit(
+        &mut self,
+        by_operator: bool,
+        change: impl FnOnce(&mut Engine, u64) -> agents_core::Result<Option<Step>>,
+    ) -> Result<Option<Step>, String> {
         if self.chance(1) {
             return self.crash().map(|()| None);
         }
@@ -124,7 +153,11 @@ impl World {
             match effect {
                 Effect::Launch { role, generation } => self.launches.push((role.clone(), *generation)),
                 Effect::StartJob { id, job } => self.job = Some((*id, *job)),
-                Effect::Abort { role } => self.workers.iter_mut().filter(|worker| worker.role == *role && worker.connected).for_each(|worker| worker.settle(Ending::Aborted {})),
+                Effect::Abort { role } => self
+                    .workers
+                    .iter_mut()
+                    .filter(|worker| worker.role == *role && worker.connected)
+                    .for_each(|worker| worker.settle(Ending::Aborted {})),
                 Effect::CancelJob => {}
             }
         }
@@ -189,11 +222,14 @@ impl World {
             }
             (3..5, Some(index)) => {
                 let generation = self.workers.remove(index).generation;
-                self.feed(Input::Exited { role, generation, fault: Fault { kind: FaultKind::Exited, detail: None } }).map(drop)
+                self.feed(Input::Exited { role, generation, fault: Fault { kind: FaultKind::Exited, detail: None } })
+                    .map(drop)
             }
             (5, _) => self.command(Command::Restart { role, model: None, thinking: None }, true),
             (6, _) => self.command(Command::Send { role, text: "More".into(), delivery: Delivery::Steer }, true),
-            (7, _) => self.command(if self.now.is_multiple_of(3) { Command::Stop {} } else { Command::Abort { role } }, true),
+            (7, _) => {
+                self.command(if self.now.is_multiple_of(3) { Command::Stop {} } else { Command::Abort { role } }, true)
+            }
             (8, _) => self.reboot().and_then(|()| self.crash()),
             (9, _) => {
                 self.now += self.dice.u64(..100_000);
@@ -227,7 +263,11 @@ impl World {
 
     /// Takes one of the steps that are possible, so that any message can be overtaken. False if there is none.
     fn advance(&mut self) -> Result<bool, String> {
-        let mut actions: Vec<_> = [(!self.launches.is_empty()).then_some(Action::Launch), self.job.map(|_| Action::FinishJob)].into_iter().flatten().collect();
+        let mut actions: Vec<_> =
+            [(!self.launches.is_empty()).then_some(Action::Launch), self.job.map(|_| Action::FinishJob)]
+                .into_iter()
+                .flatten()
+                .collect();
         for (index, worker) in self.workers.iter().enumerate() {
             actions.extend((!worker.connected).then_some(Action::Connect(index)));
             actions.extend((!worker.inbox.is_empty()).then_some(Action::Read(index)));
@@ -268,7 +308,11 @@ impl World {
             self.workers.remove(index);
             return Ok(());
         }
-        let input = Input::Connected { role: role.clone(), generation: *generation, greeting: Greeting { holding: holding.clone(), ..Greeting::default() } };
+        let input = Input::Connected {
+            role: role.clone(),
+            generation: *generation,
+            greeting: Greeting { holding: holding.clone(), ..Greeting::default() },
+        };
         self.workers[index].connected = true;
         self.feed(input).map(drop)
     }
@@ -277,7 +321,9 @@ impl World {
         let Worker { role, generation, outbox, .. } = &self.workers[index];
         let (seq, deed) = outbox[0].clone();
         let seq = if self.bug == Some(Bug::RepeatsLookNew) { self.now } else { seq };
-        let answer = self.feed(Input::Request { role: role.clone(), generation: *generation, seq, deed })?.and_then(|step| step.answer);
+        let answer = self
+            .feed(Input::Request { role: role.clone(), generation: *generation, seq, deed })?
+            .and_then(|step| step.answer);
         // A dropped answer makes the worker repeat its request.
         if let Some(answer) = answer.filter(|_| !self.chance(8)) {
             self.workers[index].answered(answer, &mut self.oracle, self.faulty.then_some(&mut self.dice));
@@ -290,13 +336,22 @@ impl World {
         let (tree, digest) = (Some(self.oracle.files.to_string()), Digest::of(""));
         let outcome = match job {
             _ if self.chance(3) => JobOutcome::Failed { error: digest },
-            Job::Snapshot if self.bug == Some(Bug::VerdictNotCompared) => JobOutcome::Snapshot { tree: self.run().tree().cloned() },
+            Job::Snapshot if self.bug == Some(Bug::VerdictNotCompared) => {
+                JobOutcome::Snapshot { tree: self.run().tree().cloned() }
+            }
             Job::Snapshot => JobOutcome::Snapshot { tree },
             Job::PublishReceipt => JobOutcome::Published { receipt: digest },
             Job::Inspect => {
                 let checks = vec![CheckResult { exit: Some(self.chance(15).into()), millis: 0 }];
                 let paths = PathCounts { prose: 1, frontend: self.dice.u32(..2), other: self.dice.u32(..2) };
-                JobOutcome::Inspected(Candidate { tree, paths, checks, rewritten: false, unsettled: false, evidence: digest })
+                JobOutcome::Inspected(Candidate {
+                    tree,
+                    paths,
+                    checks,
+                    rewritten: false,
+                    unsettled: false,
+                    evidence: digest,
+                })
             }
         };
         self.feed(Input::JobDone { job: id, outcome }).map(drop)

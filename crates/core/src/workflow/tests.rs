@@ -30,7 +30,8 @@ fn role(name: &str) -> RoleId {
 impl Bench {
     fn connected(size: usize) -> Self {
         let plan = crate::sample::plan(size);
-        let mut bench = Self { run: Run::new(&plan, Id::from_bytes([1; 16]), None, 0), plan, now: 0, texts: HashMap::new() };
+        let mut bench =
+            Self { run: Run::new(&plan, Id::from_bytes([1; 16]), None, 0), plan, now: 0, texts: HashMap::new() };
         bench.feed(Input::Boot { tmux_socket: None });
         bench.finish_job(JobOutcome::Snapshot { tree: Some("base".into()) });
         bench.plan.roles.clone().keys().for_each(|id| bench.connect(id));
@@ -42,7 +43,11 @@ impl Bench {
     }
 
     fn connect(&mut self, id: &RoleId) {
-        self.feed(Input::Connected { role: id.clone(), generation: self.run.roles[id].generation, greeting: Greeting::default() });
+        self.feed(Input::Connected {
+            role: id.clone(),
+            generation: self.run.roles[id].generation,
+            greeting: Greeting::default(),
+        });
     }
 
     fn finish_job(&mut self, outcome: JobOutcome) {
@@ -77,12 +82,23 @@ impl Bench {
     }
 
     fn inspect(&mut self, tree: &str) {
-        let (paths, evidence) = (PathCounts { other: 1, ..PathCounts::default() }, self.store(json!(Evidence::default())));
-        self.finish_job(JobOutcome::Inspected(Candidate { tree: Some(tree.into()), paths, checks: Vec::new(), rewritten: false, unsettled: false, evidence }));
+        let (paths, evidence) =
+            (PathCounts { other: 1, ..PathCounts::default() }, self.store(json!(Evidence::default())));
+        self.finish_job(JobOutcome::Inspected(Candidate {
+            tree: Some(tree.into()),
+            paths,
+            checks: Vec::new(),
+            rewritten: false,
+            unsettled: false,
+            evidence,
+        }));
     }
 
     fn implement(&mut self, tree: &str) {
-        self.report(&role("implementer"), json!({"kind": "implementation", "summary": format!("{}END", "i".repeat(1990))}));
+        self.report(
+            &role("implementer"),
+            json!({"kind": "implementation", "summary": format!("{}END", "i".repeat(1990))}),
+        );
         self.inspect(tree);
     }
 
@@ -109,14 +125,24 @@ fn a_team_with_custom_roles_must_stay_up_before_any_work() {
     let mut stable = Bench::connected(6);
     stable.jump();
     assert_eq!(stable.standing().0, State::Active);
-    bench.feed(Input::Exited { role: role("custom-r1"), generation: 1, fault: Fault { kind: FaultKind::Exited, detail: None } });
+    bench.feed(Input::Exited {
+        role: role("custom-r1"),
+        generation: 1,
+        fault: Fault { kind: FaultKind::Exited, detail: None },
+    });
     assert_eq!((bench.standing().0, bench.run.next_deadline(&bench.plan)), (State::Failed, None));
 }
 
 #[test]
 fn a_failing_provider_is_tried_after_each_wait_and_then_left_to_a_person() {
     let mut bench = Bench::connected(2);
-    let fail = |open: Assignment| Deed::Settle { assignment: open.id, wake: open.wake, seen: 0, ending: Ending::Failed { status: Some(500) }, last_words: Digest::of("") };
+    let fail = |open: Assignment| Deed::Settle {
+        assignment: open.id,
+        wake: open.wake,
+        seen: 0,
+        ending: Ending::Failed { status: Some(500) },
+        last_words: Digest::of(""),
+    };
     for wait in PROVIDER_BACKOFF_MILLIS {
         bench.request(&role("implementer"), fail);
         assert_eq!(bench.standing(), (State::Recovering, "provider_unavailable".into()));
