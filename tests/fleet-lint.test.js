@@ -169,7 +169,8 @@ test("the report's digests can be recomputed, and the flags and exit statuses ho
   assert.equal(entry.template.sourceTreeOid, world.git("-C", template, "rev-parse", `${revision}:tpl-agent-repo`));
   assert.equal((await world.ok(["agents", "lint"])).stateSha256, stateSha256);
 
-  variant("elk");
+  world.env.GIT_DEFAULT_HASH = "sha256";
+  assert.deepEqual((await lint("--root", variant("elk"))).report.diagnostics, []);
   const limited = (await lint("--max-repositories", "1")).report;
   assert.deepEqual(
     [codes(limited.diagnostics), limited.summary.omittedRepositories],
@@ -232,6 +233,8 @@ test("the profiles' repository is judged too, and so is a repository that moves 
   };
   atRecheck("exit 1");
   assert.deepEqual(await found(), ["profile.source_finalize_failed", "revision.finalize_failed"]);
+  atRecheck(`${world.real.git} commit -qm Moved --allow-empty`);
+  assert.deepEqual(await found(), ["profile.source_concurrent_change", "revision.concurrent_change"]);
   atRecheck("touch new-file");
   assert.deepEqual(await found(), ["profile.source_concurrent_change", "revision.concurrent_change"]);
   const { report } = await lint();

@@ -53,7 +53,7 @@ pub fn pin(agent: &Agent) -> Result<(Pinned, Repo)> {
             &commit,
         ));
     }
-    let files = repo.files().map_err(reason("agent_repo_drift"))?;
+    let files = repo.files();
     let agreed = |path: &str, limit, on_disk: Result<Vec<u8>>| match files.blob(path, limit) {
         // A checkout may have CRLF where the commit has LF.
         Blob::Found { oid, bytes } if on_disk.is_ok_and(|disk| plain_text(&disk) == plain_text(&bytes)) => {

@@ -13,6 +13,7 @@ use agents_core::fleet::gates::{self, DISPATCH_MARKER, Disposition, Pair, reason
 use agents_core::fleet::limits::DISPATCH_ATTEMPTS;
 use agents_core::fleet::lint::Recheck;
 use agents_core::fleet::records::dispatch::{self as record, ATTEMPT_SUFFIX, Attempt, Ending, RECEIPT_SUFFIX};
+use agents_core::fleet::records::transcript::ECHO_ENTRY;
 use agents_core::fleet::{compose, task};
 use agents_core::receipt::DIGEST_KEY;
 use agents_core::{Error, PROGRAM, Result};
@@ -68,7 +69,7 @@ pub fn run(request: &Request, timeout: Duration) -> Result<Value> {
     let argv = kit.argv(&dir, &["--mode", "json", "--session", &attempt.session_file]);
     gates::check_argv(&argv).map_err(reason("agent_resolution_failed"))?;
     let mut child = kit.child(&records, &dir, &origin.root, argv, (DISPATCH_MARKER, pair.to_string()));
-    child.echo = Some((record::ECHO_ENTRY.into(), json!({"effectCorrelationId": attempt.correlation_id()})));
+    child.echo = Some((ECHO_ENTRY.into(), json!({"effectCorrelationId": attempt.correlation_id()})));
 
     let _turn = take_turn(&records, &lock_path, &attempt)?;
     interrupt::catch();

@@ -66,8 +66,8 @@ fn dispatches(agent: &str) -> Result<Vec<Value>> {
             _ if is_latest() && files::is_locked(&records.path(&format!("ak-{task}.{agent}.lock"))) => "running",
             _ => "no_receipt",
         };
-        let [receipt, answer] =
-            [records.path(&name), records.path(stem).join(ANSWER)].map(|path| path.exists().then_some(path));
+        let [receipt, answer] = [records.path(&name), records.path(stem).join(ANSWER)]
+            .map(|path| path.metadata().is_ok_and(|file| file.len() > 0).then_some(path));
         json!({"task": task, "attemptIndex": index, "state": state, "receiptPath": receipt, "outputPath": answer})
     };
     Ok(attempts.iter().map(summary).collect())

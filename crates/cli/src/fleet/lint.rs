@@ -28,7 +28,7 @@ pub fn run(options: &Options) -> Result<Report> {
     let path = path.canonicalize().unwrap_or(path);
     let home = read.as_ref().and_then(|_| {
         let repo = Repo::holding(path.parent()?).ok()??;
-        Some((repo.files().ok()?, path.strip_prefix(&repo.root).ok()?, repo))
+        Some((repo.files(), path.strip_prefix(&repo.root).ok()?, repo))
     });
     let source = read.map(|(profiles, raw)| ProfileSource {
         label: roots::label(&path),
@@ -95,15 +95,16 @@ fn lint_one(folder: &Path, policy: &Policy, trees: &Trees) -> Repository {
                 "The folder is not the root of a git repository with a commit.",
             ));
         };
+        let files = repo.files();
         let checkout = Checkout {
             revision: &repo.revision,
-            files: &repo.files()?,
+            files: &files,
             templates: &LocalTemplates { folder, trees },
             manifest_on_disk: folder.join(manifest::FILE).symlink_metadata().is_ok(),
             activity: repo.latest_activity()?,
         };
         let mut repository = Repository::lint(folder, &checkout, policy);
-        repository.finalize(repo.recheck());
+        repository.finalize(repo.recheck_through(&files));
         Ok(repository)
     };
     lint().unwrap_or_else(|error: Error| {

@@ -99,7 +99,8 @@ An agent is launched once for each task, whatever comes of it; `agents release` 
 
 Examples:
   pi-tmux-agents agents spawn owl --task 2 --objective \"Map the retry logic\" --report-back manual
-  pi-tmux-agents agents spawn owl --task 2 --objective \"Map the retry logic\" --parent-peer-target \"session-$PI_SESSION_ID\"")]
+  pi-tmux-agents agents spawn owl --task 2 --objective-file ask.md \\
+    --parent-peer-target \"session-$PI_SESSION_ID\"")]
 pub struct Spawn {
     #[command(flatten)]
     call: Call,

@@ -63,17 +63,18 @@ pub fn show(name: Option<&str>) -> Result<Outcome> {
     let agent = Registry::load()?.find(name)?;
     // An agent that no longer resolves still has a history worth seeing.
     let (resolved, history) = (agent.resolve(), history::of(name)?);
-    let text = describe(&agent, &resolved) + &recount(&history);
+    let text = describe(&agent, resolved.as_ref().ok()) + &recount(&history);
     let mut data = json!(history);
     (data["agent"], data["resolved"]) = (json!(agent), json!(resolved.as_ref().ok()));
-    let outcome = Outcome::new(data, text);
     Ok(match resolved {
-        Ok(_) => outcome,
-        Err(error) => outcome.falling_short(Exit::Failed, error),
+        Ok(_) => Outcome::new(data, text),
+        Err(error) => {
+            Outcome::new(data, format!("{text}\n{name} cannot run. {error}")).falling_short(Exit::Failed, error)
+        }
     })
 }
 
-fn describe(Agent { manifest, path }: &Agent, resolved: &Result<Resolved>) -> String {
+fn describe(Agent { manifest, path }: &Agent, resolved: Option<&Resolved>) -> String {
     let mut facts = vec![
         ("Agent", manifest.name.to_string()),
         ("Role", text::one_line(manifest.role.as_deref().unwrap_or_default())),
@@ -84,12 +85,9 @@ fn describe(Agent { manifest, path }: &Agent, resolved: &Result<Resolved>) -> St
         ("Extensions", manifest.extensions.join(", ")),
         ("Activities", manifest.activities.join(", ")),
     ];
-    match resolved {
-        Ok(resolved) => facts.extend([
-            ("Profile", resolved.profile.clone().unwrap_or_default()),
-            ("Skills", resolved.skills.iter().map(|skill| skill.name.as_str()).collect::<Vec<_>>().join(", ")),
-        ]),
-        Err(error) => facts.push(("Problem", format!("{} {}", error.message, error.hint))),
+    if let Some(resolved) = resolved {
+        let skills: Vec<_> = resolved.skills.iter().map(|skill| skill.name.as_str()).collect();
+        facts.extend([("Profile", resolved.profile.clone().unwrap_or_default()), ("Skills", skills.join(", "))]);
     }
     table(
         &facts

@@ -4,7 +4,7 @@ use super::interrupt;
 use crate::host::process::{self, Capture};
 use crate::host::sweep;
 use agents_core::fleet::limits::STARTUP_SECONDS;
-use agents_core::fleet::records::dispatch::{RunStatus, Transcript};
+use agents_core::fleet::records::transcript::{RunStatus, Transcript};
 use agents_core::{Result, text};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;

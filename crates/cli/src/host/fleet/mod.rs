@@ -3,6 +3,7 @@
 pub mod ak;
 pub mod headless;
 pub mod interrupt;
+pub mod objects;
 pub mod origin;
 pub mod repo;
 pub mod terminal;

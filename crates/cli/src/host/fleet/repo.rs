@@ -1,15 +1,13 @@
 //! Reads a repository that someone else may have written, and runs nothing that it names.
 
+use super::objects::Files;
 use crate::host::{git, process};
+use agents_core::fleet::Revision;
 use agents_core::fleet::lint::{ACTIVITY_PATHS, Activity, Recheck};
-use agents_core::fleet::{Blob, Committed, Revision};
 use agents_core::ids::Digest;
 use agents_core::{Error, Result};
-use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
+use std::process::Command;
 
 /// Git with no transport: a partial clone would otherwise fetch through a command of its own choosing.
 pub fn command(dir: &Path, arguments: &[&str]) -> Command {
@@ -60,32 +58,22 @@ impl Repo {
     }
 
     pub fn recheck(&self) -> Recheck {
-        let Revision { commit, status_sha256, .. } = &self.revision;
-        // A filter may have been added since the first look.
-        let status = without_filters(&self.root).and_then(|now| Ok((status(&self.root, &now)?, now)));
-        match (status, head(&self.root)) {
-            (Ok((status, filters)), Ok((_, now, _)))
-                if (&status, &now, &filters) == (status_sha256, commit, &self.unfiltered) =>
-            {
+        self.recheck_through(&self.files())
+    }
+
+    /// Asks for HEAD through the git process that `files` already has.
+    pub fn recheck_through(&self, files: &Files) -> Recheck {
+        match (status(&self.root, &self.unfiltered), files.head()) {
+            (Ok(status), Some(head)) if status == self.revision.status_sha256 && head == self.revision.commit => {
                 Recheck::Unchanged
             }
-            (Ok(_), Ok(_)) => Recheck::Moved,
+            (Ok(_), Some(_)) => Recheck::Moved,
             _ => Recheck::Failed,
         }
     }
 
-    pub fn files(&self) -> Result<Files> {
-        let listing = process::stdout(&mut command(&self.root, &["ls-tree", "-r", "-z", &self.revision.commit]), b"")?;
-        let regular = |entry| {
-            let (mode_and_id, path) = str::from_utf8(entry).ok()?.split_once('\t')?;
-            let oid = mode_and_id.strip_prefix("100")?.rsplit(' ').next()?;
-            Some((path.to_owned(), oid.to_owned()))
-        };
-        Ok(Files {
-            root: self.root.clone(),
-            oids: git::entries(&listing).filter_map(regular).collect(),
-            reader: Mutex::default(),
-        })
+    pub fn files(&self) -> Files {
+        Files::new(&self.root, &self.revision.tree_oid)
     }
 
     pub fn latest_activity(&self) -> Result<Option<Activity>> {
@@ -115,55 +103,6 @@ fn status(root: &Path, unfiltered: &[String]) -> Result<Digest> {
     // Looking inside a submodule would run that one's filters.
     git.env(EMPTY_VARIABLE, "").args(unfiltered).args(STATUS).arg("--ignore-submodules=dirty");
     process::stdout(&mut git, b"").map(Digest::of)
-}
-
-/// The regular files of one commit, all read through one git process.
-pub struct Files {
-    root: PathBuf,
-    oids: HashMap<String, String>,
-    reader: Mutex<Option<Reader>>,
-}
-
-struct Reader(Child);
-
-impl Drop for Reader {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-impl Reader {
-    fn start(root: &Path) -> Option<Self> {
-        let mut git = command(root, &["cat-file", "--batch"]);
-        git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok().map(Self)
-    }
-
-    fn read(&mut self, oid: &str, limit: usize) -> Option<Blob> {
-        self.0.stdin.as_mut()?.write_all(format!("{oid}\n").as_bytes()).ok()?;
-        let (mut output, mut header) = (BufReader::new(self.0.stdout.as_mut()?), String::new());
-        output.read_line(&mut header).ok()?;
-        let size: usize = header.trim_end().split_once(" blob ")?.1.parse().ok()?;
-        if size > limit {
-            return Some(Blob::TooLarge);
-        }
-        let mut bytes = vec![0; size + 1];
-        output.read_exact(&mut bytes).ok()?;
-        bytes.pop();
-        Some(Blob::Found { oid: oid.into(), bytes })
-    }
-}
-
-impl Committed for Files {
-    fn blob(&self, path: &str, limit: usize) -> Blob {
-        let Some(oid) = self.oids.get(path) else { return Blob::Absent };
-        let Ok(mut slot) = self.reader.lock() else { return Blob::Unreadable };
-        let mut reader = slot.take().or_else(|| Reader::start(&self.root));
-        let blob = reader.as_mut().and_then(|reader| reader.read(oid, limit)).unwrap_or(Blob::Unreadable);
-        // After anything but a whole answer, the rest of that answer is still in the pipe.
-        *slot = reader.filter(|_| matches!(blob, Blob::Found { .. }));
-        blob
-    }
 }
 
 /// The tree of the subfolder `folder` at `commit`, if it holds each of `files`.

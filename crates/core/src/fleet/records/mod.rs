@@ -2,6 +2,7 @@
 
 pub mod dispatch;
 pub mod launch;
+pub mod transcript;
 
 use super::manifest::AgentManifest;
 use super::{Revision, without_nulls};
