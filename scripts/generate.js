@@ -17,7 +17,7 @@ function typings() {
   rmSync(folder, { recursive: true });
   const items = lines.map((line) => JSON.parse(line));
   /** @param {any} item */
-  const body = (item) => item.def.trim().replace(/^/gm, "  ");
+  const body = (item) => item.def.trim().replace(/^ */gm, "  ");
   /** @type {Record<string, (item: any) => string>} */
   const forms = {
     fn: (item) => `export declare ${item.def.replace(/^(export )?(declare )?/, "")}`,
@@ -47,7 +47,7 @@ function reference(path = []) {
 /** @type {Record<string, string>} */
 const files = { "npm/addon.d.ts": typings(), "docs/cli.md": reference() };
 for (const [name, schema] of Object.entries(JSON.parse(ask("--json", "_schemas")).data)) {
-  files[`schemas/${name}`] = `${JSON.stringify(schema, null, 2)}\n`;
+  files[`schemas/${name.replace(/(\.schema)?\.json$/, ".schema.json")}`] = `${JSON.stringify(schema, null, 2)}\n`;
 }
 
 if (process.argv.includes("--check")) {

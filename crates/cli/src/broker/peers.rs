@@ -53,7 +53,8 @@ impl Broker {
         match self.welcome(&peer) {
             Ok(messages) => messages.into_iter().for_each(|message| drop(outbox.send(message))),
             Err(error) if error.kind == ErrorKind::Refused => {
-                return Ok(drop(outbox.send(FromBroker::Refused { error })));
+                let _ = outbox.send(FromBroker::Refused { error });
+                return Ok(());
             }
             Err(error) => return Err(error),
         }
@@ -189,7 +190,7 @@ impl Broker {
         self.peers.retain(|_, attached| match &attached.peer {
             Peer::Worker { role, generation, .. } | Peer::Keeper { role, generation } => {
                 let refusal = run.current(role, *generation).err();
-                refusal.map(|error| attached.outbox.send(FromBroker::Refused { error })).is_none()
+                refusal.map(|error| attached.outbox.send(FromBroker::Refused { error }).is_ok()).is_none()
             }
             _ => true,
         });

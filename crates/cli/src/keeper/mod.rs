@@ -36,13 +36,13 @@ enum Happening {
 }
 
 pub fn keep(dir: RunDir, role: RoleId, generation: u32) -> Result<()> {
-    if generation > 1 {
-        // There is one writer only once the last one is gone, with all that it started.
-        sweep::end_marked(&dir.path, Some(role.as_str()));
-    }
     process::adopt_orphans();
     let keeper = Keeper { manifest: dir.manifest()?, dir, role, generation };
     let Some((connection, model, thinking)) = keeper.orders()? else { return Ok(()) };
+    if generation > 1 {
+        // There is one writer only once the last one is gone, with all that it started.
+        sweep::end_marked(&keeper.dir.path, Some(keeper.role.as_str()));
+    }
     // Held to the end: the broker takes its closing for this process's death.
     let mut line = connection.try_clone();
     let Some((how, error)) =
