@@ -10,6 +10,7 @@ pub mod fleet;
 pub mod ids;
 pub mod limits;
 pub mod manifest;
+pub mod observer;
 pub mod policy;
 pub mod prompt;
 pub mod receipt;

@@ -29,6 +29,8 @@ pub const DIFFSTAT_BYTES: usize = 4 * KIB;
 pub const SPECIALIST_EVIDENCE_BYTES: usize = 22 * KIB;
 /// Shared by all failed checks' output in one assignment.
 pub const CHECK_OUTPUT_BYTES: usize = 12 * KIB;
+/// Of what a parent Pi's model is told at once.
+pub const BRIEFING_BYTES: usize = 192 * KIB;
 pub const LAST_WORDS_BYTES: usize = 4 * KIB;
 /// Checks that still rewrite files on this pass have failed.
 pub const CHECK_PASSES: usize = 3;

@@ -2,6 +2,7 @@
 
 pub mod fleet;
 pub mod frames;
+pub mod observer;
 pub mod worker;
 
 use napi_derive::napi;

@@ -220,6 +220,9 @@ pub struct LimitArgs {
     /// Set one budget threshold, such as hard.run.provider_calls=200; the value off lifts it; repeatable
     #[arg(long, value_name = "LEVEL.SCOPE.METRIC=VALUE", help_heading = LIMITS)]
     pub budget_override: Vec<Override>,
+    /// Refuse any of these flags that loosens a limit: they come from a model
+    #[arg(long, hide = true)]
+    pub only_tighten: bool,
 }
 
 impl LimitArgs {
@@ -228,6 +231,9 @@ impl LimitArgs {
         let budget_policy = budgets::overlay(&base.budget_policy, self.budget_enforcement, &self.budget_override)?;
         let mut allowance = Allowance { budget_policy, ..*base };
         self.ceilings().apply(&mut allowance);
+        if self.only_tighten {
+            agents_core::observer::require_no_raise(base, &allowance)?;
+        }
         Ok(allowance)
     }
 

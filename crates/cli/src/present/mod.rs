@@ -1,5 +1,6 @@
 //! A run for its readers: JSON in the predecessor's shapes, text for a terminal, and the Markdown report.
 
+pub mod briefing;
 pub mod progress;
 pub mod projection;
 pub mod report;

@@ -83,6 +83,7 @@ pub fn workflow(view: &RunView) -> Value {
         "next": standing.next,
         "explanation": standing.explanation,
         "waiting_role": standing.role,
+        "outcome_id": agents_core::observer::outcome_id(run, standing),
         "open_findings": run.findings.len(),
         "implementation_flow": plan.implementation_flow,
         "forced_specialists": plan.roles.iter().filter(|(_, spec)| spec.forced).map(|(id, _)| id).collect::<Vec<_>>(),
@@ -132,7 +133,8 @@ pub fn identity(view: &RunView) -> Value {
         "execution_profile": plan.execution_profile,
         "orchestration_config": plan.orchestration_config,
         "project_config": plan.project_config,
-        "paths": {"coordination": manifest.coord},
+        "headless": plan.headless,
+        "paths": {"coordination": manifest.coord, "observer_socket": RunDir::new(&manifest.coord).socket().ok()},
         "roles": roles(view, |_| Value::Null),
     })
 }
@@ -165,13 +167,11 @@ pub fn status(view: &RunView, panes: &[Pane]) -> Value {
         .map(|(command, result)| merged(json!(result), json!({"command": command, "passed": result.passed()})));
     let own = json!({
         "running": view.running,
-        "headless": manifest.plan.headless,
         "approval": approval(view),
         "protection": manifest.plan.protection,
         "workspace": manifest.workspace,
         "limits": merged(json!(run.allowance.ceilings), json!({"max_repair_rounds": run.allowance.max_repair_rounds})),
         "checks": checks.collect::<Vec<_>>(),
-        "paths": {"coordination": manifest.coord, "observer_socket": RunDir::new(&manifest.coord).socket().ok()},
         "roles": roles(view, |id| json!({"broker_state": role_state(view, id)})),
         "panes": panes,
         "files": [],

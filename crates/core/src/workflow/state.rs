@@ -21,6 +21,7 @@ pub struct Run {
     pub cause: Cause,
     pub stage: Stage,
     pub admission: Admission,
+    #[serde(deserialize_with = "crate::observer::distinct_roles")]
     pub roles: BTreeMap<RoleId, Role>,
     pub allowance: Allowance,
     pub repairs: u32,

@@ -45,7 +45,7 @@ pub enum Command {
     /// List runs, the unfinished ones first
     List(list::Args),
     /// Print the task and each round's reports, checks and usage, as Markdown
-    Report(Target),
+    Report(report::Args),
     /// Print a run's change as a patch
     Diff(diff::Args),
     /// Show a run's tmux session in this terminal
@@ -84,7 +84,7 @@ impl Command {
             Self::Wait(args) => status::wait(&args),
             Self::Status(target) => status::show(&target),
             Self::List(args) => list::run(&args),
-            Self::Report(target) => report::run(&target),
+            Self::Report(args) => report::run(&args),
             Self::Diff(args) => diff::run(&args),
             Self::Attach(target) => attach::run(&target.select()?),
             Self::Send(args) => message::send(args),

@@ -3,7 +3,7 @@
 use super::Target;
 use crate::client;
 use crate::output::Outcome;
-use crate::present::{projection, report};
+use crate::present::{briefing, projection, report};
 use crate::store::database::Database;
 use agents_core::Result;
 use agents_core::manifest::Brief;
@@ -11,9 +11,24 @@ use agents_core::prompt::Texts;
 use agents_core::workflow::Record;
 use serde_json::{Value, json};
 
-pub fn run(target: &Target) -> Result<Outcome> {
-    let dir = target.select()?;
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Print only where it stands and each role's latest report, in a size that suits a model
+    #[arg(long)]
+    brief: bool,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let dir = args.target.select()?;
     let view = client::with_approval_checked(client::view(&dir)?);
+    if args.brief {
+        let (markdown, omitted) = briefing::briefing(&dir, &view)?;
+        let outcome_id = agents_core::observer::outcome_id(&view.run, &view.standing);
+        let data = json!({"session": dir.session(), "run_id": dir.run_id(), "outcome_id": outcome_id, "omitted": omitted, "markdown": markdown});
+        return Ok(Outcome::new(data, markdown));
+    }
     let history = Database::open(&dir.database())?.history()?;
     let markdown = report::markdown(&dir, &view, &history)?;
     let reports = history.iter().filter_map(Record::report).map(|reported| {

@@ -1,0 +1,144 @@
+// What the user can do to a run that exists, from a command, the overlay or the tool.
+import { spawnSync } from "node:child_process";
+import { core, executable } from "../../npm/index.js";
+import { choose, confirm } from "./panel.js";
+import { about, data, Refusal } from "./program.js";
+
+/**
+ * @typedef {import("./program.js").Context} Context
+ * @typedef {import("./program.js").Target} Target
+ * @typedef {import("./observer.js").Observers} Observers
+ */
+
+/**
+ * The named run, the only unfinished one, or the one that the user picks.
+ * @param {Context} ctx @param {string} session @param {string} title
+ * @returns {Promise<Target | undefined>}
+ */
+export async function pickRun(ctx, session, title) {
+  if (session) return { session };
+  /** @type {any[]} */
+  const runs = (await data(ctx, ["list"])).sessions.filter((/** @type {any} */ run) => run.valid);
+  if (runs.length === 0)
+    return void ctx.ui.notify("No run is under way. /or-start begins one; /or-dashboard shows earlier ones.");
+  if (runs.length === 1) return runs[0];
+  return choose(
+    ctx,
+    { title },
+    runs.map((run) => [`${run.session}  ${run.dashboard.workflow.state}  ${run.project}`, run]),
+  );
+}
+
+/**
+ * Sends a message, and watches for what comes of it. Gives the result in words.
+ * @param {Context} ctx @param {Observers} observers @param {Target} target @param {string} role @param {string} message
+ */
+export async function send(ctx, observers, target, role, message) {
+  const run = await observers.watch(ctx, target, { fromNow: true });
+  const { next } = await data(ctx, ["send", `--role=${role}`, ...about(run)], { message });
+  if (next) return `Stored for ${role}. ${run.session} has no process: resume it in /or-dashboard.`;
+  return `Sent to ${role} of ${run.session}.`;
+}
+
+/** Asks for the role and the message. @param {Context} ctx @param {Observers} observers @param {Target} target */
+export async function compose(ctx, observers, target) {
+  const run = await data(ctx, ["status", ...about(target)]);
+  const { waiting_role: waiting, reason, explanation } = run.broker.workflow;
+  const said = waiting && (await data(ctx, ["report", ...about(run)])).waiting_on;
+  const text = said ? `${reason === "question" ? `${waiting} asks:` : explanation}\n${said}` : explanation;
+  /** @type {[string, string][]} */
+  const roles = run.roles.map((/** @type {any} */ role) => [`${role.name} (${role.broker_state.state})`, role.name]);
+  const selected = Math.max(
+    0,
+    roles.findIndex(([, name]) => name === waiting),
+  );
+  const role = await choose(ctx, { title: `Send to a role of ${run.session}`, text, selected }, roles);
+  const message = role && (await ctx.ui.editor(`Message for ${role}`));
+  return role && message?.trim() ? send(ctx, observers, run, role, message) : undefined;
+}
+
+/** @param {Context} ctx @param {Target} target @param {AbortSignal} [signal] */
+export async function stop(ctx, target, signal) {
+  const run = await data(ctx, ["status", ...about(target)]);
+  const text = `${run.project}\n${run.broker?.workflow.explanation ?? ""}\nIts workers end. Its files stay, and it can be resumed.`;
+  if (!(await confirm(ctx, `Stop ${run.session}?`, text, signal))) return;
+  await data(ctx, ["stop", "--yes", ...about(run)]);
+  return `Stopped ${run.session}.`;
+}
+
+/** @param {Context} ctx @param {Observers} observers @param {Target} target */
+export async function attach(ctx, observers, target) {
+  const run = await observers.watch(ctx, target, { fromNow: true });
+  try {
+    await data(ctx, ["attach", ...about(run)]);
+    return `Switched to ${run.session}. The tmux prefix, then L, comes back.`;
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.code !== "terminal_required" || ctx.mode !== "tui") throw error;
+  }
+  // This Pi is outside the run's tmux server, so it lends its terminal until the user detaches.
+  const failure = await ctx.ui.custom((tui, _theme, _keys, done) => {
+    tui.stop();
+    const { status, stderr } = spawnSync(executable, ["attach", ...about(run)], {
+      stdio: ["inherit", "inherit", "pipe"],
+    });
+    tui.start();
+    tui.requestRender(true);
+    done(status === 0 ? "" : `Could not attach. ${stderr}`);
+    return { render: () => [], invalidate() {} };
+  });
+  if (failure) throw new Error(core.printable(String(failure)));
+  return `Back from ${run.session}.`;
+}
+
+/**
+ * Gives a command that sets a run going. A headless run is supervised by that command, so it is not waited for.
+ * @param {Context} ctx @param {Observers} observers @param {any} run @param {string[]} command
+ */
+async function setGoing(ctx, observers, run, command) {
+  const place = { cwd: ctx.cwd };
+  const going = observers.revive(ctx, run, () => data(place, [...command, "--yes", ...about(run)]));
+  if (run.headless) going.catch((error) => observers.warn(ctx, error));
+  else await going;
+  return `${run.session} goes on.`;
+}
+
+/** @param {Context} ctx @param {Observers} observers @param {any} run An entry of `list`. */
+export async function oneMoreRound(ctx, observers, run) {
+  const sure = await confirm(ctx, `Allow ${run.session} one more repair round?`, run.dashboard.workflow.explanation);
+  return sure ? setGoing(ctx, observers, run, ["continue"]) : undefined;
+}
+
+/** @param {Context} ctx @param {Observers} observers @param {any} run An entry of `list`. */
+export async function resume(ctx, observers, run) {
+  const { explanation, next } = run.dashboard.workflow;
+  // At a limit, the run's own next command has the flag that raises it.
+  const [, flag, proposed] = next?.match(/ resume \S+ --yes (\S+) (\S+)$/) ?? [];
+  const value = flag && (await ctx.ui.editor(`${explanation} Resume with ${flag}`, proposed))?.trim();
+  if (flag) return value ? setGoing(ctx, observers, run, ["resume", `${flag}=${value}`]) : undefined;
+  const sure = await confirm(
+    ctx,
+    `Resume ${run.session}?`,
+    `${explanation}\nAny delivery that is in doubt is repeated.`,
+  );
+  return sure ? setGoing(ctx, observers, run, ["resume"]) : undefined;
+}
+
+/** @param {Context} ctx @param {Observers} observers @param {any} run An entry of `list`. */
+export async function land(ctx, observers, run) {
+  if (
+    !(await confirm(
+      ctx,
+      `Land ${run.session}?`,
+      `This commits the approved change onto your branch in ${run.project}.`,
+    ))
+  )
+    return;
+  try {
+    const { commit, duplicate } = await data(ctx, ["land", "--yes", ...about(run)]);
+    return `${duplicate ? "Already landed" : "Landed"} as ${commit.slice(0, 12)}.`;
+  } catch (error) {
+    if (!(error instanceof Refusal) || !error.message.includes("--repair")) throw error;
+    const sure = await confirm(ctx, "Open a reviewed round to resolve this?", error.message);
+    return sure ? setGoing(ctx, observers, run, ["land", "--repair"]) : undefined;
+  }
+}

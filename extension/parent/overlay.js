@@ -1,0 +1,155 @@
+// /or-dashboard: every run, and what can be done to it.
+import { attach, compose, land, oneMoreRound, resume, stop } from "./actions.js";
+import { observe } from "./observer.js";
+import { choose, panel } from "./panel.js";
+import { about, data, messageOf, words } from "./program.js";
+
+/**
+ * @typedef {import("./program.js").Context} Context
+ * @typedef {import("./observer.js").Observers} Observers
+ * @typedef {(ctx: Context, observers: Observers, run: any) => Promise<string | undefined>} Action
+ */
+
+const REFRESH_PAUSE_MS = 300;
+
+/** @type {import("./panel.js").Content["colour"]} */
+const patchColour = (line) =>
+  line.startsWith("+")
+    ? "toolDiffAdded"
+    : line.startsWith("-")
+      ? "toolDiffRemoved"
+      : line.startsWith("@@")
+        ? "accent"
+        : undefined;
+/** @type {import("./panel.js").Content["colour"]} */
+const headingColour = (line) => (line.startsWith("#") ? "mdHeading" : undefined);
+
+/** @param {string} command @param {import("./panel.js").Content["colour"]} [colour] @returns {Action} */
+const page = (command, colour) => async (ctx, _observers, run) => {
+  const text = await words(ctx, [command, ...about(run)]);
+  await panel(ctx, { title: `${command} ${run.session}`, text: text || "No file differs.", colour });
+  return undefined;
+};
+
+/** @type {Action} */
+async function doctor(ctx, _observers, run) {
+  const text = await words(ctx, ["doctor", ...(run?.project ? [`--project=${run.project}`] : [])]);
+  await panel(ctx, { title: "doctor", text });
+  return undefined;
+}
+
+/** By key. @type {Record<string, [string, Action]>} */
+const ACTIONS = {
+  enter: ["attach", attach],
+  i: ["status", page("status")],
+  r: ["report", page("report", headingColour)],
+  d: ["diff", page("diff", patchColour)],
+  m: ["message", compose],
+  c: ["continue", oneMoreRound],
+  u: ["resume", resume],
+  l: ["land", land],
+  s: ["stop", (ctx, _observers, run) => stop(ctx, run)],
+  o: ["doctor", doctor],
+};
+const HINT = [
+  ...Object.entries(ACTIONS).map(([key, [name]]) => `${key === "enter" ? "Enter" : key}\u00a0${name}`),
+  "Esc\u00a0close",
+].join(" · ");
+
+/** @param {{ cwd: string }} place @returns {Promise<any[]>} */
+async function listRuns(place) {
+  const { sessions, retained } = await data(place, ["list", "--all"]);
+  return [...sessions, ...retained];
+}
+
+/** @param {any[]} runs */
+function labels(runs) {
+  const width = Math.max(...runs.map((run) => run.session.length));
+  return runs.map(({ session, valid, dashboard, approval }) => {
+    const { workflow, usage } = dashboard ?? {};
+    const state = !valid ? "unreadable" : approval?.landed ? "landed" : (workflow?.state ?? "retained");
+    const progress = workflow ? `round ${workflow.round}  $${usage.cost_total.toFixed(2)}` : "";
+    return `${session.padEnd(width)}  ${state.padEnd(15)}  ${progress}`;
+  });
+}
+
+/** @param {any} run */
+function details(run) {
+  if (!run) return "No runs yet. /or-start TASK begins one.";
+  if (!run.valid) return run.error.message;
+  const team = run.roles.map((/** @type {any} */ role) => role.name).join(", ");
+  const standing = run.predecessor ? "Made by pi-tmux-orchestrator: read-only." : run.dashboard.workflow.explanation;
+  return `${run.project}\n${team}\n${standing}`;
+}
+
+/** Shows the runs, kept current by their brokers, until a key is pressed. @param {Context} ctx @param {string} note @param {string} [selectedId] */
+async function pick(ctx, note, selectedId) {
+  const place = { cwd: ctx.cwd };
+  let runs = await listRuns(place);
+  const position = (/** @type {string | undefined} */ id) =>
+    Math.max(
+      0,
+      runs.findIndex((run) => run.run_id === id),
+    );
+  const content = {
+    title: "Runs",
+    choices: labels(runs),
+    selected: position(selectedId),
+    keys: Object.keys(ACTIONS),
+    hint: HINT,
+    describe: (/** @type {number} */ index) => [details(runs[index]), note].filter(Boolean).join("\n\n"),
+  };
+  /** @type {import("../connection.js").Connection[]} */
+  let connections = [];
+  /** @type {NodeJS.Timeout | undefined} */
+  let timer;
+  let open = true;
+  const answer = await panel(ctx, content, {
+    opened(shown) {
+      const refresh = async () => {
+        timer = undefined;
+        const fresh = await listRuns(place).catch(() => runs);
+        if (!open) return;
+        const id = runs[shown.index]?.run_id;
+        runs = fresh;
+        [content.choices, shown.index] = [labels(runs), position(id)];
+        shown.tui.requestRender();
+      };
+      const changed = () => {
+        timer ??= setTimeout(refresh, REFRESH_PAUSE_MS);
+      };
+      connections = runs
+        .filter((run) => run.valid && run.running)
+        .map((run) => observe(run, { message: changed, lost: changed }));
+    },
+  }).finally(() => {
+    open = false;
+    clearTimeout(timer);
+    for (const connection of connections) connection.close();
+  });
+  if (!answer || ctx.mode === "tui") return answer && { key: answer.key, run: runs[answer.index] };
+  const key = await choose(
+    ctx,
+    { title: details(runs[answer.index]) },
+    Object.entries(ACTIONS).map(([key, [name]]) => [name, key]),
+  );
+  return key && { key, run: runs[answer.index] };
+}
+
+/** @param {Context} ctx @param {Observers} observers */
+export async function overlay(ctx, observers) {
+  let picked = await pick(ctx, "");
+  while (picked) {
+    const { key, run } = picked;
+    const [name, action] = ACTIONS[key];
+    let note = "";
+    try {
+      if (run?.valid || action === doctor) note = (await action(ctx, observers, run)) ?? "";
+      if (run?.valid && action === attach) return note;
+    } catch (error) {
+      note = `Cannot ${name}. ${messageOf(error)}`;
+    }
+    if (ctx.mode !== "tui") return note;
+    picked = await pick(ctx, note, run?.run_id);
+  }
+}

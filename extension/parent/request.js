@@ -1,0 +1,125 @@
+// A start request, from the tool's parameters or the options dialog, as the executable's flags.
+// Values are passed on as they are: the executable alone knows what is valid.
+
+/**
+ * @typedef {{ provider?: string, model?: string, thinking?: string }} Choice
+ * @typedef {Record<string, any>} Request The tool's parameters, and `own`: what only the user may choose.
+ */
+
+/** Parameter names and their flags. A list repeats its flag. */
+const VALUES = {
+  project: "project",
+  session: "session",
+  profile: "profile",
+  implementationFlow: "implementation-flow",
+  maxRepairRounds: "max-repair-rounds",
+  maxCost: "max-cost",
+  maxTokens: "max-tokens",
+  maxCalls: "max-calls",
+  maxTime: "max-time",
+  setup: "setup",
+  checks: "check",
+  forceSpecialists: "force-specialist",
+  workspaceRelevantPaths: "workspace-relevant-path",
+};
+/** The flags for true and for false. */
+const SWITCHES = {
+  worktree: ["worktree", "no-worktree"],
+  withProbe: ["with-probe", "without-probe"],
+  withPlaywright: ["with-playwright", "without-playwright"],
+  withDjangoExpert: ["with-django-expert", "without-django-expert"],
+  workspaceCapsule: ["workspace-capsule", "no-workspace-capsule"],
+  projectCustomRoles: ["", "no-project-custom-roles"],
+  rpcWorkers: ["rpc-workers", ""],
+  approveProject: ["approve-project", ""],
+};
+const TEXTS = { task: "task", probeTask: "probe-task", playwrightTask: "playwright-task", djangoTask: "django-task" };
+const STRUCTURED = [
+  "contextCapsule",
+  "useParentModel",
+  "modelOverrides",
+  "budgetOverrides",
+  "workerContext",
+  "workerSkills",
+];
+const BUILT_IN = ["implementer", "reviewer", "probe", "playwright", "django"];
+
+export const START_PARAMETERS = [...[VALUES, SWITCHES, TEXTS].flatMap(Object.keys), ...STRUCTURED];
+
+/** @param {string} name @param {unknown} value @returns {[string, any][]} */
+function fields(name, value) {
+  if (value === undefined) return [];
+  if (value && typeof value === "object" && !Array.isArray(value)) return Object.entries(value);
+  throw new Error(`${name} must be an object; the tmux-orchestrator skill shows its fields.`);
+}
+
+/** @param {Request} request @param {Choice} parent */
+function modelFlags({ modelOverrides, useParentModel }, parent) {
+  const { all, ...byRole } = Object.fromEntries(fields("modelOverrides", modelOverrides));
+  const unknown = Object.keys(byRole).find((role) => !BUILT_IN.includes(role));
+  if (unknown) throw new Error(`modelOverrides is for all, ${BUILT_IN.join(", ")}; not for ${unknown}.`);
+  const shared = { ...(useParentModel ? parent : {}), ...Object.fromEntries(fields("modelOverrides.all", all)) };
+  const flags = parent.model ? [`--fallback-model=${parent.provider}/${parent.model}`] : [];
+  if (parent.thinking) flags.push(`--fallback-thinking=${parent.thinking}`);
+  const { provider, model, thinking, ...other } = shared;
+  // `--model` takes both parts; one part alone has to be given role by role.
+  const whole = provider && model;
+  if (whole) flags.push(`--model=${provider}/${model}`);
+  if (thinking) flags.push(`--thinking=${thinking}`);
+  for (const role of BUILT_IN) {
+    const own = Object.fromEntries(fields(`modelOverrides.${role}`, byRole[role]));
+    const choice = Object.entries({ ...other, ...(whole ? {} : { provider, model }), ...own });
+    flags.push(...choice.flatMap(([field, value]) => (value ? [`--${role}-${field}=${value}`] : [])));
+  }
+  return flags;
+}
+
+/** @param {unknown} overrides */
+const budgetFlags = (overrides) =>
+  fields("budgetOverrides", overrides).flatMap(([level, scopes]) =>
+    level === "enforcement"
+      ? [`--budget-enforcement=${scopes}`]
+      : fields(`budgetOverrides.${level}`, scopes).flatMap(([scope, metrics]) =>
+          fields(`budgetOverrides.${level}.${scope}`, metrics).map(
+            ([metric, value]) => `--budget-override=${level}.${scope}.${metric}=${value ?? "off"}`,
+          ),
+        ),
+  );
+
+/** @param {Request} request @param {Choice} parent The model of this Pi. */
+export function startFlags(request, parent) {
+  const flags = [...modelFlags(request, parent), ...budgetFlags(request.budgetOverrides)];
+  for (const [name, flag] of Object.entries(VALUES)) {
+    flags.push(...[request[name] ?? []].flat().map((value) => `--${flag}=${value}`));
+  }
+  for (const [name, [on, off]] of Object.entries(SWITCHES)) {
+    if (request[name] === undefined) continue;
+    if (typeof request[name] !== "boolean") throw new Error(`${name} must be true or false.`);
+    const flag = request[name] ? on : off;
+    if (flag) flags.push(`--${flag}`);
+  }
+  for (const [name, flag] of Object.entries({ workerContext: "worker-context", workerSkills: "worker-skill" })) {
+    for (const [role, values] of fields(name, request[name])) {
+      flags.push(...[values].flat().map((value) => `--${flag}=${role}=${value}`));
+    }
+  }
+  if (request.checks?.length === 0) flags.push("--no-checks");
+  for (const { name, provider, model, thinking } of request.own?.customRoles ?? []) {
+    flags.push("--custom-role", name, provider, model, thinking);
+  }
+  return [...flags, ...(request.own?.writable ?? []).map((/** @type {string} */ path) => `--writable=${path}`)];
+}
+
+/** @param {Request} request */
+export function startTexts(request) {
+  const texts = Object.fromEntries(Object.entries(TEXTS).map(([name, flag]) => [flag, request[name]]));
+  const section = (/** @type {[string, unknown]} */ [name, value]) => {
+    const heading = name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+    const body = Array.isArray(value) ? value.map((item) => `- ${item}`).join("\n") : value;
+    return body ? [`${heading}:\n${body}`] : [];
+  };
+  const { contextCapsule: capsule } = request;
+  const background =
+    typeof capsule === "string" ? capsule : fields("contextCapsule", capsule).flatMap(section).join("\n\n");
+  return { ...texts, "context-capsule": background || undefined };
+}

@@ -1,0 +1,91 @@
+// Starting a run: one preview, which the user confirms, changes or cancels.
+import { truncateToWidth } from "@earendil-works/pi-tui";
+import { askTrust, changeOne } from "./options.js";
+import { panel } from "./panel.js";
+import { data, messageOf, Refusal } from "./program.js";
+import { startFlags, startTexts } from "./request.js";
+
+/**
+ * @typedef {import("./program.js").Context} Context
+ * @typedef {import("./request.js").Request} Request
+ */
+
+const TASK_COLUMNS = 145;
+
+/** The controller's own folder is no project. */
+export const inController = () => Boolean(process.env.PI_TMUX_AGENTS_CONTROLLER);
+
+/** @param {Request} request @param {any} plan The `data` of a dry run. @param {string} note */
+function previewText(request, plan, note) {
+  const task = request.task.trim().replace(/\s+/g, " ");
+  const commands = [...plan.checks, plan.setup, plan.notify].filter(Boolean);
+  // The summary shortens long lines, and nobody may confirm a command that they have not seen whole.
+  const shortened = commands.some(
+    (command) => !plan.summary.some((/** @type {string} */ line) => line.includes(command)),
+  );
+  const skills = Object.values(plan.worker_resources.skills).flat();
+  const shortTask = truncateToWidth(task, TASK_COLUMNS, "").replaceAll("\x1b[0m", "");
+  return [
+    `Task: ${shortTask}${shortTask === task ? "" : "…"}`,
+    `In: ${plan.project}`,
+    ...plan.summary,
+    ...(plan.trust.child_bypass ? ["Trust: workers load the project's .pi folder"] : []),
+    ...(plan.writable.length ? [`Read-only shells may write: ${plan.writable.join(", ")}`] : []),
+    ...(skills.length ? [`Skills: ${skills.join(", ")}`] : []),
+    ...(shortened ? ["The commands in full:", ...commands.map((command) => `$ ${command}`)] : []),
+    ...[...plan.warnings, note].filter(Boolean).map((warning) => `Note: ${warning}`),
+  ].join("\n");
+}
+
+/**
+ * Gives the `data` of `start`, or nothing if the user cancels.
+ * @param {Context} ctx
+ * @param {import("./observer.js").Observers} observers
+ * @param {Request} asked
+ * @param {{ byModel?: boolean, signal?: AbortSignal }} [options]
+ */
+export async function start(ctx, observers, asked, { byModel = false, signal } = {}) {
+  const parent = { provider: ctx.model?.provider, model: ctx.model?.id, thinking: ctx.thinkingLevel };
+  /** @param {Request} request @param {string[]} flags */
+  const call = (request, ...flags) =>
+    data(ctx, ["start", ...startFlags(request, parent), ...flags], startTexts(request));
+  /** @param {Request} request @param {string[]} flags */
+  const preview = (request, ...flags) => call(request, "--dry-run", "--skip-model-check", ...flags);
+
+  let request = { ...asked, approveProject: false };
+  let note = "";
+  const guard = byModel ? ["--only-tighten"] : [];
+  let plan = await preview(request, ...guard).catch((error) => {
+    if (!(error instanceof Refusal) || error.code !== "checkout_busy" || asked.worktree === false) throw error;
+    note = "Another run writes in this checkout, so this one gets a worktree.";
+    return preview(Object.assign(request, { worktree: true }), ...guard);
+  });
+  if (asked.approveProject === true) {
+    request.approveProject = await askTrust(ctx, plan, signal);
+    plan = await preview(request);
+  }
+  while (!signal?.aborted) {
+    const content = {
+      title: `Start ${plan.session}?`,
+      text: previewText(request, plan, note),
+      choices: ["Start", "Options…"],
+      mustRead: true,
+      colour: (/** @type {string} */ line) =>
+        /^(Note|Trust): /.test(line) ? /** @type {const} */ ("warning") : undefined,
+    };
+    const answer = await panel(ctx, content, { signal });
+    if (!answer) break;
+    if (answer.index === 0) {
+      ctx.ui.setStatus("tmux-orchestrator-start", `${plan.session}: starting`);
+      const started = await call(request).finally(() => ctx.ui.setStatus("tmux-orchestrator-start", undefined));
+      await observers.watch(ctx, started);
+      return started;
+    }
+    try {
+      const changed = { ...request, ...(await changeOne(ctx, request, plan)) };
+      [plan, request, note] = [await preview(changed), changed, ""];
+    } catch (error) {
+      note = `Not changed. ${messageOf(error)}`;
+    }
+  }
+}
