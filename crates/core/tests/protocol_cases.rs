@@ -6,9 +6,7 @@ use serde_json::Value;
 
 fn cases(name: &str) -> Vec<Value> {
     let repeat = |found: &regex_lite::Captures| found[2].repeat(found[1].parse().unwrap());
-    let table = regex_lite::Regex::new(r"<(\d+) (.)>")
-        .unwrap()
-        .replace_all(include_str!("../../../tests/protocol-cases.json"), repeat);
+    let table = regex_lite::Regex::new(r"<(\d+) (.)>").unwrap().replace_all(include_str!("../../../tests/protocol-cases.json"), repeat);
     serde_json::from_str::<Value>(&table).unwrap()[name].as_array().unwrap().clone()
 }
 
@@ -26,10 +24,7 @@ fn frames_get_the_tables_verdicts() {
 #[test]
 fn reports_get_the_tables_verdicts() {
     for (index, case) in cases("reports").iter().enumerate() {
-        match (
-            report::validate(case["kind"].as_str().unwrap().parse().unwrap(), &case["report"]),
-            case["problem"].as_str(),
-        ) {
+        match (report::validate(case["kind"].as_str().unwrap().parse().unwrap(), &case["report"]), case["problem"].as_str()) {
             (Ok(_), None) => {}
             (Err(error), Some(problem)) if error.message.contains(problem) => {}
             (verdict, expected) => panic!("report {index}: expected {expected:?}, got {verdict:?}"),

@@ -1,24 +1,64 @@
-//! The monitor pane.
+//! The monitor pane. It is drawn when the supervisor has an event, and never on a timer.
+
+mod approval_watch;
+mod content;
+mod layout;
+#[cfg(test)]
+mod tests;
 
 use crate::supervisor::{Display, Event};
 use agents_core::view::RunView;
-use std::io::Write;
+use approval_watch::ApprovalWatch;
+use nix::sys::termios::{self, LocalFlags, SetArg};
+use ratatui::backend::CrosstermBackend;
+use ratatui::style::Color;
+use ratatui::widgets::Paragraph;
+use ratatui::{Frame, Terminal};
+use std::io::Stdout;
 use std::sync::mpsc::Sender;
 
-pub struct Screen;
+pub struct Screen {
+    /// Absent without a terminal. The run matters more than its picture, so no failure to draw ends it.
+    terminal: Option<Terminal<CrosstermBackend<Stdout>>>,
+    colour: bool,
+    events: Sender<Event>,
+    watch: Option<ApprovalWatch>,
+}
 
 impl Screen {
-    pub fn open(_events: Sender<Event>) -> Self {
-        Self
+    pub fn open(events: Sender<Event>) -> Self {
+        // Keys typed into this pane by mistake would otherwise be echoed over the picture.
+        if let Ok(mut modes) = termios::tcgetattr(std::io::stdin()) {
+            modes.local_flags.remove(LocalFlags::ECHO);
+            let _ = termios::tcsetattr(std::io::stdin(), SetArg::TCSANOW, &modes);
+        }
+        let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        Self { terminal: Terminal::new(CrosstermBackend::new(std::io::stdout())).ok(), colour, events, watch: None }
     }
 }
 
 impl Display for Screen {
     fn show(&mut self, view: &RunView) {
-        let _ = write!(
-            std::io::stdout(),
-            "\x1b[H\x1b[2J{}",
-            agents_core::text::printable(&crate::present::text::status(view))
-        );
+        let mut view = view.clone();
+        if view.approved_tree().is_none() || view.is_landed() {
+            self.watch = None;
+        } else {
+            let start = || ApprovalWatch::start(view.manifest.workspace.checkout().into(), self.events.clone());
+            if let Some(tree) = self.watch.get_or_insert_with(start).tree() {
+                view.compare_worktree(tree.as_deref());
+            }
+        }
+        if let Some(terminal) = &mut self.terminal {
+            let _ = terminal.draw(|frame| draw(frame, &view, &jiff::tz::TimeZone::system(), self.colour));
+        }
+    }
+}
+
+fn draw(frame: &mut Frame, view: &RunView, zone: &jiff::tz::TimeZone, colour: bool) {
+    let area = frame.area();
+    let content = content::of(view, zone, area.width.into());
+    frame.render_widget(Paragraph::new(layout::fit(content, area.width.into(), area.height.into())), area);
+    if !colour {
+        frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
     }
 }

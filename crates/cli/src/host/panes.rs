@@ -1,4 +1,5 @@
 //! A run's tmux session: the monitor and the two main roles in its first window, two specialists in each further one.
+//! A team too large for the monitor's share of that window leaves all of it to the monitor.
 //!
 //! Only ids are used as targets, and options are set on our own session, windows and panes alone.
 
@@ -33,6 +34,8 @@ pub struct Pane {
     pub title: String,
     #[serde(skip)]
     usable: bool,
+    #[serde(skip)]
+    height: usize,
 }
 
 /// Tells a run's session from any other of the same name or id, in a form that tmux cannot misread.
@@ -47,6 +50,11 @@ fn label(script: Script, pane: &str, name: &str) -> Script {
         .then(["set-option", "-p", "-t", pane, "remain-on-exit", "on"])
         .then(["set-option", "-w", "-t", pane, "pane-border-status", "top"])
         .then(["set-option", "-w", "-t", pane, "pane-border-format", &border])
+}
+
+/// A small team always shares; a large one only if the monitor keeps a row for each role, and some for the rest.
+fn shares_window(monitor: &Pane, team: &[RoleId]) -> bool {
+    team.len() <= 5 || monitor.height * 38 / 100 >= team.len() + 5
 }
 
 impl Session {
@@ -115,7 +123,7 @@ impl Session {
             (Some(pane), _) => {
                 open(&["split-window", if position % 2 == 0 { "-hb" } else { "-h" }, "-t", &pane.id]).ok()
             }
-            (None, Some(pane)) if position < 2 => open(&["split-window", "-vb", "-l", "62%", "-t", &pane.id]).ok(),
+            (None, Some(pane)) if position < 2 && shares_window(pane, team) => open(&["split-window", "-vb", "-l", "62%", "-t", &pane.id]).ok(),
             (None, _) => None,
         };
         let window = team[position & !1..].iter().take(2).map(|member| member.as_str().trim_start_matches("custom-"));
@@ -150,6 +158,7 @@ pub fn list(tmux: &Tmux, run_dir: &Path) -> Result<Vec<Pane>> {
             window: window.into(),
             command: command.into(),
             title: title.into(),
+            height: height.parse().ok()?,
             usable: width.parse::<u32>().ok()? >= USABLE.0 && height.parse::<u32>().ok()? >= USABLE.1,
         })
     };
