@@ -23,14 +23,18 @@ test("the addon gives the verdicts of the table that the core is tested with", (
 test("a bad frame costs only its connection, and a worker's token gives no other power", async (t) => {
   const implementation = held(change("two\n"));
   const world = await createRunWorld(t, { implementer: [implementation], reviewer: [approve()] });
-  await world.start("--rpc-workers");
+  const run = world.run();
   await world.model.request("implementer");
   const status = await world.status();
   assert.equal(statSync(status.paths.observer_socket).mode & 0o777, 0o600);
   const reviewer = workerHello(status, "reviewer", 1);
   const stop = { type: "command", id: "b".repeat(32), command: { action: "stop" } };
   const operator = { ...reviewer, peer: { as: "operator" } };
-  const observer = { ...reviewer, token: readFileSync(`${status.paths.coordination}/observer.token`, "utf8"), peer: { as: "observer" } };
+  const observer = {
+    ...reviewer,
+    token: readFileSync(`${status.paths.coordination}/observer.token`, "utf8"),
+    peer: { as: "observer" },
+  };
   for (const [code, ...frames] of [
     ["frame_malformed", "{"],
     ["frame_too_large", Buffer.from([255, 255, 255, 255])],
@@ -52,12 +56,16 @@ test("a bad frame costs only its connection, and a worker's token gives no other
   await world.untilRole("reviewer", ({ connected }) => !connected);
   const assignment = status.broker.roles[0].assignment.id;
   const report = { kind: "implementation", summary: "Not mine to give" };
-  const standIn = open(status, reviewer, { type: "request", seq: 1, request: { do: "report", assignment, seen: 0, report } });
+  const standIn = open(status, reviewer, {
+    type: "request",
+    seq: 1,
+    request: { do: "report", assignment, seen: 0, report },
+  });
   assert.equal((await standIn.hear("an answer", ({ type }) => type === "answer")).refusal.code, "no_assignment");
   standIn.send(stop);
   assert.equal((await standIn.refusal()).code, "forbidden");
   process.kill(keeper, "SIGCONT");
 
   implementation.release();
-  assert.deepEqual([(await world.rest()).state, world.calls()], ["ready", [1, 1]]);
+  assert.deepEqual([(await run).code, world.calls()], [0, [1, 1]]);
 });
