@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chmodSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -16,7 +16,7 @@ import {
   told,
   toolResults,
 } from "./support/runs.js";
-import { isAlive } from "./support/world.js";
+import { isAlive, say, stagedPackage } from "./support/world.js";
 
 const canonical = (value) =>
   JSON.stringify(value, (_, field) =>
@@ -232,4 +232,34 @@ test("odd configuration, names, binaries, masks and submodules hide nothing, and
   assert.equal(world.git("-C", "../clone", "write-tree"), approval.tree, applied.stderr);
   await world.ok(["land", "--yes"]);
   assert.equal(world.git("rev-parse", "HEAD^{tree}"), approval.tree);
+});
+
+test("with no sandbox, status says so, and a reviewer who edits and approves has approved nothing", async (t) => {
+  const script = { implementer: [change("two\n")], reviewer: [together(shell("echo MINE >> app.txt"), approve()), reject()] };
+  const world = await createRunWorld(t, script);
+  const { data } = await world.run("--max-calls", "1", "--max-repair-rounds", "0");
+  // This is the manifest that a machine without a sandbox writes.
+  const manifest = join(data.paths.coordination, "manifest.json");
+  world.write(manifest, { ...JSON.parse(world.read(manifest)), protection: "none" });
+  const { code, stdout } = await world.cli(["resume", "--yes", "--max-calls", "off"]);
+  assert.deepEqual([code, (await world.status()).approval], [3, null]);
+  assert.match(stdout, /no sandbox on this system/);
+  assert.match(told(world.model.requestsOf("reviewer")[1]), /verdict is void[\s\S]*\+MINE/);
+});
+
+test("if the extension breaks on /reload, neither the reviewer nor a planning implementer gains a tool that writes", async (t) => {
+  const world = await createRunWorld(t, { implementer: say("Thinking"), reviewer: say("Hello") });
+  const copy = join(world.root, "package");
+  cpSync(stagedPackage, copy, { recursive: true });
+  await world.spawn(join(copy, "npm/native/pi-tmux-agents"), ["start", "task", ...world.team, "--implementation-flow", "phased"]).done;
+  assert.equal((await world.rest()).reason, "no_report");
+  world.write(join(copy, "extension/worker/index.js"), 'throw new Error("BROKEN");');
+  for (const [role, count] of [["implementer", 3], ["reviewer", 1]]) {
+    const pane = (await world.role(role)).pane_id;
+    world.type(pane, "/reload");
+    await world.screen(pane, /Reloaded|BROKEN/);
+    world.type(pane, "Edit something");
+    const { body } = await world.model.request(role, count);
+    assert.doesNotMatch(JSON.stringify(body.tools ?? []), /"name":"(bash|write|edit|shell)"/);
+  }
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { refused } from "./support/roles.js";
 import { approve, assertNothingLeft, bash, change, createRunWorld, toolResults } from "./support/runs.js";
-import { held, stagedPackage } from "./support/world.js";
+import { held, stagedPackage, until } from "./support/world.js";
 
 const oneRound = () => ({ implementer: [change("two\n")], reviewer: [approve()] });
 
@@ -88,4 +88,36 @@ test("a hostile folder name, odd tmux options and a long TMPDIR are harmless; wo
   assert.equal(world.tmux("show-options", "-g"), before);
   assert.equal((await world.spawn("grep", ["-rl", "NEW-SECRET", world.root]).done).stdout, "");
   assert.equal((await world.spawn("find", [world.root, "-name", "ran"]).done).stdout, "");
+});
+
+test("a set-up command that fails or is interrupted leaves nothing", async (t) => {
+  const world = await createRunWorld(t, oneRound());
+  const { error } = await world.json(["start", "task", "--worktree", "--setup", "echo NO-SUCH-PACKAGE; exit 7"]);
+  assert.match(error.message, /exit status 7:\nNO-SUCH-PACKAGE/);
+  const run = world.spawn("pi-tmux-agents", ["run", "task", "--worktree", "--setup", `touch ${world.root}/began; sleep 999`]);
+  await until("the set-up", () => world.exists("../began"));
+  run.child.kill("SIGINT");
+  assert.match((await run.done).stderr, /Interrupted/);
+  await assertNothingLeft(world);
+  assert.deepEqual([world.processes(), world.git("for-each-ref", "--format=%(refname)")], [[], "refs/heads/main"]);
+});
+
+test("a model chosen in the pane, or by restart, is the one that status and the receipt name", async (t) => {
+  const implementation = held(change("two\n"));
+  const world = await createRunWorld(t, { implementer: [implementation], reviewer: [], second: [], third: [approve()] });
+  await world.start();
+  await refused(world, ["restart", "--role", "reviewer", "--model", "secnd", "--yes"], "model_unknown", "scripted/second");
+  await world.ok(["restart", "--role", "reviewer", "--model", "second", "--yes"]);
+  await world.untilRole("reviewer", ({ connected, generation }) => connected && generation === 2);
+  const { model, pane_id } = await world.role("reviewer");
+  assert.equal(model, "second");
+  world.type(pane_id, "/model scripted/third");
+  await until("the switch", async () => {
+    // The first Enter may only accept Pi's completion.
+    world.tmux("send-keys", "-t", pane_id, "Enter");
+    return (await world.role("reviewer")).model === "third";
+  });
+  implementation.release();
+  await world.rest();
+  assert.equal(JSON.parse(world.read((await world.status()).approval.receipt)).roles.reviewer.model, "third");
 });

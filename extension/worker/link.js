@@ -106,6 +106,12 @@ export class Link {
     });
   }
 
+  /** @param {{ provider: string, model: string }} model */
+  switchModel(model) {
+    this.#model = { ...this.#model, model };
+    void this.request({ do: "switch", model });
+  }
+
   /** @param {string} activity */
   progress(activity) {
     this.#connection?.write(core.encodeFrame(JSON.stringify({ type: "progress", activity })));

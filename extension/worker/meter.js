@@ -28,6 +28,7 @@ export function meterCalls(pi, link) {
   pi.on("after_provider_response", ({ status }) => {
     state.status = status;
   });
+  pi.on("model_select", ({ model }) => link.switchModel({ provider: model.provider, model: model.id }));
   pi.on("cache_warming_decision", () => ({ action: "stop" }));
 
   /** @param {any} reported Pi's usage. @param {number} [window] Left out for a call outside the conversation. */

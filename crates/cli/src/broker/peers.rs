@@ -9,7 +9,7 @@ use agents_core::ids::Id;
 use agents_core::limits::{LAST_WORDS_BYTES, MESSAGE_BYTES};
 use agents_core::prompt::{self, Texts};
 use agents_core::report::Report;
-use agents_core::roles::RoleId;
+use agents_core::roles::{Model, RoleId};
 use agents_core::wire::{Command, Duty, Exit, FromBroker, Peer, Request, ToBroker};
 use agents_core::workflow::{Answer, Deed, Fault, FaultKind, Input, Link, ReportFacts};
 use agents_core::{Error, Result, text};
@@ -156,6 +156,7 @@ impl Broker {
                 Deed::Settle { assignment, wake, seen, ending, last_words }
             }
             Request::Refresh {} => Deed::Refresh,
+            Request::Switch { model } => Deed::Switch { model: Model::new(&model.provider, &model.model)? },
             Request::Typed { text } => {
                 text::check("message", &text, MESSAGE_BYTES)?;
                 Deed::Typed { text: dir.put_text(&text)? }

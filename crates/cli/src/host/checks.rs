@@ -1,8 +1,10 @@
 //! Runs a command that the user wrote, such as a check: the one place where we use a shell.
 
 use super::process::{self, Capture};
-use super::sweep;
-use agents_core::Result;
+use super::{signals, sweep};
+use agents_core::{Error, Result};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use agents_core::error::IoContext;
 use agents_core::workflow::CheckResult;
 use nix::sys::signal::{Signal, killpg};
@@ -37,4 +39,20 @@ pub fn run(script: &str, directory: &Path, owner: &Path, limit: Duration) -> Res
     sweep::end_marked(owner, Some(PART));
     let exit = status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
     Ok((CheckResult { exit, millis }, output.finish()))
+}
+
+/// Like [`run`], for a caller at a terminal: Ctrl-C ends the command and becomes an error, so the caller can tidy up.
+pub fn run_in_foreground(script: &str, directory: &Path, owner: &Path, limit: Duration) -> Result<(CheckResult, String)> {
+    let running = Arc::new(AtomicBool::new(true));
+    let (watched, marked) = (running.clone(), owner.to_owned());
+    signals::watch(&signals::ENDING, move |_| {
+        if watched.swap(false, Ordering::SeqCst) {
+            sweep::end_marked(&marked, Some(PART));
+        }
+    });
+    let outcome = run(script, directory, owner, limit);
+    if running.swap(false, Ordering::SeqCst) {
+        return outcome;
+    }
+    Err(Error::refused("cancelled", format!("Interrupted during `{script}`; nothing was changed."), "Give the command again."))
 }

@@ -35,10 +35,11 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
     let sessions = home.join("sessions");
     command.arg("--session").arg(conversation(&sessions)?).arg("--session-dir").arg(sessions);
     command.args(if role.is_custom() { pi::NO_DISCOVERY } else { &["--no-skills"] });
-    // Fixed at launch as well, so a read-only role stays so even without our extension.
-    if let Some(fixed) = tools::fixed_set(role, Some(plan.kind(role))) {
-        command.args(["--no-mcp", "--tools", &fixed.join(",")]);
-    }
+    // Without our extension, no role has a tool that writes.
+    match tools::fixed_set(role, Some(plan.kind(role))) {
+        Some(fixed) => command.args(["--no-mcp", "--tools", &fixed.join(",")]),
+        None => command.arg("--no-builtin-tools"),
+    };
     for (slot, skill) in verified.skills.iter().enumerate() {
         let snapshot = home.join(format!("skills/skill-{slot}/SKILL.md"));
         files::write_scratch(&snapshot, prompt::skill(slot, skill))?;

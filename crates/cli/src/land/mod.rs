@@ -186,7 +186,7 @@ impl Approved<'_> {
         let plan = &self.view.manifest.plan;
         for command in &plan.checks {
             let (result, said) =
-                checks::run(command, directory, &self.dir.path, Duration::from_secs(plan.check_seconds))?;
+                checks::run_in_foreground(command, directory, &self.dir.path, Duration::from_secs(plan.check_seconds))?;
             if !result.passed() {
                 let excerpt = results::excerpt(&text::without_escapes(&said), CHECK_OUTPUT_BYTES);
                 return Ok(Some(format!("`{command}` {}:\n{}", result.describe(), render::fence("", &excerpt))));

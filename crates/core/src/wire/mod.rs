@@ -87,6 +87,10 @@ pub enum Request {
     },
     /// A person reloaded, replaced or compacted the conversation, which ends a turn without meaning "stop".
     Refresh {},
+    /// A person chose another model in the pane. The receipt must name the one that did the work.
+    Switch {
+        model: Model,
+    },
     /// A person typed this into the worker's pane.
     Typed {
         text: String,

@@ -68,6 +68,10 @@ impl Turn<'_> {
                 }
                 Answer::Yes
             }
+            Deed::Switch { model } => {
+                self.role(id).model = Some(model);
+                Answer::Yes
+            }
             Deed::Typed { text } => {
                 // An idle implementer gets it as a reviewed round instead, never as a turn of its own.
                 let role = self.role(id);

@@ -63,6 +63,7 @@ pub enum Deed {
     Ask { assignment: Id, seen: u32, question: Digest },
     Settle { assignment: Id, wake: u32, seen: u32, ending: Ending, last_words: Digest },
     Refresh,
+    Switch { model: crate::roles::Model },
     Typed { text: Digest },
 }
 
