@@ -18,7 +18,7 @@ import { about, data, Refusal } from "./program.js";
 export async function pickRun(ctx, session, title) {
   if (session) return { session };
   /** @type {any[]} */
-  const runs = (await data(ctx, ["list"])).sessions.filter((/** @type {any} */ run) => run.valid);
+  const runs = (await data(ctx, ["list"])).sessions.filter((/** @type {any} */ run) => run.valid && !run.predecessor);
   if (runs.length === 0)
     return void ctx.ui.notify("No run is under way. /or-start begins one; /or-dashboard shows earlier ones.");
   if (runs.length === 1) return runs[0];

@@ -11,6 +11,7 @@ import { about, data, messageOf, words } from "./program.js";
  */
 
 const REFRESH_PAUSE_MS = 300;
+const READ_ANY_RUN = ["status", "doctor"];
 
 /** @type {import("./panel.js").Content["colour"]} */
 const patchColour = (line) =>
@@ -119,7 +120,7 @@ async function pick(ctx, note, selectedId) {
         timer ??= setTimeout(refresh, REFRESH_PAUSE_MS);
       };
       connections = runs
-        .filter((run) => run.valid && run.running)
+        .filter((run) => run.valid && run.running && !run.predecessor)
         .map((run) => observe(run, { message: changed, lost: changed }));
     },
   }).finally(() => {
@@ -144,6 +145,7 @@ export async function overlay(ctx, observers) {
     const [name, action] = ACTIONS[key];
     let note = "";
     try {
+      if (run?.predecessor && !READ_ANY_RUN.includes(name)) throw new Error("Only its status can be read.");
       if (run?.valid || action === doctor) note = (await action(ctx, observers, run)) ?? "";
       if (run?.valid && action === attach) return note;
     } catch (error) {

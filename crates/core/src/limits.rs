@@ -8,6 +8,8 @@ pub const MESSAGE_BYTES: usize = 64 * KIB;
 pub const MESSAGES_PER_RUN: usize = 256;
 pub const CONTEXT_CAPSULE_BYTES: usize = 12 * KIB;
 pub const ROLE_TASK_BYTES: usize = 16 * KIB;
+/// Of events, runs or assignments in one answer.
+pub const PAGE_ITEMS: u32 = 100;
 pub const CHECKS: usize = 16;
 pub const COMMAND_BYTES: usize = 2 * KIB;
 

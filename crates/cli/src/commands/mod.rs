@@ -1,6 +1,7 @@
 //! The command line. Each command parses, calls and prints; the rules are in the core.
 
 mod internal;
+mod operator;
 pub mod runs;
 mod shell;
 
@@ -28,6 +29,8 @@ enum Command {
     #[command(flatten)]
     Fleet(fleet::Command),
     #[command(flatten)]
+    Operator(operator::Command),
+    #[command(flatten)]
     Internal(internal::Command),
     #[command(name = "_shell", hide = true)]
     Shell,
@@ -41,6 +44,7 @@ impl Command {
         match self {
             Self::Runs(command) => command.run(as_json),
             Self::Internal(command) => command.run(),
+            Self::Operator(command) => command.run(as_json),
             Self::Team(command) => command.run(),
             Self::Fleet(command) => command.run(as_json),
             Self::Shell => shell::run(),

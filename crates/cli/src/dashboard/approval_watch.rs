@@ -73,7 +73,8 @@ fn await_change(wakes: &Receiver<Wake>) -> bool {
 
 /// Watches each folder by itself, to keep out of ignored trees, which may be huge and busy.
 fn watch_folders(root: &Path, wake: Sender<Wake>) -> Option<notify::RecommendedWatcher> {
-    let listing = git::bytes(root, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).ok()?;
+    let listing =
+        git::bytes(root, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).ok()?;
     let ignored: HashSet<_> = git::entries(&listing).map(|entry| root.join(git::path(entry))).collect();
     let counts = move |path: &PathBuf| !ignored.contains(path) && !path.ends_with(".git");
     let (mut folders, mut unread) = (Vec::new(), vec![root.to_owned()]);
@@ -85,7 +86,8 @@ fn watch_folders(root: &Path, wake: Sender<Wake>) -> Option<notify::RecommendedW
     }
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         // Reading is an event too, and our own snapshot reads.
-        let matters = |event: notify::Event| event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(&counts));
+        let matters =
+            |event: notify::Event| event.need_rescan() || (!event.kind.is_access() && event.paths.iter().any(&counts));
         if event.map_or(true, matters) {
             let _ = wake.send(Wake::Changed);
         }

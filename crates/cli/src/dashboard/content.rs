@@ -52,7 +52,12 @@ pub fn of(view: &RunView, zone: &jiff::tz::TimeZone, width: usize) -> Vec<Part> 
     parts.extend(text::approval(view).map(|approval| fact(Rank::Approval, "Approval", approval, stale)));
     parts.push(fact(Rank::Figures, "Spent", spent(view), Color::Reset));
     let failing = view.run.candidate.as_ref().is_some_and(|candidate| !candidate.passed());
-    parts.push(fact(Rank::Figures, "Checks", checks_and_findings(view), if failing { Color::Red } else { Color::Reset }));
+    parts.push(fact(
+        Rank::Figures,
+        "Checks",
+        checks_and_findings(view),
+        if failing { Color::Red } else { Color::Reset },
+    ));
     parts.extend(view.recent.iter().rev().filter_map(|event| {
         let time = jiff::Timestamp::from_millisecond(event.at as i64).ok()?.to_zoned_datetime(zone.clone());
         let line = Line::from(format!("{} {}", time.strftime("%H:%M:%S"), progress::describe(event)?));

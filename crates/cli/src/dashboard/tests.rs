@@ -115,7 +115,10 @@ fn two_and_thirteen_roles_at_three_sizes() {
 #[test]
 fn at_any_size_the_main_roles_show_and_each_other_is_shown_or_counted() {
     let view = busy_thirteen();
-    for (width, height) in [1, 2, 9, 16, 24, 39, 40, 60, 80, 90, 200].into_iter().flat_map(|width| (0..40).map(move |height| (width, height))) {
+    for (width, height) in [1, 2, 9, 16, 24, 39, 40, 60, 80, 90, 200]
+        .into_iter()
+        .flat_map(|width| (0..40).map(move |height| (width, height)))
+    {
         let text = screen(&view, width, height, true).to_string();
         if width >= 24 && height >= 1 {
             assert!(text.contains("implementer") && text.contains("reviewer"), "{text}");
@@ -140,6 +143,7 @@ fn a_stale_approval_says_so_and_what_to_type() {
 
 #[test]
 fn no_color_means_no_colour() {
-    let coloured = |colour| screen(&paused_pair(), 80, 10, colour).buffer().content.iter().any(|cell| cell.fg != Color::Reset);
+    let coloured =
+        |colour| screen(&paused_pair(), 80, 10, colour).buffer().content.iter().any(|cell| cell.fg != Color::Reset);
     assert_eq!((coloured(true), coloured(false)), (true, false));
 }

@@ -123,7 +123,9 @@ impl Session {
             (Some(pane), _) => {
                 open(&["split-window", if position % 2 == 0 { "-hb" } else { "-h" }, "-t", &pane.id]).ok()
             }
-            (None, Some(pane)) if position < 2 && shares_window(pane, team) => open(&["split-window", "-vb", "-l", "62%", "-t", &pane.id]).ok(),
+            (None, Some(pane)) if position < 2 && shares_window(pane, team) => {
+                open(&["split-window", "-vb", "-l", "62%", "-t", &pane.id]).ok()
+            }
             (None, _) => None,
         };
         let window = team[position & !1..].iter().take(2).map(|member| member.as_str().trim_start_matches("custom-"));

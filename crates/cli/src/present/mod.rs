@@ -4,4 +4,6 @@ pub mod briefing;
 pub mod progress;
 pub mod projection;
 pub mod report;
+pub mod retained;
+pub mod supervisor_api;
 pub mod text;

@@ -137,14 +137,19 @@ impl Database {
         self.rows(sql, [RECENT_EVENTS as i64])
     }
 
-    /// A role's events after a sequence number, oldest first.
-    pub fn events(&self, role: &RoleId, after: u64, limit: u32) -> Result<Vec<Event>> {
-        let sql = "SELECT json FROM events WHERE role = ? AND sequence > ? ORDER BY sequence LIMIT ?";
-        self.rows(sql, params![role.as_str(), i64::try_from(after).unwrap_or(i64::MAX), limit])
+    /// A role's events, or all, after a sequence number, oldest first.
+    pub fn events(&self, role: Option<&RoleId>, after: u64, limit: u32) -> Result<Vec<Event>> {
+        let sql =
+            "SELECT json FROM events WHERE (?1 IS NULL OR role = ?1) AND sequence > ?2 ORDER BY sequence LIMIT ?3";
+        self.rows(sql, params![role.map(RoleId::as_str), i64::try_from(after).unwrap_or(i64::MAX), limit])
     }
 
     pub fn history(&self) -> Result<Vec<Record>> {
         self.rows("SELECT json FROM records ORDER BY sequence", [])
+    }
+
+    pub fn commands(&self) -> Result<Vec<CommandRecord>> {
+        self.rows("SELECT json FROM commands", [])
     }
 
     pub fn command(&self, id: &Id) -> Result<Option<CommandRecord>> {

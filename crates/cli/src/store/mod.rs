@@ -5,4 +5,5 @@ pub mod database;
 pub mod engine;
 pub mod files;
 pub mod fleet;
+pub mod predecessor;
 pub mod run_dir;

@@ -1,9 +1,9 @@
 //! `list`.
 
 use crate::output::{Outcome, table};
-use crate::present::{projection, text};
-use crate::store::catalog;
+use crate::present::{projection, retained, text};
 use crate::store::run_dir::RunDir;
+use crate::store::{catalog, predecessor};
 use agents_core::view::RunView;
 use agents_core::{PROGRAM, Result};
 use serde_json::{Value, json};
@@ -45,6 +45,18 @@ fn of_view(view: &RunView) -> Entry {
     Entry { json: projection::summary(view), row, current: view.running || view.holds_checkout() }
 }
 
+fn of_predecessor(status: &Value) -> Entry {
+    let row = vec![
+        retained::shown(&status["session"]),
+        format!("{} (predecessor)", retained::state(status)),
+        retained::shown(&status["broker"]["workflow"]["round"]),
+        retained::cost(&status["broker"]["usage"]),
+        started(status["created_at"].as_str().unwrap_or_default()),
+        retained::shown(&status["project"]),
+    ];
+    Entry { json: retained::summary(status), row, current: status["running"] == true }
+}
+
 fn started(created_at: &str) -> String {
     let local = created_at.parse().map(|time: jiff::Timestamp| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
     local.map_or_else(|_| String::new(), |time| time.strftime("%Y-%m-%d %H:%M").to_string())
@@ -52,7 +64,12 @@ fn started(created_at: &str) -> String {
 
 /// A run that cannot be read is shown as such, and hides no other.
 fn entry(dir: &RunDir) -> Entry {
-    catalog::stored_view(dir).map(|view| of_view(&view)).unwrap_or_else(|error| Entry {
+    let read = if predecessor::made(dir) {
+        retained::status(dir).map(|status| of_predecessor(&status))
+    } else {
+        catalog::stored_view(dir).map(|view| of_view(&view))
+    };
+    read.unwrap_or_else(|error| Entry {
         row: vec![dir.session().into(), format!("unreadable ({})", error.code)],
         json: json!({"session": dir.session(), "run_id": dir.run_id(), "valid": false, "error": error, "paths": {"coordination": dir.path}}),
         current: dir.is_running(),

@@ -5,12 +5,16 @@ use crate::client;
 use crate::host::panes;
 use crate::host::tmux::Tmux;
 use crate::output::{Exit, Outcome};
-use crate::present::{projection, text};
+use crate::present::{projection, retained, text};
+use crate::store::predecessor;
 use agents_core::{Error, Result};
 use std::time::{Duration, Instant};
 
 pub fn show(target: &Target) -> Result<Outcome> {
     let dir = target.select()?;
+    if predecessor::made(&dir) {
+        return retained::status(&dir).map(|status| Outcome::new(&status, retained::words(&status)));
+    }
     let view = client::view(&dir)?;
     let tmux = view.run.tmux_socket.clone().filter(|_| view.running).map(|socket| Tmux { socket: Some(socket) });
     let (view, panes) = std::thread::scope(|scope| {

@@ -1,0 +1,171 @@
+//! `controller`: one lasting Pi conversation that belongs to no project. Its names are the predecessor's,
+//! so a conversation begun there goes on here.
+
+use crate::host::handover::{self, Offer};
+use crate::host::tmux::{Script, Tmux};
+use crate::host::{clock, pi};
+use crate::output::{self, Outcome};
+use crate::present::projection::merged;
+use crate::store::files;
+use crate::{client, paths};
+use agents_core::error::IoContext;
+use agents_core::{Error, PROGRAM, Result};
+use serde_json::{Value, json};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+
+const SESSION: &str = "pi-orchestrator-controller";
+const TARGET: &str = "=pi-orchestrator-controller:";
+const WINDOW: &str = "controller";
+const CONVERSATION: &str = "pi-tmux-orchestrator-controller-v1";
+/// Tells our pane from those of any other session of that name.
+const MARK: &str = "@pi_tmux_agents_controller";
+const PROMPT: &str = "You are the user's controller for teams of coding agents. Your own folder is no project: \
+    name the project whenever you start a run with tmux_orchestrator, and leave all edits to the teams.";
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Start it, detached, with the conversation that it last had
+    Start,
+    /// Say whether it runs, and where its files are
+    Status,
+    /// Show it in this terminal
+    Attach,
+    /// End its Pi; the conversation stays, and so do the runs that it started
+    Stop {
+        /// Do not ask
+        #[arg(long, visible_alias = "yes")]
+        confirm: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self, as_json: bool) -> Result<Outcome> {
+        let tmux = Tmux::default();
+        let absent = || {
+            Error::refused(
+                "not_running",
+                "The controller is not running.",
+                format!("Run `{PROGRAM} controller start`."),
+            )
+        };
+        match self {
+            Self::Start => start(&tmux).map(|()| answer(&tmux, Value::Null)),
+            Self::Status => Ok(answer(&tmux, Value::Null)),
+            Self::Attach if as_json => Err(Error::refused(
+                "invalid_arguments",
+                "Attaching cannot be combined with --json.",
+                "Leave --json out.",
+            )),
+            Self::Attach => {
+                pane(&tmux).ok_or_else(absent)?;
+                tmux.attach(TARGET).map(|()| Outcome::new((), ""))
+            }
+            Self::Stop { confirm } => {
+                client::require_operator("controller stop")?;
+                pane(&tmux).ok_or_else(absent)?;
+                output::confirm(confirm, "end the controller's Pi")?;
+                tmux.run(Script::of(["kill-session", "-t", TARGET]))?;
+                Ok(answer(&tmux, json!({"stopped": true})))
+            }
+        }
+    }
+}
+
+fn root() -> PathBuf {
+    paths::agent_dir().join("orchestrator-controller")
+}
+
+/// Ours, or else the predecessor's `state.json`, which is only read.
+fn state() -> Value {
+    let read = |name| serde_json::from_slice(&std::fs::read(root().join(name)).ok()?).ok();
+    ["controller.json", "state.json"].into_iter().find_map(read).unwrap_or_default()
+}
+
+fn pane(tmux: &Tmux) -> Option<Value> {
+    let format =
+        format!("#{{{MARK}}}\t#{{pane_id}}\t#{{pane_pid}}\t#{{pane_dead}}\t#{{pane_current_command}}\t#{{pane_title}}");
+    let listing = tmux.run(Script::of(["list-panes", "-s", "-t", TARGET, "-F", &format])).ok()?;
+    listing.lines().find_map(|line| match line.splitn(6, '\t').collect::<Vec<_>>()[..] {
+        ["1", id, pid, dead, command, title] => Some(
+            json!({"id": id, "pid": pid.parse::<u32>().ok()?, "dead": dead == "1", "command": command, "title": title}),
+        ),
+        _ => None,
+    })
+}
+
+fn answer(tmux: &Tmux, more: Value) -> Outcome {
+    let (root, state, pane) = (root(), state(), pane(tmux));
+    let running = pane.as_ref().is_some_and(|pane| pane["dead"] == false);
+    let words = match (running, pane.is_some()) {
+        (true, _) => format!("The controller is running. Show it with `{PROGRAM} controller attach`."),
+        (false, true) => format!("The controller's Pi has ended; `{PROGRAM} controller attach` shows its last screen."),
+        (false, false) => format!("The controller is not running. Start it with `{PROGRAM} controller start`."),
+    };
+    let data = json!({
+        "session": SESSION,
+        "window": WINDOW,
+        "pi_session_id": CONVERSATION,
+        "running": running,
+        "tmux_session_exists": pane.is_some() || tmux.has_session(SESSION),
+        "pane": pane,
+        "state_retained": !state.is_null(),
+        "created_at": state["created_at"],
+        "last_started_at": state["last_started_at"],
+        "paths": {"root": root, "session_dir": root.join("sessions"), "workspace": root.join("workspace")},
+    });
+    Outcome::new(merged(data, more), format!("{words}\nIts files: {}", root.display()))
+}
+
+fn start(tmux: &Tmux) -> Result<()> {
+    client::require_operator("controller start")?;
+    pi_command()?;
+    which::which("pi").map_err(|_| {
+        Error::external("pi_not_found", "There is no `pi` on PATH.", format!("Run `{PROGRAM} doctor`."))
+    })?;
+    ["sessions", "workspace"].iter().try_for_each(|name| files::create_private_dir(&root().join(name)))?;
+    let _only_starter = files::lock(&root().join("start.lock"))?;
+    match pane(tmux) {
+        Some(pane) if pane["dead"] == true => drop(tmux.run(Script::of(["kill-session", "-t", TARGET]))?),
+        Some(_) => {
+            let hint = format!("Show it with `{PROGRAM} controller attach`.");
+            return Err(Error::refused("already_running", "The controller is running already.", hint));
+        }
+        None if tmux.has_session(SESSION) => {
+            let message = format!("A tmux session named {SESSION} exists, and {PROGRAM} did not start it.");
+            return Err(Error::refused("session_exists", message, "Quit the Pi in it, or rename that session."));
+        }
+        None => {}
+    }
+    let offer = Offer::new()?;
+    let script = Script::of(["new-session", "-d", "-s", SESSION, "-n", WINDOW, "--"])
+        .with([paths::executable()?, "_controller".into(), offer.address()])
+        .then(["set-option", "-t", TARGET, "destroy-unattached", "off"])
+        .then(["set-option", "-p", "-t", TARGET, "remain-on-exit", "on"])
+        .then(["set-option", "-p", "-t", TARGET, MARK, "1"]);
+    tmux.run(script)?;
+    offer.give()?;
+    let (now, earlier) = (clock::rfc3339(clock::now()), state());
+    let state =
+        json!({"version": 1, "created_at": earlier["created_at"].as_str().unwrap_or(&now), "last_started_at": now});
+    files::replace(&root().join("controller.json"), state.to_string())
+}
+
+fn pi_command() -> Result<std::process::Command> {
+    let mut command = pi::command();
+    command.current_dir(root().join("workspace")).env("PI_TMUX_AGENTS_CONTROLLER", "1");
+    command.arg("--session-dir").arg(root().join("sessions")).args(["--session-id", CONVERSATION, "--name", WINDOW]);
+    command.args(["--no-context-files", "--no-approve", "--no-extensions", "--append-system-prompt", PROMPT]);
+    command.args(["--tools", "tmux_orchestrator,read,bash,grep,find,ls"]);
+    command.arg("--extension").arg(paths::packaged("extension/parent/index.js")?);
+    command.arg("--skill").arg(paths::packaged("extension/skills")?);
+    Ok(command)
+}
+
+/// The controller's pane: it takes the environment of whoever started it, never tmux's stale copy.
+pub fn become_pi(address: &Path) -> Result<Outcome> {
+    let (environment, _starter_waits) = handover::take(address)?;
+    // SAFETY: no thread has been started yet.
+    unsafe { environment.adopt() };
+    Err(pi_command()?.exec()).at("run", "pi".as_ref())
+}

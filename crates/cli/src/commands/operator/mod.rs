@@ -1,0 +1,65 @@
+//! Commands for scripts and supervisors, the controller, and completions.
+
+mod controller;
+mod events;
+mod stored;
+mod supervisor;
+
+use crate::output::Outcome;
+use agents_core::{PROGRAM, Result};
+use clap::CommandFactory;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print a run's events, a page at a time
+    #[command(
+        after_help = "Examples:\n  pi-tmux-agents events\n  pi-tmux-agents events --role reviewer --after 40 --json"
+    )]
+    Events(events::Args),
+    /// Read stored runs as JSON, without tmux or a broker (Supervisor API version 2)
+    #[command(
+        subcommand,
+        after_help = "Example:\n  pi-tmux-agents --json supervisor events my-run --cursor reviewer=40"
+    )]
+    Supervisor(supervisor::Command),
+    /// Keep one Pi, in a tmux session of its own, for running teams in any project
+    #[command(
+        subcommand,
+        after_help = "Example:\n  pi-tmux-agents controller start && pi-tmux-agents controller attach"
+    )]
+    Controller(controller::Command),
+    /// Print a shell's completion script
+    #[command(after_help = "Example, in ~/.bashrc:\n  source <(pi-tmux-agents completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    #[command(name = "_controller", hide = true)]
+    ControllerPane { environment: std::path::PathBuf },
+}
+
+impl Command {
+    pub fn run(self, as_json: bool) -> Result<Outcome> {
+        match self {
+            Self::Events(args) => events::run(&args),
+            Self::Supervisor(command) => command.run(),
+            Self::Controller(command) => command.run(as_json),
+            Self::Completions { shell } => Ok(completions(shell)),
+            Self::ControllerPane { environment } => controller::become_pi(&environment),
+        }
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    // The generators would offer hidden subcommands too.
+    let all = super::Cli::command();
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut public =
+        clap::Command::new(PROGRAM).version(agents_core::VERSION).args(all.get_arguments()).subcommands(shown);
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut public, PROGRAM, &mut script);
+    Outcome::verbatim(
+        serde_json::json!({"shell": shell.to_string(), "script": String::from_utf8_lossy(&script)}),
+        script,
+    )
+}
