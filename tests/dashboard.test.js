@@ -14,7 +14,10 @@ test("the monitor follows the run, a resize, and edits that make the approval st
   const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [review] }, { files });
   await world.start("--rpc-workers", "--check", "true", "--max-cost", "2");
   const monitor = await monitorOf(world);
-  await world.screen(monitor, /ACTIVE {2}round 1, reviewing[\s\S]*reviewer +thinking +read-only[\s\S]*\$0\.01\/\$2\.00[\s\S]*1\/1 passed/);
+  await world.screen(
+    monitor,
+    /ACTIVE {2}round 1, reviewing[\s\S]*reviewer +thinking +read-only[\s\S]*\$0\.01\/\$2\.00[\s\S]*1\/1 passed/,
+  );
   assert.match(world.tmux("capture-pane", "-ep", "-t", monitor), COLOUR);
   review.release();
   await world.screen(monitor, /READY[\s\S]*Next +pi-tmux-agents land[\s\S]*still match/);
@@ -35,20 +38,40 @@ test("thirteen roles start from an 80x24 terminal, stay readable, and leave the 
   const world = await createRunWorld(t, script);
   const names = [..."abcdefgh"].map((letter) => `custom-a-rather-long-identity-${letter}`);
   const prompt = pinned(world, "role.md", "Look.");
-  writeRegistry(world, names.map((id) => ({ id, contract: "probe", prompt })));
+  writeRegistry(
+    world,
+    names.map((id) => ({ id, contract: "probe", prompt })),
+  );
   const custom = names.flatMap((id) => ["--custom-role", id, PROVIDER, "probe", "off"]);
   const start = ["env", "NO_COLOR=1", "pi-tmux-agents", "start", world.task, ...world.team, ...custom];
   world.tmux("new-session", "-d", "-s", "user", "-x", "80", "-y", "24", "sh");
-  const own = () => [["show", "-g"], ["show", "-gw"], ["show", "-s"], ["show", "-t", "user"], ["list-panes", "-s", "-t", "user", "-F", "#{window_layout}"]].map((args) => world.tmux(...args));
+  const own = () =>
+    [
+      ["show", "-g"],
+      ["show", "-gw"],
+      ["show", "-s"],
+      ["show", "-t", "user"],
+      ["list-panes", "-s", "-t", "user", "-F", "#{window_layout}"],
+    ].map((args) => world.tmux(...args));
   const before = own();
   world.tmux("respawn-pane", "-k", "-t", "user", "sh", "-c", '"$@"; echo "exit $?"; exec cat', "sh", ...start);
   assert.match(await world.screen("user:", /exit \d/), /exit 0/);
 
   const { session } = await world.status();
-  const listing = world.tmux("list-panes", "-s", "-t", `=${session}:`, "-F", "#{window_width} #{pane_width} #{pane_height} #{pane_dead}");
+  const listing = world.tmux(
+    "list-panes",
+    "-s",
+    "-t",
+    `=${session}:`,
+    "-F",
+    "#{window_width} #{pane_width} #{pane_height} #{pane_dead}",
+  );
   const panes = listing.split("\n").map((line) => line.split(" ").map(Number));
   assert.equal(panes.length, 14);
-  assert.ok(panes.every(([window, width, height, dead]) => window === 80 && width >= 39 && height >= 20 && !dead), listing);
+  assert.ok(
+    panes.every(([window, width, height, dead]) => window === 80 && width >= 39 && height >= 20 && !dead),
+    listing,
+  );
   const monitor = await monitorOf(world);
   const screen = await world.screen(monitor, /implementer +thinking/);
   const shown = names.filter((name) => screen.includes(name)).length;
@@ -61,7 +84,20 @@ test("thirteen roles start from an 80x24 terminal, stay readable, and leave the 
 test("on a terminal, run keeps a live line below its plain ones", async (t) => {
   const first = held(change("two\n"));
   const world = await createRunWorld(t, { implementer: [first], reviewer: [approve()] });
-  world.tmux("new-session", "-d", "-s", "user", "sh", "-c", '"$@"; exec cat', "sh", "pi-tmux-agents", "run", world.task, ...world.team);
+  world.tmux(
+    "new-session",
+    "-d",
+    "-s",
+    "user",
+    "sh",
+    "-c",
+    '"$@"; exec cat',
+    "sh",
+    "pi-tmux-agents",
+    "run",
+    world.task,
+    ...world.team,
+  );
   await world.screen("user:", /implementer starts its implementation *\n.*implementer: thinking +\(/);
   first.release();
   assert.doesNotMatch(await world.screen("user:", /Next: pi-tmux-agents land/), /: thinking/);

@@ -39,17 +39,29 @@ async function withOldRuns(t) {
 test("we answer about the predecessor's runs what it answered, and change nothing", async (t) => {
   const world = await withOldRuns(t);
   const before = world.fingerprint();
-  for (const [command, theirs] of Object.entries(JSON.parse(readFileSync(join(fixtures, "predecessor-answers.json"))))) {
+  for (const [command, theirs] of Object.entries(
+    JSON.parse(readFileSync(join(fixtures, "predecessor-answers.json"))),
+  )) {
     const answer = JSON.stringify(await world.ok(command.split(" "))).replaceAll(world.home, "/home/user");
     assert.doesNotMatch(answer, /TOKEN-MARKER/);
     const ours = new Map(walk(JSON.parse(answer, byName)));
-    const plain = (value) => (Array.isArray(value) ? value.length : value && typeof value === "object" ? "object" : value);
+    const plain = (value) =>
+      Array.isArray(value) ? value.length : value && typeof value === "object" ? "object" : value;
     const differing = [...walk(theirs)].filter(([path, value]) => plain(ours.get(path)) !== plain(value));
-    assert.deepEqual(differing.map(([path, value]) => [command, path, value, ours.get(path)]), []);
+    assert.deepEqual(
+      differing.map(([path, value]) => [command, path, value, ours.get(path)]),
+      [],
+    );
   }
   assert.match((await world.cli(["list"])).stdout, /old-custom +needs_attention \(predecessor\) +2 .*\nold-rpc +ready/);
   assert.match((await world.cli(["status", "old-custom"])).stdout, /manifest 7[\s\S]*custom-security .* 1\.0k tokens/);
-  for (const command of [["stop", "--yes"], ["resume", "--yes"], ["land", "--yes"], ["send", "--message", "x"], ["report"]]) {
+  for (const command of [
+    ["stop", "--yes"],
+    ["resume", "--yes"],
+    ["land", "--yes"],
+    ["send", "--message", "x"],
+    ["report"],
+  ]) {
     await refused(world, [...command, "old-rpc"], "predecessor_run");
   }
   assert.deepEqual(world.fingerprint(), before);
@@ -57,17 +69,25 @@ test("we answer about the predecessor's runs what it answered, and change nothin
 
 test("manifests 1 to 7 are read, a log that was never checkpointed counts, and damage hides no other run", async (t) => {
   const world = await withOldRuns(t);
-  const added = { 2: ["transport"], 3: ["coordination"], 4: ["execution_profile"], 5: ["project_config", "orchestration_config"] };
+  const added = {
+    2: ["transport"],
+    3: ["coordination"],
+    4: ["execution_profile"],
+    5: ["project_config", "orchestration_config"],
+  };
   for (const version of [1, 2, 3, 4]) {
     const dir = world.derive("old-rpc", `v${version}`, (manifest) => {
       manifest.version = version;
-      for (const [since, keys] of Object.entries(added)) for (const key of keys) if (since > version) delete manifest[key];
+      for (const [since, keys] of Object.entries(added))
+        for (const key of keys) if (since > version) delete manifest[key];
     });
     if (version < 3) rmSync(join(dir, "broker.sqlite3"));
     if (version < 2) rmSync(join(dir, ".rpc"), { recursive: true });
   }
   const early = new DatabaseSync(join(world.runOf("v3"), "broker.sqlite3"));
-  early.exec("DROP TABLE assignment_guardrails; DROP TABLE specialist_activations; ALTER TABLE reports DROP input_tokens");
+  early.exec(
+    "DROP TABLE assignment_guardrails; DROP TABLE specialist_activations; ALTER TABLE reports DROP input_tokens",
+  );
   early.close();
   const crashed = world.derive("old-custom", "v6", (manifest) => {
     manifest.version = 6;
@@ -77,23 +97,44 @@ test("manifests 1 to 7 are read, a log that was never checkpointed counts, and d
   t.after(() => writer.close());
   writer.exec("PRAGMA journal_mode = WAL; UPDATE meta SET value = 'active' WHERE key = 'workflow_state'");
   assert.ok(statSync(join(crashed, "broker.sqlite3-wal")).size > 0);
-  world.write(join(world.derive("old-rpc", "bad-database", () => {}), "broker.sqlite3"), "not a database");
-  world.write(join(world.derive("old-rpc", "bad-manifest", () => {}), "manifest.json"), "{");
+  world.write(
+    join(
+      world.derive("old-rpc", "bad-database", () => {}),
+      "broker.sqlite3",
+    ),
+    "not a database",
+  );
+  world.write(
+    join(
+      world.derive("old-rpc", "bad-manifest", () => {}),
+      "manifest.json",
+    ),
+    "{",
+  );
   const before = world.fingerprint();
 
-  const states = (await world.ok(["list"])).retained.map((run) => [run.session, run.valid && (run.dashboard.workflow?.state ?? null)]);
+  const states = (await world.ok(["list"])).retained.map((run) => [
+    run.session,
+    run.valid && (run.dashboard.workflow?.state ?? null),
+  ]);
   assert.deepEqual(Object.fromEntries(states), {
     ...{ v1: null, v2: null, v3: "ready", v4: "ready", "old-rpc": "ready", v6: "interrupted" },
     ...{ "old-custom": "needs_attention", "bad-database": false, "bad-manifest": false },
   });
   const { sessions, issues } = await world.ok(["supervisor", "sessions"]);
-  assert.deepEqual([sessions.length, issues.map((issue) => issue.session).sort()], [7, ["bad-database", "bad-manifest"]]);
+  assert.deepEqual(
+    [sessions.length, issues.map((issue) => issue.session).sort()],
+    [7, ["bad-database", "bad-manifest"]],
+  );
   for (const { session } of sessions) {
     assert.equal((await world.ok(["status", session])).roles[1].name, "reviewer");
     const [, reviewer] = (await world.ok(["supervisor", "events", session])).roles;
     assert.equal(reviewer.events.length > 0, session !== "v1", session);
     const usage = await world.ok(["supervisor", "usage", session]);
-    assert.deepEqual([usage.available, usage.assignment_usage_unavailable], [!/v[12]/.test(session), session === "v3" ? 2 : 0]);
+    assert.deepEqual(
+      [usage.available, usage.assignment_usage_unavailable],
+      [!/v[12]/.test(session), session === "v3" ? 2 : 0],
+    );
   }
   assert.equal((await world.json(["status", "bad-database"])).error.code, "state_damaged");
   assert.deepEqual(world.fingerprint(), before);

@@ -74,7 +74,12 @@ test("every key of the predecessor's JSON is there with its type, and cursors pa
 
 test("the controller starts with the caller's environment, runs a team elsewhere, and keeps its conversation", async (t) => {
   const world = await createRunWorld(t, { mine: (request) => steps.shift() ?? say(`unscripted ${request.model}`) });
-  const steps = [call("tmux_orchestrator", { action: "start", task: "Do it" }), say("NEEDS-A-PROJECT"), done(), approve()];
+  const steps = [
+    call("tmux_orchestrator", { action: "start", task: "Do it" }),
+    say("NEEDS-A-PROJECT"),
+    done(),
+    approve(),
+  ];
   world.write(join(world.agentDir, "models.json"), world.model.modelsFile("$FRESH_KEY"));
   world.tmux("new-session", "-d", "-s", "pi-orchestrator-controller");
   await refused(world, ["controller", "start"], "session_exists");
@@ -101,7 +106,7 @@ test("the controller starts with the caller's environment, runs a team elsewhere
   assert.equal((await world.ok(["controller", "stop", "--confirm"])).running, false);
   await until("its session to go", () => world.tmuxSessions().join() === "other,pi-project-agents");
   const again = await start();
-  await world.screen(again.pane.id, /Approved in round 1/);
+  await world.screen(again.pane.id, /reviewer: approved/);
   assert.deepEqual([again.created_at, (await world.ok(["controller", "status"])).running], [created_at, true]);
 });
 

@@ -11,7 +11,9 @@ const tool = (params) => call("tmux_orchestrator", params);
 const inOneReply = (...calls) => ({ calls: calls.flatMap((params) => tool(params).calls) });
 
 test("the tool and its skill add at most 3,000 bytes to a request, and nothing starts without a user", async (t) => {
-  const world = await createParentWorld(t, { parent: [say("ok"), tool({ action: "start", task: "Do it" }), say("ok")] });
+  const world = await createParentWorld(t, {
+    parent: [say("ok"), tool({ action: "start", task: "Do it" }), say("ok")],
+  });
   await world.spawn("pi", ["-p", "Hello"]).done;
   await world.spawn("pi", ["install", stagedPackage]).done;
   await world.spawn("pi", ["-p", "Hello"]).done;
@@ -89,7 +91,16 @@ test("a model cannot raise a limit, land or invent a role; the user sees every c
   review.release();
   await pi.at(/Stop named\?[\s\S]*→ No/, "Enter");
   const answers = toolResults(await world.model.request("parent", 5)).slice(-8);
-  const expected = [/named: ready/, /REVIEW-MARKER/, /Approved/, /named +ready/, /scripted\/other/, /tmux/, /Sent to reviewer/, /declined/];
+  const expected = [
+    /named: ready/,
+    /REVIEW-MARKER/,
+    /Approved/,
+    /named +ready/,
+    /scripted\/other/,
+    /tmux/,
+    /Sent to reviewer/,
+    /declined/,
+  ];
   for (const [index, pattern] of expected.entries()) assert.match(answers[index], pattern);
   await pi.at(/Stop named\?[\s\S]*→ No/, "Down", "Enter");
   await pi.sees(/ALL-DONE/);
@@ -97,12 +108,25 @@ test("a model cannot raise a limit, land or invent a role; the user sees every c
 });
 
 test("eight large specialists' reports are cut after the main ones; a deaf observer and a false snapshot do no harm", async (t) => {
-  const customRoles = [..."abcdefgh"].map((letter) => ({ id: `custom-${letter}`, provider: PROVIDER, model: "big", thinking: "off" }));
-  const findings = Array.from({ length: 16 }, (_, index) => ({ severity: "low", summary: `${index} ${"😀".repeat(440)}` }));
+  const customRoles = [..."abcdefgh"].map((letter) => ({
+    id: `custom-${letter}`,
+    provider: PROVIDER,
+    model: "big",
+    thinking: "off",
+  }));
+  const findings = Array.from({ length: 16 }, (_, index) => ({
+    severity: "low",
+    summary: `${index} ${"😀".repeat(440)}`,
+  }));
   const first = held(done({ summary: "IMPLEMENTER-MARKER" }));
   const world = await createParentWorld(
     t,
-    { parent: [], implementer: [first], reviewer: [approve({ summary: "REVIEWER-MARKER" })], big: report("probe", { findings }) },
+    {
+      parent: [],
+      implementer: [first],
+      reviewer: [approve({ summary: "REVIEWER-MARKER" })],
+      big: report("probe", { findings }),
+    },
     { customRoles },
   );
   const running = world.json(["run", world.task]);
@@ -123,10 +147,15 @@ test("eight large specialists' reports are cut after the main ones; a deaf obser
 
   const { markdown, omitted } = await world.ok(["report", "--brief"]);
   assert.ok(Buffer.byteLength(markdown) <= 192 * 1024);
-  assert.match(markdown, /IMPLEMENTER-MARKER[\s\S]*REVIEWER-MARKER[\s\S]*### custom-a[\s\S]*Left out for size: .*custom-h/);
+  assert.match(
+    markdown,
+    /IMPLEMENTER-MARKER[\s\S]*REVIEWER-MARKER[\s\S]*### custom-a[\s\S]*Left out for size: .*custom-h/,
+  );
   assert.equal(markdown.match(/^### custom-/gm).length + omitted.length, 8);
 
-  const { live } = JSON.parse(await until("the last snapshot", () => messages.find((json) => json.includes('"state":"ready"'))));
+  const { live } = JSON.parse(
+    await until("the last snapshot", () => messages.find((json) => json.includes('"state":"ready"'))),
+  );
   const pinned = new core.PinnedRun(JSON.stringify(roles));
   assert.match(pinned.observe(JSON.stringify(live)).progress, /^round 1, approved/);
   for (const forge of [
@@ -139,6 +168,9 @@ test("eight large specialists' reports are cut after the main ones; a deaf obser
     forge(forged.run.roles);
     assert.throws(() => pinned.observe(JSON.stringify(forged)), { code: "observer_mismatch" });
   }
-  const twice = JSON.stringify(live).replace('"roles":{', () => `"roles":{"reviewer":${JSON.stringify(live.run.roles.reviewer)},`);
+  const twice = JSON.stringify(live).replace(
+    '"roles":{',
+    () => `"roles":{"reviewer":${JSON.stringify(live.run.roles.reviewer)},`,
+  );
   assert.throws(() => pinned.observe(twice), /appears twice/);
 });

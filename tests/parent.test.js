@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { createParentWorld, openPi } from "./support/parent.js";
 import { approve, change, done, reject, told, toolNames } from "./support/runs.js";
-import { held, PROVIDER, report, say, until } from "./support/world.js";
+import { held, PROVIDER, report, say, stagedPackage, until } from "./support/world.js";
 
 const count = (text, pattern) => text.split(pattern).length - 1;
 const NEWS = "A run that you watch has news";
@@ -179,4 +182,35 @@ test("the overlay resumes a headless run with a raised limit, and the parent hea
   await pi.sees(/HEARD/);
   assert.match(told(world.model.requestsOf("parent")[0]), /Approved in round 1/);
   assert.deepEqual(world.calls(), [1, 1, 1]);
+});
+
+test("outside tmux, the overlay lends Pi's terminal to the run until the user detaches", async (t) => {
+  const world = await createParentWorld(t, { parent: [], implementer: [done()], reviewer: [approve()] });
+  await world.ok(["start", world.task, "--rpc-workers"]);
+  await world.rest();
+  const pi = await openPi(world, 100, 30, ["env", "-u", "TMUX"]);
+  pi.type("/or-dashboard");
+  await pi.at(/→ pi-project-agents/, "Enter");
+  await pi.at(/─ implementer ─.*─ reviewer ─[\s\S]*─ monitor ─[\s\S]*READY/, "C-b", "d");
+  await pi.sees(/Back from pi-project-agents[\s\S]*round 1, approved/);
+  assert.deepEqual(world.calls(), [0, 1, 1], "an outcome from before the attach starts no turn");
+});
+
+test("an RPC client confirms through its own dialog, and every role gets the parent's model", async (t) => {
+  const world = await createParentWorld(t, { unused: [], mine: [change("two\n"), approve(), say("HEARD")] });
+  const args = ["--mode", "rpc", "--model", `${PROVIDER}/mine`, "-e", join(stagedPackage, "extension/parent/index.js")];
+  const pi = spawn("pi", args, { cwd: world.project, env: world.env, stdio: ["pipe", "pipe", "inherit"] });
+  const send = (message) => pi.stdin.write(`${JSON.stringify(message)}\n`);
+  const questions = [];
+  createInterface({ input: pi.stdout }).on("line", (line) => {
+    const { method, id, title } = JSON.parse(line);
+    if (method !== "select") return;
+    questions.push(title);
+    send({ type: "extension_ui_response", id, value: "Start" });
+  });
+  send({ type: "prompt", message: "/or-start Make it two" });
+  const heard = await world.model.request("mine", 3).finally(() => pi.kill());
+  assert.match(told(heard), /Approved in round 1/);
+  assert.equal(questions.length, 1);
+  assert.match(questions[0], /implementer: scripted\/mine[\s\S]*reviewer: scripted\/mine/);
 });

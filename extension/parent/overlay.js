@@ -1,4 +1,5 @@
 // /or-dashboard: every run, and what can be done to it.
+import { setTimeout as delay } from "node:timers/promises";
 import { attach, compose, land, oneMoreRound, resume, stop } from "./actions.js";
 import { observe } from "./observer.js";
 import { choose, panel } from "./panel.js";
@@ -57,10 +58,53 @@ const HINT = [
   "Esc\u00a0close",
 ].join(" · ");
 
-/** @param {{ cwd: string }} place @returns {Promise<any[]>} */
-async function listRuns(place) {
-  const { sessions, retained } = await data(place, ["list", "--all"]);
+/** @param {{ cwd: string }} place @param {string[]} flags @returns {Promise<any[]>} */
+async function listRuns(place, ...flags) {
+  const { sessions, retained } = await data(place, ["list", ...flags]);
   return [...sessions, ...retained];
+}
+
+/**
+ * Calls `changed` with the recent runs whenever a live one's broker has news. Gives the function that ends this.
+ * @param {{ cwd: string }} place @param {any[]} runs @param {(runs: any[]) => void} changed
+ */
+function follow(place, runs, changed) {
+  /** @type {Map<string, import("../connection.js").Connection>} */
+  const connections = new Map();
+  let [open, stale, refreshing] = [true, false, false];
+  /** @param {any[]} runs */
+  function connect(runs) {
+    const live = runs.filter((run) => run.valid && run.running && !run.predecessor);
+    for (const [id, connection] of connections) {
+      if (live.some((run) => run.run_id === id)) continue;
+      connection.close();
+      connections.delete(id);
+    }
+    for (const run of live.filter(({ run_id }) => !connections.has(run_id))) {
+      connections.set(run.run_id, observe(run, { message: refresh, lost: refresh }));
+    }
+  }
+  async function refresh() {
+    stale = true;
+    if (refreshing) return;
+    refreshing = true;
+    try {
+      while (stale && open) {
+        await delay(REFRESH_PAUSE_MS);
+        stale = false;
+        const fresh = await listRuns(place);
+        if (open) for (const use of [connect, changed]) use(fresh);
+      }
+    } catch {
+      // The list stays as it was, and the next action reports whatever is wrong.
+    }
+    refreshing = false;
+  }
+  connect(runs);
+  return () => {
+    open = false;
+    connect([]);
+  };
 }
 
 /** @param {any[]} runs */
@@ -86,7 +130,7 @@ function details(run) {
 /** Shows the runs, kept current by their brokers, until a key is pressed. @param {Context} ctx @param {string} note @param {string} [selectedId] */
 async function pick(ctx, note, selectedId) {
   const place = { cwd: ctx.cwd };
-  let runs = await listRuns(place);
+  let runs = await listRuns(place, "--all");
   const position = (/** @type {string | undefined} */ id) =>
     Math.max(
       0,
@@ -100,34 +144,18 @@ async function pick(ctx, note, selectedId) {
     hint: HINT,
     describe: (/** @type {number} */ index) => [details(runs[index]), note].filter(Boolean).join("\n\n"),
   };
-  /** @type {import("../connection.js").Connection[]} */
-  let connections = [];
-  /** @type {NodeJS.Timeout | undefined} */
-  let timer;
-  let open = true;
+  let unfollow = () => {};
   const answer = await panel(ctx, content, {
     opened(shown) {
-      const refresh = async () => {
-        timer = undefined;
-        const fresh = await listRuns(place).catch(() => runs);
-        if (!open) return;
-        const id = runs[shown.index]?.run_id;
-        runs = fresh;
-        [content.choices, shown.index] = [labels(runs), position(id)];
+      // Rows keep their places, so that a key never acts on a run that has just moved under the cursor.
+      unfollow = follow(place, runs, (fresh) => {
+        const added = fresh.filter((run) => !runs.some(({ run_id }) => run_id === run.run_id));
+        runs = [...runs.map((run) => fresh.find(({ run_id }) => run_id === run.run_id) ?? run), ...added];
+        content.choices = labels(runs);
         shown.tui.requestRender();
-      };
-      const changed = () => {
-        timer ??= setTimeout(refresh, REFRESH_PAUSE_MS);
-      };
-      connections = runs
-        .filter((run) => run.valid && run.running && !run.predecessor)
-        .map((run) => observe(run, { message: changed, lost: changed }));
+      });
     },
-  }).finally(() => {
-    open = false;
-    clearTimeout(timer);
-    for (const connection of connections) connection.close();
-  });
+  }).finally(() => unfollow());
   if (!answer || ctx.mode === "tui") return answer && { key: answer.key, run: runs[answer.index] };
   const key = await choose(
     ctx,

@@ -23,9 +23,9 @@ export async function createParentWorld(t, script, project = {}) {
   return world;
 }
 
-export async function openPi(world, columns, rows) {
+export async function openPi(world, columns, rows, wrapper = []) {
   const size = ["-x", String(columns), "-y", String(rows)];
-  const program = ["pi", "-e", stagedPackage, "--session-dir", join(world.home, "sessions")];
+  const program = [...wrapper, "pi", "-e", stagedPackage, "--session-dir", join(world.home, "sessions")];
   const pane = world.tmux("new-session", "-d", "-s", "user", ...size, "-P", "-F", "#{pane_id}", ...program);
   const pi = {
     pane,

@@ -2,15 +2,15 @@
 
 use super::process::{self, Capture};
 use super::{signals, sweep};
-use agents_core::{Error, Result};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use agents_core::error::IoContext;
 use agents_core::workflow::CheckResult;
+use agents_core::{Error, Result};
 use nix::sys::signal::{Signal, killpg};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// The part of a run that its checks are marked with.
@@ -42,7 +42,12 @@ pub fn run(script: &str, directory: &Path, owner: &Path, limit: Duration) -> Res
 }
 
 /// Like [`run`], for a caller at a terminal: Ctrl-C ends the command and becomes an error, so the caller can tidy up.
-pub fn run_in_foreground(script: &str, directory: &Path, owner: &Path, limit: Duration) -> Result<(CheckResult, String)> {
+pub fn run_in_foreground(
+    script: &str,
+    directory: &Path,
+    owner: &Path,
+    limit: Duration,
+) -> Result<(CheckResult, String)> {
     let running = Arc::new(AtomicBool::new(true));
     let (watched, marked) = (running.clone(), owner.to_owned());
     signals::watch(&signals::ENDING, move |_| {
@@ -54,5 +59,9 @@ pub fn run_in_foreground(script: &str, directory: &Path, owner: &Path, limit: Du
     if running.swap(false, Ordering::SeqCst) {
         return outcome;
     }
-    Err(Error::refused("cancelled", format!("Interrupted during `{script}`; nothing was changed."), "Give the command again."))
+    Err(Error::refused(
+        "cancelled",
+        format!("Interrupted during `{script}`; nothing was changed."),
+        "Give the command again.",
+    ))
 }

@@ -105,7 +105,8 @@ fn furnish(Prepared { dir, manifest, .. }: &Prepared) -> Result<()> {
 pub fn set_up(dir: &RunDir, plan: &Plan, directory: &std::path::Path) -> Result<()> {
     let Some(setup) = &plan.setup else { return Ok(()) };
     output::note(&format!("Setting up: {setup}"));
-    let (result, said) = checks::run_in_foreground(setup, directory, &dir.path, Duration::from_secs(plan.check_seconds))?;
+    let (result, said) =
+        checks::run_in_foreground(setup, directory, &dir.path, Duration::from_secs(plan.check_seconds))?;
     if result.passed() {
         return Ok(());
     }

@@ -58,8 +58,8 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
         clap::Command::new(PROGRAM).version(agents_core::VERSION).args(all.get_arguments()).subcommands(shown);
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut public, PROGRAM, &mut script);
-    Outcome::verbatim(
-        serde_json::json!({"shell": shell.to_string(), "script": String::from_utf8_lossy(&script)}),
-        script,
-    )
+    // For bash it spells a hyphenated program's name in two ways, and so would complete nothing after a subcommand.
+    let script =
+        String::from_utf8_lossy(&script).replace(&PROGRAM.replace('-', "__subcmd__"), &PROGRAM.replace('-', "__"));
+    Outcome::verbatim(serde_json::json!({"shell": shell.to_string(), "script": script}), script.into_bytes())
 }
