@@ -4,7 +4,22 @@
 export declare class FrameDecoder {
   constructor()
   /** Takes bytes, and gives each message that they complete, as JSON text. */
-   push(bytes: Uint8Array): Array<string>
+  push(bytes: Uint8Array): Array<string>
+}
+
+export interface Observation {
+  /** For the status line. */
+  progress: string
+  /** Names the approval, pause or question that the run rests on. */
+  outcomeId?: string
+}
+
+/** The identities and contracts of one run. */
+export declare class PinnedRun {
+  /** Takes the `roles` of `status`. */
+  constructor(rolesJson: string)
+  /** Throws if the snapshot has other roles, or work outside a role's contract. */
+  observe(liveJson: string): Observation
 }
 
 export interface ReportTool {
