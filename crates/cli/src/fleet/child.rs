@@ -92,8 +92,6 @@ impl<'a> Kit<'a> {
         option("--thinking", self.thinking.into());
         option("--system-prompt", text(&dir.join(PROMPT)));
         option("--tools", self.equipment.tools.join(","));
-        // One of Pi's own providers is an extension, which --no-extensions switches off.
-        option("--extension", "builtin:llama.cpp".into());
         self.runtime.bootstrap.iter().for_each(|extension| option("--extension", extension.entry.clone()));
         self.resolved.extensions.iter().for_each(|extension| option("--extension", text(extension)));
         self.resolved.skills.iter().for_each(|skill| option("--skill", text(&dir.join("skills").join(&skill.name))));

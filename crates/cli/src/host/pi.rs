@@ -10,7 +10,9 @@ pub const TERMINAL_VARIABLES: &[&str] =
     &["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "COLUMNS", "LINES"];
 
 /// Switches off everything that Pi would otherwise discover by itself and that could add or replace a tool.
-pub const NO_DISCOVERY: &[&str] = &["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-mcp"];
+/// Its own llama.cpp provider is an extension too, and is put back.
+pub const NO_DISCOVERY: &[&str] =
+    &["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-mcp", "--extension", "builtin:llama.cpp"];
 
 pub fn is_ambient(name: &std::ffi::OsStr) -> bool {
     AMBIENT_PREFIXES.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
