@@ -1,0 +1,90 @@
+// Where a script tries the product: a throwaway home, a git project and a scripted model.
+import { execFile, spawnSync } from "node:child_process";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { promisify } from "node:util";
+import { createHome } from "./home.js";
+import { startModel } from "./model.js";
+
+/** @typedef {Awaited<ReturnType<typeof createPlace>>} Place */
+
+/**
+ * Waits until `probe` gives something truthy, and gives that.
+ * @template T
+ * @param {string} what
+ * @param {() => T | Promise<T>} probe
+ * @returns {Promise<NonNullable<T>>}
+ */
+export async function until(what, probe) {
+  for (const deadline = Date.now() + 90_000; Date.now() < deadline; await delay(50)) {
+    const value = await probe();
+    if (value) return value;
+  }
+  throw new Error(`Timed out waiting for ${what}.`);
+}
+
+/** @param {string} folder @param {Record<string, string>} files */
+export function writeFiles(folder, files) {
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+}
+
+/** @param {import("./model.js").Script} script */
+async function createPlace(script) {
+  const model = await startModel(script);
+  const home = createHome(model.modelsFile(), Object.keys(script)[0]);
+  const project = join(home.root, "project");
+  mkdirSync(project);
+
+  /**
+   * Gives a program's output, or throws. It does not block, because this process serves the model.
+   * @param {string} program
+   * @param {string[]} args
+   * @param {{ cwd?: string, env?: NodeJS.ProcessEnv }} [options]
+   */
+  async function exec(program, args, { cwd = project, env } = {}) {
+    const running = promisify(execFile)(program, args, { cwd, env: { ...home.env, ...env }, maxBuffer: Infinity });
+    running.child.stdin?.end();
+    const { stdout } = await running.catch((error) => {
+      throw new Error(`${error.message}${error.stdout ?? ""}`);
+    });
+    return stdout;
+  }
+
+  return {
+    ...home,
+    model,
+    project,
+    exec,
+    /** Makes a repository whose first commit holds `files`. @param {Record<string, string>} files */
+    async repository(files, cwd = project) {
+      writeFiles(cwd, files);
+      await exec("sh", ["-c", "git init -q && git add -A && git -c gc.auto=0 commit -qm Start"], { cwd });
+    },
+  };
+}
+
+/**
+ * Does `work` in a new place, then ends its tmux server and removes it.
+ * @template T
+ * @param {import("./model.js").Script} script The first model is Pi's default.
+ * @param {(place: Place) => Promise<T>} work
+ */
+export async function inPlace(script, work) {
+  const place = await createPlace(script);
+  const close = () => {
+    spawnSync("tmux", ["kill-server"], { env: place.env });
+    place.model.close();
+    rmSync(place.root, { recursive: true, force: true, maxRetries: 10 });
+  };
+  process.once("exit", close);
+  try {
+    return await work(place);
+  } finally {
+    process.off("exit", close);
+    close();
+  }
+}
