@@ -3,6 +3,7 @@
 use crate::broker::{self, Notice};
 use crate::host::handover;
 use crate::host::panes::Session;
+use crate::host::snapshot::Checkout;
 use crate::output::Outcome;
 use crate::store::run_dir::RunDir;
 use crate::supervisor::Supervisor;
@@ -18,6 +19,9 @@ pub enum Command {
     /// The JSON Schemas of the files that users edit, by file name.
     #[command(name = "_schemas", hide = true)]
     Schemas,
+    /// A checkout's tree, as a run would record it. The benchmark times this.
+    #[command(name = "_snapshot", hide = true)]
+    Snapshot { dir: PathBuf },
     #[command(name = "_monitor", hide = true)]
     Monitor { dir: PathBuf, environment: PathBuf },
     #[command(name = "_run-agent", hide = true)]
@@ -30,6 +34,10 @@ impl Command {
             Self::Schemas => {
                 let schemas = agents_core::config::schemas().into_iter().chain(agents_core::fleet::schemas());
                 return Ok(Outcome::new(schemas.collect::<std::collections::BTreeMap<_, _>>(), ""));
+            }
+            Self::Snapshot { dir } => {
+                let tree = Checkout::open(&dir)?.snapshot()?;
+                return Ok(Outcome::new(&tree, &tree));
             }
             Self::Broker { dir } => {
                 let runtime =

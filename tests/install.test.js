@@ -1,0 +1,38 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { prebuilt, ROUTES } from "../scripts/lib/installs.js";
+import { root, stagedExecutable, stageRoot } from "../scripts/lib/tools.js";
+
+const packed = readdirSync(stageRoot).find((name) => name.endsWith(".tgz"));
+const tarball = join(stageRoot, packed);
+
+test("the tarball, through npm install -g, completes a reviewed run and gives Pi the commands", () =>
+  prebuilt(tarball).tarball());
+
+test("the built package, through pi install, completes a reviewed run and gives Pi the commands", () =>
+  prebuilt(tarball).folder());
+
+test("the tarball holds only what runs, and its bin is the native executable", () => {
+  const entries = execFileSync("tar", ["-tzf", tarball], { encoding: "utf8" }).trim().split("\n");
+  const loadedByPi = /^package\/extension\/.*(\.js|\/SKILL\.md)$/;
+  const schema = /^package\/schemas\/[^/]+\.json$/;
+  assert.deepEqual(
+    entries.filter((entry) => !loadedByPi.test(entry) && !schema.test(entry)).sort(),
+    ["LICENSE", "README.md", "npm/index.js", "npm/native/addon.node", "npm/native/pi-tmux-agents", "package.json"].map(
+      (path) => `package/${path}`,
+    ),
+  );
+  const [elf, machO] = ["7f454c46", "cffaedfe"];
+  assert.equal(readFileSync(stagedExecutable).toString("hex", 0, 4), process.platform === "darwin" ? machO : elf);
+});
+
+test("the manual gives the lines that are tried", () => {
+  const manual = readFileSync(join(root, "docs/install.md"), "utf8").split("\n");
+  for (const line of Object.values(ROUTES).flat()) {
+    const typed = line.replace(/"([^"$]*)\$([A-Z_]+)"/g, "$1$2");
+    assert.ok(manual.includes(typed), `docs/install.md lacks: ${typed}`);
+  }
+});
