@@ -26,6 +26,7 @@ const FIGURES = [
   ["allMemory", "… with every other process but Pi", "MiB"],
   ["bytes", "Bytes sent to the model by workers", "KB", 0.9],
   ["repeated", "… that repeat the start of the role's previous request", "%"],
+  ["fresh", "… that do not, and so cannot come from a cache", "KB"],
 ];
 
 /** @param {import("../lib/model.js").Request[]} requests */
@@ -55,6 +56,7 @@ const team = (executable) =>
       allMemory: mebibytes(processes.filter((each) => !workers.includes(each))),
       bytes: [scenario.bytes(requests) / 1000],
       repeated: [scenario.repeatedShare(requests) * 100],
+      fresh: [(scenario.bytes(requests) * (1 - scenario.repeatedShare(requests))) / 1000],
     };
   });
 

@@ -2,11 +2,20 @@
 import { availableParallelism, cpus, loadavg, release, totalmem, type } from "node:os";
 import { parseArgs } from "node:util";
 import { installDependencies, run, stagedExecutable } from "../lib/tools.js";
+import { broker } from "./broker.js";
 import { comparison } from "./comparison.js";
+import { lint, retained, rounds, snapshot } from "./growth.js";
+import { idle } from "./idle.js";
 
 /** @type {Record<string, [title: string, measure: (options: import("./figures.js").Options) => Promise<string>]>} */
 const SECTIONS = {
   comparison: ["Against the predecessor", comparison],
+  rounds: ["Rounds", rounds],
+  snapshot: ["Repository size", snapshot],
+  retained: ["Retained runs", retained],
+  idle: ["An idle run", idle],
+  broker: ["The broker alone", broker],
+  lint: ["Fleet lint", lint],
 };
 
 /** @param {string} cause @returns {never} */

@@ -50,9 +50,19 @@ export function script(rounds) {
   };
 }
 
-/** @param {Place} place @param {string} executable */
-export const start = (place, executable) =>
-  place.exec(executable, ["start", "--project", place.project, "--session", SESSION, "--task", TASK, ...TEAM]);
+/** @param {Place} place @param {string} executable @param {string[]} flags */
+export const start = (place, executable, ...flags) =>
+  place.exec(executable, [
+    "start",
+    "--project",
+    place.project,
+    "--session",
+    SESSION,
+    "--task",
+    TASK,
+    ...TEAM,
+    ...flags,
+  ]);
 
 /** @param {Place} place @param {string} executable */
 export const status = async (place, executable) =>
