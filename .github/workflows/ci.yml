@@ -1,0 +1,75 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+env:
+  # A newer Clippy brings new warnings, which fail the tests.
+  RUSTUP_TOOLCHAIN: 1.95.0
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-15]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      - if: runner.os == 'Linux'
+        run: .ci/run
+      - if: runner.os == 'macOS'
+        run: |
+          brew install tmux ripgrep fd
+          # The tests give Python an empty home, so pytest cannot be in the user's.
+          sudo /usr/bin/python3 -m pip install pytest
+          npm test
+
+  pack:
+    strategy:
+      fail-fast: false
+      matrix:
+        # The older Ubuntu links against an older glibc, so its packages run on more systems.
+        include:
+          - { os: ubuntu-22.04, platform: linux-x64 }
+          - { os: ubuntu-22.04-arm, platform: linux-arm64 }
+          - { os: macos-15-intel, platform: darwin-x64 }
+          - { os: macos-15, platform: darwin-arm64 }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: npm pack
+      - name: Install the tarball, run the executable and load the addon
+        run: |
+          npm install -g ./pi-tmux-agents-*.tgz
+          pi-tmux-agents --version
+          node "$(npm root -g)/pi-tmux-agents/npm/index.js"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: pi-tmux-agents-${{ matrix.platform }}
+          path: pi-tmux-agents-*.tgz
+          if-no-files-found: error
+          retention-days: 7
