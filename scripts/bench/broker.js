@@ -13,8 +13,8 @@ const BUILT_IN = ["probe", "playwright", "django"];
 const CUSTOM = Array.from({ length: 8 }, (_, index) => `custom-p${index}`);
 const TEAM_SIZE = 2 + BUILT_IN.length + CUSTOM.length;
 const ROUNDS_PER_REPEAT = 30;
-/** It hands over its role's token, and lives until its keeper closes its input. */
-const STAND_IN = '#!/bin/sh\nmv "$PI_TMUX_AGENTS_BOOTSTRAP" "$HOME/$$.peer"\nexec cat >/dev/null\n';
+/** It hands over its role's token, and waits for its keeper to end it. */
+const STAND_IN = '#!/bin/sh\nmv "$PI_TMUX_AGENTS_BOOTSTRAP" "$HOME/$$.peer"\nexec sleep 3600\n';
 
 /** @param {import("../../extension/worker/link.js").Bootstrap} bootstrap */
 async function connect({ socket, token, role, generation }) {
