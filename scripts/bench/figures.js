@@ -1,4 +1,5 @@
 // Sampling, summarising and printing.
+import { run } from "../lib/tools.js";
 
 /** @typedef {{ repeats: number, predecessor?: string }} Options */
 
@@ -37,6 +38,9 @@ export function table(head, rows) {
   const line = (/** @type {string[]} */ cells) => `| ${cells.join(" | ")} |`;
   return [line(head), `|${"---|".repeat(head.length)}`, ...rows.map(line)].join("\n");
 }
+
+/** Thousands of files just made or removed would otherwise reach the disk while something is being timed. */
+export const settleDisk = () => void run("sync", []);
 
 /**
  * Times each action in turn, `count` times over, after a turn that warms the caches. Gives milliseconds by action.

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { inPlace, writeFiles } from "../lib/place.js";
 import { stagedExecutable } from "../lib/tools.js";
-import { median, number, ratio, spread, table, timeInTurn, verdict } from "./figures.js";
+import { median, number, ratio, settleDisk, spread, table, timeInTurn, verdict } from "./figures.js";
 import { named, processesOf } from "./processes.js";
 import * as scenario from "./scenario.js";
 
@@ -59,6 +59,7 @@ const snapshotRow = (count, repeats) =>
     // Git reads again every file that is as new as its index, which is not so in a repository that people use.
     await delay(1100);
     await place.exec("git", ["status", "--porcelain"]);
+    settleDisk();
     let edits = 0;
     const edit = () => {
       const changed = [path(1), path(count / 2), path(count - 1), "src/new.js"];
@@ -102,6 +103,7 @@ export const retained = ({ repeats }) =>
       }
       const listed = (await ask("list", "--all")).retained;
       assert.equal(listed.filter((/** @type {{ valid: boolean }} */ run) => run.valid).length, count, "readable runs");
+      settleDisk();
       const times = await timeInTurn(3 * repeats, ...commands.map((args) => () => ask(...args)));
       const met = times.every((samples) => median(samples) < 100);
       rows.push([number(count), ...times.map((samples) => spread(samples, "ms")), "< 100 ms", verdict(met)]);
@@ -116,7 +118,11 @@ export const lint = ({ repeats }) =>
     const rows = [];
     let made = 0;
     for (const count of [200, 400]) {
-      for (; made < count; made++) await place.exec(stagedExecutable, ["agents", "new", `a-${made}`, "--in", fleet]);
+      const make = async () => {
+        while (made < count) await place.exec(stagedExecutable, ["agents", "new", `a-${made++}`, "--in", fleet]);
+      };
+      await Promise.all([make(), make(), make(), make()]);
+      settleDisk();
       const [times] = await timeInTurn(Math.min(repeats, 3), async () => {
         const report = JSON.parse(await place.exec(stagedExecutable, ["agents", "lint", "--root", `${fleet}/*`]));
         assert.equal(report.repositories.length, count, "linted repositories");

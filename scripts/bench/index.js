@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { installDependencies, run, stagedExecutable } from "../lib/tools.js";
 import { broker } from "./broker.js";
 import { comparison } from "./comparison.js";
+import { settleDisk } from "./figures.js";
 import { lint, retained, rounds, snapshot } from "./growth.js";
 import { idle } from "./idle.js";
 
@@ -63,6 +64,7 @@ Medians, with the middle half of the samples in brackets; \`--repeats ${repeats}
 
 for (const name of names) {
   const [title, measure] = SECTIONS[name];
+  settleDisk();
   const begun = performance.now();
   console.log(`\n### ${title}\n\n${await measure({ repeats: Number(repeats), predecessor })}`);
   console.error(`(${name} took ${Math.round((performance.now() - begun) / 1000)} s)`);

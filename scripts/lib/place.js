@@ -38,6 +38,8 @@ async function createPlace(script) {
   const home = createHome(model.modelsFile(), Object.keys(script)[0]);
   const project = join(home.root, "project");
   mkdirSync(project);
+  /** @type {Set<import("node:child_process").ChildProcess>} */
+  const children = new Set();
 
   /**
    * Gives a program's output, or throws. It does not block, because this process serves the model.
@@ -47,7 +49,9 @@ async function createPlace(script) {
    */
   async function exec(program, args, { cwd = project, env } = {}) {
     const running = promisify(execFile)(program, args, { cwd, env: { ...home.env, ...env }, maxBuffer: Infinity });
-    running.child.stdin?.end();
+    const { child } = running;
+    children.add(child.once("exit", () => children.delete(child)));
+    child.stdin?.end();
     const { stdout } = await running.catch((error) => {
       throw new Error(`${error.message}${error.stdout ?? ""}`);
     });
@@ -59,6 +63,12 @@ async function createPlace(script) {
     model,
     project,
     exec,
+    close() {
+      for (const child of children) child.kill();
+      spawnSync("tmux", ["kill-server"], { env: home.env });
+      model.close();
+      rmSync(home.root, { recursive: true, force: true, maxRetries: 10 });
+    },
     /** Makes a repository whose first commit holds `files`. @param {Record<string, string>} files */
     async repository(files, cwd = project) {
       writeFiles(cwd, files);
@@ -68,23 +78,18 @@ async function createPlace(script) {
 }
 
 /**
- * Does `work` in a new place, then ends its tmux server and removes it.
+ * Does `work` in a new place, then ends what it started and removes it.
  * @template T
  * @param {import("./model.js").Script} script The first model is Pi's default.
  * @param {(place: Place) => Promise<T>} work
  */
 export async function inPlace(script, work) {
   const place = await createPlace(script);
-  const close = () => {
-    spawnSync("tmux", ["kill-server"], { env: place.env });
-    place.model.close();
-    rmSync(place.root, { recursive: true, force: true, maxRetries: 10 });
-  };
-  process.once("exit", close);
+  process.once("exit", place.close);
   try {
     return await work(place);
   } finally {
-    process.off("exit", close);
-    close();
+    process.off("exit", place.close);
+    place.close();
   }
 }
