@@ -187,3 +187,14 @@ test("when the disk takes no more, the run says so, and goes on once it does", a
   assert.match((await world.ok(["report"])).waiting_on, /Cannot write .*patch: File too large/);
   assert.deepEqual([(await world.ok(["resume", "--yes"])).broker.workflow.state, world.calls()], ["ready", [1, 1]]);
 });
+
+test("a broker that cannot be brought back leaves an interrupted run that names the cause, and notifies", async (t) => {
+  const world = await createRunWorld(t, { implementer: [never()], reviewer: [] });
+  await world.start("--rpc-workers", "--notify", 'echo "$PI_TMUX_AGENTS_STATE $PI_TMUX_AGENTS_REASON" >> ../notified');
+  await world.model.request("implementer");
+  const dir = (await world.status()).paths.coordination;
+  truncateSync(join(dir, "texts", JSON.parse(world.read(join(dir, "manifest.json"))).brief), 5);
+  process.kill(brokerOf(world), "SIGKILL");
+  const { state, reason } = await world.rest();
+  assert.deepEqual([state, reason, world.read("../notified")], ["interrupted", "state_damaged", "interrupted state_damaged\n"]);
+});

@@ -46,8 +46,7 @@ pub fn stored_view(dir: &RunDir) -> Result<RunView> {
     let run = database.run()?;
     let mut standing = run.standing(&manifest.plan, running);
     if let Some(failure) = dir.broker_failure().filter(|_| standing.state == State::Interrupted) {
-        let explanation = format!("{} {}", failure.message, failure.hint);
-        standing = Standing::waiting(standing.state, &failure.code, explanation, standing.next.unwrap_or_default());
+        standing = Standing::abandoned(&manifest.plan, &failure);
     }
     Ok(RunView::new(manifest, Live { run, standing, recent: database.recent_events()? }, running))
 }

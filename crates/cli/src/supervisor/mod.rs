@@ -11,7 +11,7 @@ use crate::store::catalog;
 use crate::store::engine::Engine;
 use crate::store::run_dir::{Lock, RunDir};
 use agents_core::view::{Live, RunView};
-use agents_core::workflow::Input;
+use agents_core::workflow::{Input, Standing};
 use agents_core::{Error, Result};
 use broker_process::BrokerProcess;
 use nix::sys::signal::Signal;
@@ -59,13 +59,18 @@ impl Supervisor {
 
     /// Returns once the run is stopped or interrupted or, if it is headless, no longer moves. No process is left.
     pub fn supervise(self, display: &mut dyn Display) -> Result<RunView> {
-        let mut broker = BrokerProcess::start(&self.dir, &Environment::current(), self.events.clone())?;
-        let mut notifier = notify::Notifier::default();
-        let ended = self.attend(&mut broker, &mut notifier, display);
+        let (dir, mut notifier) = (self.dir.clone(), notify::Notifier::default());
+        let mut view = catalog::stored_view(&dir)?;
+        let mut broker = BrokerProcess::start(&dir, &Environment::current(), self.events.clone())?;
+        let ended = self.attend(&mut view, &mut broker, &mut notifier, display);
         broker.kill();
-        let dir = self.dir.clone();
         match &ended {
-            Err(error) => dir.set_broker_failure(Some(error)),
+            Err(error) => {
+                dir.set_broker_failure(Some(error));
+                // From the last view that we heard, since the store may be the very thing that failed.
+                view.standing = Standing::abandoned(&view.manifest.plan, error);
+                notifier.observe(&view);
+            }
             // The workers heard the signal too, and may have been taken for crashed.
             Ok(Some(_)) => drop(Engine::open(&dir).and_then(|mut engine| engine.feed(Input::Halted, clock::now()))),
             Ok(None) => {}
@@ -75,32 +80,27 @@ impl Supervisor {
         sweep::end_descendants();
         dir.remove_runtime();
         drop(self);
-        let view = catalog::stored_view(&dir);
-        if let (Err(_), Ok(view)) = (&ended, &view) {
-            notifier.observe(view);
-            notifier.finish();
-        }
-        ended.and(view)
+        ended.and_then(|_| catalog::stored_view(&dir))
     }
 
     /// Gives the signal that ended it, if one did.
     fn attend(
         &self,
+        view: &mut RunView,
         broker: &mut BrokerProcess,
         notifier: &mut notify::Notifier,
         display: &mut dyn Display,
     ) -> Result<Option<Signal>> {
         let (mut environment, mut early_deaths, mut born) = (Environment::current(), 0, Instant::now());
-        let mut view = catalog::stored_view(&self.dir)?;
         for event in &self.inbox {
             match event {
                 Event::Signalled(signal) => return Ok(Some(signal)),
                 Event::Environment(newer) => environment = newer,
-                Event::Redraw => display.show(&view),
+                Event::Redraw => display.show(view),
                 Event::State(live) => {
-                    view = RunView::new(view.manifest, *live, true);
-                    display.show(&view);
-                    notifier.observe(&view);
+                    (view.run, view.standing, view.recent) = (live.run, live.standing, live.recent);
+                    display.show(view);
+                    notifier.observe(view);
                     if view.run.end.is_some() || (view.manifest.plan.headless && view.is_at_rest()) {
                         break;
                     }

@@ -51,6 +51,12 @@ impl Standing {
         Self { reason: Some(reason.into()), next: Some(next), ..Self::plain(state, explanation) }
     }
 
+    /// The supervisor gave up on a broker that kept failing like this.
+    pub fn abandoned(plan: &Plan, failure: &crate::Error) -> Self {
+        let explanation = format!("{} {}", failure.message, failure.hint);
+        Self::waiting(State::Interrupted, &failure.code, explanation, Commands { plan, live: false }.resume())
+    }
+
     fn on(self, role: &RoleId, detail: Option<&Digest>) -> Self {
         Self { role: Some(role.clone()), detail: detail.cloned(), ..self }
     }
