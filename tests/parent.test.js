@@ -10,6 +10,12 @@ import { held, PROVIDER, report, say, stagedPackage, until } from "./support/wor
 const count = (text, pattern) => text.split(pattern).length - 1;
 const NEWS = "A run that you watch has news";
 
+async function replaceBroker(world) {
+  const [broker] = world.pidsOf(/ _broker /);
+  process.kill(broker, "SIGKILL");
+  await until("a new broker", () => world.pidsOf(/ _broker /).some((pid) => pid !== broker));
+}
+
 test("80x24: /or-start takes one Enter, each approval starts one turn, and the overlay lands it", async (t) => {
   const review = held(approve({ summary: "REVIEW-ONE" }));
   const world = await createParentWorld(
@@ -32,9 +38,7 @@ test("80x24: /or-start takes one Enter, each approval starts one turn, and the o
 
   pi.type("/reload");
   await pi.sees(/Reloaded[\s\S]*round 1, reviewer/);
-  const [broker] = world.pidsOf(/ _broker /);
-  process.kill(broker, "SIGKILL");
-  await until("a new broker", () => world.pidsOf(/ _broker /).some((pid) => pid !== broker));
+  await replaceBroker(world);
   assert.equal(world.model.requestsOf("parent").length, 0, "progress starts no turn");
   review.release();
   await pi.sees(/FIRST-VERDICT[\s\S]*round 1, approved/);
@@ -45,6 +49,7 @@ test("80x24: /or-start takes one Enter, each approval starts one turn, and the o
 
   pi.type("/reload");
   await pi.sees(/FIRST-VERDICT[\s\S]*Reloaded[\s\S]*round 1, approved/);
+  await replaceBroker(world);
   pi.type("/or-send");
   await pi.at(/→ implementer \(idle\)/, "Enter");
   await pi.sees(/Message for implementer/);

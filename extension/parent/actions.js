@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { core, executable } from "../../npm/index.js";
 import { choose, confirm } from "./panel.js";
-import { about, data, Refusal } from "./program.js";
+import { about, data, ownRun, Refusal } from "./program.js";
 
 /**
  * @typedef {import("./program.js").Context} Context
@@ -42,7 +42,7 @@ export async function send(ctx, observers, target, role, message) {
 
 /** Asks for the role and the message. @param {Context} ctx @param {Observers} observers @param {Target} target */
 export async function compose(ctx, observers, target) {
-  const run = await data(ctx, ["status", ...about(target)]);
+  const run = await ownRun(ctx, target);
   const { waiting_role: waiting, reason, explanation } = run.broker.workflow;
   const said = waiting && (await data(ctx, ["report", ...about(run)])).waiting_on;
   const text = said ? `${reason === "question" ? `${waiting} asks:` : explanation}\n${said}` : explanation;
@@ -59,8 +59,8 @@ export async function compose(ctx, observers, target) {
 
 /** @param {Context} ctx @param {Target} target @param {AbortSignal} [signal] */
 export async function stop(ctx, target, signal) {
-  const run = await data(ctx, ["status", ...about(target)]);
-  const text = `${run.project}\n${run.broker?.workflow.explanation ?? ""}\nIts workers end. Its files stay, and it can be resumed.`;
+  const run = await ownRun(ctx, target);
+  const text = `${run.project}\n${run.broker.workflow.explanation}\nIts workers end. Its files stay, and it can be resumed.`;
   if (!(await confirm(ctx, `Stop ${run.session}?`, text, signal))) return;
   await data(ctx, ["stop", "--yes", ...about(run)]);
   return `Stopped ${run.session}.`;

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { core } from "../../npm/index.js";
 import { Connection } from "../connection.js";
-import { about, data, messageOf } from "./program.js";
+import { about, data, messageOf, ownRun } from "./program.js";
 
 /**
  * @typedef {import("./program.js").Context} Context
@@ -66,10 +66,8 @@ export class Observers {
    * @param {Context} ctx @param {Target} target
    */
   async watch(ctx, target, { fromNow = false } = {}) {
-    const status = await data(ctx, ["status", ...about(target)]);
+    const status = await ownRun(ctx, target);
     const { session, run_id } = status;
-    if (status.predecessor)
-      throw new Error(`${session} was made by pi-tmux-orchestrator. Only its status can be read.`);
     if (this.#closed || this.#connections.has(run_id)) return status;
     const memo = this.#memos.get(run_id) ?? { version: 1, session, run_id, watching: false, heard: [] };
     this.#memos.set(run_id, memo);

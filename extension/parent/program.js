@@ -61,3 +61,10 @@ export const words = ({ cwd }, args) =>
       error && !stdout ? reject(new Error(stderr.trim() || error.message)) : resolve(stdout.trimEnd()),
     );
   });
+
+/** The status of a run that can be watched and steered. @param {{ cwd: string }} place @param {Target} target */
+export async function ownRun(place, target) {
+  const run = await data(place, ["status", ...about(target)]);
+  if (run.predecessor) throw new Error(`${run.session} was made by pi-tmux-orchestrator. Only its status can be read.`);
+  return run;
+}

@@ -12,6 +12,10 @@ use std::process::ExitCode;
 
 #[derive(Parser)]
 #[command(name = PROGRAM, version, about = "A team of Pi coding agents that returns a checked, independently reviewed change")]
+#[command(after_help = "Examples:
+  pi-tmux-agents run \"Fix the failing test\" --check \"npm test\"
+  pi-tmux-agents start \"Add a --quiet flag\" --attach
+  pi-tmux-agents land --yes")]
 pub struct Cli {
     /// Print one JSON envelope on stdout
     #[arg(long, global = true)]

@@ -94,7 +94,7 @@ impl Retained {
                 return Ok(Vec::new());
             }
             let mut statement = connection.prepare(&format!("SELECT * FROM {table} {rest}"))?;
-            let names: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+            let names: Vec<String> = statement.column_names().map(Into::into).collect();
             let cell = |value: ValueRef| match value {
                 ValueRef::Integer(number) => json!(number),
                 ValueRef::Real(number) => json!(number),

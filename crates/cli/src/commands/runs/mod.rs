@@ -41,14 +41,19 @@ pub enum Command {
     #[command(after_help = "Example:\n  pi-tmux-agents wait --timeout 600 && pi-tmux-agents land --yes")]
     Wait(status::WaitArgs),
     /// Say where a run stands and, if it waits, what to type
+    #[command(after_help = "Example:\n  pi-tmux-agents status my-run --json")]
     Status(Target),
     /// List runs, the unfinished ones first
+    #[command(after_help = "Example:\n  pi-tmux-agents list --all")]
     List(list::Args),
     /// Print the task and each round's reports, checks and usage, as Markdown
+    #[command(after_help = "Example:\n  pi-tmux-agents report my-run > review.md")]
     Report(report::Args),
     /// Print a run's change as a patch
+    #[command(after_help = "Example:\n  pi-tmux-agents diff --round 1 | less")]
     Diff(diff::Args),
     /// Show a run's tmux session in this terminal
+    #[command(after_help = "Example:\n  pi-tmux-agents attach my-run")]
     Attach(Target),
     /// Send a role a message; to the implementer after approval, it opens one more round
     #[command(
@@ -56,20 +61,25 @@ pub enum Command {
     )]
     Send(message::SendArgs),
     /// Stop a role's present turn
+    #[command(after_help = "Example:\n  pi-tmux-agents abort --role reviewer")]
     Abort(message::AbortArgs),
     /// Replace a role's process, keeping its conversation and its assignment
+    #[command(after_help = "Example:\n  pi-tmux-agents restart --role reviewer --yes")]
     Restart(restart::Args),
     /// Allow one more repair round
+    #[command(after_help = "Example:\n  pi-tmux-agents continue my-run --yes")]
     Continue(resume::ContinueArgs),
     /// Go on with an interrupted, stopped, paused or uncertain run
     #[command(after_help = "Example:\n  pi-tmux-agents resume --yes --max-cost 10")]
     Resume(resume::Args),
     /// End a run's processes; its files stay, and it can be resumed
+    #[command(after_help = "Example:\n  pi-tmux-agents stop my-run --yes")]
     Stop(stop::Args),
     /// Check that the files, or a commit, are exactly the approved tree
     #[command(after_help = "Example, in a pre-push hook:\n  pi-tmux-agents verify --rev HEAD")]
     Verify(verify::Args),
     /// Commit the approved change onto your branch
+    #[command(after_help = "Example:\n  pi-tmux-agents land my-run --repair --yes")]
     Land(land::Args),
     /// Remove finished runs' files, refs and worktrees
     #[command(after_help = "Example:\n  pi-tmux-agents clean --older-than 30d --yes")]
