@@ -235,7 +235,10 @@ test("odd configuration, names, binaries, masks and submodules hide nothing, and
 });
 
 test("with no sandbox, status says so, and a reviewer who edits and approves has approved nothing", async (t) => {
-  const script = { implementer: [change("two\n")], reviewer: [together(shell("echo MINE >> app.txt"), approve()), reject()] };
+  const script = {
+    implementer: [change("two\n")],
+    reviewer: [together(shell("echo MINE >> app.txt"), approve()), reject()],
+  };
   const world = await createRunWorld(t, script);
   const { data } = await world.run("--max-calls", "1", "--max-repair-rounds", "0");
   // This is the manifest that a machine without a sandbox writes.
@@ -251,10 +254,19 @@ test("if the extension breaks on /reload, neither the reviewer nor a planning im
   const world = await createRunWorld(t, { implementer: say("Thinking"), reviewer: say("Hello") });
   const copy = join(world.root, "package");
   cpSync(stagedPackage, copy, { recursive: true });
-  await world.spawn(join(copy, "npm/native/pi-tmux-agents"), ["start", "task", ...world.team, "--implementation-flow", "phased"]).done;
+  await world.spawn(join(copy, "npm/native/pi-tmux-agents"), [
+    "start",
+    "task",
+    ...world.team,
+    "--implementation-flow",
+    "phased",
+  ]).done;
   assert.equal((await world.rest()).reason, "no_report");
   world.write(join(copy, "extension/worker/index.js"), 'throw new Error("BROKEN");');
-  for (const [role, count] of [["implementer", 3], ["reviewer", 1]]) {
+  for (const [role, count] of [
+    ["implementer", 3],
+    ["reviewer", 1],
+  ]) {
     const pane = (await world.role(role)).pane_id;
     world.type(pane, "/reload");
     await world.screen(pane, /Reloaded|BROKEN/);

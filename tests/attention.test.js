@@ -138,3 +138,11 @@ test("a warning threshold advises the model and does not pause", async (t) => {
   await world.approved("--budget-override", "warning.assignment.provider_calls=1");
   assert.match(toolResults(world.model.requestsOf("implementer")[1])[0], /budget is running low/);
 });
+
+test("a git filter that hangs pauses the run instead of leaving it active", async (t) => {
+  const files = { "app.txt": "one\n", ".gitattributes": "*.slow filter=slow\n" };
+  const world = await createRunWorld(t, { implementer: [change("x", "new.slow")], reviewer: [] }, { files });
+  world.git("config", "filter.slow.clean", "sleep 999");
+  assert.equal((await world.run("--silence-limit", "5")).error.code, "inspection_failed");
+  assert.match((await world.ok(["report"])).waiting_on, /git failed: it had not finished after 5 seconds/);
+});

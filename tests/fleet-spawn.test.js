@@ -42,6 +42,7 @@ test("racing spawns admit one clean, read-only TUI, which has the caller's key a
   world.write(join(world.agentDir, "skills/ambient/SKILL.md"), "---\nname: ambient\ndescription: ambient\n---\n");
   world.write(join(world.agentDir, "extensions/ambient.js"), 'throw new Error("ambient")');
   execFileSync("tmux", ["new-session", "-d", "-s", "old"], { env: { ...world.env, MODEL_KEY: "stale" } });
+  world.tmux("set", "-t", "old", "destroy-unattached", "off", ";", "set", "-g", "destroy-unattached", "on");
   const id = await world.task();
   const objective = "--help; $(date) #{x} é;";
   const command = args("owl", id, [...INTERCOM, "--cwd", folder], objective);

@@ -196,5 +196,8 @@ test("a broker that cannot be brought back leaves an interrupted run that names 
   truncateSync(join(dir, "texts", JSON.parse(world.read(join(dir, "manifest.json"))).brief), 5);
   process.kill(brokerOf(world), "SIGKILL");
   const { state, reason } = await world.rest();
-  assert.deepEqual([state, reason, world.read("../notified")], ["interrupted", "state_damaged", "interrupted state_damaged\n"]);
+  assert.deepEqual(
+    [state, reason, world.read("../notified")],
+    ["interrupted", "state_damaged", "interrupted state_damaged\n"],
+  );
 });

@@ -94,7 +94,13 @@ test("a set-up command that fails or is interrupted leaves nothing", async (t) =
   const world = await createRunWorld(t, oneRound());
   const { error } = await world.json(["start", "task", "--worktree", "--setup", "echo NO-SUCH-PACKAGE; exit 7"]);
   assert.match(error.message, /exit status 7:\nNO-SUCH-PACKAGE/);
-  const run = world.spawn("pi-tmux-agents", ["run", "task", "--worktree", "--setup", `touch ${world.root}/began; sleep 999`]);
+  const run = world.spawn("pi-tmux-agents", [
+    "run",
+    "task",
+    "--worktree",
+    "--setup",
+    `touch ${world.root}/began; sleep 999`,
+  ]);
   await until("the set-up", () => world.exists("../began"));
   run.child.kill("SIGINT");
   assert.match((await run.done).stderr, /Interrupted/);
@@ -104,9 +110,19 @@ test("a set-up command that fails or is interrupted leaves nothing", async (t) =
 
 test("a model chosen in the pane, or by restart, is the one that status and the receipt name", async (t) => {
   const implementation = held(change("two\n"));
-  const world = await createRunWorld(t, { implementer: [implementation], reviewer: [], second: [], third: [approve()] });
+  const world = await createRunWorld(t, {
+    implementer: [implementation],
+    reviewer: [],
+    second: [],
+    third: [approve()],
+  });
   await world.start();
-  await refused(world, ["restart", "--role", "reviewer", "--model", "secnd", "--yes"], "model_unknown", "scripted/second");
+  await refused(
+    world,
+    ["restart", "--role", "reviewer", "--model", "secnd", "--yes"],
+    "model_unknown",
+    "scripted/second",
+  );
   await world.ok(["restart", "--role", "reviewer", "--model", "second", "--yes"]);
   await world.untilRole("reviewer", ({ connected, generation }) => connected && generation === 2);
   const { model, pane_id } = await world.role("reviewer");

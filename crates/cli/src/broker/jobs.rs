@@ -69,6 +69,8 @@ impl Work {
     fn perform(&self, job: Job, history: &[Record]) -> Result<JobOutcome> {
         let repository = self.manifest.workspace.repository.as_ref();
         let checkout = repository.map(|repository| Checkout::open(&repository.root)).transpose()?;
+        let patience = Duration::from_secs(self.manifest.plan.silence_seconds);
+        let checkout = checkout.map(|checkout| checkout.with_patience(patience));
         match job {
             Job::Snapshot => {
                 let tree = checkout.as_ref().map(Checkout::snapshot).transpose()?;

@@ -60,8 +60,11 @@ fn shares_window(monitor: &Pane, team: &[RoleId]) -> bool {
 impl Session {
     /// Creates the session on the server that the environment selects, running `monitor` in its first pane.
     pub fn create(name: &str, run_dir: &Path, monitor: &[OsString]) -> Result<Self> {
-        let (columns, rows) =
-            ratatui::crossterm::terminal::size().ok().filter(|size| size.0 >= 80 && size.1 >= 24).unwrap_or((160, 48));
+        let (columns, rows) = ratatui::crossterm::terminal::window_size()
+            .map(|size| (size.columns, size.rows))
+            .ok()
+            .filter(|size| size.0 >= 80 && size.1 >= 24)
+            .unwrap_or((160, 48));
         let (columns, rows, target) = (columns.to_string(), rows.to_string(), format!("={name}:"));
         let script = Script::of(["new-session", "-d", "-s", name, "-n", "agents", "-x", &columns, "-y", &rows])
             .with(["-P", "-F", "#{session_id} #{exit-unattached} #{socket_path}", "--"])

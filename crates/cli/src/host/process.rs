@@ -5,6 +5,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use std::collections::VecDeque;
 use std::io::{Read, Write};
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
@@ -52,6 +53,19 @@ pub fn stdout(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     }
     let said = String::from_utf8_lossy(&output.stderr);
     Err(failure(command, &format!("{} ({})", text::tail(said.trim(), 2000), output.status)))
+}
+
+/// Runs a program whose output is of no use, and ends it with its children at `limit`.
+pub fn succeed_within(command: &mut Command, limit: Duration) -> Result<()> {
+    let mut child = spawn(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0))?;
+    let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, 1000));
+    match wait_within(&mut child, limit) {
+        Some(status) if status.success() => Ok(()),
+        Some(status) => {
+            Err(failure(command, &format!("{} ({status})", stderr.map(Capture::finish).unwrap_or_default().trim())))
+        }
+        None => Err(failure(command, &format!("it had not finished after {} seconds", limit.as_secs()))),
+    }
 }
 
 /// The output of a successful run as text, without the final newline.

@@ -6,8 +6,10 @@ use super::{git, process};
 use agents_core::Result;
 use agents_core::activation::PathCounts;
 use agents_core::error::IoContext;
+use agents_core::limits::DEFAULT_SILENCE_SECONDS;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 /// The subject of a commit that stands for a submodule's uncommitted work.
 pub const UNCOMMITTED_SUBJECT: &str = "Uncommitted work, as pi-tmux-agents saw it";
@@ -17,6 +19,8 @@ pub const SUBMODULE_MODE: &str = "160000";
 pub struct Checkout {
     pub root: PathBuf,
     index: PathBuf,
+    /// How long git may take to read the files.
+    patience: Duration,
 }
 
 /// An index of our own, which git can change freely.
@@ -49,8 +53,10 @@ impl PrivateIndex<'_> {
         process::line(&mut self.command(&["write-tree"]))
     }
 
-    fn add_everything(&self) -> Result<()> {
-        self.run(&["-c", "core.sparseCheckout=false", "add", "--all", "--no-warn-embedded-repo"], b"").map(drop)
+    /// This runs the user's filters, and one that hangs must not hang the run.
+    fn add_everything(&self, patience: Duration) -> Result<()> {
+        let arguments = ["-c", "core.sparseCheckout=false", "add", "--all", "--no-warn-embedded-repo"];
+        process::succeed_within(&mut self.command(&arguments), patience)
     }
 
     /// Clears the marks that tell git not to look at a file. A file outside a sparse checkout keeps its mark.
@@ -87,10 +93,14 @@ impl Checkout {
             git_dir if git_dir.is_dir() => git_dir.join("index"),
             _ => root.join(git::line(root, &["rev-parse", "--git-path", "index"])?),
         };
-        Ok(Self { root: root.into(), index })
+        Ok(Self { root: root.into(), index, patience: Duration::from_secs(DEFAULT_SILENCE_SECONDS) })
     }
 
-    pub fn empty_index(&self) -> Result<PrivateIndex<'_>> {
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    fn empty_index(&self) -> Result<PrivateIndex<'_>> {
         let parent = crate::paths::runtime_dir()?;
         Ok(PrivateIndex { root: &self.root, folder: tempfile::tempdir_in(&parent).at("write in", &parent)? })
     }
@@ -113,24 +123,26 @@ impl Checkout {
     /// Everything that git does not ignore, untracked files included, as a tree.
     pub fn snapshot(&self) -> Result<String> {
         let index = self.copy_of_index()?;
-        let (listing, added) = std::thread::scope(|scope| {
+        index.add_everything(self.patience)?;
+        // Most checkouts have no masked file and no submodule, so the tree is written while we look for those.
+        let (listing, tree) = std::thread::scope(|scope| {
             let listing = scope.spawn(|| index.run(&["ls-files", "-v", "--stage", "-z"], b""));
-            let added = index.add_everything();
-            (listing.join().expect("listing does not panic"), added)
+            let tree = index.write_tree();
+            (listing.join().expect("listing does not panic"), tree)
         });
-        let listing = added.and(listing)?;
-        if index.unmask(&listing)? {
-            index.add_everything()?;
+        let listing = listing?;
+        let mut outdated = index.unmask(&listing)?;
+        if outdated {
+            index.add_everything(self.patience)?;
         }
         for (.., path) in index_entries(&listing).filter(|(_, is_submodule, _)| *is_submodule) {
             if let Some(commit) = uncommitted_work(&self.root.join(git::path(path)))? {
-                index.run(
-                    &["update-index", "-z", "--index-info"],
-                    &[format!("{SUBMODULE_MODE} {commit}\t").as_bytes(), path, b"\0"].concat(),
-                )?;
+                let entry = [format!("{SUBMODULE_MODE} {commit}\t").as_bytes(), path, b"\0"].concat();
+                index.run(&["update-index", "-z", "--index-info"], &entry)?;
+                outdated = true;
             }
         }
-        index.write_tree()
+        if outdated { index.write_tree() } else { tree }
     }
 
     /// Keeps a tree from being pruned.

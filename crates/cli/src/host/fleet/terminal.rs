@@ -78,7 +78,9 @@ fn open_tmux(window: &Window) -> Result<String> {
     };
     let (title, cwd) = (tmux::literal(window.title), tmux::literal(window.cwd));
     let options = ["-d", "-P", "-F", "#{session_name}:#{window_id}", "-n", &title, "-c", &cwd, "--"];
-    Tmux::default().run(place.with(options).with(&window.program))
+    let script = place.with(options).with(&window.program);
+    let stay = ["set-option", "-t", &format!("={}:", window.session), "destroy-unattached", "off"];
+    Tmux::default().run(if tmux::inside_tmux() { script } else { script.then(stay) })
 }
 
 fn open_ghostty(window: &Window) -> Result<Child> {
