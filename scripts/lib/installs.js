@@ -1,11 +1,12 @@
 // The ways to install the package, and a trial of one in an empty home.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
-import { call, report } from "./model.js";
+import { call, PROVIDER, report } from "./model.js";
 import { inPlace } from "./place.js";
 import { toolsPath } from "./tools.js";
 
@@ -24,7 +25,7 @@ export const ROUTES = {
 };
 
 /** An empty home still needs this machine's Rust toolchain, and its way to the registries. @param {Place} place */
-export function installerEnvironment(place) {
+function installerEnvironment(place) {
   const { env } = process;
   // `npm run` passes down where the checkout and its global prefix are.
   const inherited = Object.entries(env).filter(
@@ -48,6 +49,8 @@ async function piCommands({ project, env }) {
     const { command, data } = JSON.parse(line);
     if (command !== "get_commands") continue;
     pi.stdin.end();
+    pi.stdout.resume();
+    await once(pi, "exit");
     return data.commands.map((/** @type {{ name: string }} */ { name }) => name);
   }
   throw new Error("Pi ended before it listed its commands.");
@@ -71,7 +74,7 @@ export function tryRoute(route, prepare) {
     const executable = realpathSync((await place.exec("sh", ["-c", "command -v pi-tmux-agents"])).trim());
     assert.ok(executable.startsWith(`${place.home}/`), `${executable} is not in the new home`);
     await place.repository({ "app.txt": "one\n" });
-    const reviewer = ["--reviewer-provider", "scripted", "--reviewer-model", "reviewer"];
+    const reviewer = ["--reviewer-provider", PROVIDER, "--reviewer-model", "reviewer"];
     await place.exec("pi-tmux-agents", ["run", "Make it two", "--check", "grep two app.txt", ...reviewer]);
     await place.exec("pi-tmux-agents", ["verify"]);
     assert.match(place.model.requestsOf("reviewer")[1].body.messages.at(-1).content, /\+two/, "the reviewer's shell");

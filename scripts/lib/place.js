@@ -32,6 +32,17 @@ export function writeFiles(folder, files) {
   }
 }
 
+/** Waits for the panes' programs, which write in the home as they end. @param {NodeJS.ProcessEnv} env */
+function endTmux(env) {
+  const output = (/** @type {string} */ program, /** @type {string[]} */ ...args) =>
+    spawnSync(program, args, { env, encoding: "utf8" }).stdout.trim();
+  const panes = output("tmux", "list-panes", "-a", "-F", "#{pane_pid}").replaceAll("\n", ",");
+  if (!panes) return;
+  output("tmux", "kill-server");
+  const deadline = Date.now() + 10_000;
+  while (/^[^Z]/m.test(output("ps", "-o", "stat=", "-p", panes)) && Date.now() < deadline) output("sleep", "0.05");
+}
+
 /** @param {import("./model.js").Script} script */
 async function createPlace(script) {
   const model = await startModel(script);
@@ -65,7 +76,7 @@ async function createPlace(script) {
     exec,
     close() {
       for (const child of children) child.kill();
-      spawnSync("tmux", ["kill-server"], { env: home.env });
+      endTmux(home.env);
       model.close();
       rmSync(home.root, { recursive: true, force: true, maxRetries: 10 });
     },
