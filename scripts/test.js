@@ -12,7 +12,9 @@ const steps = [
   ["cargo", "clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"],
   ["node", "scripts/stage.js"],
   ["node", "scripts/generate.js", "--check"],
-  ["cargo", "test", "--workspace", "--release", "--locked"],
+  ["cargo", "test", "--workspace", "--locked", "--", "--skip", "simulated_"],
+  // Only the simulation needs optimised code, and the staged build has made most of it.
+  ["cargo", "test", "--workspace", "--locked", "--release", "--test", "simulation"],
   [
     "node",
     "--test",
@@ -24,5 +26,7 @@ const steps = [
 ];
 for (const [program, ...args] of steps) {
   console.error(`\n$ ${program} ${args.join(" ")}`);
+  const began = Date.now();
   run(program, args);
+  console.error(`(${Math.round((Date.now() - began) / 1000)} s)`);
 }

@@ -21,7 +21,7 @@ fn scratch() -> &'static std::path::Path {
 }
 
 #[test]
-fn every_seed_keeps_the_promises_and_reaches_approval() {
+fn simulated_runs_keep_the_promises_and_reach_approval() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("a number"));
     if let Some(seed) = number("SIMULATION_SEED") {
         return World::new(seed, scratch(), None, true).play().unwrap();
@@ -42,7 +42,7 @@ fn every_seed_keeps_the_promises_and_reaches_approval() {
 }
 
 #[test]
-fn planted_bugs_are_caught() {
+fn simulated_bugs_are_caught() {
     for (bug, expected) in [
         (Bug::RepeatsLookNew, "counted twice"),
         (Bug::VerdictNotCompared, "without a review"),
