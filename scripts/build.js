@@ -5,7 +5,11 @@ import { join, resolve } from "node:path";
 import { root, run } from "./lib/tools.js";
 
 const debug = process.argv.includes("--debug");
-run("cargo", ["build", "--workspace", "--locked", ...(debug ? [] : ["--release"])], { stdio: ["ignore", 2, 2] });
+// Built apart, the simulation's own dependencies would make cargo compile our crates a second time.
+const targets = process.argv.includes("--with-simulation") ? ["--lib", "--bins", "--test", "simulation"] : [];
+run("cargo", ["build", "--workspace", "--locked", ...(debug ? [] : ["--release"]), ...targets], {
+  stdio: ["ignore", 2, 2],
+});
 
 const built = resolve(root, process.env.CARGO_TARGET_DIR ?? "target", debug ? "debug" : "release");
 const library = `libagents_napi.${process.platform === "darwin" ? "dylib" : "so"}`;

@@ -12,7 +12,9 @@ const ask = (...args) =>
 /** The napi macros describe each export while they expand, if they are given a folder. */
 function typings() {
   const folder = mkdtempSync(join(tmpdir(), "typings-"));
-  run("cargo", ["check", "--workspace", "--locked", "--quiet"], { env: { NAPI_TYPE_DEF_TMP_FOLDER: folder } });
+  run("cargo", ["check", "--workspace", "--locked", "--release", "--quiet"], {
+    env: { NAPI_TYPE_DEF_TMP_FOLDER: folder },
+  });
   const lines = readFileSync(join(folder, "agents-napi"), "utf8").trim().split("\n");
   rmSync(folder, { recursive: true });
   const items = lines.map((line) => JSON.parse(line));

@@ -3,18 +3,22 @@ import { availableParallelism } from "node:os";
 import { installDependencies, run } from "./lib/tools.js";
 
 installDependencies();
+// One profile throughout, so that the dependencies are compiled once. Our own unit tests are not worth optimising.
+const cargo = ["--workspace", "--locked", "--release"];
+const unoptimised = ["agents-core", "agents-napi", "pi-tmux-agents"].map(
+  (name) => `--config=profile.release.package.${name}.opt-level=0`,
+);
 /** @type {[string, ...string[]][]} */
 const steps = [
   ["cargo", "fmt", "--check"],
   ["biome", "ci", "--error-on-warnings"],
   ["tsc"],
   ["node", "scripts/check-layers.js"],
-  ["cargo", "clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"],
-  ["node", "scripts/stage.js"],
+  ["node", "scripts/stage.js", "--with-simulation"],
+  ["cargo", "clippy", ...cargo, "--all-targets", "--", "-D", "warnings"],
   ["node", "scripts/generate.js", "--check"],
-  ["cargo", "test", "--workspace", "--locked", "--", "--skip", "simulated_"],
-  // Only the simulation needs optimised code, and the staged build has made most of it.
-  ["cargo", "test", "--workspace", "--locked", "--release", "--test", "simulation"],
+  ["cargo", "test", ...cargo, ...unoptimised, "--tests", "--", "--skip", "simulated_"],
+  ["cargo", "test", ...cargo, "--test", "simulation"],
   [
     "node",
     "--test",

@@ -10,6 +10,7 @@ pub use obstacle::Obstacle;
 use crate::host::snapshot::{self, Checkout};
 use crate::host::{checks, git, process, worktree};
 use crate::store::catalog;
+use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
 use crate::{launch, output};
 use agents_core::ids::Digest;
@@ -201,7 +202,7 @@ impl Approved<'_> {
         let first_line =
             task.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.trim().is_empty());
         let mut paragraphs = vec![text::clip(&text::one_line(first_line.unwrap_or("Approved change")), SUBJECT_BYTES)];
-        let history = crate::store::database::Database::open(&self.dir.database())?.history()?;
+        let history = Database::read(&self.dir.database(), Database::history)?;
         for reported in history
             .iter()
             .filter_map(Record::report)

@@ -42,13 +42,12 @@ pub fn may_be_unsettled(dir: &RunDir) -> bool {
 /// The view from the database alone. It lacks only what the broker has not committed: progress ticks.
 pub fn stored_view(dir: &RunDir) -> Result<RunView> {
     let (manifest, running) = (dir.manifest()?, dir.is_running());
-    let database = Database::open(&dir.database())?;
-    let run = database.run()?;
+    let (run, recent) = Database::read(&dir.database(), |database| Ok((database.run()?, database.recent_events()?)))?;
     let mut standing = run.standing(&manifest.plan, running);
     if let Some(failure) = dir.broker_failure().filter(|_| standing.state == State::Interrupted) {
         standing = Standing::abandoned(&manifest.plan, &failure);
     }
-    Ok(RunView::new(manifest, Live { run, standing, recent: database.recent_events()? }, running))
+    Ok(RunView::new(manifest, Live { run, standing, recent }, running))
 }
 
 /// The named run; or the current project's only live run, or else its latest.

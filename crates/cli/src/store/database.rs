@@ -1,6 +1,7 @@
 //! A run's SQLite database: its state, events, history and commands. It holds metadata only.
 
 use super::run_dir::{damaged, newer_format};
+use agents_core::error::IoContext;
 use agents_core::ids::{Digest, Id};
 use agents_core::roles::RoleId;
 use agents_core::view::RECENT_EVENTS;
@@ -54,26 +55,46 @@ fn json(value: &impl Serialize) -> String {
 }
 
 impl Database {
-    pub fn create(path: &Path, run: &Run) -> Result<Self> {
-        super::files::open_private(path)?;
+    /// Until its manifest exists a directory is no run, so this syncs once, at the end.
+    pub fn create(path: &Path, run: &Run) -> Result<()> {
+        let file = super::files::open_private(path)?;
         let mut database = Self::connect(path)?;
-        let schema =
-            format!("PRAGMA journal_mode = WAL; BEGIN; {TABLES} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;");
-        database.connection.execute_batch(&schema).map_err(|cause| explain(path, cause))?;
+        let settings =
+            format!("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA user_version = {FORMAT_VERSION};");
+        database
+            .connection
+            .execute_batch(&format!("{settings} BEGIN; {TABLES} COMMIT;"))
+            .map_err(|cause| explain(path, cause))?;
         database.commit(run, &mut Step::default(), None)?;
-        Ok(database)
+        // Closing moves all that was written into the file itself.
+        drop(database);
+        file.sync_all().at("write", path)
     }
 
     pub fn open(path: &Path) -> Result<Self> {
-        let database = Self::connect(path)?;
-        match database
-            .connection
-            .query_row("PRAGMA user_version", [], |row| row.get(0))
-            .map_err(|cause| explain(path, cause))?
-        {
-            FORMAT_VERSION => Ok(database),
-            0 => Err(damaged(path, "it is empty")),
-            version => Err(newer_format(path, version)),
+        Self::connect(path)?.of_our_format()
+    }
+
+    /// Reads through `query`. A database that nobody has open is read as a plain file, which is quicker and works
+    /// on a full disk. A writer that comes meanwhile can only make that fail, and then SQLite's locks are used.
+    pub fn read<T>(path: &Path, query: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let as_plain_file = || {
+            let escaped: String =
+                path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let connection = Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).ok()?;
+            query(&Self { connection, path: path.into() }.of_our_format().ok()?).ok()
+        };
+        let is_open = path.with_extension("sqlite3-wal").exists();
+        (!is_open).then(as_plain_file).flatten().map_or_else(|| query(&Self::open(path)?), Ok)
+    }
+
+    fn of_our_format(self) -> Result<Self> {
+        let version = self.connection.query_row("PRAGMA user_version", [], |row| row.get(0));
+        match version.map_err(|cause| explain(&self.path, cause))? {
+            FORMAT_VERSION => Ok(self),
+            0 => Err(damaged(&self.path, "it is empty")),
+            version => Err(newer_format(&self.path, version)),
         }
     }
 

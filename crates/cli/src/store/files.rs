@@ -28,6 +28,19 @@ pub fn publish_once(path: &Path, bytes: impl AsRef<[u8]>) -> Result<bool> {
     }
 }
 
+/// Writes durably, with half the disk's work of [`replace`], a file whose readers can tell that it is whole.
+pub fn write_in_place(path: &Path, bytes: &[u8]) -> Result<()> {
+    create_private_dir(parent(path))?;
+    let write = || {
+        // Not truncated first: it may hold these very bytes already, and be in use.
+        let mut file = File::options().write(true).create(true).truncate(false).mode(0o600).open(path)?;
+        file.write_all(bytes)?;
+        file.set_len(bytes.len() as u64)?;
+        file.sync_all()
+    };
+    write().at("write", path).and_then(|()| sync_parent(path))
+}
+
 /// Writes an owner-only file that is made anew at each launch, so it need not survive a crash.
 pub fn write_scratch(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     create_private_dir(parent(path))?;

@@ -142,8 +142,8 @@ impl RunDir {
     }
 
     pub fn write_tokens(&self, control: &Id) -> Result<()> {
-        files::replace(&self.path.join("control.token"), control.as_str())?;
-        files::replace(&self.path.join("observer.token"), Peer::Observer {}.token(control).as_str())
+        files::write_in_place(&self.path.join("control.token"), control.as_str().as_bytes())?;
+        files::write_in_place(&self.path.join("observer.token"), Peer::Observer {}.token(control).as_str().as_bytes())
     }
 
     pub fn control_token(&self) -> Result<Id> {
@@ -155,7 +155,7 @@ impl RunDir {
     pub fn put_text(&self, text: &str) -> Result<Digest> {
         let digest = Digest::of(text);
         if self.text(&digest).is_err() {
-            files::replace(&self.path.join("texts").join(digest.as_str()), text)?;
+            files::write_in_place(&self.path.join("texts").join(digest.as_str()), text.as_bytes())?;
         }
         Ok(digest)
     }

@@ -25,7 +25,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let message = "This run has no snapshot: it is outside git, or has not begun.";
         return Err(Error::refused("no_snapshot", message, format!("`{PROGRAM} report` shows what its roles said.")));
     };
-    let history = Database::open(&dir.database())?.history()?;
+    let history = Database::read(&dir.database(), Database::history)?;
     let (base, tree) = match (args.round, view.approved_tree()) {
         (Some(wanted), _) => {
             let found = history.into_iter().rev().find_map(|record| match record {

@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let data = json!({"session": dir.session(), "run_id": dir.run_id(), "outcome_id": outcome_id, "omitted": omitted, "markdown": markdown});
         return Ok(Outcome::new(data, markdown));
     }
-    let history = Database::open(&dir.database())?.history()?;
+    let history = Database::read(&dir.database(), Database::history)?;
     let markdown = report::markdown(&dir, &view, &history)?;
     let reports = history.iter().filter_map(Record::report).map(|reported| {
         Ok(projection::merged(json!(reported), json!({"report": dir.json::<Value>(&reported.digest)?})))
