@@ -31,5 +31,8 @@ export function run(program, args, options = {}) {
 export function installDependencies() {
   const stamp = join(root, "node_modules/.package-lock.json");
   const current = existsSync(stamp) && statSync(stamp).mtimeMs >= statSync(join(root, "package-lock.json")).mtimeMs;
-  if (!current || !existsSync(join(root, "node_modules/.bin/node"))) run("npm", ["ci", "--ignore-scripts=false"]);
+  if (current && existsSync(join(root, "node_modules/.bin/node"))) return;
+  // Without scripts, or our own `prepare` would build before the caller does. Only Node needs its script.
+  run("npm", ["ci", "--ignore-scripts", "--include=dev", "--loglevel=error"]);
+  run("npm", ["rebuild", "node", "--ignore-scripts=false"]);
 }
