@@ -119,12 +119,13 @@ test("eight large specialists' reports are cut after the main ones; a deaf obser
     summary: `${index} ${"😀".repeat(440)}`,
   }));
   const first = held(done({ summary: "IMPLEMENTER-MARKER" }));
+  const last = held(approve({ summary: "REVIEWER-MARKER" }));
   const world = await createParentWorld(
     t,
     {
       parent: [],
       implementer: [first],
-      reviewer: [approve({ summary: "REVIEWER-MARKER" })],
+      reviewer: [last],
       big: report("probe", { findings }),
     },
     { customRoles },
@@ -143,6 +144,9 @@ test("eight large specialists' reports are cut after the main ones; a deaf obser
   const [decoder, messages] = [new core.FrameDecoder(), []];
   observe().on("data", (bytes) => messages.push(...decoder.push(bytes)));
   first.release();
+  const underReview = () => messages.find((json) => json.includes('"stage":"reviewing"'));
+  const { live } = JSON.parse(await until("a snapshot with every specialist's report", underReview));
+  last.release();
   assert.equal((await running).code, 0);
 
   const { markdown, omitted } = await world.ok(["report", "--brief"]);
@@ -153,11 +157,8 @@ test("eight large specialists' reports are cut after the main ones; a deaf obser
   );
   assert.equal(markdown.match(/^### custom-/gm).length + omitted.length, 8);
 
-  const { live } = JSON.parse(
-    await until("the last snapshot", () => messages.find((json) => json.includes('"state":"ready"'))),
-  );
   const pinned = new core.PinnedRun(JSON.stringify(roles));
-  assert.match(pinned.observe(JSON.stringify(live)).progress, /^round 1, approved/);
+  assert.match(pinned.observe(JSON.stringify(live)).progress, /^round 1, reviewer working/);
   for (const forge of [
     (team) => Object.assign(team, { "custom-new": team["custom-a"] }),
     (team) => delete team.reviewer,

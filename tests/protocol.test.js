@@ -48,6 +48,10 @@ test("a bad frame costs only its connection, and a worker's token gives no other
   ]) {
     assert.equal((await open(status, ...frames).refusal()).code, code);
   }
+  // More than the socket holds, so the peer is certain to be still writing when it is refused.
+  const talker = open(status, "{");
+  assert.ifError(await new Promise((written) => talker.socket.write(Buffer.alloc(4 << 20), written)));
+  assert.equal((await talker.refusal()).code, "frame_malformed");
 
   // With its keeper held still, the reviewer's place is free for a stand-in that has its token.
   const [keeper] = world.pidsOf(/_run-agent .* reviewer 1 /);

@@ -12,7 +12,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, watch};
 
-const HELLO_PATIENCE: Duration = Duration::from_secs(10);
+/// How long a peer may take to greet, and to leave once it is sent away.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub async fn accept(
     listener: UnixListener,
@@ -47,7 +48,7 @@ impl Connection {
         states: watch::Receiver<Arc<Live>>,
     ) {
         let served = async {
-            let Some(first) = tokio::time::timeout(HELLO_PATIENCE, self.read()).await.unwrap_or(Ok(None))? else {
+            let Some(first) = tokio::time::timeout(PATIENCE, self.read()).await.unwrap_or(Ok(None))? else {
                 return Ok(());
             };
             match Peer::authenticate(first, &control)? {
@@ -62,6 +63,9 @@ impl Connection {
         if let Err(error) = served.await {
             let _ = self.write(&FromBroker::Refused { error }).await;
         }
+        // A peer that is still writing to a closed socket gets an error, and may never read why it was refused.
+        let _ = self.stream.shutdown().await;
+        let _ = tokio::time::timeout(PATIENCE, tokio::io::copy(&mut self.stream, &mut tokio::io::sink())).await;
     }
 
     /// `None` once the peer is gone. It is safe to cancel: bytes that were read stay in the decoder.
