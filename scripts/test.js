@@ -22,7 +22,8 @@ const steps = [
   [
     "node",
     "--test",
-    `--test-concurrency=${availableParallelism()}`,
+    // A test waits for much of its time, so one more than the cores keeps them busy.
+    `--test-concurrency=${availableParallelism() + 1}`,
     "--test-timeout=600000",
     "--test-reporter=spec",
     "tests/*.test.js",
