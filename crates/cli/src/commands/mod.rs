@@ -1,9 +1,11 @@
 //! The command line. Each command parses, calls and prints; the rules are in the core.
 
+pub mod fleet;
 mod internal;
 mod operator;
 pub mod runs;
 mod shell;
+pub mod team;
 
 use crate::output::{self, Outcome};
 use agents_core::{Error, PROGRAM, Result};
@@ -39,9 +41,6 @@ enum Command {
     #[command(name = "_shell", hide = true)]
     Shell,
 }
-
-pub mod fleet;
-pub mod team;
 
 impl Command {
     fn run(self, as_json: bool) -> Result<Outcome> {

@@ -62,7 +62,7 @@ pub fn quote(text: &str) -> String {
     text.trim().lines().map(|line| format!("> {line}")).collect::<Vec<_>>().join("\n")
 }
 
-/// A code block whose fence is longer than any inside it.
+/// A code block whose fence is longer than any inside it, up to a length that keeps the size bounded.
 pub fn fence(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.clamp(2, 40) + 1);
