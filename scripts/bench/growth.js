@@ -66,20 +66,31 @@ const snapshotRow = (count, repeats) =>
       writeFiles(place.project, Object.fromEntries(changed.map((file) => [file, `// ${file}, edit ${edits++}\n`])));
     };
     const trees = new Set();
-    const [, status, snapshot] = await timeInTurn(
+    const env = { GIT_INDEX_FILE: join(place.root, "index") };
+    const byGitAlone = "git -c index.skipHash=true add --all && git -c index.skipHash=true write-tree";
+    const [, status, snapshot, , floor] = await timeInTurn(
       3 * repeats,
       edit,
       () => place.exec("git", ["status", "--porcelain"]),
       async () => trees.add(await place.exec(stagedExecutable, ["_snapshot", place.project])),
+      () => {
+        edit();
+        cpSync(join(place.project, ".git/index"), env.GIT_INDEX_FILE, { preserveTimestamps: true });
+      },
+      () => place.exec("sh", ["-c", byGitAlone], { env }),
     );
     assert.equal(trees.size, snapshot.length + 1, "each edit gives a new tree");
-    return [number(count), spread(status, "ms"), spread(snapshot, "ms"), ...ratio(snapshot, status, 2)];
+    return [
+      number(count),
+      ...[status, floor, snapshot].map((times) => spread(times, "ms")),
+      ...ratio(snapshot, status, 2),
+    ];
   });
 
 /** @param {Options} options */
 export const snapshot = async ({ repeats }) =>
   table(
-    ["Files", "`git status`", "Snapshot", "Ratio", "Target", "Result"],
+    ["Files", "`git status`", "`git add` and `write-tree`", "Snapshot", "Ratio", "Target", "Result"],
     [await snapshotRow(5000, repeats), await snapshotRow(50_000, repeats)],
   );
 

@@ -4,7 +4,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { promisify } from "node:util";
-import { createHome } from "./home.js";
+import { createHome, processesIn } from "./home.js";
 import { startModel } from "./model.js";
 
 /** @typedef {Awaited<ReturnType<typeof createPlace>>} Place */
@@ -32,15 +32,11 @@ export function writeFiles(folder, files) {
   }
 }
 
-/** Waits for the panes' programs, which write in the home as they end. @param {NodeJS.ProcessEnv} env */
+/** Waits for the programs too, which write in the home as they end. @param {Record<string, string>} env */
 function endTmux(env) {
-  const output = (/** @type {string} */ program, /** @type {string[]} */ ...args) =>
-    spawnSync(program, args, { env, encoding: "utf8" }).stdout.trim();
-  const panes = output("tmux", "list-panes", "-a", "-F", "#{pane_pid}").replaceAll("\n", ",");
-  if (!panes) return;
-  output("tmux", "kill-server");
+  spawnSync("tmux", ["kill-server"], { env });
   const deadline = Date.now() + 10_000;
-  while (/^[^Z]/m.test(output("ps", "-o", "stat=", "-p", panes)) && Date.now() < deadline) output("sleep", "0.05");
+  while (processesIn(env.HOME).length > 0 && Date.now() < deadline) spawnSync("sleep", ["0.05"]);
 }
 
 /** @param {import("./model.js").Script} script */

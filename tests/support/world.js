@@ -6,7 +6,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
-import { createHome } from "../../scripts/lib/home.js";
+import { createHome, processesIn } from "../../scripts/lib/home.js";
 import { startModel } from "../../scripts/lib/model.js";
 import { stagedExecutable } from "../../scripts/lib/tools.js";
 
@@ -109,13 +109,7 @@ export async function createWorld(t, script, options = {}) {
       assert.equal(code, 0, `${args[0]}: ${JSON.stringify(error)}\n${stderr}`);
       return data;
     },
-    /** The live processes that were given this world's home: `{ pid, command }`. */
-    processes() {
-      const flags = process.platform === "darwin" ? ["-axEww"] : ["axeww"];
-      const listing = execFileSync("ps", [...flags, "-o", "pid=,command="], { encoding: "utf8", maxBuffer: 1 << 28 });
-      const ours = listing.split("\n").filter((line) => `${line} `.includes(` HOME=${home} `));
-      return ours.map((line) => ({ pid: Number.parseInt(line, 10), command: line.trim().replace(/^\d+ /, "") }));
-    },
+    processes: () => processesIn(home),
   };
 
   t.after(async () => {
