@@ -74,6 +74,15 @@ pub fn excerpt(text: &str, bytes: usize) -> String {
     if room.holds(text) { text.trim_end().into() } else { keep_failures(text, room) }
 }
 
+/// A passing test may have "error" in its name; it must not use up the room of one that failed.
+fn is_failure(line: &str) -> bool {
+    let words: Vec<_> = line.split_whitespace().map(|word| word.trim_matches([',', ':', '.', '-'])).collect();
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
+    let marked_ok = matches!(words[..], ["ok" | "✔" | "✓", ..]);
+    let says_ok = (words.last() == Some(&"ok") || has(&["passed"])) && !has(&["failed", "fail", "error", "not"]);
+    FAILURE_WORDS.iter().any(|word| line.contains(word)) && !marked_ok && !says_ok
+}
+
 fn keep_failures(text: &str, room: Room) -> String {
     let lines: Vec<_> = text.lines().collect();
     let line = |index: usize| clip(lines[index], LINE_BYTES.min(room.bytes / 8));
@@ -81,14 +90,7 @@ fn keep_failures(text: &str, room: Room) -> String {
     let head = (0..lines.len()).take_while(|index| start.take(&line(*index))).count();
     let tail = lines.len() - (head..lines.len()).rev().take_while(|index| end.take(&line(*index))).count();
 
-    // A passing test may have "error" in its name; it must not use up the room of one that failed.
-    let passes =
-        |line: &str| line.ends_with("ok") || line.contains("passed") || line.trim_start().starts_with(['✔', '✓']);
-    let fails = |index: &usize| {
-        let lower = lines[*index].to_lowercase();
-        FAILURE_WORDS.iter().any(|word| lower.contains(word))
-            && (lower.contains("not ok") || !(passes(&lower) || lower.starts_with("ok ")))
-    };
+    let fails = |index: &usize| is_failure(&lines[*index].to_lowercase());
     let numbered = |index: usize| format!("{}: {}", index + 1, line(index));
     let failures: Vec<_> = (head..tail).filter(fails).collect();
     // The line after a failure usually holds its values or its place, but failures themselves come first.
@@ -125,6 +127,13 @@ mod tests {
             assert!(cut.contains(kept), "{kept}");
         }
         assert!(!is_oversized("bash", &cut));
+    }
+
+    #[test]
+    fn a_failure_is_not_taken_for_a_pass_by_its_name() {
+        let failures = ["failed t.py::test_webhook", "2 failed, 9 passed", "error: bypassed", "not ok 3 - says ok"];
+        let passes = ["test errors ... ok", "t.py::test_fail passed [ 5%]", "  ✔ fails safely", "    ok 2 - an error"];
+        assert_eq!((failures.map(is_failure), passes.map(is_failure)), ([true; 4], [false; 4]));
     }
 
     #[test]
