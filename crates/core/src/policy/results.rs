@@ -76,11 +76,15 @@ pub fn excerpt(text: &str, bytes: usize) -> String {
 
 /// A passing test may have "error" in its name; it must not use up the room of one that failed.
 fn is_failure(line: &str) -> bool {
+    let line = line.to_lowercase();
+    if !FAILURE_WORDS.iter().any(|word| line.contains(word)) {
+        return false;
+    }
     let words: Vec<_> = line.split_whitespace().map(|word| word.trim_matches([',', ':', '.', '-'])).collect();
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
     let marked_ok = matches!(words[..], ["ok" | "✔" | "✓", ..]);
     let says_ok = (words.last() == Some(&"ok") || has(&["passed"])) && !has(&["failed", "fail", "error", "not"]);
-    FAILURE_WORDS.iter().any(|word| line.contains(word)) && !marked_ok && !says_ok
+    !marked_ok && !says_ok
 }
 
 fn keep_failures(text: &str, room: Room) -> String {
@@ -90,7 +94,7 @@ fn keep_failures(text: &str, room: Room) -> String {
     let head = (0..lines.len()).take_while(|index| start.take(&line(*index))).count();
     let tail = lines.len() - (head..lines.len()).rev().take_while(|index| end.take(&line(*index))).count();
 
-    let fails = |index: &usize| is_failure(&lines[*index].to_lowercase());
+    let fails = |index: &usize| is_failure(lines[*index]);
     let numbered = |index: usize| format!("{}: {}", index + 1, line(index));
     let failures: Vec<_> = (head..tail).filter(fails).collect();
     // The line after a failure usually holds its values or its place, but failures themselves come first.
