@@ -20,13 +20,19 @@ test("the built package, through pi install, completes a reviewed run and gives 
 
 test("the tarball holds only what runs, and its bin is the native executable", () => {
   const entries = execFileSync("tar", ["-tzf", tarball], { encoding: "utf8" }).trim().split("\n");
-  const loadedByPi = /^package\/extension\/.*(\.js|package\.json|\/SKILL\.md)$/;
+  const loadedByPi = /^package\/extension\/.*(\.js|\/SKILL\.md)$/;
   const schema = /^package\/schemas\/[^/]+\.json$/;
   assert.deepEqual(
     entries.filter((entry) => !loadedByPi.test(entry) && !schema.test(entry)).sort(),
-    ["LICENSE", "README.md", "npm/index.js", "npm/native/addon.node", "npm/native/pi-tmux-agents", "package.json"].map(
-      (path) => `package/${path}`,
-    ),
+    [
+      "LICENSE",
+      "README.md",
+      "extension/package.json",
+      "npm/index.js",
+      "npm/native/addon.node",
+      "npm/native/pi-tmux-agents",
+      "package.json",
+    ].map((path) => `package/${path}`),
   );
   const [elf, machO] = ["7f454c46", "cffaedfe"];
   assert.equal(readFileSync(stagedExecutable).toString("hex", 0, 4), process.platform === "darwin" ? machO : elf);
