@@ -10,7 +10,7 @@ use agents_core::ids::Id;
 use agents_core::view::{Live, RunView};
 use agents_core::wire::frame::{self, Decoder};
 use agents_core::wire::{Command, FromBroker, Peer, ToBroker};
-use agents_core::workflow::{Standing, State};
+use agents_core::workflow::{Next, NextCommand, Reason, State, Status};
 use agents_core::{Error, PROGRAM, Result};
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -18,8 +18,8 @@ use std::time::{Duration, Instant};
 
 /// Between tries to reach a broker that is starting or restarting. Nothing polls while it is up.
 pub const RECONNECT_PAUSE: Duration = Duration::from_millis(15);
-const VIEW_PATIENCE: Duration = Duration::from_secs(2);
-const COMMAND_PATIENCE: Duration = Duration::from_secs(20);
+const VIEW_TIMEOUT: Duration = Duration::from_secs(2);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Connection {
     stream: UnixStream,
@@ -27,7 +27,7 @@ pub struct Connection {
 }
 
 /// What came of waiting for a message.
-pub enum Heard {
+pub enum Received {
     Message(FromBroker),
     Closed,
     Nothing,
@@ -71,12 +71,12 @@ impl Connection {
     }
 
     /// A refusal comes back as the error that it carries.
-    pub fn receive(&mut self, deadline: Option<Instant>) -> Result<Heard> {
+    pub fn receive(&mut self, deadline: Option<Instant>) -> Result<Received> {
         let mut buffer = [0; 16 * 1024];
         loop {
             match self.decoder.pop()? {
                 Some(FromBroker::Refused { error }) => return Err(error),
-                Some(message) => return Ok(Heard::Message(message)),
+                Some(message) => return Ok(Received::Message(message)),
                 None => {}
             }
             let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
@@ -84,8 +84,8 @@ impl Connection {
             match self.stream.read(&mut buffer).map_err(|cause| cause.kind()) {
                 Ok(count @ 1..) => self.decoder.push(&buffer[..count]),
                 Err(ErrorKind::Interrupted) => {}
-                Err(ErrorKind::WouldBlock | ErrorKind::TimedOut) => return Ok(Heard::Nothing),
-                Ok(0) | Err(_) => return Ok(Heard::Closed),
+                Err(ErrorKind::WouldBlock | ErrorKind::TimedOut) => return Ok(Received::Nothing),
+                Ok(0) | Err(_) => return Ok(Received::Closed),
             }
         }
     }
@@ -94,21 +94,29 @@ impl Connection {
 /// The run as it is now: from its broker if that answers, else from the store.
 pub fn view(dir: &RunDir) -> Result<RunView> {
     let manifest = dir.manifest()?;
-    let heard = match Connection::open(dir, &Peer::Observer {})? {
-        Some(mut connection) => connection.receive(Some(Instant::now() + VIEW_PATIENCE)).unwrap_or(Heard::Nothing),
-        None => Heard::Closed,
+    let received = match Connection::open(dir, &Peer::Observer {})? {
+        Some(mut connection) => connection.receive(Some(Instant::now() + VIEW_TIMEOUT)).unwrap_or(Received::Nothing),
+        None => Received::Closed,
     };
     let session = manifest.plan.session.clone();
-    let (state, reason, explanation, next) = match heard {
-        Heard::Message(FromBroker::State { live }) => return Ok(RunView::new(manifest, *live, true)),
-        Heard::Nothing => {
-            (State::Stalled, "broker_unresponsive", "Its broker does not answer.", format!("stop {session} --yes"))
-        }
-        _ => (State::Recovering, "broker_restarting", "Its broker is starting.", format!("wait {session}")),
+    let (state, reason, explanation, next) = match received {
+        Received::Message(FromBroker::State { live }) => return Ok(RunView::new(manifest, *live, true)),
+        Received::Nothing => (
+            State::Stalled,
+            Reason::BrokerUnresponsive,
+            "Its broker does not answer.",
+            Next::on(NextCommand::Stop, &session).confirmed(),
+        ),
+        _ => (
+            State::Recovering,
+            Reason::BrokerRestarting,
+            "Its broker is starting.",
+            Next::on(NextCommand::Wait, &session),
+        ),
     };
     let mut view = catalog::stored_view(dir)?;
-    if view.standing.state.is_moving() && view.standing.state != State::Starting {
-        view.standing = Standing::waiting(state, reason, explanation, format!("{PROGRAM} {next}"));
+    if view.status.state.is_moving() && view.status.state != State::Starting {
+        view.status = Status::waiting(state, reason, explanation, next);
     }
     Ok(view)
 }
@@ -127,21 +135,21 @@ pub fn follow(dir: &RunDir, deadline: Option<Instant>, enough: impl Fn(&Live) ->
     while let Some(mut connection) = Connection::reach(dir, &Peer::Observer {}, deadline)? {
         loop {
             match connection.receive(deadline)? {
-                Heard::Message(FromBroker::State { live }) if enough(&live) => {
+                Received::Message(FromBroker::State { live }) if enough(&live) => {
                     return Ok(Some(RunView::new(dir.manifest()?, *live, true)));
                 }
-                Heard::Message(_) => {}
-                Heard::Closed => break,
-                Heard::Nothing => return Ok(None),
+                Received::Message(_) => {}
+                Received::Closed => break,
+                Received::Nothing => return Ok(None),
             }
         }
     }
-    Ok(Some(catalog::stored_view(dir)?).filter(|view| !view.standing.state.is_moving()))
+    Ok(Some(catalog::stored_view(dir)?).filter(|view| !view.status.state.is_moving()))
 }
 
 /// Gives a command to the broker, or straight to the store if the run has none. True if it was a repeat.
 pub fn command(dir: &RunDir, id: &Id, command: &Command) -> Result<bool> {
-    let deadline = Instant::now() + COMMAND_PATIENCE;
+    let deadline = Instant::now() + COMMAND_TIMEOUT;
     // The id makes it safe to ask again when a broker dies before it answers.
     while let Some(mut connection) = Connection::reach(dir, &Peer::Operator {}, Some(deadline))? {
         if matches!(command, Command::Resume { .. }) {
@@ -151,7 +159,7 @@ pub fn command(dir: &RunDir, id: &Id, command: &Command) -> Result<bool> {
         }
         connection.send(&ToBroker::Command { id: id.clone(), command: command.clone() })?;
         match connection.receive(Some(deadline))? {
-            Heard::Message(FromBroker::Done { duplicate }) => return Ok(duplicate),
+            Received::Message(FromBroker::Done { duplicate }) => return Ok(duplicate),
             _ if Instant::now() >= deadline => break,
             _ => {}
         }

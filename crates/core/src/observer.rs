@@ -5,7 +5,7 @@ use crate::ids::Digest;
 use crate::report::Verdict;
 use crate::roles::{Contract, Kind, RoleId};
 use crate::view::Live;
-use crate::workflow::{Hold, Role, Run, Standing, State};
+use crate::workflow::{Hold, Role, Run, State, Status};
 use crate::{Error, Result};
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -90,25 +90,25 @@ pub fn distinct_roles<'de, D: Deserializer<'de>>(from: D) -> std::result::Result
 
 /// Names an approval, a pause or a question, and stays the same for as long as that one lasts, whichever
 /// broker tells of it. Absent while the run moves, and after a stop, which was the user's own doing.
-pub fn outcome_id(run: &Run, standing: &Standing) -> Option<Digest> {
-    if standing.state.is_moving() || (standing.state == State::Stopped && run.approval.is_none()) {
+pub fn outcome_id(run: &Run, status: &Status) -> Option<Digest> {
+    if status.state.is_moving() || (status.state == State::Stopped && run.approval.is_none()) {
         return None;
     }
     if let Some(approval) = &run.approval {
         return Some(approval.receipt.clone());
     }
-    let waiting = standing.role.as_ref().and_then(|id| run.roles.get(id));
+    let waiting = status.role.as_ref().and_then(|id| run.roles.get(id));
     let attempt = waiting.map(|role| role.assignment.as_ref().map(|open| (&open.delivery, open.wake)));
     let recurs =
-        standing.state == State::Interrupted || matches!(run.hold, Some(Hold::JobFailed { .. } | Hold::TreeUnstable));
-    let cause = (&standing.reason, &standing.explanation, &standing.detail);
+        status.state == State::Interrupted || matches!(run.hold, Some(Hold::JobFailed { .. } | Hold::TreeUnstable));
+    let cause = (&status.reason, &status.explanation, &status.detail);
     Some(crate::receipt::digest(&(cause, run.round, attempt, recurs.then_some(run.serial))))
 }
 
 /// For Pi's status line.
-pub fn progress(Live { run, standing, .. }: &Live) -> String {
+pub fn progress(Live { run, status, .. }: &Live) -> String {
     let busy: Vec<_> = run.roles.iter().filter(|(_, role)| role.assignment.is_some()).collect();
-    let doing = match (standing.state, &busy[..], &standing.reason) {
+    let doing = match (status.state, &busy[..], &status.reason) {
         (State::Ready, ..) => "approved".into(),
         (State::Active, [], _) => run.stage.to_string(),
         (State::Active, [(id, role)], _) => format!("{id} {}", role.activity.map_or("working", |it| it.as_str())),
@@ -179,7 +179,8 @@ mod tests {
     #[test]
     fn limits_may_only_tighten() {
         let mut configured = Allowance::default();
-        (configured.ceilings.max_cost, configured.budget_policy.enforcement) = (Some(2.0), Enforcement::Hard);
+        configured.ceilings.max_cost = Some(2.0);
+        configured.budget_policy.enforcement = Enforcement::Hard;
         let allowed = |change: fn(&mut Allowance)| {
             let mut asked = configured.clone();
             change(&mut asked);

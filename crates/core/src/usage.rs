@@ -42,7 +42,8 @@ impl Usage {
         }
         self.cost_total = (self.cost_total + later.cost_total.max(0.0)).min(f64::MAX);
         if later.context_window > 0 {
-            (self.context_tokens, self.context_window) = (later.context_tokens, later.context_window);
+            self.context_tokens = later.context_tokens;
+            self.context_window = later.context_window;
         }
         self.peak_context_tokens = self.peak_context_tokens.max(later.peak_context_tokens).max(later.context_tokens);
     }

@@ -1,9 +1,8 @@
 //! The one view of a run that status, the dashboard, the Supervisor API and the parent Pi all read.
 
-use crate::PROGRAM;
 use crate::manifest::Manifest;
 use crate::roles::RoleId;
-use crate::workflow::{Block, Event, Handoff, Link, Role, Run, Standing, State};
+use crate::workflow::{Block, Event, Handoff, Link, Next, NextCommand, Reason, Role, Run, State, Status};
 use serde::{Deserialize, Serialize};
 
 /// How many of the latest events a view carries.
@@ -13,7 +12,8 @@ pub const RECENT_EVENTS: usize = 24;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Live {
     pub run: Run,
-    pub standing: Standing,
+    #[serde(rename = "standing")]
+    pub status: Status,
     /// Oldest first.
     pub recent: Vec<Event>,
 }
@@ -22,7 +22,7 @@ pub struct Live {
 pub struct RunView {
     pub manifest: Manifest,
     pub run: Run,
-    pub standing: Standing,
+    pub status: Status,
     pub recent: Vec<Event>,
     /// Whether its supervisor is running.
     pub running: bool,
@@ -32,7 +32,7 @@ pub struct RunView {
 
 impl RunView {
     pub fn new(manifest: Manifest, live: Live, running: bool) -> Self {
-        Self { manifest, run: live.run, standing: live.standing, recent: live.recent, running, approval_current: None }
+        Self { manifest, run: live.run, status: live.status, recent: live.recent, running, approval_current: None }
     }
 
     pub fn approved_tree(&self) -> Option<&str> {
@@ -46,15 +46,17 @@ impl RunView {
         self.approval_current = Some(current);
         if !current && !self.is_landed() {
             let session = &self.manifest.plan.session;
-            let next = format!("{PROGRAM} send {session} --role implementer --message \"Check my edits\"");
+            let next = Next::on(NextCommand::Send, session)
+                .for_role(&RoleId::implementer())
+                .choosing("--message", Some("Check my edits".into()));
             let explanation = "It was approved, but the files have changed since.";
-            self.standing = Standing::waiting(self.standing.state, "changed_since_approval", explanation, next);
+            self.status = Status::waiting(self.status.state, Reason::ChangedSinceApproval, explanation, next);
         }
     }
 
     /// Approved, and not known to have changed since.
     pub fn is_approved(&self) -> bool {
-        self.run.approval.is_some() && self.standing.reason.is_none()
+        self.run.approval.is_some() && self.status.reason.is_none()
     }
 
     /// Whether `land` has committed the tree that is approved now.
@@ -66,14 +68,14 @@ impl RunView {
     pub fn is_at_rest(&self) -> bool {
         let works = |role: &Role| {
             role.link == Link::Connected
-                && role.duty().is_some_and(|duty| matches!(duty.block, None | Some(Block::Stalled)))
+                && role.delivered().is_some_and(|open| matches!(open.block, None | Some(Block::Stalled)))
         };
-        !self.standing.state.is_moving() && self.run.job.is_none() && !self.run.roles.values().any(works)
+        !self.status.state.is_moving() && self.run.job.is_none() && !self.run.roles.values().any(works)
     }
 
     /// Whether it keeps other runs from writing in its checkout.
     pub fn holds_checkout(&self) -> bool {
-        !matches!(self.standing.state, State::Ready | State::Stopped | State::Failed)
+        !matches!(self.status.state, State::Ready | State::Stopped | State::Failed)
     }
 
     pub fn is_connected(&self, role: &Role) -> bool {

@@ -31,7 +31,7 @@ impl PinnedRun {
     pub fn observe(&self, live_json: String) -> Result<Observation> {
         let live: Live = serde_json::from_str(&live_json).map_err(malformed).map_err(thrown)?;
         self.0.check(&live.run).map_err(thrown)?;
-        let outcome_id = observer::outcome_id(&live.run, &live.standing).map(|id| id.to_string());
+        let outcome_id = observer::outcome_id(&live.run, &live.status).map(|id| id.to_string());
         Ok(Observation { progress: observer::progress(&live), outcome_id })
     }
 }

@@ -13,7 +13,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, watch};
 
 /// How long a peer may take to greet, and to leave once it is sent away.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn accept(
     listener: UnixListener,
@@ -48,7 +48,7 @@ impl Connection {
         states: watch::Receiver<Arc<Live>>,
     ) {
         let served = async {
-            let Some(first) = tokio::time::timeout(PATIENCE, self.read()).await.unwrap_or(Ok(None))? else {
+            let Some(first) = tokio::time::timeout(TIMEOUT, self.read()).await.unwrap_or(Ok(None))? else {
                 return Ok(());
             };
             match Peer::authenticate(first, &control)? {
@@ -65,7 +65,7 @@ impl Connection {
         }
         // A peer that is still writing to a closed socket gets an error, and may never read why it was refused.
         let _ = self.stream.shutdown().await;
-        let _ = tokio::time::timeout(PATIENCE, tokio::io::copy(&mut self.stream, &mut tokio::io::sink())).await;
+        let _ = tokio::time::timeout(TIMEOUT, tokio::io::copy(&mut self.stream, &mut tokio::io::sink())).await;
     }
 
     /// `None` once the peer is gone. It is safe to cancel: bytes that were read stay in the decoder.

@@ -69,8 +69,8 @@ impl Work {
     fn perform(&self, job: Job, history: &[Record]) -> Result<JobOutcome> {
         let repository = self.manifest.workspace.repository.as_ref();
         let checkout = repository.map(|repository| Checkout::open(&repository.root)).transpose()?;
-        let patience = Duration::from_secs(self.manifest.plan.silence_seconds);
-        let checkout = checkout.map(|checkout| checkout.with_patience(patience));
+        let timeout = Duration::from_secs(self.manifest.plan.silence_seconds);
+        let checkout = checkout.map(|checkout| checkout.with_timeout(timeout));
         match job {
             Job::Snapshot => {
                 let tree = checkout.as_ref().map(Checkout::snapshot).transpose()?;
@@ -107,7 +107,9 @@ impl Work {
             if after == tree {
                 break;
             }
-            (tree, rewritten, unsettled) = (after, true, pass == CHECK_PASSES);
+            tree = after;
+            rewritten = true;
+            unsettled = pass == CHECK_PASSES;
         }
         let mut evidence = Evidence { check_output: self.explain_failures(&outcomes)?, ..Evidence::default() };
         let paths = match (checkout, &self.run.base, &tree) {

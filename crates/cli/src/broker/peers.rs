@@ -10,8 +10,8 @@ use agents_core::limits::{LAST_WORDS_BYTES, MESSAGE_BYTES};
 use agents_core::prompt::{self, Texts};
 use agents_core::report::Report;
 use agents_core::roles::{Model, RoleId};
-use agents_core::wire::{Command, Duty, Exit, FromBroker, Peer, Request, ToBroker};
-use agents_core::workflow::{Answer, Deed, Fault, FaultKind, Input, Link, ReportFacts};
+use agents_core::wire::{Command, Exit, FromBroker, Peer, Request, ToBroker, WorkOrder};
+use agents_core::workflow::{Answer, Fault, FaultKind, Input, Link, ReportFacts, WorkerRequest};
 use agents_core::{Error, Result, text};
 use tokio::sync::mpsc;
 
@@ -20,7 +20,7 @@ pub struct Attached {
     outbox: mpsc::UnboundedSender<FromBroker>,
     /// What a worker has been told on this connection: the latest message, and the delivery with its wake.
     notes_sent: u32,
-    duty_sent: Option<Option<(Id, u32)>>,
+    order_sent: Option<Option<(Id, u32)>>,
     /// The pieces that an operator has sent so far.
     environment: String,
 }
@@ -58,7 +58,7 @@ impl Broker {
             }
             Err(error) => return Err(error),
         }
-        self.peers.insert(id, Attached { peer, outbox, notes_sent: 0, duty_sent: None, environment: String::new() });
+        self.peers.insert(id, Attached { peer, outbox, notes_sent: 0, order_sent: None, environment: String::new() });
         Ok(())
     }
 
@@ -141,28 +141,30 @@ impl Broker {
 
     fn request(&mut self, role: RoleId, generation: u32, seq: u64, request: Request) -> Result<Answer> {
         let dir = &self.engine.dir;
-        let deed = match request {
-            Request::Acknowledge { delivery } => Deed::Acknowledge { delivery },
-            Request::Permit { assignment } => Deed::Permit { assignment },
-            Request::Spend { usage } => Deed::Spend { usage },
+        let request = match request {
+            Request::Acknowledge { delivery } => WorkerRequest::Acknowledge { delivery },
+            Request::Permit { assignment } => WorkerRequest::Permit { assignment },
+            Request::Spend { usage } => WorkerRequest::Spend { usage },
             Request::Report { assignment, seen, report: value } => match Report::parse(&value)? {
                 Report { question: Some(question), .. } => {
-                    Deed::Ask { assignment, seen, question: dir.put_text(&question)? }
+                    WorkerRequest::Ask { assignment, seen, question: dir.put_text(&question)? }
                 }
-                report => Deed::Report { assignment, seen, report: ReportFacts::of(&report, dir.put_json(&report)?) },
+                report => {
+                    WorkerRequest::Report { assignment, seen, report: ReportFacts::of(&report, dir.put_json(&report)?) }
+                }
             },
             Request::Settle { assignment, wake, seen, ending, last_words } => {
                 let last_words = dir.put_text(text::tail(&last_words, LAST_WORDS_BYTES))?;
-                Deed::Settle { assignment, wake, seen, ending, last_words }
+                WorkerRequest::Settle { assignment, wake, seen, ending, last_words }
             }
-            Request::Refresh {} => Deed::Refresh,
-            Request::Switch { model } => Deed::Switch { model: Model::new(&model.provider, &model.model)? },
+            Request::Refresh {} => WorkerRequest::Refresh,
+            Request::Switch { model } => WorkerRequest::Switch { model: Model::new(&model.provider, &model.model)? },
             Request::Typed { text } => {
                 text::check("message", &text, MESSAGE_BYTES)?;
-                Deed::Typed { text: dir.put_text(&text)? }
+                WorkerRequest::Typed { text: dir.put_text(&text)? }
             }
         };
-        Ok(self.feed(Input::Request { role, generation, seq, deed })?.answer.unwrap_or(Answer::NoAssignment))
+        Ok(self.feed(Input::Request { role, generation, seq, request })?.answer.unwrap_or(Answer::NoAssignment))
     }
 
     fn command(&mut self, id: Id, command: Command, environment: String) -> Result<bool> {
@@ -204,21 +206,21 @@ impl Broker {
                 let _ = attached.outbox.send(FromBroker::Note { seq, text, delivery: message.delivery, typed });
             }
             attached.notes_sent = run.messages.len() as u32;
-            let duty = run.roles[role].duty().filter(|_| run.roles[role].link == Link::Connected);
-            let key = Some(duty.map(|duty| (duty.delivery.clone(), duty.wake)));
-            if attached.duty_sent != key {
-                let duty = duty.map(|duty| {
-                    Ok(Duty {
-                        assignment: duty.id.clone(),
-                        delivery: duty.delivery.clone(),
-                        kind: duty.kind,
-                        text: prompt::assignment(plan, run, role, duty.kind, dir)?,
-                        wake: duty.wake,
-                        nudge: duty.nudge.map(|nudge| prompt::nudge(nudge).into()),
+            let open = run.roles[role].delivered().filter(|_| run.roles[role].link == Link::Connected);
+            let key = Some(open.map(|open| (open.delivery.clone(), open.wake)));
+            if attached.order_sent != key {
+                let open = open.map(|open| {
+                    Ok(WorkOrder {
+                        assignment: open.id.clone(),
+                        delivery: open.delivery.clone(),
+                        kind: open.kind,
+                        text: prompt::assignment(plan, run, role, open.kind, dir)?,
+                        wake: open.wake,
+                        nudge: open.nudge.map(|nudge| prompt::nudge(nudge).into()),
                     })
                 });
-                let _ = attached.outbox.send(FromBroker::Duty { duty: duty.transpose()? });
-                attached.duty_sent = key;
+                let _ = attached.outbox.send(FromBroker::Assignment { assignment: open.transpose()? });
+                attached.order_sent = key;
             }
         }
         Ok(())

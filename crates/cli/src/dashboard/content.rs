@@ -38,13 +38,13 @@ const LABEL: usize = "Approval ".len();
 
 /// The parts from top to bottom.
 pub fn of(view: &RunView, zone: &jiff::tz::TimeZone, width: usize) -> Vec<Part> {
-    let standing = &view.standing;
+    let status = &view.status;
     let fact = |rank, label, words: String, colour| Part { rank, lines: labelled(label, &words, colour, width) };
     let mut parts = vec![Part { rank: Rank::Header, lines: vec![header(view, width)] }];
-    if standing.reason.is_some() {
-        parts.push(fact(Rank::Why, "Why", standing.explanation.clone(), Color::Yellow));
+    if status.reason.is_some() {
+        parts.push(fact(Rank::Why, "Why", status.explanation.clone(), Color::Yellow));
     }
-    parts.extend(text::next(view).map(|next| fact(Rank::Next, "Next", next, Color::Cyan)));
+    parts.extend(text::next(view).map(|next| fact(Rank::Next, "Next", next.to_string(), Color::Cyan)));
     let longest = view.run.roles.keys().map(|id| id.as_str().len()).max().unwrap_or(SHORT_NAME);
     let name_width = if longest + ROLE_FIGURES <= width { longest } else { SHORT_NAME };
     parts.extend(view.run.roles.keys().map(|id| role(view, id, name_width, width)));
@@ -67,15 +67,15 @@ pub fn of(view: &RunView, zone: &jiff::tz::TimeZone, width: usize) -> Vec<Part> 
 }
 
 fn header(view: &RunView, width: usize) -> Line<'static> {
-    let (standing, run) = (&view.standing, &view.run);
-    let colour = match standing.state {
+    let (status, run) = (&view.status, &view.run);
+    let colour = match status.state {
         State::Ready if view.is_approved() => Color::Green,
         State::Starting | State::Active => Color::Cyan,
         State::Failed | State::Uncertain => Color::Red,
         _ => Color::Yellow,
     };
-    let stage = if standing.state == State::Active { format!(", {}", run.stage) } else { String::new() };
-    let state = standing.state.as_str().replace('_', " ").to_uppercase();
+    let stage = if status.state == State::Active { format!(", {}", run.stage) } else { String::new() };
+    let state = status.state.as_str().replace('_', " ").to_uppercase();
     let mut line = Line::from(vec![state.bold().fg(colour), format!("  round {}{stage}", run.round).into()]);
     let session = format!("  {}", view.manifest.plan.session);
     if line.width() + session.len() <= width {

@@ -31,7 +31,8 @@ fn view(specialists: &[&str], change: impl FnOnce(&mut Run)) -> RunView {
     let spec = json!({"provider": "acme", "model": "large-2", "thinking": "high", "forced": false, "skills": []});
     let roles = ["implementer", "reviewer"].iter().chain(specialists).map(|name| (name.to_string(), spec.clone()));
     let (mut allowance, digest, id) = (Allowance::default(), Digest::of(""), Id::from_bytes([1; 16]));
-    (allowance.ceilings.max_cost, allowance.ceilings.max_tokens) = (Some(5.0), Some(2_000_000));
+    allowance.ceilings.max_cost = Some(5.0);
+    allowance.ceilings.max_tokens = Some(2_000_000);
     let mut fields = json!({
         "version": 8, "run_id": "run", "created_at": "", "coord": "/state", "workspace": {"directory": "/shop"},
         "brief": digest, "session": "pi-shop-agents", "project": "/shop", "transport": "tui", "headless": false,
@@ -44,7 +45,8 @@ fn view(specialists: &[&str], change: impl FnOnce(&mut Run)) -> RunView {
     fields["project_config"] = json!(agents_core::manifest::ProjectConfig::default());
     let manifest: Manifest = from_value(fields).unwrap();
     let mut run = Run::new(&manifest.plan, id, None, 0);
-    (run.round, run.repairs) = (2, 1);
+    run.round = 2;
+    run.repairs = 1;
     for (role, share) in run.roles.values_mut().zip(1..) {
         role.link = Link::Connected;
         role.usage = Usage {
@@ -75,7 +77,7 @@ fn view(specialists: &[&str], change: impl FnOnce(&mut Run)) -> RunView {
         from_value(fields).unwrap()
     };
     let recent = story.into_iter().zip(1..).map(event).collect();
-    let live = Live { standing: run.standing(&manifest.plan, true), run, recent };
+    let live = Live { status: run.status(&manifest.plan, true), run, recent };
     RunView::new(manifest, live, true)
 }
 
@@ -92,7 +94,8 @@ fn busy_thirteen() -> RunView {
                 "id": run.seed, "delivery": run.seed, "kind": "probe", "round": 2, "state": "accepted", "wake": 0,
                 "reminded": false, "retries": 0, "usage": {}, "guardrails": [],
             });
-            (role.assignment, role.activity) = (Some(from_value(assignment).unwrap()), Some(Activity::Thinking));
+            role.assignment = Some(from_value(assignment).unwrap());
+            role.activity = Some(Activity::Thinking);
         }
     })
 }

@@ -11,7 +11,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Offer {
     listener: UnixListener,
@@ -37,8 +37,8 @@ impl Offer {
     /// Gives this process's environment to the first comer, and waits until that lets go of its [`Taken`].
     pub fn give(self) -> Result<()> {
         let mut waiting = [PollFd::new(self.listener.as_fd(), PollFlags::POLLIN)];
-        if poll(&mut waiting, PollTimeout::try_from(PATIENCE).unwrap_or(PollTimeout::MAX)) != Ok(1) {
-            let message = format!("The terminal did not start our process within {} seconds.", PATIENCE.as_secs());
+        if poll(&mut waiting, PollTimeout::try_from(TIMEOUT).unwrap_or(PollTimeout::MAX)) != Ok(1) {
+            let message = format!("The terminal did not start our process within {} seconds.", TIMEOUT.as_secs());
             return Err(Error::external(
                 "terminal_failed",
                 message,

@@ -20,7 +20,7 @@ pub struct Checkout {
     pub root: PathBuf,
     index: PathBuf,
     /// How long git may take to read the files.
-    patience: Duration,
+    timeout: Duration,
 }
 
 /// An index of our own, which git can change freely.
@@ -54,9 +54,9 @@ impl PrivateIndex<'_> {
     }
 
     /// This runs the user's filters, and one that hangs must not hang the run.
-    fn add_everything(&self, patience: Duration) -> Result<()> {
+    fn add_everything(&self, timeout: Duration) -> Result<()> {
         let arguments = ["-c", "core.sparseCheckout=false", "add", "--all", "--no-warn-embedded-repo"];
-        process::succeed_within(&mut self.command(&arguments), patience)
+        process::succeed_within(&mut self.command(&arguments), timeout)
     }
 
     /// Clears the marks that tell git not to look at a file. A file outside a sparse checkout keeps its mark.
@@ -93,11 +93,11 @@ impl Checkout {
             git_dir if git_dir.is_dir() => git_dir.join("index"),
             _ => root.join(git::line(root, &["rev-parse", "--git-path", "index"])?),
         };
-        Ok(Self { root: root.into(), index, patience: Duration::from_secs(DEFAULT_SILENCE_SECONDS) })
+        Ok(Self { root: root.into(), index, timeout: Duration::from_secs(DEFAULT_SILENCE_SECONDS) })
     }
 
-    pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     fn empty_index(&self) -> Result<PrivateIndex<'_>> {
@@ -123,7 +123,7 @@ impl Checkout {
     /// Everything that git does not ignore, untracked files included, as a tree.
     pub fn snapshot(&self) -> Result<String> {
         let index = self.copy_of_index()?;
-        index.add_everything(self.patience)?;
+        index.add_everything(self.timeout)?;
         // Most checkouts have no masked file and no submodule, so the tree is written while we look for those.
         let (listing, tree) = std::thread::scope(|scope| {
             let listing = scope.spawn(|| index.run(&["ls-files", "-v", "--stage", "-z"], b""));
@@ -133,7 +133,7 @@ impl Checkout {
         let listing = listing?;
         let mut outdated = index.unmask(&listing)?;
         if outdated {
-            index.add_everything(self.patience)?;
+            index.add_everything(self.timeout)?;
         }
         for (.., path) in index_entries(&listing).filter(|(_, is_submodule, _)| *is_submodule) {
             if let Some(commit) = uncommitted_work(&self.root.join(git::path(path)))? {

@@ -3,7 +3,7 @@
 mod pi_command;
 mod rpc;
 
-use crate::client::{Connection, Heard};
+use crate::client::{Connection, Received};
 use crate::host::environment::Environment;
 use crate::host::process::{self, Capture};
 use crate::host::{signals, sweep};
@@ -19,7 +19,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 const STDERR_BYTES: usize = 1500;
-const FAREWELL: Duration = Duration::from_secs(5);
+const EXIT_REPORT_TIMEOUT: Duration = Duration::from_secs(5);
 
 struct Keeper {
     dir: RunDir,
@@ -28,7 +28,7 @@ struct Keeper {
     generation: u32,
 }
 
-enum Happening {
+enum KeeperEvent {
     PiEnded(String),
     Signalled(Signal),
     /// The run has ended, or has replaced this generation.
@@ -38,7 +38,7 @@ enum Happening {
 pub fn keep(dir: RunDir, role: RoleId, generation: u32) -> Result<()> {
     process::adopt_orphans();
     let keeper = Keeper { manifest: dir.manifest()?, dir, role, generation };
-    let Some((connection, model, thinking)) = keeper.orders()? else { return Ok(()) };
+    let Some((connection, model, thinking)) = keeper.launch_settings()? else { return Ok(()) };
     if generation > 1 {
         // There is one writer only once the last one is gone, with all that it started.
         sweep::end_marked(&keeper.dir.path, Some(keeper.role.as_str()));
@@ -60,10 +60,10 @@ impl Keeper {
     }
 
     /// Fetches the model and the caller's environment, and makes that this process's own.
-    fn orders(&self) -> Result<Option<(Connection, Option<Model>, Thinking)>> {
+    fn launch_settings(&self) -> Result<Option<(Connection, Option<Model>, Thinking)>> {
         while let Some(mut connection) = Connection::reach(&self.dir, &self.peer(), None)? {
             let mut encoded = String::new();
-            while let Heard::Message(message) = connection.receive(None)? {
+            while let Received::Message(message) = connection.receive(None)? {
                 match message {
                     FromBroker::Environment { piece } => encoded += &piece,
                     FromBroker::Launch { model, thinking } => {
@@ -89,31 +89,31 @@ impl Keeper {
         if self.manifest.plan.transport == Transport::Rpc {
             command.args(["--mode", "rpc"]).stdin(Stdio::piped()).stdout(Stdio::piped());
         }
-        let (happenings, happened) = mpsc::channel();
-        let signalled = happenings.clone();
-        signals::watch(&signals::ENDING, move |signal| drop(signalled.send(Happening::Signalled(signal))));
+        let (events, inbox) = mpsc::channel();
+        let signalled = events.clone();
+        signals::watch(&signals::ENDING, move |signal| drop(signalled.send(KeeperEvent::Signalled(signal))));
         let mut pi = process::spawn(command.stderr(Stdio::piped()))?;
         let stderr = pi.stderr.take().map(|pipe| Capture::start(pipe, STDERR_BYTES));
         if let Some((input, output)) = pi.stdin.take().zip(pi.stdout.take()) {
-            rpc::attend(input, output, (!self.manifest.plan.headless).then(|| self.role.clone()));
+            rpc::follow_events(input, output, (!self.manifest.plan.headless).then(|| self.role.clone()));
         }
-        let (ended, pid) = (happenings.clone(), process::pid(&pi));
-        std::thread::spawn(move || ended.send(Happening::PiEnded(reap_until(pid))));
+        let (ended, pid) = (events.clone(), process::pid(&pi));
+        std::thread::spawn(move || ended.send(KeeperEvent::PiEnded(reap_until(pid))));
         let (dir, peer) = (self.dir.clone(), self.peer());
         std::thread::spawn(move || {
             stay_until_dismissed(connection, &dir, &peer);
-            happenings.send(Happening::Dismissed)
+            events.send(KeeperEvent::Dismissed)
         });
 
-        let happening = happened.recv().unwrap_or(Happening::Dismissed);
+        let event = inbox.recv().unwrap_or(KeeperEvent::Dismissed);
         sweep::end_descendants();
         // When a pane closes, Pi may hear of it before we do.
-        let happening = happened.try_iter().find(|later| matches!(later, Happening::Signalled(_))).unwrap_or(happening);
-        let (how, cause) = match happening {
-            Happening::Dismissed => return Ok(None),
-            Happening::Signalled(Signal::SIGTERM) => (Exit::Crashed, "was told to end".into()),
-            Happening::Signalled(_) => (Exit::Closed, "lost its pane".into()),
-            Happening::PiEnded(cause) => (Exit::Crashed, cause),
+        let event = inbox.try_iter().find(|later| matches!(later, KeeperEvent::Signalled(_))).unwrap_or(event);
+        let (how, cause) = match event {
+            KeeperEvent::Dismissed => return Ok(None),
+            KeeperEvent::Signalled(Signal::SIGTERM) => (Exit::Crashed, "was told to end".into()),
+            KeeperEvent::Signalled(_) => (Exit::Closed, "lost its pane".into()),
+            KeeperEvent::PiEnded(cause) => (Exit::Crashed, cause),
         };
         let said = stderr.map(Capture::finish).unwrap_or_default();
         let message = format!("Pi for {} {cause}.\n{}", self.role, text::without_escapes(&said));
@@ -128,14 +128,14 @@ impl Keeper {
     }
 
     fn tell_exit(&self, line: Option<&mut Connection>, exited: &ToBroker) {
-        let deadline = Some(Instant::now() + FAREWELL);
+        let deadline = Some(Instant::now() + EXIT_REPORT_TIMEOUT);
         if line.is_some_and(|line| line.deliver(exited)) {
             return;
         }
         // That connection was to a broker that has since been replaced.
         if let Ok(Some(mut connection)) = Connection::reach(&self.dir, &self.peer(), deadline) {
             connection.deliver(exited);
-            while let Ok(Heard::Message(FromBroker::Environment { .. } | FromBroker::Launch { .. })) =
+            while let Ok(Received::Message(FromBroker::Environment { .. } | FromBroker::Launch { .. })) =
                 connection.receive(deadline)
             {}
         }
@@ -157,7 +157,7 @@ fn reap_until(pi: nix::unistd::Pid) -> String {
 fn stay_until_dismissed(mut connection: Connection, dir: &RunDir, peer: &Peer) {
     loop {
         match connection.receive(None) {
-            Ok(Heard::Closed) => match Connection::reach(dir, peer, None) {
+            Ok(Received::Closed) => match Connection::reach(dir, peer, None) {
                 Ok(Some(next)) => connection = next,
                 _ => return,
             },

@@ -11,7 +11,7 @@ use std::sync::mpsc;
 const LINE_BYTES: usize = 200;
 
 /// `pane` is the role to show, if there is a terminal to show it on.
-pub fn attend(mut input: ChildStdin, output: ChildStdout, pane: Option<RoleId>) {
+pub fn follow_events(mut input: ChildStdin, output: ChildStdout, pane: Option<RoleId>) {
     let (commands, queue) = mpsc::channel::<Value>();
     std::thread::spawn(move || queue.iter().try_for_each(|command| writeln!(input, "{command}")));
     if let Some(role) = &pane {

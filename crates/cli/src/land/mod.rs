@@ -50,11 +50,10 @@ fn unlanded_base(view: &RunView) -> Option<&str> {
 
 pub fn approved<'a>(dir: &'a RunDir, view: &'a RunView) -> Result<Approved<'a>> {
     let Some(approval) = &view.run.approval else {
-        let next = view.standing.next.clone().unwrap_or_else(|| format!("{PROGRAM} wait {}", dir.session()));
         return Err(Error::refused(
             "not_approved",
-            format!("{} is not approved. {}", dir.session(), view.standing.explanation),
-            format!("Next: {next}"),
+            format!("{} is not approved. {}", dir.session(), view.status.explanation),
+            view.status.next_hint(&view.manifest.plan),
         ));
     };
     if dir.receipt(&approval.receipt).is_none_or(|receipt| receipt.tree != approval.tree) {

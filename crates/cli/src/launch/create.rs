@@ -87,12 +87,12 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
     };
     let prepared = write().inspect_err(|_| drop(dir.remove()))?;
     drop(catalog_lock);
-    furnish(&prepared).inspect_err(|_| drop(super::discard(&dir)))?;
+    prepare_worktree(&prepared).inspect_err(|_| drop(super::discard(&dir)))?;
     Ok(prepared)
 }
 
 /// Makes the run's worktree, and runs the set-up command. What that leaves is part of the base, not of the change.
-fn furnish(Prepared { dir, manifest, .. }: &Prepared) -> Result<()> {
+fn prepare_worktree(Prepared { dir, manifest, .. }: &Prepared) -> Result<()> {
     let (plan, workspace) = (&manifest.plan, &manifest.workspace);
     if let Some(Repository { root, origin, head: Some(head), worktree_branch: Some(branch) }) = &workspace.repository {
         files::create_private_dir(root.parent().unwrap_or(root))?;

@@ -20,7 +20,7 @@ use agents_core::workflow::{Admission, End, FaultKind, Input};
 use agents_core::{Error, PROGRAM, Result};
 use std::time::{Duration, Instant};
 
-const STOP_PATIENCE: Duration = Duration::from_secs(40);
+const STOP_TIMEOUT: Duration = Duration::from_secs(40);
 
 impl Prepared {
     /// Readies a run whose processes are gone, with the operator's `command` stored. `None` if that was a repeat.
@@ -96,7 +96,7 @@ fn startup_failure(dir: &RunDir, view: &RunView) -> Option<Error> {
     } else {
         format!("Run `{PROGRAM} doctor`.")
     };
-    let plain = Error::external(fault.kind.as_str(), view.standing.explanation.clone(), hint);
+    let plain = Error::external(fault.kind.as_str(), view.status.explanation.clone(), hint);
     Some(of_models.or(said).unwrap_or(plain).with("role", role.as_str()))
 }
 
@@ -104,13 +104,13 @@ fn startup_failure(dir: &RunDir, view: &RunView) -> Option<Error> {
 pub fn has_team(dir: &RunDir) -> bool {
     let leaving = |view: RunView| view.run.end.is_some() || (view.manifest.plan.headless && view.is_at_rest());
     if catalog::stored_view(dir).is_ok_and(leaving) {
-        wait_until_gone(dir, STOP_PATIENCE);
+        wait_until_gone(dir, STOP_TIMEOUT);
     }
     dir.is_running()
 }
 
-fn wait_until_gone(dir: &RunDir, patience: Duration) {
-    let deadline = Instant::now() + patience;
+fn wait_until_gone(dir: &RunDir, timeout: Duration) {
+    let deadline = Instant::now() + timeout;
     while dir.is_held(Lock::Supervisor) && Instant::now() < deadline {
         std::thread::sleep(client::RECONNECT_PAUSE);
     }
@@ -132,11 +132,11 @@ pub fn end_processes(dir: &RunDir) {
 pub fn stop(dir: &RunDir, id: &Id) -> Result<()> {
     let stored = client::command(dir, id, &Command::Stop {});
     if stored.is_ok() {
-        wait_until_gone(dir, STOP_PATIENCE);
+        wait_until_gone(dir, STOP_TIMEOUT);
     }
     end_processes(dir);
     stored.or_else(|_| client::command(dir, id, &Command::Stop {}))?;
-    wait_until_gone(dir, STOP_PATIENCE);
+    wait_until_gone(dir, STOP_TIMEOUT);
     dir.remove_runtime();
     Ok(())
 }

@@ -14,8 +14,8 @@ const DETAIL_BYTES: usize = 8 * KIB;
 
 /// The text, and the names of what was left out of it.
 pub fn briefing(dir: &RunDir, view: &RunView) -> Result<(String, Vec<String>)> {
-    let (plan, run, standing) = (&view.manifest.plan, &view.run, &view.standing);
-    let mut head = vec![format!("## {}: {}\n\n{}", plan.session, standing.state, standing.explanation)];
+    let (plan, run, status) = (&view.manifest.plan, &view.run, &view.status);
+    let mut head = vec![format!("## {}: {}\n\n{}", plan.session, status.state, status.explanation)];
     head.extend(text::approval(view).map(|approval| format!("Approval: {approval}.")));
     head.push(format!("Spent: {}.", text::spending(&run.usage())));
     head.extend(text::next(view).map(|next| format!("The user's next step: /or-dashboard, or `{next}`.")));

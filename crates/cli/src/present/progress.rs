@@ -61,10 +61,10 @@ impl Display for Progress {
         self.shown = view.recent.last().map_or(self.shown, |event| event.sequence);
         let busy = view.run.roles.iter().filter(|(_, role)| role.assignment.is_some());
         let busy: Vec<_> = busy.map(|(id, _)| format!("{id}: {}", text::doing(view, id))).collect();
-        let now = if view.standing.state == State::Active && !busy.is_empty() {
+        let now = if view.status.state == State::Active && !busy.is_empty() {
             busy.join(", ")
         } else {
-            view.standing.explanation.clone()
+            view.status.explanation.clone()
         };
         self.live_line.set_message(format!("{now}  ({})", text::spending(&view.run.usage())));
     }

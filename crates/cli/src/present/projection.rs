@@ -72,18 +72,18 @@ pub fn roles(view: &RunView, more: impl Fn(&RoleId) -> Value) -> Vec<Value> {
 }
 
 pub fn workflow(view: &RunView) -> Value {
-    let (run, plan, standing) = (&view.run, &view.manifest.plan, &view.standing);
+    let (run, plan, status) = (&view.run, &view.manifest.plan, &view.status);
     let awaits_repair = matches!(run.stage, Stage::RepairLimit | Stage::NoProgress);
     let contexts = plan.roles.iter().filter_map(|(id, spec)| Some((id.to_string(), json!(spec.context?))));
     json!({
-        "state": standing.state,
+        "state": status.state,
         "stage": run.stage,
         "round": run.round,
-        "reason": standing.reason,
-        "next": standing.next,
-        "explanation": standing.explanation,
-        "waiting_role": standing.role,
-        "outcome_id": agents_core::observer::outcome_id(run, standing),
+        "reason": status.reason,
+        "next": status.next.as_ref().map(ToString::to_string),
+        "explanation": status.explanation,
+        "waiting_role": status.role,
+        "outcome_id": agents_core::observer::outcome_id(run, status),
         "open_findings": run.findings.len(),
         "implementation_flow": plan.implementation_flow,
         "forced_specialists": plan.roles.iter().filter(|(_, spec)| spec.forced).map(|(id, _)| id).collect::<Vec<_>>(),
@@ -91,7 +91,7 @@ pub fn workflow(view: &RunView) -> Value {
             "version": 1,
             "max_repair_rounds": run.allowance.max_repair_rounds,
             "repair_rounds_admitted": run.repairs,
-            "pause_reason": standing.reason.as_ref().filter(|_| awaits_repair),
+            "pause_reason": status.reason.as_ref().filter(|_| awaits_repair),
             "pending_repair_round": awaits_repair.then_some(run.round),
         },
         "worker_context_policy": {"version": 1, "overrides": contexts.collect::<serde_json::Map<_, _>>()},

@@ -11,7 +11,7 @@ use agents_core::{Error, Result};
 
 /// What the run waits on, in the words of the worker or the program concerned.
 pub fn waiting_detail(dir: &RunDir, view: &RunView) -> Result<Option<String>> {
-    let stored = view.standing.detail.as_ref().map(|digest| dir.text(digest)).transpose()?;
+    let stored = view.status.detail.as_ref().map(|digest| dir.text(digest)).transpose()?;
     Ok(stored.map(|text| serde_json::from_str::<Error>(&text).map_or(text, |error| error.to_string())))
 }
 
@@ -33,8 +33,8 @@ pub fn overruled(dir: &RunDir, view: &RunView) -> Result<Vec<String>> {
 }
 
 pub fn markdown(dir: &RunDir, view: &RunView, history: &[Record]) -> Result<String> {
-    let (plan, standing) = (&view.manifest.plan, &view.standing);
-    let mut parts = vec![format!("# {}: {}", plan.session, standing.state), standing.explanation.clone()];
+    let (plan, status) = (&view.manifest.plan, &view.status);
+    let mut parts = vec![format!("# {}: {}", plan.session, status.state), status.explanation.clone()];
     parts.extend(text::approval(view).map(|approval| format!("Approval: {approval}.")));
     let overruled = overruled(dir, view)?;
     if !overruled.is_empty() {

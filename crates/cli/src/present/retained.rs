@@ -18,7 +18,8 @@ pub fn status(dir: &RunDir) -> Result<Value> {
     if !running && state.is_some_and(|state| !matches!(state, "ready" | "needs_attention" | "uncertain")) {
         let workflow = &mut status["broker"]["workflow"];
         workflow["recorded_state"] = workflow["state"].take();
-        (workflow["state"], workflow["reason"]) = ("interrupted".into(), "no_process".into());
+        workflow["state"] = "interrupted".into();
+        workflow["reason"] = "no_process".into();
     }
     Ok(status)
 }

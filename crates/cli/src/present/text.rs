@@ -1,10 +1,10 @@
 //! A run in words, for a terminal.
 
 use crate::output::table;
-use agents_core::PROGRAM;
 use agents_core::roles::RoleId;
 use agents_core::usage::Usage;
 use agents_core::view::RunView;
+use agents_core::workflow::{Next, NextCommand};
 
 pub fn short(object: &str) -> &str {
     agents_core::text::head(object, 12)
@@ -56,12 +56,12 @@ pub fn approval(view: &RunView) -> Option<String> {
 }
 
 /// The command that a person would most likely type now.
-pub fn next(view: &RunView) -> Option<String> {
+pub fn next(view: &RunView) -> Option<Next> {
     let landable = view.approved_tree().is_some_and(|tree| Some(tree) != view.run.base.as_deref()) && !view.is_landed();
-    view.standing
+    view.status
         .next
         .clone()
-        .or_else(|| landable.then(|| format!("{PROGRAM} land {} --yes", view.manifest.plan.session)))
+        .or_else(|| landable.then(|| Next::on(NextCommand::Land, &view.manifest.plan.session).confirmed()))
 }
 
 /// Each check, with its result on the latest candidate.
@@ -93,9 +93,9 @@ pub fn status(view: &RunView) -> String {
     format!(
         "{}: {}, round {}\n{}\n\n{}\n{}{}",
         plan.session,
-        view.standing.state,
+        view.status.state,
         run.round,
-        view.standing.explanation,
+        view.status.explanation,
         table(&facts),
         table(&roles.collect::<Vec<_>>()),
         next(view).map(|next| format!("\nNext: {next}")).unwrap_or_default(),

@@ -7,7 +7,7 @@ use crate::paths;
 use agents_core::ids::SessionName;
 use agents_core::manifest::Workspace;
 use agents_core::view::{Live, RunView};
-use agents_core::workflow::{Standing, State};
+use agents_core::workflow::{State, Status};
 use agents_core::{Error, PROGRAM, Result};
 use std::path::{Path, PathBuf};
 
@@ -43,11 +43,11 @@ pub fn may_be_unsettled(dir: &RunDir) -> bool {
 pub fn stored_view(dir: &RunDir) -> Result<RunView> {
     let (manifest, running) = (dir.manifest()?, dir.is_running());
     let (run, recent) = Database::read(&dir.database(), |database| Ok((database.run()?, database.recent_events()?)))?;
-    let mut standing = run.standing(&manifest.plan, running);
-    if let Some(failure) = dir.broker_failure().filter(|_| standing.state == State::Interrupted) {
-        standing = Standing::abandoned(&manifest.plan, &failure);
+    let mut status = run.status(&manifest.plan, running);
+    if let Some(failure) = dir.broker_failure().filter(|_| status.state == State::Interrupted) {
+        status = Status::abandoned(&manifest.plan, &failure);
     }
-    Ok(RunView::new(manifest, Live { run, standing, recent }, running))
+    Ok(RunView::new(manifest, Live { run, status, recent }, running))
 }
 
 /// The named run; or the current project's only live run, or else its latest.
@@ -109,7 +109,7 @@ pub fn require_no_writer(checkout: &Path, own: Option<&RunDir>) -> Result<()> {
             continue;
         }
         let state = match stored_view(dir) {
-            Ok(view) if view.holds_checkout() => view.standing.state.as_str(),
+            Ok(view) if view.holds_checkout() => view.status.state.as_str(),
             Err(_) if dir.is_running() => "running",
             _ => continue,
         };

@@ -37,11 +37,7 @@ impl Engine {
     }
 
     pub fn live(&self) -> Live {
-        Live {
-            run: self.run.clone(),
-            standing: self.run.standing(&self.manifest.plan, true),
-            recent: self.recent.clone(),
-        }
+        Live { run: self.run.clone(), status: self.run.status(&self.manifest.plan, true), recent: self.recent.clone() }
     }
 
     /// On an error nothing has changed: a refusal comes from the workflow, anything else from the disk.

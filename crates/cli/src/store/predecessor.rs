@@ -117,7 +117,8 @@ impl Retained {
             let mut role = pick(&spec, &["provider", "model", "thinking", "pane_id"]);
             let states = broker.iter().filter_map(|broker| broker["roles"].as_array()).flatten();
             role["broker_state"] = json!(states.into_iter().find(|state| state["role"] == id.as_str()));
-            (role["name"], role["transport"]) = (json!(id), transport.clone());
+            role["name"] = json!(id);
+            role["transport"] = transport.clone();
             role["tool_policy"] = if id.is_implementer() { "default" } else { "workflow-read-only-with-bash" }.into();
             if id.is_custom() {
                 role["tool_policy"] = "custom-read-only-no-shell".into();

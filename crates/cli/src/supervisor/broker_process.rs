@@ -2,7 +2,7 @@
 
 use super::Event;
 use crate::broker::Notice;
-use crate::client::{Connection, Heard};
+use crate::client::{Connection, Received};
 use crate::host::environment::Environment;
 use crate::host::process;
 use crate::paths;
@@ -66,7 +66,7 @@ impl BrokerProcess {
 fn observe(dir: &RunDir, events: Sender<Event>) {
     let Ok(Some(mut connection)) = Connection::open(dir, &Peer::Observer {}) else { return };
     std::thread::spawn(move || {
-        while let Ok(Heard::Message(FromBroker::State { live })) = connection.receive(None) {
+        while let Ok(Received::Message(FromBroker::State { live })) = connection.receive(None) {
             let _ = events.send(Event::State(live));
         }
     });

@@ -11,7 +11,7 @@ use crate::store::catalog;
 use crate::store::engine::Engine;
 use crate::store::run_dir::{Lock, RunDir};
 use agents_core::view::{Live, RunView};
-use agents_core::workflow::{Input, Standing};
+use agents_core::workflow::{Input, Status};
 use agents_core::{Error, Result};
 use broker_process::BrokerProcess;
 use nix::sys::signal::Signal;
@@ -62,13 +62,13 @@ impl Supervisor {
         let (dir, mut notifier) = (self.dir.clone(), notify::Notifier::default());
         let mut view = catalog::stored_view(&dir)?;
         let mut broker = BrokerProcess::start(&dir, &Environment::current(), self.events.clone())?;
-        let ended = self.attend(&mut view, &mut broker, &mut notifier, display);
+        let ended = self.follow_events(&mut view, &mut broker, &mut notifier, display);
         broker.kill();
         match &ended {
             Err(error) => {
                 dir.set_broker_failure(Some(error));
                 // From the last view that we heard, since the store may be the very thing that failed.
-                view.standing = Standing::abandoned(&view.manifest.plan, error);
+                view.status = Status::abandoned(&view.manifest.plan, error);
                 notifier.observe(&view);
             }
             // The workers heard the signal too, and may have been taken for crashed.
@@ -84,7 +84,7 @@ impl Supervisor {
     }
 
     /// Gives the signal that ended it, if one did.
-    fn attend(
+    fn follow_events(
         &self,
         view: &mut RunView,
         broker: &mut BrokerProcess,
@@ -98,7 +98,9 @@ impl Supervisor {
                 Event::Environment(newer) => environment = newer,
                 Event::Redraw => display.show(view),
                 Event::State(live) => {
-                    (view.run, view.standing, view.recent) = (live.run, live.standing, live.recent);
+                    view.run = live.run;
+                    view.status = live.status;
+                    view.recent = live.recent;
                     display.show(view);
                     notifier.observe(view);
                     if view.run.end.is_some() || (view.manifest.plan.headless && view.is_at_rest()) {
@@ -115,8 +117,8 @@ impl Supervisor {
                     }
                     std::thread::sleep(client::RECONNECT_PAUSE * early_deaths * early_deaths);
                     broker.kill();
-                    (*broker, born) =
-                        (BrokerProcess::start(&self.dir, &environment, self.events.clone())?, Instant::now());
+                    *broker = BrokerProcess::start(&self.dir, &environment, self.events.clone())?;
+                    born = Instant::now();
                 }
             }
         }

@@ -5,7 +5,7 @@ use crate::store::files;
 use agents_core::Result;
 use agents_core::error::IoContext;
 use agents_core::view::RunView;
-use agents_core::workflow::{Standing, State};
+use agents_core::workflow::{State, Status};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -13,15 +13,15 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Notifier {
-    latest: Option<(Standing, u32)>,
+    latest: Option<(Status, u32)>,
     running: Vec<JoinHandle<()>>,
 }
 
 impl Notifier {
     pub fn observe(&mut self, view: &RunView) {
-        let now = Some((view.standing.clone(), view.run.round));
+        let now = Some((view.status.clone(), view.run.round));
         let is_news = std::mem::replace(&mut self.latest, now.clone()) != now;
-        let state = view.standing.state;
+        let state = view.status.state;
         let Some(script) =
             view.manifest.plan.notify.clone().filter(|_| is_news && !state.is_moving() && state != State::Stopped)
         else {
@@ -39,14 +39,14 @@ impl Notifier {
 
 /// Its facts come through the environment, so none of them is ever read as shell.
 fn notify(script: &str, view: &RunView) -> Result<()> {
-    let (plan, standing, log) = (&view.manifest.plan, &view.standing, view.manifest.coord.join("notify.log"));
+    let (plan, status, log) = (&view.manifest.plan, &view.status, view.manifest.coord.join("notify.log"));
     let facts = [
         ("SESSION", plan.session.to_string()),
         ("PROJECT", plan.project.display().to_string()),
-        ("STATE", standing.state.to_string()),
-        ("REASON", standing.reason.clone().unwrap_or_default()),
-        ("MESSAGE", standing.explanation.clone()),
-        ("NEXT", standing.next.clone().unwrap_or_default()),
+        ("STATE", status.state.to_string()),
+        ("REASON", status.reason.map(|reason| reason.to_string()).unwrap_or_default()),
+        ("MESSAGE", status.explanation.clone()),
+        ("NEXT", status.next.as_ref().map(ToString::to_string).unwrap_or_default()),
         ("ROUND", view.run.round.to_string()),
         ("TREE", view.approved_tree().unwrap_or_default().into()),
     ];

@@ -5,10 +5,10 @@ use agents_core::ids::{Digest, Id};
 use agents_core::report::Verdict;
 use agents_core::roles::{Kind, RoleId};
 use agents_core::usage::Usage;
-use agents_core::workflow::{Answer, Assignment, Deed, Ending, ReportFacts};
+use agents_core::workflow::{Answer, Assignment, Ending, ReportFacts, WorkerRequest};
 use std::collections::VecDeque;
 
-/// What the broker sends: the duty, the tree that it shows, and how many messages came before it.
+/// What the broker sends: the assignment, the tree that it shows, and how many messages came before it.
 pub type Briefing = (Option<Assignment>, Option<String>, u32);
 
 pub struct Worker {
@@ -19,7 +19,7 @@ pub struct Worker {
     pub inbox: VecDeque<Briefing>,
     pub told: Option<(Option<(Id, u32)>, u32)>,
     pub holding: Option<Id>,
-    pub outbox: VecDeque<(u64, Deed)>,
+    pub outbox: VecDeque<(u64, WorkerRequest)>,
     briefing: Briefing,
     acknowledged: Option<Id>,
     acted_on: Option<(Id, u32)>,
@@ -46,27 +46,29 @@ impl Worker {
         }
     }
 
-    fn ask(&mut self, deed: Deed) {
+    fn ask(&mut self, request: WorkerRequest) {
         self.seq += 1;
-        self.outbox.push_back((self.seq, deed));
+        self.outbox.push_back((self.seq, request));
     }
 
     pub fn hang_up(&mut self) {
-        (self.connected, self.told, self.inbox) = (false, None, VecDeque::new());
+        self.connected = false;
+        self.told = None;
+        self.inbox = VecDeque::new();
     }
 
     pub fn read(&mut self) {
         let Some(briefing) = self.inbox.pop_front() else { return };
-        if let Some(duty) = briefing.0.as_ref().filter(|duty| self.holding.as_ref() != Some(&duty.delivery)) {
-            self.holding = Some(duty.delivery.clone());
-            self.ask(Deed::Acknowledge { delivery: duty.delivery.clone() });
+        if let Some(open) = briefing.0.as_ref().filter(|open| self.holding.as_ref() != Some(&open.delivery)) {
+            self.holding = Some(open.delivery.clone());
+            self.ask(WorkerRequest::Acknowledge { delivery: open.delivery.clone() });
         }
         self.briefing = briefing;
     }
 
     fn due(&self) -> Option<&Assignment> {
-        let is_new = |duty: &&Assignment| self.acted_on != Some((duty.delivery.clone(), duty.wake));
-        self.briefing.0.as_ref().filter(is_new).filter(|duty| self.acknowledged.as_ref() == Some(&duty.delivery))
+        let is_new = |open: &&Assignment| self.acted_on != Some((open.delivery.clone(), open.wake));
+        self.briefing.0.as_ref().filter(is_new).filter(|open| self.acknowledged.as_ref() == Some(&open.delivery))
     }
 
     pub fn can_work(&self) -> bool {
@@ -74,19 +76,19 @@ impl Worker {
     }
 
     pub fn work(&mut self, oracle: &mut Oracle) {
-        if let Some(duty) = self.due().filter(|_| self.turn.is_none()).cloned() {
-            self.acted_on = Some((duty.delivery.clone(), duty.wake));
-            self.turn = Some((duty, self.briefing.1.clone()));
+        if let Some(open) = self.due().filter(|_| self.turn.is_none()).cloned() {
+            self.acted_on = Some((open.delivery.clone(), open.wake));
+            self.turn = Some((open, self.briefing.1.clone()));
         }
         oracle.permits_asked += 1;
-        self.ask(Deed::Permit { assignment: self.turn.as_ref().map(|(duty, _)| duty.id.clone()) });
+        self.ask(WorkerRequest::Permit { assignment: self.turn.as_ref().map(|(open, _)| open.id.clone()) });
     }
 
     pub fn settle(&mut self, ending: Ending) {
-        if let Some((duty, _)) = self.turn.take() {
-            self.ask(Deed::Settle {
-                assignment: duty.id,
-                wake: duty.wake,
+        if let Some((open, _)) = self.turn.take() {
+            self.ask(WorkerRequest::Settle {
+                assignment: open.id,
+                wake: open.wake,
                 seen: self.briefing.2,
                 ending,
                 last_words: Digest::of(""),
@@ -97,27 +99,29 @@ impl Worker {
     /// `dice` is absent once the faults have stopped, and the model then does its job.
     pub fn answered(&mut self, answer: Answer, oracle: &mut Oracle, dice: Option<&mut fastrand::Rng>) {
         let granted = answer.refusal().is_none();
-        match self.outbox.pop_front().map(|(_, deed)| deed) {
-            Some(Deed::Acknowledge { delivery }) if granted => self.acknowledged = Some(delivery),
-            Some(Deed::Permit { .. }) if granted => self.call_model(oracle, dice.map_or(99, |dice| dice.u8(..100))),
-            Some(Deed::Permit { .. }) => self.settle(Ending::Aborted {}),
-            Some(Deed::Report { .. } | Deed::Ask { .. }) if granted => self.turn = None,
+        match self.outbox.pop_front().map(|(_, request)| request) {
+            Some(WorkerRequest::Acknowledge { delivery }) if granted => self.acknowledged = Some(delivery),
+            Some(WorkerRequest::Permit { .. }) if granted => {
+                self.call_model(oracle, dice.map_or(99, |dice| dice.u8(..100)))
+            }
+            Some(WorkerRequest::Permit { .. }) => self.settle(Ending::Aborted {}),
+            Some(WorkerRequest::Report { .. } | WorkerRequest::Ask { .. }) if granted => self.turn = None,
             _ => {}
         }
     }
 
     fn call_model(&mut self, oracle: &mut Oracle, roll: u8) {
-        let Some((duty, shown)) = self.turn.clone() else { return };
+        let Some((open, shown)) = self.turn.clone() else { return };
         oracle.calls_made += 1;
-        self.ask(Deed::Spend { usage: Usage { input_tokens: 1, ..Usage::default() } });
-        let (assignment, seen, digest) = (duty.id, self.briefing.2, Digest::of(""));
+        self.ask(WorkerRequest::Spend { usage: Usage { input_tokens: 1, ..Usage::default() } });
+        let (assignment, seen, digest) = (open.id, self.briefing.2, Digest::of(""));
         match roll {
             0..3 => self.settle(Ending::Completed {}),
             3..6 => self.settle(Ending::Failed { status: Some([401, 429, 500][usize::from(roll % 3)]) }),
-            6..8 => self.ask(Deed::Ask { assignment, seen, question: digest }),
+            6..8 => self.ask(WorkerRequest::Ask { assignment, seen, question: digest }),
             _ => {
-                oracle.files += u32::from(duty.kind == Kind::Implementation && roll > 20);
-                let verdict = (duty.kind == Kind::Review).then_some(if roll < 45 {
+                oracle.files += u32::from(open.kind == Kind::Implementation && roll > 20);
+                let verdict = (open.kind == Kind::Review).then_some(if roll < 45 {
                     Verdict::ChangesRequested
                 } else {
                     Verdict::Approved
@@ -125,10 +129,10 @@ impl Worker {
                 oracle.reviewed.extend(
                     shown.filter(|tree| verdict == Some(Verdict::Approved) && *tree == oracle.files.to_string()),
                 );
-                self.ask(Deed::Report {
+                self.ask(WorkerRequest::Report {
                     assignment,
                     seen,
-                    report: ReportFacts { kind: duty.kind, digest, verdict, findings: Vec::new() },
+                    report: ReportFacts { kind: open.kind, digest, verdict, findings: Vec::new() },
                 });
             }
         }

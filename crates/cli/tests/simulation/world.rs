@@ -92,8 +92,8 @@ impl World {
         self.engine().run()
     }
 
-    fn standing(&self) -> Standing {
-        self.run().standing(&self.engine().manifest.plan, true)
+    fn status(&self) -> Status {
+        self.run().status(&self.engine().manifest.plan, true)
     }
 
     fn chance(&mut self, percent: u8) -> bool {
@@ -118,13 +118,13 @@ impl World {
                 steps += 1;
                 require(steps < 5000, "the run goes on for ever")?;
             }
-            let standing = self.standing();
-            require(!standing.state.is_moving(), "a run that cannot move says that it does")?;
-            if self.run().approval.is_some() || standing.state == State::Failed {
+            let status = self.status();
+            require(!status.state.is_moving(), "a run that cannot move says that it does")?;
+            if self.run().approval.is_some() || status.state == State::Failed {
                 return Oracle::check_history(&self.engine().database.history().unwrap());
             }
             require(
-                standing.reason.is_some() && standing.next.is_some(),
+                status.reason.is_some() && status.next.is_some(),
                 "a waiting run does not say why or what to type",
             )?;
             self.help()?;
@@ -167,7 +167,7 @@ impl World {
 
     fn feed(&mut self, input: Input) -> Result<Option<Step>, String> {
         if self.verbose {
-            println!("{:>8} {}: {input:?}", self.now, self.standing().state);
+            println!("{:>8} {}: {input:?}", self.now, self.status().state);
         }
         self.commit(false, |engine, now| engine.feed(input, now).map(Some))
     }
@@ -190,9 +190,9 @@ impl World {
                 worker.hang_up();
                 continue;
             };
-            let told = (role.duty().map(|duty| (duty.delivery.clone(), duty.wake)), run.messages.len() as u32);
+            let told = (role.delivered().map(|open| (open.delivery.clone(), open.wake)), run.messages.len() as u32);
             if worker.told.replace(told.clone()).as_ref() != Some(&told) {
-                worker.inbox.push_back((role.duty().cloned(), run.tree().cloned(), told.1));
+                worker.inbox.push_back((role.delivered().cloned(), run.tree().cloned(), told.1));
             }
         }
     }
@@ -202,7 +202,8 @@ impl World {
         let committed = self.engine.take().unwrap().run().clone();
         self.engine = Some(Engine::open(&RunDir::new(self.folder.path())).map_err(|error| error.to_string())?);
         require(*self.run() == committed, "the store lost a committed state")?;
-        (self.job, self.launches) = (None, Vec::new());
+        self.job = None;
+        self.launches = Vec::new();
         self.workers.iter_mut().for_each(Worker::hang_up);
         self.feed(Input::Boot { tmux_socket: None }).map(drop)
     }
@@ -244,10 +245,10 @@ impl World {
 
     /// Does what a person would on reading `status`.
     fn help(&mut self) -> Verdict {
-        let Standing { next, role, state, .. } = self.standing();
+        let Status { next, role, state, .. } = self.status();
         let (role, mut allowance) = (role.unwrap_or(RoleId::implementer()), self.run().allowance.clone());
         allowance.ceilings.max_calls = allowance.ceilings.max_calls.map(|most| most * 2);
-        let command = match next.as_deref().and_then(|next| next.split(' ').nth(1)) {
+        let command = match next.map(|next| next.command.as_str()) {
             Some("continue") => Command::Continue {},
             Some("restart") => Command::Restart { role, model: None, thinking: None },
             Some("resume") => Command::Resume { allowance },
@@ -286,7 +287,7 @@ impl World {
                 let Some(deadline) = self.run().next_deadline(&self.engine().manifest.plan) else { return Ok(false) };
                 self.now = self.now.max(deadline);
                 self.feed(Input::Tick)?;
-                let silent = self.standing().reason.is_some_and(|reason| reason == "worker_silent");
+                let silent = self.status().reason.is_some_and(|reason| reason == Reason::WorkerSilent);
                 require(self.faulty || !silent, "a healthy worker waits for a word that never comes")?;
             }
         }
@@ -319,10 +320,10 @@ impl World {
 
     fn send(&mut self, index: usize) -> Verdict {
         let Worker { role, generation, outbox, .. } = &self.workers[index];
-        let (seq, deed) = outbox[0].clone();
+        let (seq, request) = outbox[0].clone();
         let seq = if self.bug == Some(Bug::RepeatsLookNew) { self.now } else { seq };
         let answer = self
-            .feed(Input::Request { role: role.clone(), generation: *generation, seq, deed })?
+            .feed(Input::Request { role: role.clone(), generation: *generation, seq, request })?
             .and_then(|step| step.answer);
         // A dropped answer makes the worker repeat its request.
         if let Some(answer) = answer.filter(|_| !self.chance(8)) {

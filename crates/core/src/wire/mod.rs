@@ -194,8 +194,10 @@ pub enum FromBroker {
         typed: bool,
     },
     /// To a worker: what it should be doing. Sent on every change and every connection, so none can be missed.
-    Duty {
-        duty: Option<Duty>,
+    #[serde(rename = "duty")]
+    Assignment {
+        #[serde(rename = "duty")]
+        assignment: Option<WorkOrder>,
     },
     Abort {},
     /// Answers a `Request`. `advice` is for the model; `relay` lets typed text through to Pi.
@@ -225,7 +227,7 @@ pub enum FromBroker {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Duty {
+pub struct WorkOrder {
     pub assignment: Id,
     pub delivery: Id,
     pub kind: Kind,

@@ -3,19 +3,23 @@
 //! The driver commits the new state with the step's events and records, and only then runs its effects.
 //! What a worker should be doing is never an effect: it is read from the state, so no crash can lose it.
 
+mod next;
 mod operator;
 mod presence;
+mod reason;
 mod requests;
 mod rounds;
 mod spending;
-mod standing;
 mod state;
+mod status;
 mod step;
 #[cfg(test)]
 mod tests;
 
-pub use standing::{Standing, State};
+pub use next::{Choice, Next, NextCommand};
+pub use reason::Reason;
 pub use state::*;
+pub use status::{State, Status};
 pub use step::*;
 
 use crate::Result;
@@ -76,20 +80,20 @@ impl Run {
 
     /// Applies one input. After an error the state may be half changed: the driver works on a copy.
     pub fn handle(&mut self, plan: &Plan, input: Input, now: u64) -> Result<Step> {
-        let before = self.standing(plan, true);
+        let before = self.status(plan, true);
         // The time before a boot or a halt was spent with no broker, so it is not the run's.
         if before.state.is_moving() && !matches!(input, Input::Boot { .. } | Input::Halted) {
             self.moving_millis += now.saturating_sub(self.updated_at);
         }
         self.updated_at = now;
-        let mut turn = Turn { run: self, plan, now, step: Step::default() };
-        turn.apply(input)?;
-        turn.advance();
-        let after = turn.run.standing(plan, true);
+        let mut transition = Transition { run: self, plan, now, step: Step::default() };
+        transition.apply(input)?;
+        transition.advance();
+        let after = transition.run.status(plan, true);
         if (after.state, after.reason) != (before.state, before.reason) {
-            turn.event("workflow_state", after.state.as_str(), None);
+            transition.event("workflow_state", after.state.as_str(), None);
         }
-        Ok(turn.step)
+        Ok(transition.step)
     }
 
     /// When the driver must next send a [`Input::Tick`]. An idle run has no such time.
@@ -133,20 +137,20 @@ impl Run {
 
 impl Role {
     /// The assignment that its worker should have in hand.
-    pub fn duty(&self) -> Option<&Assignment> {
+    pub fn delivered(&self) -> Option<&Assignment> {
         self.assignment.as_ref().filter(|assignment| matches!(assignment.state, Handoff::Sent | Handoff::Accepted))
     }
 }
 
 /// One input being handled.
-struct Turn<'a> {
+struct Transition<'a> {
     run: &'a mut Run,
     plan: &'a Plan,
     now: u64,
     step: Step,
 }
 
-impl Turn<'_> {
+impl Transition<'_> {
     fn apply(&mut self, input: Input) -> Result<()> {
         match input {
             Input::Boot { tmux_socket } => self.boot(tmux_socket),
@@ -159,8 +163,8 @@ impl Turn<'_> {
                 self.exited(&role, fault)
             }
             Input::Disconnected { .. } | Input::Exited { .. } => {}
-            Input::Progress { role, activity } => self.stirred(&role, Some(activity)),
-            Input::Request { role, generation, seq, deed } => self.request(&role, generation, seq, deed)?,
+            Input::Progress { role, activity } => self.note_activity(&role, Some(activity)),
+            Input::Request { role, generation, seq, request } => self.request(&role, generation, seq, request)?,
             Input::JobDone { job, outcome } => self.job_done(job, outcome),
             Input::Command(command) => self.command(command)?,
         }

@@ -1,13 +1,13 @@
 //! The operator's commands.
 
 use super::*;
+use crate::Error;
 use crate::budget::Allowance;
 use crate::ids::Digest;
 use crate::limits::MESSAGES_PER_RUN;
 use crate::wire::Command;
-use crate::{Error, PROGRAM};
 
-impl Turn<'_> {
+impl Transition<'_> {
     pub(super) fn command(&mut self, command: Command<Digest>) -> Result<()> {
         let (id, action) = (command.role(), command.action());
         self.run.role(&id)?;
@@ -24,8 +24,10 @@ impl Turn<'_> {
                 self.redeliver(&id);
                 self.unblock(&id);
                 let role = self.role(&id);
-                (role.model, role.thinking) = (model.or(role.model.take()), thinking.unwrap_or(role.thinking));
-                (role.handover, role.respawns) = (true, 0);
+                role.model = model.or(role.model.take());
+                role.thinking = thinking.unwrap_or(role.thinking);
+                role.handover = true;
+                role.respawns = 0;
                 self.launch(&id);
             }
             Command::Continue {} => self.allow_one_repair()?,
@@ -40,8 +42,10 @@ impl Turn<'_> {
                 if self.run.stage != Stage::Ready {
                     return Err(self.not_now("not_approved", "Only an approved change can be repaired for landing."));
                 }
-                (self.run.base, self.run.head) = (Some(onto.base), Some(onto.head));
-                (self.run.landing, self.run.end) = (None, None);
+                self.run.base = Some(onto.base);
+                self.run.head = Some(onto.head);
+                self.run.landing = None;
+                self.run.end = None;
                 return self.post(&id, text, Delivery::Steer, false).refusal().map_or(Ok(()), Err);
             }
         }
@@ -49,12 +53,7 @@ impl Turn<'_> {
     }
 
     fn not_now(&self, code: &str, message: &str) -> Error {
-        let next = self.run.standing(self.plan, true).next;
-        Error::refused(
-            code,
-            message,
-            format!("Next: {}", next.unwrap_or_else(|| format!("{PROGRAM} wait {}", self.plan.session))),
-        )
+        Error::refused(code, message, self.run.status(self.plan, true).next_hint(self.plan))
     }
 
     /// Stores a message, and wakes its role if that has work. An idle role gets it with its next assignment.
@@ -73,7 +72,8 @@ impl Turn<'_> {
         self.event("operator_message", delivery.as_str(), Some(id));
         let held = self.run.hold.is_some();
         if let Some(assignment) = &mut self.role(id).assignment {
-            (assignment.reminded, assignment.retries) = (false, 0);
+            assignment.reminded = false;
+            assignment.retries = 0;
             match typed {
                 _ if held => assignment.block = Some(Block::Held),
                 // Pi starts that turn by itself.
@@ -97,7 +97,9 @@ impl Turn<'_> {
     fn unblock(&mut self, id: &RoleId) {
         let held = self.run.hold.is_some();
         let Some(assignment) = self.role(id).assignment.as_mut().filter(|open| open.block.is_some()) else { return };
-        (assignment.reminded, assignment.retries, assignment.block) = (false, 0, Some(Block::Held));
+        assignment.reminded = false;
+        assignment.retries = 0;
+        assignment.block = Some(Block::Held);
         if !held {
             self.wake(id, Nudge::CarryOn);
         }
@@ -109,12 +111,15 @@ impl Turn<'_> {
         }
         let needed = self.run.repairs + 1;
         self.run.allowance.max_repair_rounds = self.run.allowance.max_repair_rounds.map(|most| most.max(needed));
-        (self.run.stage, self.run.end) = (Stage::RepairLimit, None);
+        self.run.stage = Stage::RepairLimit;
+        self.run.end = None;
         Ok(())
     }
 
     fn resume(&mut self, allowance: Allowance) -> Result<()> {
-        (self.run.allowance, self.run.end, self.run.hold) = (allowance, None, None);
+        self.run.allowance = allowance;
+        self.run.end = None;
+        self.run.hold = None;
         if self.run.stage == Stage::NoProgress {
             self.run.stage = Stage::RepairLimit;
         }
@@ -125,7 +130,7 @@ impl Turn<'_> {
         let out_of_time = self.run.time_reached().filter(|_| self.run.stage != Stage::Ready);
         if let Some(limit) = working.find_map(|(id, _)| self.run.limit_reached(id)).or(out_of_time) {
             self.run.hold = Some(Hold::Limit { limit });
-            return Err(self.not_now("limit_not_raised", &self.run.standing(self.plan, true).explanation));
+            return Err(self.not_now("limit_not_raised", &self.run.status(self.plan, true).explanation));
         }
         for id in self.role_ids() {
             if self.role(&id).assignment.as_ref().is_some_and(|open| open.state == Handoff::Uncertain) {

@@ -33,7 +33,7 @@ impl Role {
     /// When a retry is due, or when its silence is next worth showing.
     pub(super) fn work_deadline(&self, plan: &Plan) -> Option<u64> {
         let limit = plan.silence_seconds.saturating_mul(1000);
-        let working = self.link == Link::Connected && self.duty().is_some();
+        let working = self.link == Link::Connected && self.delivered().is_some();
         match self.assignment.as_ref()?.block {
             None if working => Some(self.activity_at.saturating_add(STALL_MILLIS.min(limit / 2))),
             Some(Block::Stalled) if working => Some(self.activity_at.saturating_add(limit)),
@@ -43,9 +43,10 @@ impl Role {
     }
 }
 
-impl Turn<'_> {
+impl Transition<'_> {
     pub(super) fn boot(&mut self, tmux_socket: Option<std::path::PathBuf>) {
-        (self.run.job, self.run.tmux_socket) = (None, tmux_socket);
+        self.run.job = None;
+        self.run.tmux_socket = tmux_socket;
         self.event("broker_started", "running", None);
         if self.run.end.is_some() {
             return;
@@ -65,19 +66,24 @@ impl Turn<'_> {
         for id in self.role_ids() {
             self.lose_delivery(&id);
             let role = self.role(&id);
-            (role.link, role.activity, role.pane, role.handover) = (Link::Unstarted, None, None, false);
+            role.link = Link::Unstarted;
+            role.activity = None;
+            role.pane = None;
+            role.handover = false;
         }
     }
 
     /// Starts a new process. An assignment that the old one had acknowledged passes to it.
     pub(super) fn launch(&mut self, id: &RoleId) {
-        if self.role(id).duty().is_some() {
+        if self.role(id).delivered().is_some() {
             self.redeliver(id);
         }
         let deadline = self.now + LAUNCH_MILLIS;
         let role = self.role(id);
         role.generation += 1;
-        (role.link, role.activity, role.answered) = (Link::Launching { deadline }, None, (0, Answer::Yes));
+        role.link = Link::Launching { deadline };
+        role.activity = None;
+        role.answered = (0, Answer::Yes);
         let generation = role.generation;
         self.step.effects.push(Effect::Launch { role: id.clone(), generation });
         self.event("worker_launched", "starting", Some(id));
@@ -88,7 +94,8 @@ impl Turn<'_> {
         let delivery = self.new_id();
         if let Some(assignment) = &mut self.role(id).assignment {
             let begun = assignment.usage.provider_calls > 0;
-            (assignment.delivery, assignment.state) = (delivery, Handoff::Pending);
+            assignment.delivery = delivery;
+            assignment.state = Handoff::Pending;
             assignment.nudge = begun.then_some(Nudge::Restarted);
             assignment.block.take_if(|block| matches!(block, Block::Stalled | Block::Silent));
         }
@@ -107,11 +114,12 @@ impl Turn<'_> {
             self.go_down(id, Fault { kind: FaultKind::Model, detail: None });
             return Ok(());
         }
-        (role.link, role.activity_at) = (Link::Connected, now);
+        role.link = Link::Connected;
+        role.activity_at = now;
         role.model = greeting.model.or(role.model.take());
         role.handover &= role.assignment.is_some();
         // A worker that holds the delivery proves that it arrived; its acknowledgement follows.
-        if role.duty().is_some_and(|duty| greeting.holding.as_ref() != Some(&duty.delivery)) {
+        if role.delivered().is_some_and(|open| greeting.holding.as_ref() != Some(&open.delivery)) {
             self.lose_delivery(id);
         }
         self.event("worker_connected", "connected", Some(id));
@@ -123,19 +131,20 @@ impl Turn<'_> {
             self.lose_delivery(id);
             let deadline = self.now + AWAY_MILLIS;
             let role = self.role(id);
-            (role.link, role.activity) = (Link::Away { deadline }, None);
+            role.link = Link::Away { deadline };
+            role.activity = None;
             self.event("worker_disconnected", "disconnected", Some(id));
         }
     }
 
     /// A delivery that was sent and not acknowledged may or may not have arrived.
     fn lose_delivery(&mut self, id: &RoleId) {
-        if self.role(id).duty().is_some_and(|duty| duty.state == Handoff::Sent) {
-            self.doubt(id);
+        if self.role(id).delivered().is_some_and(|open| open.state == Handoff::Sent) {
+            self.mark_uncertain(id);
         }
     }
 
-    fn doubt(&mut self, id: &RoleId) {
+    fn mark_uncertain(&mut self, id: &RoleId) {
         if let Some(assignment) = &mut self.role(id).assignment {
             assignment.state = Handoff::Uncertain;
             self.event("assignment_delivery", "uncertain", Some(id));
@@ -160,13 +169,14 @@ impl Turn<'_> {
     fn go_down(&mut self, id: &RoleId, fault: Fault) {
         self.event("worker_exited", fault.kind.as_str(), Some(id));
         if std::mem::take(&mut self.role(id).handover) {
-            self.doubt(id);
+            self.mark_uncertain(id);
         }
         if self.run.admission != Admission::Admitted {
             self.run.end = Some(End::Failed { role: id.clone(), fault: fault.clone() });
         }
         let role = self.role(id);
-        (role.link, role.activity) = (Link::Down { fault }, None);
+        role.link = Link::Down { fault };
+        role.activity = None;
     }
 
     pub(super) fn admit(&mut self) {
@@ -187,7 +197,8 @@ impl Turn<'_> {
             let role = self.role(&id);
             let due = |assignment: &&mut Assignment| assignment.state == Handoff::Pending && assignment.block.is_none();
             if let Some(assignment) = role.assignment.as_mut().filter(due).filter(|_| role.link == Link::Connected) {
-                (assignment.state, role.activity_at) = (Handoff::Sent, now);
+                assignment.state = Handoff::Sent;
+                role.activity_at = now;
                 self.event("assignment_delivery", "delivering", Some(&id));
             }
         }
@@ -216,7 +227,7 @@ impl Turn<'_> {
     }
 
     /// Any sign of life ends a silence.
-    pub(super) fn stirred(&mut self, id: &RoleId, activity: Option<Activity>) {
+    pub(super) fn note_activity(&mut self, id: &RoleId, activity: Option<Activity>) {
         let now = self.now;
         let role = self.role(id);
         role.activity_at = now;
@@ -234,7 +245,9 @@ impl Turn<'_> {
         let Some(assignment) = &mut role.assignment else { return };
         assignment.block = None;
         if matches!(assignment.state, Handoff::Sent | Handoff::Accepted) {
-            (assignment.wake, assignment.nudge, role.activity_at) = (assignment.wake + 1, Some(nudge), now);
+            assignment.wake = assignment.wake + 1;
+            assignment.nudge = Some(nudge);
+            role.activity_at = now;
             self.event("worker_woken", nudge.as_str(), Some(id));
         }
     }

@@ -25,57 +25,59 @@ impl Answer {
 }
 
 /// Whether waiting may help: the provider is busy or broken, or no whole response came.
-pub(super) fn is_passing(status: Option<u16>) -> bool {
+pub(super) fn is_transient(status: Option<u16>) -> bool {
     status.is_none_or(|status| matches!(status, 200..=299 | 408 | 429 | 500..))
 }
 
-impl Turn<'_> {
-    pub(super) fn request(&mut self, id: &RoleId, generation: u32, seq: u64, deed: Deed) -> Result<()> {
+impl Transition<'_> {
+    pub(super) fn request(&mut self, id: &RoleId, generation: u32, seq: u64, request: WorkerRequest) -> Result<()> {
         if seq > self.run.current(id, generation)?.answered.0 {
-            self.stirred(id, None);
-            let answer = self.perform(id, deed);
+            self.note_activity(id, None);
+            let answer = self.perform(id, request);
             self.role(id).answered = (seq, answer);
         }
         self.step.answer = Some(self.role(id).answered.1);
         Ok(())
     }
 
-    fn perform(&mut self, id: &RoleId, deed: Deed) -> Answer {
-        match deed {
-            Deed::Acknowledge { delivery } => self.acknowledge(id, &delivery),
-            Deed::Permit { assignment } => self.permit(id, assignment.as_ref()),
-            Deed::Spend { usage } => self.spend(id, usage),
-            Deed::Report { assignment, seen, report } => match self.accepted(id, &assignment).map(|open| open.kind) {
-                None => Answer::NoAssignment,
-                Some(kind) if kind != report.kind => Answer::WrongKind,
-                Some(_) if self.run.has_unread(id, seen) => Answer::Unread,
-                Some(_) => {
-                    self.accept_report(id, report);
-                    Answer::Yes
+    fn perform(&mut self, id: &RoleId, request: WorkerRequest) -> Answer {
+        match request {
+            WorkerRequest::Acknowledge { delivery } => self.acknowledge(id, &delivery),
+            WorkerRequest::Permit { assignment } => self.permit(id, assignment.as_ref()),
+            WorkerRequest::Spend { usage } => self.spend(id, usage),
+            WorkerRequest::Report { assignment, seen, report } => {
+                match self.accepted(id, &assignment).map(|open| open.kind) {
+                    None => Answer::NoAssignment,
+                    Some(kind) if kind != report.kind => Answer::WrongKind,
+                    Some(_) if self.run.has_unread(id, seen) => Answer::Unread,
+                    Some(_) => {
+                        self.accept_report(id, report);
+                        Answer::Yes
+                    }
                 }
-            },
-            Deed::Ask { assignment, seen, question } => self.ask(id, &assignment, seen, question),
-            Deed::Settle { assignment, wake, seen, ending, last_words } => {
+            }
+            WorkerRequest::Ask { assignment, seen, question } => self.ask(id, &assignment, seen, question),
+            WorkerRequest::Settle { assignment, wake, seen, ending, last_words } => {
                 // A later wake is on its way to the worker, so this ending is not the last word.
                 if self.accepted(id, &assignment).is_some_and(|open| open.wake == wake) {
                     self.settle(id, seen, ending, last_words);
                 }
                 Answer::Yes
             }
-            Deed::Refresh => {
-                if self.role(id).duty().is_some_and(|duty| matches!(duty.block, None | Some(Block::Aborted))) {
+            WorkerRequest::Refresh => {
+                if self.role(id).delivered().is_some_and(|open| matches!(open.block, None | Some(Block::Aborted))) {
                     self.wake(id, Nudge::CarryOn);
                 }
                 Answer::Yes
             }
-            Deed::Switch { model } => {
+            WorkerRequest::Switch { model } => {
                 self.role(id).model = Some(model);
                 Answer::Yes
             }
-            Deed::Typed { text } => {
+            WorkerRequest::Typed { text } => {
                 // An idle implementer gets it as a reviewed round instead, never as a turn of its own.
                 let role = self.role(id);
-                let typed = role.duty().is_some() || (!id.is_implementer() && role.assignment.is_none());
+                let typed = role.delivered().is_some() || (!id.is_implementer() && role.assignment.is_none());
                 match self.post(id, text, Delivery::Steer, typed) {
                     Answer::Yes if typed => Answer::Relay,
                     answer => answer,
@@ -98,7 +100,8 @@ impl Turn<'_> {
             Handoff::Pending | Handoff::Uncertain => return Answer::NoAssignment,
             Handoff::Accepted => {}
             Handoff::Sent => {
-                (assignment.state, role.handover) = (Handoff::Accepted, false);
+                assignment.state = Handoff::Accepted;
+                role.handover = false;
                 self.event("assignment_delivery", "accepted", Some(id));
             }
         }
@@ -132,7 +135,7 @@ impl Turn<'_> {
             Ending::Completed {} => (Block::NoReport { text }, "no_report"),
             Ending::Aborted {} => (Block::Aborted, "aborted"),
             Ending::Failed { status } => {
-                let wait = PROVIDER_BACKOFF_MILLIS.get(assignment.retries).filter(|_| is_passing(status));
+                let wait = PROVIDER_BACKOFF_MILLIS.get(assignment.retries).filter(|_| is_transient(status));
                 assignment.retries += 1;
                 (Block::Provider { status, text, retry_at: wait.map(|wait| now + wait) }, "provider_error")
             }

@@ -8,7 +8,7 @@ use crate::manifest::Flow;
 use crate::report::{Severity, Verdict};
 use crate::roles::Kind;
 
-impl Turn<'_> {
+impl Transition<'_> {
     pub(super) fn advance_stage(&mut self) {
         match self.run.stage {
             Stage::Prepared if self.run.admission == Admission::Admitted => match self.plan.implementation_flow {
@@ -64,7 +64,9 @@ impl Turn<'_> {
     /// Opens the next round. A repair first waits at the limit, which `advance_stage` lifts if it may.
     pub(super) fn next_round(&mut self, cause: Cause) {
         self.run.round += 1;
-        (self.run.cause, self.run.voided, self.run.approval) = (cause, 0, None);
+        self.run.cause = cause;
+        self.run.voided = 0;
+        self.run.approval = None;
         match cause {
             Cause::Task | Cause::Operator => {
                 self.run.idle_repairs = 0;
@@ -94,7 +96,10 @@ impl Turn<'_> {
         self.step.records.push(Record::Report(reported.clone()));
         let seen = self.run.messages.len() as u32;
         let role = self.role(id);
-        (role.last_report, role.seen, role.respawns, role.activity) = (Some(reported), seen, 0, None);
+        role.last_report = Some(reported);
+        role.seen = seen;
+        role.respawns = 0;
+        role.activity = None;
         match report.kind {
             Kind::Plan => {
                 self.run.plan = Some(report.digest);
@@ -131,7 +136,8 @@ impl Turn<'_> {
         match (self.run.stage, outcome) {
             (_, JobOutcome::Failed { error }) => self.run.hold = Some(Hold::JobFailed { error }),
             (Stage::Preparing, JobOutcome::Snapshot { tree }) => {
-                (self.run.base, self.run.stage) = (tree, Stage::Prepared)
+                self.run.base = tree;
+                self.run.stage = Stage::Prepared;
             }
             (Stage::Checking, JobOutcome::Inspected(candidate)) => self.inspected(candidate),
             (Stage::Comparing, JobOutcome::Snapshot { tree }) => self.compared(tree),
@@ -196,7 +202,8 @@ impl Turn<'_> {
     fn approve(&mut self, receipt: Digest) {
         let approval = Approval { round: self.run.round, tree: self.run.tree().cloned(), receipt };
         self.step.records.push(Record::Approval(approval.clone()));
-        (self.run.approval, self.run.stage) = (Some(approval), Stage::Ready);
+        self.run.approval = Some(approval);
+        self.run.stage = Stage::Ready;
         if self.implementer_has_unread() {
             self.next_round(Cause::Operator);
         }

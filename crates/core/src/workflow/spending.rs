@@ -20,7 +20,7 @@ impl Run {
     }
 
     pub(super) fn time_deadline(&self, plan: &Plan) -> Option<u64> {
-        let most = self.allowance.ceilings.max_seconds.filter(|_| self.standing(plan, true).state.is_moving())?;
+        let most = self.allowance.ceilings.max_seconds.filter(|_| self.status(plan, true).state.is_moving())?;
         let left = most.saturating_mul(1000).saturating_sub(self.moving_millis);
         (self.admission == Admission::Admitted).then(|| self.updated_at.saturating_add(left))
     }
@@ -32,7 +32,7 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl Transition<'_> {
     pub(super) fn permit(&mut self, id: &RoleId, assignment: Option<&Id>) -> Answer {
         let (held, limit) = (self.run.hold.is_some(), self.run.limit_reached(id));
         if let Some(assignment) = assignment {
@@ -48,7 +48,7 @@ impl Turn<'_> {
         if held || limit.is_some() {
             return Answer::Paused;
         }
-        self.stirred(id, Some(Activity::Thinking));
+        self.note_activity(id, Some(Activity::Thinking));
         self.count(id, &Usage { provider_calls: 1, ..Usage::default() })
     }
 
@@ -88,7 +88,7 @@ impl Turn<'_> {
     /// Time, unlike the other limits, also stops what is in flight.
     pub(super) fn enforce_time(&mut self) {
         let Some(limit) = self.run.time_reached() else { return };
-        if self.run.admission != Admission::Admitted || !self.run.standing(self.plan, true).state.is_moving() {
+        if self.run.admission != Admission::Admitted || !self.run.status(self.plan, true).state.is_moving() {
             return;
         }
         self.run.hold = Some(Hold::Limit { limit });

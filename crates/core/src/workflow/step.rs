@@ -44,7 +44,7 @@ pub enum Input {
         role: RoleId,
         generation: u32,
         seq: u64,
-        deed: Deed,
+        request: WorkerRequest,
     },
     JobDone {
         job: u64,
@@ -55,7 +55,7 @@ pub enum Input {
 
 /// A worker's request, with its text stored and replaced by digests.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Deed {
+pub enum WorkerRequest {
     Acknowledge { delivery: Id },
     Permit { assignment: Option<Id> },
     Spend { usage: Usage },

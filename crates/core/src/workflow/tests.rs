@@ -65,12 +65,12 @@ impl Bench {
     }
 
     /// Acknowledges the role's assignment, then makes a request about it.
-    fn request(&mut self, id: &RoleId, deed: impl FnOnce(Assignment) -> Deed) -> Input {
+    fn request(&mut self, id: &RoleId, request: impl FnOnce(Assignment) -> WorkerRequest) -> Input {
         let Role { generation, answered: (seq, _), assignment, .. } = self.run.roles[id].clone();
         let assignment = assignment.unwrap();
-        let request = |seq, deed| Input::Request { role: id.clone(), generation, seq, deed };
-        self.feed(request(seq + 1, Deed::Acknowledge { delivery: assignment.delivery.clone() }));
-        let input = request(seq + 2, deed(assignment));
+        let numbered = |seq, request| Input::Request { role: id.clone(), generation, seq, request };
+        self.feed(numbered(seq + 1, WorkerRequest::Acknowledge { delivery: assignment.delivery.clone() }));
+        let input = numbered(seq + 2, request(assignment));
         assert_eq!(self.feed(input.clone()).answer, Some(Answer::Yes));
         input
     }
@@ -78,7 +78,7 @@ impl Bench {
     fn report(&mut self, id: &RoleId, value: Value) -> Input {
         let report = Report::parse(&value).unwrap();
         let report = ReportFacts::of(&report, self.store(value));
-        self.request(id, |open| Deed::Report { assignment: open.id, seen: 0, report })
+        self.request(id, |open| WorkerRequest::Report { assignment: open.id, seen: 0, report })
     }
 
     fn inspect(&mut self, tree: &str) {
@@ -112,31 +112,31 @@ impl Bench {
         prompt::assignment(&self.plan, &self.run, &role(name), kind, self).unwrap()
     }
 
-    fn standing(&self) -> (State, String) {
-        let standing = self.run.standing(&self.plan, true);
-        (standing.state, standing.reason.unwrap_or_default())
+    fn status(&self) -> (State, String) {
+        let status = self.run.status(&self.plan, true);
+        (status.state, status.reason.map(|reason| reason.to_string()).unwrap_or_default())
     }
 }
 
 #[test]
 fn a_team_with_custom_roles_must_stay_up_before_any_work() {
     let mut bench = Bench::connected(6);
-    assert_eq!((bench.standing().0, bench.run.next_deadline(&bench.plan)), (State::Starting, Some(STABILITY_MILLIS)));
+    assert_eq!((bench.status().0, bench.run.next_deadline(&bench.plan)), (State::Starting, Some(STABILITY_MILLIS)));
     let mut stable = Bench::connected(6);
     stable.jump();
-    assert_eq!(stable.standing().0, State::Active);
+    assert_eq!(stable.status().0, State::Active);
     bench.feed(Input::Exited {
         role: role("custom-r1"),
         generation: 1,
         fault: Fault { kind: FaultKind::Exited, detail: None },
     });
-    assert_eq!((bench.standing().0, bench.run.next_deadline(&bench.plan)), (State::Failed, None));
+    assert_eq!((bench.status().0, bench.run.next_deadline(&bench.plan)), (State::Failed, None));
 }
 
 #[test]
 fn a_failing_provider_is_tried_after_each_wait_and_then_left_to_a_person() {
     let mut bench = Bench::connected(2);
-    let fail = |open: Assignment| Deed::Settle {
+    let fail = |open: Assignment| WorkerRequest::Settle {
         assignment: open.id,
         wake: open.wake,
         seen: 0,
@@ -145,13 +145,13 @@ fn a_failing_provider_is_tried_after_each_wait_and_then_left_to_a_person() {
     };
     for wait in PROVIDER_BACKOFF_MILLIS {
         bench.request(&role("implementer"), fail);
-        assert_eq!(bench.standing(), (State::Recovering, "provider_unavailable".into()));
+        assert_eq!(bench.status(), (State::Recovering, "provider_unavailable".into()));
         let failed_at = bench.now;
         bench.jump();
-        assert_eq!((bench.now - failed_at, bench.standing().0), (wait, State::Active));
+        assert_eq!((bench.now - failed_at, bench.status().0), (wait, State::Active));
     }
     bench.request(&role("implementer"), fail);
-    assert_eq!((bench.standing().0, bench.run.next_deadline(&bench.plan)), (State::NeedsAttention, None));
+    assert_eq!((bench.status().0, bench.run.next_deadline(&bench.plan)), (State::NeedsAttention, None));
 }
 
 #[test]
@@ -170,7 +170,7 @@ fn a_worker_that_connects_erases_neither_a_handover_nor_a_doubt() {
     bench.feed(Input::Disconnected { role: id.clone(), generation: 2 });
     bench.feed(Input::Boot { tmux_socket: None });
     bench.connect(&id);
-    assert_eq!(bench.standing(), (State::Uncertain, "delivery_unconfirmed".into()));
+    assert_eq!(bench.status(), (State::Uncertain, "delivery_unconfirmed".into()));
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn files_that_never_hold_still_pause_the_run_unapproved() {
         bench.inspect(&edit.to_string());
     }
     bench.review("approved", "again");
-    assert_eq!((bench.standing().1.as_str(), &bench.run.approval), ("tree_keeps_changing", &None));
+    assert_eq!((bench.status().1.as_str(), &bench.run.approval), ("tree_keeps_changing", &None));
 }
 
 #[test]

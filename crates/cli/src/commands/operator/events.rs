@@ -37,7 +37,8 @@ pub fn run(Args { target, role, after, page: Limit { limit } }: &Args) -> Result
     let (mut journal, mut registry) = (None, None);
     if let Some(role) = role {
         run.require(role)?;
-        (journal, registry) = (run.journal_page(role, *after, *limit)?, run.registry(role)?);
+        journal = run.journal_page(role, *after, *limit)?;
+        registry = run.registry(role)?;
     }
     let page = journal.map_or_else(|| run.page(role.as_ref(), *after, *limit), Ok)?;
     let events = page["events"].as_array().into_iter().flatten();

@@ -26,13 +26,13 @@ struct Entry {
 }
 
 fn of_view(view: &RunView) -> Entry {
-    let (plan, standing) = (&view.manifest.plan, &view.standing);
-    let note = standing
+    let (plan, status) = (&view.manifest.plan, &view.status);
+    let note = status
         .reason
-        .as_deref()
-        .filter(|reason| *reason != standing.state.as_str())
+        .map(|reason| reason.as_str())
+        .filter(|reason| *reason != status.state.as_str())
         .or(view.is_landed().then_some("landed"));
-    let state = note.map_or(standing.state.to_string(), |note| format!("{} ({note})", standing.state));
+    let state = note.map_or(status.state.to_string(), |note| format!("{} ({note})", status.state));
     let spent = view.run.usage();
     let row = vec![
         plan.session.to_string(),

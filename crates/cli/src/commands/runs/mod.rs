@@ -166,11 +166,6 @@ fn verdict(view: RunView, more: Value) -> Outcome {
 }
 
 fn not_approved(view: &RunView) -> Error {
-    let wait = || format!("{} wait {}", agents_core::PROGRAM, view.manifest.plan.session);
-    let next = view.standing.next.clone().unwrap_or_else(wait);
-    Error::refused(
-        view.standing.reason.as_deref().unwrap_or("not_approved"),
-        &view.standing.explanation,
-        format!("Next: {next}"),
-    )
+    let code = view.status.reason.map_or("not_approved", |reason| reason.as_str());
+    Error::refused(code, &view.status.explanation, view.status.next_hint(&view.manifest.plan))
 }

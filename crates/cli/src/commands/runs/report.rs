@@ -25,7 +25,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let view = client::with_approval_checked(client::view(&dir)?);
     if args.brief {
         let (markdown, omitted) = briefing::briefing(&dir, &view)?;
-        let outcome_id = agents_core::observer::outcome_id(&view.run, &view.standing);
+        let outcome_id = agents_core::observer::outcome_id(&view.run, &view.status);
         let data = json!({"session": dir.session(), "run_id": dir.run_id(), "outcome_id": outcome_id, "omitted": omitted, "markdown": markdown});
         return Ok(Outcome::new(data, markdown));
     }

@@ -42,11 +42,11 @@ pub fn wait(args: &WaitArgs) -> Result<Outcome> {
     let dir = args.target.select()?;
     dir.manifest()?;
     let deadline = args.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-    let view = match client::follow(&dir, deadline, |live| !live.standing.state.is_moving())? {
+    let view = match client::follow(&dir, deadline, |live| !live.status.state.is_moving())? {
         Some(view) => view,
         None => client::view(&dir)?,
     };
-    if !view.standing.state.is_moving() {
+    if !view.status.state.is_moving() {
         return Ok(super::verdict(view, serde_json::Value::Null));
     }
     let timed_out = Error::refused("timed_out", "The run is still going.", "Wait again; it goes on either way.");

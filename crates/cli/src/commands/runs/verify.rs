@@ -44,8 +44,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
     let changed = Checkout::open(&repository.origin)?.changes(approved, &actual)?;
     let changed: Vec<_> = changed.iter().map(|change| change.path.to_string_lossy()).collect();
-    (data["actual"], data["receipt"], data["changed_paths"]) =
-        (json!(actual), json!(dir.receipt_path(receipt)), json!(changed));
+    data["actual"] = json!(actual);
+    data["receipt"] = json!(dir.receipt_path(receipt));
+    data["changed_paths"] = json!(changed);
     if actual != approved {
         let message = format!("{subject} differs from the approved tree in {}.", crate::land::some_of(&changed));
         let hint =

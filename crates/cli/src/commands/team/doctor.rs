@@ -158,7 +158,9 @@ fn registry(project: &Path) -> Option<Finding> {
 /// Checks every built-in role's model. Only those of the project's own team can fail a run.
 fn models(team: &Plan, findings: &mut Vec<Finding>) -> Vec<Value> {
     let mut args = StartArgs::default();
-    (args.team.with_probe, args.team.with_playwright, args.team.with_django_expert) = (true, true, true);
+    args.team.with_probe = true;
+    args.team.with_playwright = true;
+    args.team.with_django_expert = true;
     let everyone = plan::settle(&args, team.headless, team.project.clone()).map_or_else(|_| team.clone(), |all| all.0);
     let verdicts = plan::model_verdicts(&everyone).unwrap_or_else(|error| {
         findings.push(Finding::problem("models", Status::Fail, &error));

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::ids::Digest;
-use crate::{PROGRAM, named_enum};
+use crate::named_enum;
 use serde::{Deserialize, Serialize};
 
 named_enum!(State {
@@ -28,33 +28,39 @@ impl State {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct Status {
     pub state: State,
     /// A code for why it waits.
-    pub reason: Option<String>,
+    pub reason: Option<Reason>,
     /// The role that it waits for.
     pub role: Option<RoleId>,
     /// A sentence. It quotes no user or model.
     pub explanation: String,
     /// The command that moves it on.
-    pub next: Option<String>,
+    pub next: Option<Next>,
     /// The digest of the stored question, last words or error, which only `report` shows.
     pub detail: Option<Digest>,
 }
 
-impl Standing {
+impl Status {
     fn plain(state: State, explanation: impl Into<String>) -> Self {
         Self { state, reason: None, role: None, explanation: explanation.into(), next: None, detail: None }
     }
 
-    pub fn waiting(state: State, reason: &str, explanation: impl Into<String>, next: String) -> Self {
-        Self { reason: Some(reason.into()), next: Some(next), ..Self::plain(state, explanation) }
+    pub fn waiting(state: State, reason: Reason, explanation: impl Into<String>, next: Next) -> Self {
+        Self { reason: Some(reason), next: Some(next), ..Self::plain(state, explanation) }
     }
 
     /// The supervisor gave up on a broker that kept failing like this.
     pub fn abandoned(plan: &Plan, failure: &crate::Error) -> Self {
         let explanation = format!("{} {}", failure.message, failure.hint);
-        Self::waiting(State::Interrupted, &failure.code, explanation, Commands { plan, live: false }.resume())
+        let reason = failure.code.parse().unwrap_or(Reason::BrokerFailed);
+        Self::waiting(State::Interrupted, reason, explanation, Commands { plan, live: false }.resume())
+    }
+
+    /// The end of an error's hint: the command that moves the run on, or waits for it.
+    pub fn next_hint(&self, plan: &Plan) -> String {
+        format!("Next: {}", self.next.clone().unwrap_or_else(|| Next::on(NextCommand::Wait, &plan.session)))
     }
 
     fn on(self, role: &RoleId, detail: Option<&Digest>) -> Self {
@@ -69,38 +75,43 @@ struct Commands<'a> {
 }
 
 impl Commands<'_> {
-    fn of(&self, verb: &str, flags: &str) -> String {
-        format!("{PROGRAM} {verb} {} {flags}", self.plan.session).trim_end().into()
+    fn of(&self, command: NextCommand) -> Next {
+        Next::on(command, &self.plan.session)
     }
 
-    fn resume(&self) -> String {
-        self.of("resume", "--yes")
+    fn resume(&self) -> Next {
+        self.of(NextCommand::Resume).confirmed()
     }
 
-    fn restart(&self, role: &RoleId) -> String {
-        if self.live { self.of("restart", &format!("--role {role} --yes")) } else { self.resume() }
+    fn restart(&self, role: &RoleId) -> Next {
+        if self.live { self.of(NextCommand::Restart).for_role(role).confirmed() } else { self.resume() }
     }
 
-    fn send(&self, role: &RoleId) -> String {
-        self.of("send", &format!("--role {role} --message \"...\""))
+    fn send(&self, role: &RoleId) -> Next {
+        self.of(NextCommand::Send).for_role(role).choosing("--message", None)
     }
 }
 
 impl Run {
     /// `live`: whether the run's supervisor is running.
-    pub fn standing(&self, plan: &Plan, live: bool) -> Standing {
+    pub fn status(&self, plan: &Plan, live: bool) -> Status {
         let commands = Commands { plan, live };
         let working = || self.roles.iter().filter_map(|(id, role)| Some((id, role, role.assignment.as_ref()?)));
         let uncertain = working().find(|(.., assignment)| assignment.state == Handoff::Uncertain).map(|(id, ..)| {
             let explanation =
                 format!("The assignment of {id} may or may not have reached it, and is not repeated on a guess.");
-            Standing::waiting(State::Uncertain, "delivery_unconfirmed", explanation, commands.resume()).on(id, None)
+            Status::waiting(State::Uncertain, Reason::DeliveryUnconfirmed, explanation, commands.resume()).on(id, None)
         });
         let of_roles: Vec<_> =
             working().filter_map(|(id, role, assignment)| of_role(id, role, assignment, &commands)).collect();
-        let of_roles = |moving: bool| of_roles.iter().find(|standing| standing.state.is_moving() == moving).cloned();
+        let of_roles = |moving: bool| of_roles.iter().find(|status| status.state.is_moving() == moving).cloned();
         let interrupted = || {
-            Standing::waiting(State::Interrupted, "no_process", "None of its processes is running.", commands.resume())
+            Status::waiting(
+                State::Interrupted,
+                Reason::NoProcess,
+                "None of its processes is running.",
+                commands.resume(),
+            )
         };
         (self.concluded(&commands).or(uncertain).or_else(|| self.paused(&commands)).or_else(|| of_roles(false)))
             .or_else(|| (!live).then(interrupted))
@@ -108,62 +119,62 @@ impl Run {
             .unwrap_or_else(|| self.under_way())
     }
 
-    fn concluded(&self, commands: &Commands) -> Option<Standing> {
+    fn concluded(&self, commands: &Commands) -> Option<Status> {
         Some(match &self.end {
             Some(End::Failed { role, fault }) => {
                 let explanation = format!("It never started: {}", describe_fault(role, fault));
-                Standing::waiting(State::Failed, fault.kind.as_str(), explanation, format!("{PROGRAM} doctor"))
+                Status::waiting(State::Failed, fault.kind.into(), explanation, Next::doctor())
                     .on(role, fault.detail.as_ref())
             }
             Some(End::Stopped) if self.stage == Stage::Ready => {
-                Standing::plain(State::Stopped, "Approved, then stopped.")
+                Status::plain(State::Stopped, "Approved, then stopped.")
             }
             Some(End::Stopped) => {
                 let next = self.paused(commands).and_then(|paused| paused.next).unwrap_or_else(|| commands.resume());
-                Standing::waiting(State::Stopped, "stopped", "It was stopped before approval.", next)
+                Status::waiting(State::Stopped, Reason::Stopped, "It was stopped before approval.", next)
             }
             None if self.stage == Stage::Ready => {
-                Standing::plain(State::Ready, format!("Approved in round {}.", self.round))
+                Status::plain(State::Ready, format!("Approved in round {}.", self.round))
             }
             None => return None,
         })
     }
 
-    fn paused(&self, commands: &Commands) -> Option<Standing> {
+    fn paused(&self, commands: &Commands) -> Option<Status> {
         let attention =
-            |reason, explanation: String, next| Standing::waiting(State::NeedsAttention, reason, explanation, next);
-        let one_more = || commands.of("continue", "--yes");
+            |reason, explanation: String, next| Status::waiting(State::NeedsAttention, reason, explanation, next);
+        let one_more = || commands.of(NextCommand::Continue).confirmed();
         Some(match (&self.hold, self.stage) {
             (Some(Hold::Limit { limit }), _) => {
-                let (reason, reached, raise) = describe_limit(limit);
-                attention(reason, format!("It reached {reached}."), commands.of("resume", &format!("--yes {raise}")))
+                let (reason, reached, flag, raised) = describe_limit(limit);
+                attention(reason, format!("It reached {reached}."), commands.resume().choosing(flag, Some(raised)))
             }
-            (Some(Hold::JobFailed { error }), _) => Standing {
+            (Some(Hold::JobFailed { error }), _) => Status {
                 detail: Some(error.clone()),
                 ..attention(
-                    "inspection_failed",
+                    Reason::InspectionFailed,
                     "Git, a check or the disk failed; `report` shows how.".into(),
                     commands.resume(),
                 )
             },
             (Some(Hold::TreeUnstable), _) => attention(
-                "tree_keeps_changing",
+                Reason::TreeKeepsChanging,
                 "Something keeps editing the files during review; stop it first.".into(),
                 commands.resume(),
             ),
             (None, Stage::RepairLimit) => attention(
-                "repair_round_limit",
+                Reason::RepairRoundLimit,
                 format!("It is not approved after {} repair rounds, its limit.", self.repairs),
                 one_more(),
             ),
             (None, Stage::NoProgress) => {
-                attention("no_progress", "Two repairs in a row changed nothing.".into(), one_more())
+                attention(Reason::NoProgress, "Two repairs in a row changed nothing.".into(), one_more())
             }
             (None, _) => return None,
         })
     }
 
-    fn under_way(&self) -> Standing {
+    fn under_way(&self) -> Status {
         let (state, doing) = match self.stage {
             Stage::Preparing | Stage::Prepared => (State::Starting, "The team is starting."),
             Stage::Planning => (State::Active, "The implementer is planning."),
@@ -173,34 +184,30 @@ impl Run {
             Stage::Reviewing => (State::Active, "The reviewer is reviewing."),
             _ => (State::Active, "The verdict is being confirmed."),
         };
-        Standing::plain(state, doing)
+        Status::plain(state, doing)
     }
 }
 
-fn of_role(id: &RoleId, role: &Role, assignment: &Assignment, commands: &Commands) -> Option<Standing> {
+fn of_role(id: &RoleId, role: &Role, assignment: &Assignment, commands: &Commands) -> Option<Status> {
     use State::{NeedsAttention, Recovering, Stalled};
-    let wait = || commands.of("wait", "");
+    let wait = || commands.of(NextCommand::Wait);
     let (state, reason, explanation, next, detail) = match (&assignment.block, &role.link) {
         (Some(Block::Question { text }), _) => (
             NeedsAttention,
-            "question",
+            Reason::Question,
             format!("{id} asks a question; `report` shows it."),
             commands.send(id),
             Some(text),
         ),
-        (_, Link::Down { fault }) => (
-            NeedsAttention,
-            fault.kind.as_str(),
-            describe_fault(id, fault),
-            commands.restart(id),
-            fault.detail.as_ref(),
-        ),
+        (_, Link::Down { fault }) => {
+            (NeedsAttention, fault.kind.into(), describe_fault(id, fault), commands.restart(id), fault.detail.as_ref())
+        }
         (Some(Block::NoReport { text }), _) => {
             let explanation = format!("{id} twice ended its turn without a report; `report` shows its last words.");
-            (NeedsAttention, "no_report", explanation, commands.send(id), Some(text))
+            (NeedsAttention, Reason::NoReport, explanation, commands.send(id), Some(text))
         }
         (Some(Block::Aborted | Block::Held), _) => {
-            (NeedsAttention, "aborted", format!("The turn of {id} was aborted."), commands.resume(), None)
+            (NeedsAttention, Reason::Aborted, format!("The turn of {id} was aborted."), commands.resume(), None)
         }
         (Some(Block::Provider { status, text, retry_at }), _) => {
             let (reason, cause) = describe_status(*status);
@@ -214,16 +221,24 @@ fn of_role(id: &RoleId, role: &Role, assignment: &Assignment, commands: &Command
             }
         }
         (_, Link::Unstarted | Link::Launching { .. }) => {
-            (Recovering, "worker_starting", format!("{id} is starting."), wait(), None)
+            (Recovering, Reason::WorkerStarting, format!("{id} is starting."), wait(), None)
         }
-        (_, Link::Away { .. }) => (Recovering, "worker_disconnected", format!("{id} is reconnecting."), wait(), None),
+        (_, Link::Away { .. }) => {
+            (Recovering, Reason::WorkerDisconnected, format!("{id} is reconnecting."), wait(), None)
+        }
         (Some(block), Link::Connected) => {
             let state = if *block == Block::Silent { NeedsAttention } else { Stalled };
-            (state, "worker_silent", format!("{id} has shown no sign of life for a while."), commands.restart(id), None)
+            (
+                state,
+                Reason::WorkerSilent,
+                format!("{id} has shown no sign of life for a while."),
+                commands.restart(id),
+                None,
+            )
         }
         (None, Link::Connected) => return None,
     };
-    Some(Standing::waiting(state, reason, explanation, next).on(id, detail))
+    Some(Status::waiting(state, reason, explanation, next).on(id, detail))
 }
 
 fn describe_fault(id: &RoleId, fault: &Fault) -> String {
@@ -236,28 +251,28 @@ fn describe_fault(id: &RoleId, fault: &Fault) -> String {
     }
 }
 
-fn describe_status(status: Option<u16>) -> (&'static str, &'static str) {
+fn describe_status(status: Option<u16>) -> (Reason, &'static str) {
     match status {
-        Some(401 | 403) => ("provider_auth", "refused the credentials; log in again"),
-        Some(429) => ("provider_rate_limit", "is limiting requests"),
-        _ if requests::is_passing(status) => ("provider_unavailable", "is failing or out of reach"),
-        _ => ("provider_rejected", "rejected the request"),
+        Some(401 | 403) => (Reason::ProviderAuth, "refused the credentials; log in again"),
+        Some(429) => (Reason::ProviderRateLimit, "is limiting requests"),
+        _ if requests::is_transient(status) => (Reason::ProviderUnavailable, "is failing or out of reach"),
+        _ => (Reason::ProviderRejected, "rejected the request"),
     }
 }
 
-/// The reason code, the limit in words, and a flag that doubles it.
-fn describe_limit(limit: &Limit) -> (&'static str, String, String) {
+/// The reason code, the limit in words, and a flag with the value that doubles it.
+fn describe_limit(limit: &Limit) -> (Reason, String, &'static str, String) {
     let double = |count: &u64| count.saturating_mul(2).max(1);
     match limit {
         Limit::Calls(most) => {
-            ("max_calls", format!("its limit of {most} model calls"), format!("--max-calls {}", double(most)))
+            (Reason::MaxCalls, format!("its limit of {most} model calls"), "--max-calls", double(most).to_string())
         }
         Limit::Tokens(most) => {
-            ("max_tokens", format!("its limit of {most} tokens"), format!("--max-tokens {}", double(most)))
+            (Reason::MaxTokens, format!("its limit of {most} tokens"), "--max-tokens", double(most).to_string())
         }
-        Limit::Cost(most) => ("max_cost", format!("its limit of ${most}"), format!("--max-cost {}", most * 2.0)),
+        Limit::Cost(most) => (Reason::MaxCost, format!("its limit of ${most}"), "--max-cost", (most * 2.0).to_string()),
         Limit::Seconds(most) => {
-            ("max_time", format!("its limit of {most} seconds"), format!("--max-time {}s", double(most)))
+            (Reason::MaxTime, format!("its limit of {most} seconds"), "--max-time", format!("{}s", double(most)))
         }
         Limit::Budget(crossing) => {
             let name = format!("hard.{}.{}", crossing.scope, crossing.metric);
@@ -267,9 +282,10 @@ fn describe_limit(limit: &Limit) -> (&'static str, String, String) {
                 (crossing.observed * 2.0).to_string()
             };
             (
-                "hard_budget",
+                Reason::HardBudget,
                 format!("the budget {name}={}", crossing.threshold),
-                format!("--budget-override {name}={raised}"),
+                "--budget-override",
+                format!("{name}={raised}"),
             )
         }
     }
