@@ -20,7 +20,7 @@ test("the built package, through pi install, completes a reviewed run and gives 
 
 test("the tarball holds only what runs, and its bin is the native executable", () => {
   const entries = execFileSync("tar", ["-tzf", tarball], { encoding: "utf8" }).trim().split("\n");
-  const loadedByPi = /^package\/extension\/.*(\.js|\/SKILL\.md)$/;
+  const loadedByPi = /^package\/extension\/.*(\.m?js|\/SKILL\.md)$/;
   const schema = /^package\/schemas\/[^/]+\.json$/;
   assert.deepEqual(
     entries.filter((entry) => !loadedByPi.test(entry) && !schema.test(entry)).sort(),

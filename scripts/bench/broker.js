@@ -16,14 +16,14 @@ const ROUNDS_PER_REPEAT = 30;
 /** It hands over its role's token, and waits for its keeper to end it. */
 const STAND_IN = '#!/bin/sh\nmv "$PI_TMUX_AGENTS_BOOTSTRAP" "$HOME/$$.peer"\nexec sleep 3600\n';
 
-/** @param {import("../../extension/worker/link.js").Bootstrap} bootstrap */
+/** @param {import("../../extension/worker/link.mjs").Bootstrap} bootstrap */
 async function connect({ socket, token, role, generation }) {
-  /** @type {typeof import("../../extension/connection.js")} */
-  const { Connection } = await import(join(stagedPackage, "extension/connection.js"));
+  /** @type {typeof import("../../extension/connection.mjs")} */
+  const { Connection } = await import(join(stagedPackage, "extension/connection.mjs"));
   /** @type {typeof import("../../npm/index.js")} */
   const { core } = await import(join(stagedPackage, "npm/index.js"));
   const events = new EventEmitter();
-  /** @type {(import("../../extension/worker/link.js").Duty & { at: number }) | null} */
+  /** @type {(import("../../extension/worker/link.mjs").Duty & { at: number }) | null} */
   let duty = null;
   let seq = 0;
   const greeting = { holding: null, model: { provider: PROVIDER, model: "peer" }, model_usable: true };

@@ -3,13 +3,13 @@ import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { core } from "../../npm/index.js";
-import { wellFormedJson } from "../connection.js";
-import { registerShell } from "../shell.js";
-import { textOf } from "./context.js";
+import { wellFormedJson } from "../connection.mjs";
+import { registerShell } from "../shell.mjs";
+import { textOf } from "./context.mjs";
 
 /**
  * @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi
- * @param {import("./link.js").Link} link
+ * @param {import("./link.mjs").Link} link
  * @param {() => void} releaseNotes
  * @returns {() => void} Offers the tools of the link's active assignment.
  */

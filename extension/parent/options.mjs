@@ -1,11 +1,11 @@
 // The options of a start. Each editor gives the fields of the request that it changes, or nothing.
-import { getSupportedThinkingLevels } from "@earendil-works/pi-ai";
-import { choose, confirm } from "./panel.js";
-import { data } from "./program.js";
+import { getSupportedThinkingLevels } from "../pi-modules.mjs";
+import { choose, confirm } from "./panel.mjs";
+import { data } from "./program.mjs";
 
 /**
- * @typedef {import("./program.js").Context} Context
- * @typedef {import("./request.js").Request} Request
+ * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("./request.mjs").Request} Request
  * @typedef {(ctx: Context, request: Request, plan: any) => Promise<Request | undefined>} Editor
  */
 

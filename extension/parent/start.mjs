@@ -1,13 +1,13 @@
 // Starting a run: one preview, which the user confirms, changes or cancels.
-import { truncateToWidth } from "@earendil-works/pi-tui";
-import { askTrust, changeOne } from "./options.js";
-import { panel } from "./panel.js";
-import { data, messageOf, Refusal } from "./program.js";
-import { startFlags, startTexts } from "./request.js";
+import { truncateToWidth } from "../pi-modules.mjs";
+import { askTrust, changeOne } from "./options.mjs";
+import { panel } from "./panel.mjs";
+import { data, messageOf, Refusal } from "./program.mjs";
+import { startFlags, startTexts } from "./request.mjs";
 
 /**
- * @typedef {import("./program.js").Context} Context
- * @typedef {import("./request.js").Request} Request
+ * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("./request.mjs").Request} Request
  */
 
 const TASK_COLUMNS = 145;
@@ -40,7 +40,7 @@ function previewText(request, plan, note) {
 /**
  * Gives the `data` of `start`, or nothing if the user cancels.
  * @param {Context} ctx
- * @param {import("./observer.js").Observers} observers
+ * @param {import("./observer.mjs").Observers} observers
  * @param {Request} asked
  * @param {{ byModel?: boolean, signal?: AbortSignal }} [options]
  */

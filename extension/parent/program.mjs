@@ -4,7 +4,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { executable } from "../../npm/index.js";
-import { cli } from "../cli.js";
+import { cli } from "../cli.mjs";
 
 /**
  * @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context
@@ -13,7 +13,7 @@ import { cli } from "../cli.js";
 
 /** The executable said no. */
 export class Refusal extends Error {
-  /** @param {import("../cli.js").CliError} error */
+  /** @param {import("../cli.mjs").CliError} error */
   constructor({ code, message, hint }) {
     super(`${message}\n${hint}`);
     this.code = code;

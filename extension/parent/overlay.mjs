@@ -1,20 +1,20 @@
 // /or-dashboard: every run, and what can be done to it.
 import { setTimeout as delay } from "node:timers/promises";
-import { attach, compose, land, oneMoreRound, resume, stop } from "./actions.js";
-import { observe } from "./observer.js";
-import { choose, panel } from "./panel.js";
-import { about, data, messageOf, words } from "./program.js";
+import { attach, compose, land, oneMoreRound, resume, stop } from "./actions.mjs";
+import { observe } from "./observer.mjs";
+import { choose, panel } from "./panel.mjs";
+import { about, data, messageOf, words } from "./program.mjs";
 
 /**
- * @typedef {import("./program.js").Context} Context
- * @typedef {import("./observer.js").Observers} Observers
+ * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("./observer.mjs").Observers} Observers
  * @typedef {(ctx: Context, observers: Observers, run: any) => Promise<string | undefined>} Action
  */
 
 const REFRESH_PAUSE_MS = 300;
 const READ_ANY_RUN = ["status", "doctor"];
 
-/** @type {import("./panel.js").Content["colour"]} */
+/** @type {import("./panel.mjs").Content["colour"]} */
 const patchColour = (line) =>
   line.startsWith("+")
     ? "toolDiffAdded"
@@ -23,10 +23,10 @@ const patchColour = (line) =>
       : line.startsWith("@@")
         ? "accent"
         : undefined;
-/** @type {import("./panel.js").Content["colour"]} */
+/** @type {import("./panel.mjs").Content["colour"]} */
 const headingColour = (line) => (line.startsWith("#") ? "mdHeading" : undefined);
 
-/** @param {string} command @param {import("./panel.js").Content["colour"]} [colour] @returns {Action} */
+/** @param {string} command @param {import("./panel.mjs").Content["colour"]} [colour] @returns {Action} */
 const page = (command, colour) => async (ctx, _observers, run) => {
   const text = await words(ctx, [command, ...about(run)]);
   await panel(ctx, { title: `${command} ${run.session}`, text: text || "No file differs.", colour });
@@ -69,7 +69,7 @@ async function listRuns(place, ...flags) {
  * @param {{ cwd: string }} place @param {any[]} runs @param {(runs: any[]) => void} changed
  */
 function follow(place, runs, changed) {
-  /** @type {Map<string, import("../connection.js").Connection>} */
+  /** @type {Map<string, import("../connection.mjs").Connection>} */
   const connections = new Map();
   let [open, stale, refreshing] = [true, false, false];
   /** @param {any[]} runs */

@@ -24,12 +24,12 @@ const exact = (message) => ([ASSIGNMENT, NOTE].includes(message.customType) ? fi
 /**
  * Builds from what the link holds, so neither compaction nor a new session can lose the task.
  * @param {Message[]} messages
- * @param {import("./link.js").Link} link
+ * @param {import("./link.mjs").Link} link
  */
 export function arrange(messages, { task, notes, active, settings }) {
   const start = messages.findLastIndex((message) => keyOf(message, ASSIGNMENT));
   const kept = settings.retain ? messages : messages.slice(Math.max(start, 0));
-  /** @param {import("./link.js").Note} note */
+  /** @param {import("./link.mjs").Note} note */
   const isShown = (note) =>
     kept.some(
       (message) =>

@@ -2,7 +2,7 @@
 // of the extension, so /reload and /new lose nothing.
 import { readFileSync, rmSync } from "node:fs";
 import { core } from "../../npm/index.js";
-import { Connection, wellFormedJson } from "../connection.js";
+import { Connection, wellFormedJson } from "../connection.mjs";
 
 /**
  * @typedef {{ socket: string, token: string, role: string, kind: string, generation: number, retain: boolean,

@@ -2,12 +2,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { core } from "../../npm/index.js";
-import { Connection } from "../connection.js";
-import { about, data, messageOf, ownRun } from "./program.js";
+import { Connection } from "../connection.mjs";
+import { about, data, messageOf, ownRun } from "./program.mjs";
 
 /**
- * @typedef {import("./program.js").Context} Context
- * @typedef {import("./program.js").Target} Target
+ * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("./program.mjs").Target} Target
  * @typedef {{ version: 1, session: string, run_id: string, watching: boolean, heard: string[] }} Memo
  *   What Pi's session remembers of a run, outside the model's context.
  */
@@ -20,7 +20,7 @@ const PREFACE =
 /**
  * A read-only connection to a run that `status` or `list` has described.
  * @param {any} run
- * @param {Omit<import("../connection.js").Listener, "peer">} listener
+ * @param {Omit<import("../connection.mjs").Listener, "peer">} listener
  */
 export function observe({ paths }, listener) {
   const token = readFileSync(join(paths.coordination, "observer.token"), "utf8").trim();

@@ -1,14 +1,14 @@
 // The tmux_orchestrator tool. Its declaration goes out with every request of the user's Pi, so it has only
 // the common parameters. The skill documents the others, which are accepted all the same.
-import { truncateHead } from "@earendil-works/pi-coding-agent";
-import { attach, send, stop } from "./actions.js";
-import { about, words } from "./program.js";
-import { START_PARAMETERS } from "./request.js";
-import { inController, start } from "./start.js";
+import { truncateHead } from "../pi-modules.mjs";
+import { attach, send, stop } from "./actions.mjs";
+import { about, words } from "./program.mjs";
+import { START_PARAMETERS } from "./request.mjs";
+import { inController, start } from "./start.mjs";
 
 /**
- * @typedef {import("./program.js").Context} Context
- * @typedef {import("./observer.js").Observers} Observers
+ * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("./observer.mjs").Observers} Observers
  * @typedef {(ctx: Context, observers: Observers, params: Record<string, any>, signal?: AbortSignal) => Promise<string>} Action
  */
 

@@ -1,11 +1,12 @@
 // The three standing-agent tools. Each is one call of the executable, which holds every rule.
-import { truncateHead } from "@earendil-works/pi-coding-agent";
+
 import { core } from "../../npm/index.js";
-import { cli } from "../cli.js";
+import { cli } from "../cli.mjs";
+import { truncateHead } from "../pi-modules.mjs";
 
 /** @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context */
 
-/** @param {import("../cli.js").CliError} error */
+/** @param {import("../cli.mjs").CliError} error */
 export function explain({ code, message, hint, effectDisposition }) {
   return `${code}${effectDisposition ? ` (${effectDisposition})` : ""}: ${message} ${hint}`;
 }

@@ -1,13 +1,13 @@
 // What the user can do to a run that exists, from a command, the overlay or the tool.
 import { spawnSync } from "node:child_process";
 import { core, executable } from "../../npm/index.js";
-import { choose, confirm } from "./panel.js";
-import { about, data, ownRun, Refusal } from "./program.js";
+import { choose, confirm } from "./panel.mjs";
+import { about, data, ownRun, Refusal } from "./program.mjs";
 
 /**
- * @typedef {import("./program.js").Context} Context
- * @typedef {import("./program.js").Target} Target
- * @typedef {import("./observer.js").Observers} Observers
+ * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("./program.mjs").Target} Target
+ * @typedef {import("./observer.mjs").Observers} Observers
  */
 
 /**

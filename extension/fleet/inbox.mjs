@@ -1,7 +1,7 @@
 // Brings launched agents' messages into this session, each once. The session itself is the record of what
 // has arrived, so a crash or a reload neither loses a message nor repeats one.
 import { watch } from "node:fs";
-import { cli } from "../cli.js";
+import { cli } from "../cli.mjs";
 
 const MESSAGE_TYPE = "standing-agent";
 

@@ -1,9 +1,10 @@
 // The one dialog: text that scrolls, and choices that stay in view, at any size of terminal.
-import { matchesKey, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+
 import { core } from "../../npm/index.js";
+import { matchesKey, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "../pi-modules.mjs";
 
 /**
- * @typedef {import("./program.js").Context} Context
+ * @typedef {import("./program.mjs").Context} Context
  * @typedef {import("@earendil-works/pi-coding-agent").Theme} Theme
  * @typedef {object} Content
  * @property {string} title

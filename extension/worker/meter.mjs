@@ -5,7 +5,7 @@ const PROGRESS_MS = 2000;
 
 /**
  * @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi
- * @param {import("./link.js").Link} link
+ * @param {import("./link.mjs").Link} link
  * @returns {{ status: number | null, compacting: boolean }} The latest response's status; whether Pi is compacting.
  */
 export function meterCalls(pi, link) {

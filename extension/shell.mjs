@@ -1,7 +1,8 @@
 // The read-only shell. It has its own name because an override of `bash` would give way to the
 // unrestricted built-in if this extension ever failed to load.
-import { createBashToolDefinition } from "@earendil-works/pi-coding-agent";
+
 import { executable } from "../npm/index.js";
+import { createBashToolDefinition } from "./pi-modules.mjs";
 
 /**
  * @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi

@@ -1,0 +1,131 @@
+// The extension inside each worker's Pi: it starts a turn when the broker has work, and says how the turn ended.
+import { core } from "../../npm/index.js";
+import { ASSIGNMENT, arrange, keyOf, NOTE, NUDGE, textOf } from "./context.mjs";
+import { Link } from "./link.mjs";
+import { meterCalls } from "./meter.mjs";
+import { guardTools } from "./tools.mjs";
+
+/** @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context */
+
+/** Pi aborts the turn just before /compact, /new or /reload says so; only an abort with no sequel means "stop". */
+const ABORT_SEQUEL_MS = 300;
+
+/** @param {Context} ctx */
+async function describeModel({ model, modelRegistry }) {
+  if (!model) return { model: null, model_usable: false };
+  const usable = () => Boolean(modelRegistry.find(model.provider, model.id)) && modelRegistry.hasConfiguredAuth(model);
+  // Pis that start together can find the auth file locked by one another.
+  if (!usable()) await modelRegistry.refresh();
+  return { model: { provider: model.provider, model: model.id }, model_usable: usable() };
+}
+
+/** @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi */
+export default function worker(pi) {
+  const link = Link.ofProcess();
+  const calls = meterCalls(pi, link);
+  const offerTools = guardTools(pi, link, () => releaseNotes(true));
+  /** @type {Context} */
+  let ctx;
+  /** From asking for a turn until it has settled. */
+  let working = false;
+  /** @type {any} */
+  let lastReply;
+  /** @type {NodeJS.Timeout | undefined} */
+  let pendingAbort;
+
+  /** @param {string} type @param {unknown} key */
+  const inSession = (type, key) => ctx.sessionManager.getBranch().some((entry) => keyOf(entry, type) === key);
+  /** @param {string} customType @param {string} text @param {unknown} key @param {boolean} triggerTurn */
+  function post(customType, text, key, triggerTurn) {
+    const opensSession = customType === ASSIGNMENT && !ctx.sessionManager.getBranch().some((e) => keyOf(e, ASSIGNMENT));
+    const content = core.printable(opensSession ? `${link.task}\n\n${text}` : text);
+    pi.sendMessage({ customType, content, display: true, details: { key, text } }, { triggerTurn });
+  }
+
+  /** @param {boolean} followUps Whether the model has finished, so that a follow-up is due. */
+  function releaseNotes(followUps) {
+    for (const note of link.notes.filter((note) => note.held && (followUps || note.delivery === "steer"))) {
+      note.held = false;
+      if (!note.typed && !inSession(NOTE, note.seq)) post(NOTE, note.text, note.seq, false);
+    }
+  }
+
+  function startTurnIfDue() {
+    const idle = !working && !calls.compacting && ctx.isIdle();
+    releaseNotes(idle);
+    const { duty, active } = link;
+    const done = duty?.delivery === active?.delivery && duty?.wake === active?.wake;
+    if (!idle || !duty || done || duty.delivery !== link.acknowledged) return;
+    [link.active, working] = [duty, true];
+    offerTools();
+    if (duty.nudge && inSession(ASSIGNMENT, duty.assignment)) post(NUDGE, duty.nudge, duty.wake, true);
+    else post(ASSIGNMENT, duty.text, duty.assignment, true);
+  }
+
+  /** @param {object} ending */
+  function settle(ending) {
+    if (!link.active) return;
+    const { assignment, wake } = link.active;
+    const last_words = core.lastWords(lastReply?.errorMessage ?? textOf(lastReply ?? {}));
+    void link.request({ do: "settle", assignment, wake, seen: link.seen, ending, last_words });
+  }
+
+  pi.on("session_start", async ({ reason }, context) => {
+    ctx = context;
+    offerTools();
+    link.attach({ changed: startTurnIfDue, abort: () => ctx.abort() }, await describeModel(ctx));
+    if (reason !== "startup") void link.request({ do: "refresh" });
+    startTurnIfDue();
+  });
+  pi.on("session_shutdown", () => {
+    clearTimeout(pendingAbort);
+    link.detach();
+  });
+
+  pi.on("context", ({ messages }) => {
+    const firstHeld = link.notes.find((note) => note.held);
+    link.seen = firstHeld ? firstHeld.seq - 1 : (link.notes.at(-1)?.seq ?? 0);
+    return { messages: arrange(messages, link) };
+  });
+
+  pi.on("input", async ({ text, source }) => {
+    if (source === "extension") return;
+    const { refusal, relay } = await link.request({ do: "typed", text }).catch((error) => ({
+      refusal: { message: error.message, hint: "" },
+      relay: false,
+    }));
+    if (refusal) ctx.ui.notify(`${refusal.message} ${refusal.hint}`, "error");
+    if (relay) clearTimeout(pendingAbort);
+    return { action: relay ? "continue" : "handled" };
+  });
+
+  pi.on("agent_start", () => {
+    [working, lastReply] = [true, undefined];
+  });
+  pi.on("message_end", ({ message }) => {
+    if (message.role === "assistant") lastReply = message;
+  });
+  pi.on("agent_settled", ({ aborted }) => {
+    [working, link.finished] = [false, false];
+    const { active } = link;
+    if (aborted || lastReply?.stopReason === "aborted") {
+      pendingAbort = setTimeout(() => link.active === active && settle({ how: "aborted" }), ABORT_SEQUEL_MS);
+    } else {
+      settle(lastReply?.stopReason === "error" ? { how: "failed", status: calls.status } : { how: "completed" });
+    }
+    if (!active) offerTools();
+    startTurnIfDue();
+  });
+
+  pi.on("session_before_compact", ({ reason }) => {
+    if (reason === "manual") clearTimeout(pendingAbort);
+  });
+  /** @param {{ reason: string }} event */
+  const afterCompaction = ({ reason }) => {
+    if (reason !== "manual") return;
+    clearTimeout(pendingAbort);
+    void link.request({ do: "refresh" });
+  };
+  pi.on("session_compact", afterCompaction);
+  pi.on("session_compact_failed", afterCompaction);
+}
