@@ -10,13 +10,25 @@ use crate::supervisor::Supervisor;
 use crate::{dashboard, keeper};
 use agents_core::Result;
 use agents_core::roles::RoleId;
+use schemars::JsonSchema;
+use serde::Serialize;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+/// By file name.
+#[derive(Serialize, JsonSchema)]
+struct Schemas(BTreeMap<&'static str, serde_json::Value>);
+
+#[derive(Serialize, JsonSchema)]
+struct TreeId<'a>(&'a str);
+
+crate::outputs! { Schemas => ["_schemas"], TreeId<'_> => ["_snapshot"] }
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     #[command(name = "_broker", hide = true)]
     Broker { dir: PathBuf },
-    /// The JSON Schemas of the files that users edit, by file name.
+    /// The JSON Schemas of the files that users edit and of the output, by file name.
     #[command(name = "_schemas", hide = true)]
     Schemas,
     /// A checkout's tree, as a run would record it. The benchmark times this.
@@ -33,11 +45,12 @@ impl Command {
         match self {
             Self::Schemas => {
                 let schemas = agents_core::config::schemas().into_iter().chain(agents_core::fleet::schemas());
-                return Ok(Outcome::new(schemas.collect::<std::collections::BTreeMap<_, _>>(), ""));
+                let schemas = schemas.chain([("output.json", super::output_schema())]);
+                return Ok(Outcome::new(Schemas(schemas.collect()), ""));
             }
             Self::Snapshot { dir } => {
                 let tree = Checkout::open(&dir)?.snapshot()?;
-                return Ok(Outcome::new(&tree, &tree));
+                return Ok(Outcome::new(TreeId(&tree), &tree));
             }
             Self::Broker { dir } => {
                 let runtime =

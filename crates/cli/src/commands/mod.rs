@@ -55,6 +55,14 @@ impl Command {
     }
 }
 
+fn output_schema() -> serde_json::Value {
+    let mut registry = output::Registry::default();
+    for register in [fleet::register, internal::register] {
+        register(&mut registry);
+    }
+    registry.into_schema()
+}
+
 pub fn main() -> ExitCode {
     let parsed = Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     match parsed {

@@ -14,6 +14,8 @@ use agents_core::Result;
 use agents_core::fleet::peer::PeerKind;
 use std::path::PathBuf;
 
+crate::outputs! {}
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Keep standing agents, and call on them for read-only tasks

@@ -1,10 +1,15 @@
 //! What a command prints, as text or as the JSON envelope, and how it exits.
 
+mod registry;
+
+pub use registry::{Output, Registry};
+
 use agents_core::error::ErrorKind;
 use agents_core::text::printable;
 use agents_core::{Error, Result};
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
@@ -27,15 +32,14 @@ pub struct Outcome {
 
 impl Outcome {
     /// `text` may quote users and models: it is made safe for a terminal here.
-    pub fn new(data: impl Serialize, text: impl AsRef<str>) -> Self {
+    pub fn new(data: impl Output, text: impl AsRef<str>) -> Self {
         let text = printable(text.as_ref().trim_end());
         Self::verbatim(data, if text.is_empty() { Vec::new() } else { (text + "\n").into_bytes() })
     }
 
     /// For output that programs read, such as a patch: every byte is kept, except on a terminal.
-    pub fn verbatim(data: impl Serialize, body: Vec<u8>) -> Self {
-        let data = serde_json::to_value(data).expect("our output has string keys and UTF-8 paths");
-        Self { data, body, exit: Exit::Done, shortfall: None }
+    pub fn verbatim(data: impl Output, body: Vec<u8>) -> Self {
+        Self { data: to_json(data), body, exit: Exit::Done, shortfall: None }
     }
 
     /// The command has an answer to give, and the answer is no.
@@ -69,15 +73,42 @@ pub fn finish(command: &str, as_json: bool, result: Result<Outcome>) -> ExitCode
     }
 }
 
+/// What `--json` prints.
+#[derive(Serialize, JsonSchema)]
+struct Envelope<'a> {
+    /// The command's first word.
+    command: &'a str,
+    /// Null when the command was refused, or failed before it had an answer.
+    data: &'a Value,
+    error: Option<EnvelopeError<'a>>,
+    schema_version: &'static str,
+    success: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct EnvelopeError<'a> {
+    code: &'a str,
+    /// The next step.
+    hint: &'a str,
+    /// The cause.
+    message: &'a str,
+    #[serde(flatten)]
+    details: Map<String, Value>,
+}
+
 fn envelope(command: &str, outcome: &Outcome) -> Value {
-    let error = outcome.shortfall.as_ref().map(|error| {
-        let mut fields = error.details.as_deref().cloned().unwrap_or_default();
-        for (key, text) in [("code", &error.code), ("message", &error.message), ("hint", &error.hint)] {
-            fields.insert(key.into(), text.as_str().into());
-        }
-        fields
+    let error = outcome.shortfall.as_ref().map(|error| EnvelopeError {
+        code: &error.code,
+        hint: &error.hint,
+        message: &error.message,
+        details: error.details.as_deref().cloned().unwrap_or_default(),
     });
-    json!({"schema_version": "1", "command": command, "success": error.is_none(), "data": outcome.data, "error": error})
+    to_json(Envelope { command, data: &outcome.data, schema_version: "1", success: error.is_none(), error })
+}
+
+/// Its keys come out sorted, however the types order their fields.
+pub fn to_json(data: impl Serialize) -> Value {
+    serde_json::to_value(data).expect("our output has string keys and UTF-8 paths")
 }
 
 /// A line for the person at the terminal. It goes to stderr, and a closed stderr is no error.
