@@ -72,8 +72,8 @@ impl Receipt {
     pub fn of(manifest: &Manifest, run: &Run, history: &[Record], recorded_at: String) -> Self {
         let plan = &manifest.plan;
         let results = run.candidate.iter().flat_map(|candidate| &candidate.checks);
-        let checks = plan.checks.iter().zip(results).map(|(command, result)| Check {
-            command: command.clone(),
+        let checks = results.map(|result| Check {
+            command: result.command.clone(),
             exit: result.exit,
             passed: result.passed(),
             millis: result.millis,

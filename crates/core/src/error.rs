@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorKind {
     /// Something outside failed: Pi, tmux, git, the disk.
@@ -15,7 +17,7 @@ pub enum ErrorKind {
     Refused,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Error {
     pub kind: ErrorKind,
     pub code: String,
@@ -24,15 +26,45 @@ pub struct Error {
     /// Further keys for the JSON envelope's `error`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<Box<Map<String, Value>>>,
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+/// Where an error was made, and from what. It stays in its process, and takes no part in comparisons.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    pub place: Option<&'static Location<'static>>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Error {
+    #[track_caller]
     pub fn refused(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Refused, code: code.into(), message: message.into(), hint: hint.into(), details: None }
+        let origin = Origin { place: Some(Location::caller()), cause: None };
+        Self {
+            kind: ErrorKind::Refused,
+            code: code.into(),
+            message: message.into(),
+            hint: hint.into(),
+            details: None,
+            origin,
+        }
     }
 
+    #[track_caller]
     pub fn external(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { kind: ErrorKind::External, ..Self::refused(code, message, hint) }
+    }
+
+    pub fn caused_by(mut self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        self.origin.cause = Some(cause.into().into());
+        self
     }
 
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
@@ -47,7 +79,11 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.origin.cause.as_deref()?)
+    }
+}
 
 /// Turns an I/O failure into an error that names what was being done to which path.
 pub trait IoContext<T> {
@@ -55,16 +91,17 @@ pub trait IoContext<T> {
 }
 
 impl<T> IoContext<T> for std::io::Result<T> {
+    #[track_caller]
     fn at(self, verb: &str, path: &std::path::Path) -> Result<T> {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-        self.map_err(|cause| {
-            let message = format!("Cannot {verb} {}: {cause}.", path.display());
-            match cause.kind() {
-                StorageFull | QuotaExceeded => {
-                    Error::external("disk_full", message, "Free some space, then try again.")
-                }
-                _ => Error::external("io_failed", message, "Check that path and its permissions, then try again."),
-            }
-        })
+        let cause = match self {
+            Ok(value) => return Ok(value),
+            Err(cause) => cause,
+        };
+        let (code, hint) = match cause.kind() {
+            StorageFull | QuotaExceeded => ("disk_full", "Free some space, then try again."),
+            _ => ("io_failed", "Check that path and its permissions, then try again."),
+        };
+        Err(Error::external(code, format!("Cannot {verb} {}: {cause}.", path.display()), hint).caused_by(cause))
     }
 }

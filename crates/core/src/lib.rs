@@ -4,6 +4,7 @@
 pub mod activation;
 pub mod approval;
 pub mod budget;
+pub mod command;
 pub mod config;
 pub mod error;
 pub mod fleet;
@@ -18,6 +19,7 @@ pub mod report;
 pub mod roles;
 #[doc(hidden)]
 pub mod sample;
+pub mod stored;
 pub mod text;
 pub mod trust;
 pub mod usage;

@@ -10,9 +10,6 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-/// Versions 1 to 7 are the predecessor's.
-pub const MANIFEST_VERSION: u32 = 8;
-
 named_enum!(Transport { Tui = "tui", Rpc = "rpc" });
 named_enum!(Flow { Single = "single", Phased = "phased" });
 named_enum!(

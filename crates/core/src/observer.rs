@@ -5,10 +5,9 @@ use crate::ids::Digest;
 use crate::report::Verdict;
 use crate::roles::{Contract, Kind, RoleId};
 use crate::view::Live;
-use crate::workflow::{Hold, Role, Run, State, Status};
+use crate::workflow::{Hold, Run, State, Status};
 use crate::{Error, Result};
-use serde::de::{self, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use std::collections::BTreeMap;
 
 /// A role as `status` or `start` lists it.
@@ -63,29 +62,6 @@ impl Pinned {
         }
         Ok(())
     }
-}
-
-/// Reads a run's roles. A map would let the second of two equal names replace the first in silence.
-pub fn distinct_roles<'de, D: Deserializer<'de>>(from: D) -> std::result::Result<BTreeMap<RoleId, Role>, D::Error> {
-    struct Roles;
-    impl<'de> Visitor<'de> for Roles {
-        type Value = BTreeMap<RoleId, Role>;
-
-        fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-            formatter.write_str("roles by name")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> std::result::Result<Self::Value, A::Error> {
-            let mut roles = BTreeMap::new();
-            while let Some((id, role)) = entries.next_entry::<RoleId, Role>()? {
-                if roles.insert(id.clone(), role).is_some() {
-                    return Err(de::Error::custom(format!("the role {id} appears twice")));
-                }
-            }
-            Ok(roles)
-        }
-    }
-    from.deserialize_map(Roles)
 }
 
 /// Names an approval, a pause or a question, and stays the same for as long as that one lasts, whichever

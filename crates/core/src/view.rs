@@ -2,6 +2,7 @@
 
 use crate::manifest::Manifest;
 use crate::roles::RoleId;
+use crate::stored::form;
 use crate::workflow::{Block, Event, Handoff, Link, Next, NextCommand, Reason, Role, Run, State, Status};
 use serde::{Deserialize, Serialize};
 
@@ -11,10 +12,12 @@ pub const RECENT_EVENTS: usize = 24;
 /// What changes while a run goes on. The broker sends it to observers; the store can rebuild it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Live {
+    #[serde(with = "form")]
     pub run: Run,
-    #[serde(rename = "standing")]
+    #[serde(rename = "standing", with = "form")]
     pub status: Status,
     /// Oldest first.
+    #[serde(with = "form")]
     pub recent: Vec<Event>,
 }
 

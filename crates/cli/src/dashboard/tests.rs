@@ -4,6 +4,7 @@ use agents_core::ids::{Digest, Id};
 use agents_core::manifest::Manifest;
 use agents_core::report::Severity;
 use agents_core::roles::RoleId;
+use agents_core::stored::form;
 use agents_core::usage::Usage;
 use agents_core::view::{Live, RunView};
 use agents_core::workflow::{Activity, Approval, Event, Link, OpenFinding, Run, Stage};
@@ -60,9 +61,9 @@ fn view(specialists: &[&str], change: impl FnOnce(&mut Run)) -> RunView {
     }
     let candidate = json!({
         "tree": "c0ffee", "paths": agents_core::activation::PathCounts::default(), "rewritten": false, "unsettled": false,
-        "checks": [{"exit": 0, "millis": 1}, {"exit": 1, "millis": 1}], "evidence": digest,
+        "checks": [{"command": "npm run lint", "exit": 0, "millis": 1}, {"command": "npm test\u{1b}[2J", "exit": 1, "millis": 1}], "evidence": digest,
     });
-    run.candidate = Some(from_value(candidate).unwrap());
+    run.candidate = Some(form::deserialize(candidate).unwrap());
     let finding = |severity| OpenFinding { id: "F1".into(), severity, fingerprint: digest.clone() };
     run.findings = [Severity::Low, Severity::High, Severity::Low].map(finding).into();
     change(&mut run);
@@ -74,7 +75,7 @@ fn view(specialists: &[&str], change: impl FnOnce(&mut Run)) -> RunView {
     ];
     let event = |((event, status, role), sequence): ((&str, &str, &str), u64)| -> Event {
         let fields = json!({"sequence": sequence, "at": sequence * 61_000, "event": event, "status": status, "role": role, "round": 1});
-        from_value(fields).unwrap()
+        form::deserialize(fields).unwrap()
     };
     let recent = story.into_iter().zip(1..).map(event).collect();
     let live = Live { status: run.status(&manifest.plan, true), run, recent };
@@ -94,7 +95,7 @@ fn busy_thirteen() -> RunView {
                 "id": run.seed, "delivery": run.seed, "kind": "probe", "round": 2, "state": "accepted", "wake": 0,
                 "reminded": false, "retries": 0, "usage": {}, "guardrails": [],
             });
-            role.assignment = Some(from_value(assignment).unwrap());
+            role.assignment = Some(form::deserialize(assignment).unwrap());
             role.activity = Some(Activity::Thinking);
         }
     })

@@ -38,7 +38,7 @@ pub fn run(script: &str, directory: &Path, owner: &Path, limit: Duration) -> Res
     let _ = killpg(process::pid(&child), Signal::SIGKILL);
     sweep::end_marked(owner, Some(PART));
     let exit = status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
-    Ok((CheckResult { exit, millis }, output.finish()))
+    Ok((CheckResult { command: script.into(), exit, millis }, output.finish()))
 }
 
 /// Like [`run`], for a caller at a terminal: Ctrl-C ends the command and becomes an error, so the caller can tidy up.

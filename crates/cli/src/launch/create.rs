@@ -8,8 +8,9 @@ use crate::store::{catalog, files};
 use crate::{output, paths};
 use agents_core::ids::SessionName;
 use agents_core::limits::CHECK_OUTPUT_BYTES;
-use agents_core::manifest::{Brief, MANIFEST_VERSION, Manifest, Plan, Repository, Workspace};
+use agents_core::manifest::{Brief, Manifest, Plan, Repository, Workspace};
 use agents_core::policy::results;
+use agents_core::stored::upgrades::MANIFEST;
 use agents_core::workflow::Run;
 use agents_core::{Error, PROGRAM, Result};
 use std::time::Duration;
@@ -81,7 +82,7 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
         Database::create(&dir.database(), &Run::new(&plan, host::random_id(), head, now))?;
         dir.write_tokens(&host::random_id())?;
         let (created_at, coord, brief) = (clock::rfc3339(now), dir.path.clone(), dir.put_json(brief)?);
-        let manifest = Manifest { version: MANIFEST_VERSION, run_id, created_at, coord, workspace, brief, plan };
+        let manifest = Manifest { version: MANIFEST.current(), run_id, created_at, coord, workspace, brief, plan };
         dir.write_manifest(&manifest)?;
         Ok(Prepared { dir: dir.clone(), manifest, launcher })
     };

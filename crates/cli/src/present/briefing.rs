@@ -32,7 +32,7 @@ pub fn briefing(dir: &RunDir, view: &RunView) -> Result<(String, Vec<String>)> {
     }
     if let Some(candidate) = &run.candidate {
         let evidence: Evidence = dir.json(&candidate.evidence)?;
-        let checks = render::checks(&plan.checks, candidate, &evidence.check_output);
+        let checks = render::checks(candidate, &evidence.check_output);
         let stat = evidence.change.map(|change| change.stat).filter(|stat| !stat.is_empty());
         sections.extend(
             stat.map(|stat| ("the changed files".into(), format!("### Changed\n\n{}", render::fence("", &stat)))),

@@ -159,12 +159,12 @@ pub fn status(view: &RunView, panes: &[Pane]) -> Value {
         Some(json!({"role": id, "round": round, "decision": rule.decision(), "rule_id": rule.id(id), "forced": forced}))
     });
     let checks = run.candidate.iter().flat_map(|candidate| &candidate.checks);
-    let checks = manifest
-        .plan
-        .checks
-        .iter()
-        .zip(checks)
-        .map(|(command, result)| merged(json!(result), json!({"command": command, "passed": result.passed()})));
+    let checks = manifest.plan.checks.iter().zip(checks).map(|(command, result)| {
+        merged(
+            json!(agents_core::stored::form::Stored::to_form(result)),
+            json!({"command": command, "passed": result.passed()}),
+        )
+    });
     let own = json!({
         "running": view.running,
         "approval": approval(view),

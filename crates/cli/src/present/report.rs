@@ -48,7 +48,7 @@ pub fn markdown(dir: &RunDir, view: &RunView, history: &[Record]) -> Result<Stri
     for round in history.chunk_by(|one, next| one.round() == next.round()) {
         parts.push(format!("## Round {}", round[0].round()));
         for record in round {
-            parts.extend(section(dir, view, record)?);
+            parts.extend(section(dir, record)?);
         }
     }
     let roles = view.run.roles.iter().map(|(id, role)| format!("\n- {id}: {}", text::spending(&role.usage)));
@@ -66,7 +66,7 @@ pub fn one_report(dir: &RunDir, reported: &Reported) -> Result<String> {
     Ok(format!("### {}: {verdict}\n\n{body}", reported.role))
 }
 
-fn section(dir: &RunDir, view: &RunView, record: &Record) -> Result<Option<String>> {
+fn section(dir: &RunDir, record: &Record) -> Result<Option<String>> {
     Ok(Some(match record {
         Record::Report(reported) => {
             format!("{}\n\nUsage: {}.", one_report(dir, reported)?, text::spending(&reported.usage))
@@ -79,7 +79,7 @@ fn section(dir: &RunDir, view: &RunView, record: &Record) -> Result<Option<Strin
                 let note = if *unchanged { "\n\nThis repair changed nothing." } else { "" };
                 format!("### The change so far, according to git (tree {})\n\n{stat}{note}", text::short(tree))
             });
-            let checks = render::checks(&view.manifest.plan.checks, candidate, &evidence.check_output);
+            let checks = render::checks(candidate, &evidence.check_output);
             let checks = (!checks.is_empty()).then(|| format!("### Checks that the orchestrator ran\n\n{checks}"));
             return Ok(change.into_iter().chain(checks).reduce(|change, checks| format!("{change}\n\n{checks}")));
         }

@@ -1,18 +1,20 @@
 //! A run's SQLite database: its state, events, history and commands. It holds metadata only.
 
-use super::run_dir::{damaged, newer_format};
+use super::database_upgrades::{FORMAT, intact_state};
+use super::run_dir::damaged;
+use super::sqlite::{Failure, Schema};
 use agents_core::error::IoContext;
 use agents_core::ids::{Digest, Id};
 use agents_core::roles::RoleId;
+use agents_core::stored::form::{self, Stored};
 use agents_core::view::RECENT_EVENTS;
 use agents_core::workflow::{Delivery, Event, Record, Run, Step};
 use agents_core::{Error, Result};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, params};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
-/// Covers the tables and the JSON in them, and the run's texts.
-const FORMAT_VERSION: u32 = 1;
+const SCHEMA: Schema = Schema { format: FORMAT, tables: TABLES, explain };
 const TABLES: &str = "
     CREATE TABLE state (id INTEGER PRIMARY KEY CHECK (id = 1), json TEXT NOT NULL, sha256 TEXT NOT NULL);
     CREATE TABLE events (sequence INTEGER PRIMARY KEY, role TEXT, json TEXT NOT NULL);
@@ -37,21 +39,26 @@ pub struct CommandRecord {
     pub at: u64,
 }
 
-fn explain(path: &Path, cause: rusqlite::Error) -> Error {
-    let message = format!("Cannot use {}: {cause}.", path.display());
-    match cause.sqlite_error_code() {
-        Some(ErrorCode::DiskFull) => Error::external("disk_full", message, "Free some space, then resume the run."),
-        Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::DatabaseBusy) => Error::external(
-            "io_failed",
-            message,
-            "Check that its disk has space and can be written to, then try again.",
-        ),
-        _ => damaged(path, cause),
+impl Stored for CommandRecord {
+    type Form = Self;
+    fn to_form(&self) -> Self {
+        self.clone()
+    }
+    fn from_form(form: Self) -> Self {
+        form
     }
 }
 
-fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("plain data")
+fn explain(path: &Path, cause: impl Into<Failure>) -> Error {
+    let cause = cause.into();
+    let (code, hint) = match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+        Some(ErrorCode::DiskFull) => ("disk_full", "Free some space, then resume the run."),
+        Some(ErrorCode::SystemIoFailure | ErrorCode::ReadOnly | ErrorCode::DatabaseBusy) => {
+            ("io_failed", "Check that its disk has space and can be written to, then try again.")
+        }
+        _ => return damaged(path, cause),
+    };
+    Error::external(code, format!("Cannot use {}: {cause}.", path.display()), hint).caused_by(cause)
 }
 
 impl Database {
@@ -59,42 +66,44 @@ impl Database {
     pub fn create(path: &Path, run: &Run) -> Result<()> {
         let file = super::files::open_private(path)?;
         let mut database = Self::connect(path)?;
-        let settings =
-            format!("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA user_version = {FORMAT_VERSION};");
-        database
-            .connection
-            .execute_batch(&format!("{settings} BEGIN; {TABLES} COMMIT;"))
-            .map_err(|cause| explain(path, cause))?;
+        let settings = "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;";
+        database.connection.execute_batch(settings).map_err(|cause| explain(path, cause))?;
+        SCHEMA.bring_up_to_date(&mut database.connection, path)?;
         database.commit(run, &mut Step::default(), None)?;
         // Closing moves all that was written into the file itself.
         drop(database);
         file.sync_all().at("write", path)
     }
 
+    /// For the holder of the writer's lock. An older database is upgraded.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::connect(path)?.of_our_format()
+        let mut database = Self::connect(path)?.not_empty()?;
+        SCHEMA.bring_up_to_date(&mut database.connection, path).map(|()| database)
     }
 
-    /// Reads through `query`. A database that nobody has open is read as a plain file, which is quicker and works
-    /// on a full disk. A writer that comes meanwhile can only make that fail, and then SQLite's locks are used.
+    /// Reads through `query`, and changes nothing. A database that nobody has open is read as a plain file, which is
+    /// quicker and works on a full disk. A writer that comes meanwhile can only make that fail, and then SQLite's locks
+    /// are used.
     pub fn read<T>(path: &Path, query: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let read = |database: Self| {
+            let connection = SCHEMA.readable(database.not_empty()?.connection, path)?;
+            query(&Self { connection, path: path.into() })
+        };
         let as_plain_file = || {
             let escaped: String =
                 path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let connection = Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags).ok()?;
-            query(&Self { connection, path: path.into() }.of_our_format().ok()?).ok()
+            read(Self { connection, path: path.into() }).ok()
         };
         let is_open = path.with_extension("sqlite3-wal").exists();
-        (!is_open).then(as_plain_file).flatten().map_or_else(|| query(&Self::open(path)?), Ok)
+        (!is_open).then(as_plain_file).flatten().map_or_else(|| read(Self::connect(path)?), Ok)
     }
 
-    fn of_our_format(self) -> Result<Self> {
-        let version = self.connection.query_row("PRAGMA user_version", [], |row| row.get(0));
-        match version.map_err(|cause| explain(&self.path, cause))? {
-            FORMAT_VERSION => Ok(self),
+    fn not_empty(self) -> Result<Self> {
+        match SCHEMA.version(&self.connection, &self.path)? {
             0 => Err(damaged(&self.path, "it is empty")),
-            version => Err(newer_format(&self.path, version)),
+            _ => Ok(self),
         }
     }
 
@@ -112,7 +121,7 @@ impl Database {
         let mut write = || {
             let transaction = self.connection.transaction()?;
             let execute = |sql, values: &[&dyn rusqlite::ToSql]| transaction.prepare_cached(sql)?.execute(values);
-            let state = json(run);
+            let state = form::to_json(run);
             execute("REPLACE INTO state VALUES (1, ?, ?)", params![state, Digest::of(&state).as_str()])?;
             let latest: i64 = transaction
                 .prepare_cached("SELECT ifnull(max(sequence), 0) FROM events")?
@@ -121,36 +130,31 @@ impl Database {
                 event.sequence = sequence as u64;
                 execute(
                     "INSERT INTO events VALUES (?, ?, ?)",
-                    params![sequence, event.role.as_ref().map(RoleId::as_str), json(event)],
+                    params![sequence, event.role.as_ref().map(RoleId::as_str), form::to_json(event)],
                 )?;
             }
             for record in &step.records {
-                execute("INSERT INTO records (json) VALUES (?)", params![json(record)])?;
+                execute("INSERT INTO records (json) VALUES (?)", params![form::to_json(record)])?;
             }
             if let Some(command) = command {
-                execute("INSERT INTO commands VALUES (?, ?)", params![command.id.as_str(), json(command)])?;
+                execute("INSERT INTO commands VALUES (?, ?)", params![command.id.as_str(), form::to_json(command)])?;
             }
             transaction.commit()
         };
         write().map_err(|cause| explain(&self.path, cause))
     }
 
-    fn rows<T: DeserializeOwned>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
+    fn rows<T: Stored>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
         let read = || {
             self.connection.prepare_cached(sql)?.query_map(values, |row| row.get(0))?.collect::<rusqlite::Result<_>>()
         };
         let rows: Vec<String> = read().map_err(|cause| explain(&self.path, cause))?;
-        rows.iter().map(|row| serde_json::from_str(row).map_err(|cause| damaged(&self.path, cause))).collect()
+        rows.iter().map(|row| form::from_json(row).map_err(|cause| damaged(&self.path, cause))).collect()
     }
 
     pub fn run(&self) -> Result<Run> {
-        let row = self.connection.query_row("SELECT json, sha256 FROM state", [], |row| Ok((row.get(0)?, row.get(1)?)));
-        let (state, digest): (String, String) = row.map_err(|cause| explain(&self.path, cause))?;
-        // SQLite checks its own structure, not what is in a row.
-        if Digest::of(&state).as_str() != digest {
-            return Err(damaged(&self.path, "the state's digest does not match"));
-        }
-        serde_json::from_str(&state).map_err(|cause| damaged(&self.path, cause))
+        let state = intact_state(&self.connection).map_err(|cause| explain(&self.path, cause))?;
+        form::from_json(&state).map_err(|cause| damaged(&self.path, cause))
     }
 
     pub fn recent_events(&self) -> Result<Vec<Event>> {

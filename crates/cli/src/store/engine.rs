@@ -26,7 +26,11 @@ fn is_settled(run: &Run) -> bool {
 
 impl Engine {
     pub fn open(dir: &RunDir) -> Result<Self> {
-        let (manifest, writer) = (dir.manifest()?, dir.lock(Lock::Writer)?);
+        // Read first, so that no lock file is made in a run that is not ours.
+        dir.manifest()?;
+        let writer = dir.lock(Lock::Writer)?;
+        // The manifest goes first: by its version, an older release knows to leave the whole run alone.
+        let manifest = dir.upgraded_manifest()?;
         let database = Database::open(&dir.database())?;
         let (run, recent) = (database.run()?, database.recent_events()?);
         Ok(Self { dir: dir.clone(), manifest, database, run, recent, _writer: writer })

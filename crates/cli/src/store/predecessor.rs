@@ -5,8 +5,8 @@
 
 use super::run_dir::RunDir;
 use agents_core::ids::Id;
-use agents_core::manifest::MANIFEST_VERSION;
 use agents_core::roles::RoleId;
+use agents_core::stored::upgrades::MANIFEST;
 use agents_core::{Error, Result};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, params};
@@ -32,7 +32,7 @@ pub struct Retained {
 }
 
 pub fn made(dir: &RunDir) -> bool {
-    dir.header().is_ok_and(|header| (1..MANIFEST_VERSION).contains(&header.version))
+    dir.header().is_ok_and(|header| (1..MANIFEST.first).contains(&header.version))
 }
 
 fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {

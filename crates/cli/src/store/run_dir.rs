@@ -5,14 +5,14 @@ use crate::paths;
 use agents_core::approval::Receipt;
 use agents_core::error::IoContext;
 use agents_core::ids::{Digest, Id};
-use agents_core::manifest::{MANIFEST_VERSION, Manifest};
+use agents_core::manifest::Manifest;
 use agents_core::prompt::Texts;
 use agents_core::receipt::{self, DIGEST_KEY};
 use agents_core::roles::RoleId;
+use agents_core::stored::upgrades::MANIFEST;
 use agents_core::wire::Peer;
 use agents_core::{Error, PROGRAM, Result};
 use serde::Serialize;
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,19 +30,14 @@ pub enum Lock {
     Writer,
 }
 
-pub fn damaged(path: &Path, cause: impl Display) -> Error {
-    Error::external(
-        "state_damaged",
-        format!("{} is damaged or missing: {cause}.", path.display()),
-        format!(
-            "Your files are untouched. Restore it from a backup, or `{PROGRAM} clean --force` this run and start anew."
-        ),
-    )
-}
-
-pub fn newer_format(path: &Path, version: impl Display) -> Error {
-    let message = format!("{} has format version {version}, which this version cannot read.", path.display());
-    Error::refused("format_unsupported", message, format!("Use the {PROGRAM} that made it, or a later one."))
+#[track_caller]
+pub fn damaged(path: &Path, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+    let cause = cause.into();
+    let message = format!("{} is damaged or missing: {cause}.", path.display());
+    let hint = format!(
+        "Your files are untouched. Restore it from a backup, or `{PROGRAM} clean --force` this run and start anew."
+    );
+    Error::external("state_damaged", message, hint).caused_by(cause)
 }
 
 impl RunDir {
@@ -118,22 +113,33 @@ impl RunDir {
         serde_json::from_str(&text).map_err(|cause| damaged(&path, cause))
     }
 
+    /// An older one is upgraded in memory.
     pub fn manifest(&self) -> Result<Manifest> {
+        self.read_manifest().map(|(manifest, _)| manifest)
+    }
+
+    /// For the holder of the writer's lock: an older one is upgraded on the disk too.
+    pub fn upgraded_manifest(&self) -> Result<Manifest> {
+        let (manifest, stored_version) = self.read_manifest()?;
+        if stored_version != manifest.version {
+            self.write_manifest(&manifest)?;
+        }
+        Ok(manifest)
+    }
+
+    fn read_manifest(&self) -> Result<(Manifest, u32)> {
         let (path, text) = self.read("manifest.json")?;
-        let manifest = serde_json::from_str::<Manifest>(&text);
-        match manifest
-            .as_ref()
-            .map(|manifest| manifest.version)
-            .or_else(|_| self.header().map(|header| header.version))?
-        {
-            MANIFEST_VERSION => manifest.map_err(|cause| damaged(&path, cause)),
-            version if version > MANIFEST_VERSION => Err(newer_format(&path, version)),
-            _ => Err(Error::refused(
+        let mut document: serde_json::Value = serde_json::from_str(&text).map_err(|cause| damaged(&path, cause))?;
+        let version = document["version"].as_u64().ok_or_else(|| damaged(&path, "it has no version"))?;
+        if version < MANIFEST.first.into() {
+            return Err(Error::refused(
                 "predecessor_run",
                 format!("{} was made by pi-tmux-orchestrator, and can only be read.", self.session()),
                 "Use `status`, `events` or `supervisor` on it, or start a new run.",
-            )),
+            ));
         }
+        MANIFEST.upgrade(&path, version, &mut document)?;
+        Ok((serde_json::from_value(document).map_err(|cause| damaged(&path, cause))?, version as u32))
     }
 
     /// Written last of all: a directory without it is not a run.

@@ -4,7 +4,7 @@ use crate::oracle::{Oracle, Verdict, require};
 use crate::worker::Worker;
 use agents_core::activation::PathCounts;
 use agents_core::ids::{Digest, Id};
-use agents_core::manifest::{Flow, MANIFEST_VERSION, Manifest, Workspace};
+use agents_core::manifest::{Flow, Manifest, Workspace};
 use agents_core::roles::RoleId;
 use agents_core::wire::{Command, Greeting};
 use agents_core::workflow::*;
@@ -59,7 +59,7 @@ impl World {
         let (workspace, coord) = (Workspace { directory: dir.path.clone(), repository: None }, dir.path.clone());
         let (run_id, created_at) = Default::default();
         dir.write_manifest(&Manifest {
-            version: MANIFEST_VERSION,
+            version: agents_core::stored::upgrades::MANIFEST.current(),
             run_id,
             created_at,
             coord,
@@ -343,7 +343,8 @@ impl World {
             Job::Snapshot => JobOutcome::Snapshot { tree },
             Job::PublishReceipt => JobOutcome::Published { receipt: digest },
             Job::Inspect => {
-                let checks = vec![CheckResult { exit: Some(self.chance(15).into()), millis: 0 }];
+                let checks =
+                    vec![CheckResult { command: "check".into(), exit: Some(self.chance(15).into()), millis: 0 }];
                 let paths = PathCounts { prose: 1, frontend: self.dice.u32(..2), other: self.dice.u32(..2) };
                 JobOutcome::Inspected(Candidate {
                     tree,

@@ -128,7 +128,7 @@ impl<'a, T: Texts> Writer<'a, T> {
 
     fn add_checks(&mut self) {
         if let Some(candidate) = self.run.candidate.as_ref().filter(|candidate| !candidate.checks.is_empty()) {
-            let checks = render::checks(&self.plan.checks, candidate, &self.evidence.check_output);
+            let checks = render::checks(candidate, &self.evidence.check_output);
             self.add("Checks that the orchestrator ran on these files", checks);
         }
     }

@@ -30,6 +30,7 @@ pub trait Texts {
                 format!("The stored text {digest} cannot be understood: {cause}."),
                 "Use the version that made this run, or a later one.",
             )
+            .caused_by(cause)
         })
     }
 }

@@ -40,10 +40,10 @@ pub fn finding(finding: &Finding, id: Option<&String>) -> String {
 }
 
 /// The checks that we ran on a candidate, with the output of those that failed.
-pub fn checks(commands: &[String], candidate: &Candidate, outputs: &[String]) -> String {
+pub fn checks(candidate: &Candidate, outputs: &[String]) -> String {
     let mut lines = Vec::new();
-    for (index, (command, result)) in commands.iter().zip(&candidate.checks).enumerate() {
-        lines.push(format!("- `{}` {}", one_line(command), result.describe()));
+    for (index, result) in candidate.checks.iter().enumerate() {
+        lines.push(format!("- `{}` {}", one_line(&result.command), result.describe()));
         lines.extend(outputs.get(index).filter(|output| !output.is_empty()).map(|output| fence("", output)));
     }
     if candidate.unsettled {

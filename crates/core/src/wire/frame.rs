@@ -23,6 +23,7 @@ fn check_length(length: usize) -> Result<()> {
 pub fn malformed(cause: serde_json::Error) -> Error {
     let message = format!("A frame is malformed: {}.", crate::text::clip(&cause.to_string(), 200));
     Error::refused("frame_malformed", message, "Use an extension and an executable from the same package.")
+        .caused_by(cause)
 }
 
 /// Reassembles frames from bytes that arrive in any pieces. After an error the stream is lost.

@@ -2,12 +2,13 @@
 
 pub mod frame;
 
-use crate::budget::Allowance;
+pub use crate::command::{Command, Greeting};
+
 use crate::ids::Id;
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
 use crate::view::Live;
-use crate::workflow::{Activity, Delivery, Ending, Landing, Rebase};
+use crate::workflow::{Activity, Delivery, Ending};
 use crate::{Error, Result, VERSION};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -44,18 +45,6 @@ pub enum Peer {
     },
     Operator {},
     Observer {},
-}
-
-/// What a worker knows about itself when it connects.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Greeting {
-    /// The latest delivery that this process received.
-    pub holding: Option<Id>,
-    /// The model that Pi chose.
-    pub model: Option<Model>,
-    /// Whether Pi's catalogue has that model, and credentials for it.
-    pub model_usable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,76 +95,7 @@ crate::named_enum!(Exit {
     Closed = "closed",
 });
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Command<Text = String> {
-    Send {
-        role: RoleId,
-        text: Text,
-        delivery: Delivery,
-    },
-    Abort {
-        role: RoleId,
-    },
-    Restart {
-        role: RoleId,
-        model: Option<Model>,
-        thinking: Option<Thinking>,
-    },
-    Continue {},
-    Resume {
-        allowance: Allowance,
-    },
-    Stop {},
-    /// `land` has committed the approved change.
-    Land {
-        landing: Landing,
-    },
-    /// `land --repair` has put the change on a newer base, and a round must resolve what that broke.
-    Repair {
-        onto: Rebase,
-        text: Text,
-    },
-}
-
-impl<Text> Command<Text> {
-    pub fn action(&self) -> &'static str {
-        match self {
-            Self::Send { .. } => "send",
-            Self::Abort { .. } => "abort",
-            Self::Restart { .. } => "restart",
-            Self::Continue {} => "continue",
-            Self::Resume { .. } => "resume",
-            Self::Stop {} => "stop",
-            Self::Land { .. } => "land",
-            Self::Repair { .. } => "repair",
-        }
-    }
-
-    /// The role it is aimed at. What concerns the whole run is filed under the implementer.
-    pub fn role(&self) -> RoleId {
-        match self {
-            Self::Send { role, .. } | Self::Abort { role } | Self::Restart { role, .. } => role.clone(),
-            _ => RoleId::implementer(),
-        }
-    }
-
-    /// The same command with its text replaced, such as by the text's digest.
-    pub fn map_text<To>(self, convert: impl FnOnce(Text) -> Result<To>) -> Result<Command<To>> {
-        Ok(match self {
-            Self::Send { role, text, delivery } => Command::Send { role, text: convert(text)?, delivery },
-            Self::Repair { onto, text } => Command::Repair { onto, text: convert(text)? },
-            Self::Abort { role } => Command::Abort { role },
-            Self::Restart { role, model, thinking } => Command::Restart { role, model, thinking },
-            Self::Continue {} => Command::Continue {},
-            Self::Resume { allowance } => Command::Resume { allowance },
-            Self::Stop {} => Command::Stop {},
-            Self::Land { landing } => Command::Land { landing },
-        })
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub enum FromBroker {
     /// The connection or the command is refused. Like `Hello`, its shape never changes.
@@ -221,11 +141,12 @@ pub enum FromBroker {
     },
     /// To an observer: on connecting, and the latest after every change.
     State {
+        #[schemars(with = "Value")]
         live: Box<Live>,
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WorkOrder {
     pub assignment: Id,

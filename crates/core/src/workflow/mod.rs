@@ -16,6 +16,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 
+pub use crate::command::{Delivery, Ending, Landing, Rebase};
 pub use next::{Choice, Next, NextCommand};
 pub use reason::Reason;
 pub use state::*;

@@ -3,9 +3,9 @@
 use super::*;
 use crate::Error;
 use crate::budget::Allowance;
+use crate::command::Command;
 use crate::ids::Digest;
 use crate::limits::MESSAGES_PER_RUN;
-use crate::wire::Command;
 
 impl Transition<'_> {
     pub(super) fn command(&mut self, command: Command<Digest>) -> Result<()> {

@@ -2,8 +2,8 @@
 
 use super::*;
 use crate::Error;
+use crate::command::Greeting;
 use crate::limits::{AWAY_MILLIS, LAUNCH_MILLIS, RESPAWNS, STABILITY_MILLIS, STALL_MILLIS};
-use crate::wire::Greeting;
 
 fn stale(id: &RoleId) -> Error {
     Error::refused(

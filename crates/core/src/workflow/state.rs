@@ -2,16 +2,16 @@
 
 use crate::activation::{PathCounts, Rule};
 use crate::budget::{Allowance, Crossing};
+use crate::command::{Delivery, Landing};
 use crate::ids::{Digest, Id};
 use crate::named_enum;
 use crate::report::{Severity, Verdict};
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Run {
     /// With `serial`, the source of ids.
     pub seed: Id,
@@ -21,7 +21,6 @@ pub struct Run {
     pub cause: Cause,
     pub stage: Stage,
     pub admission: Admission,
-    #[serde(deserialize_with = "crate::observer::distinct_roles")]
     pub roles: BTreeMap<RoleId, Role>,
     pub allowance: Allowance,
     pub repairs: u32,
@@ -75,15 +74,14 @@ named_enum!(Stage {
 });
 
 /// No work starts until the whole team has connected with usable models.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Admission {
     Waiting,
     StableAt(u64),
     Admitted,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Role {
     /// Advances with every new process. Older ones are refused.
     pub generation: u32,
@@ -108,8 +106,7 @@ pub struct Role {
     pub activity_sequence: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "is", rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Link {
     /// The next broker launches it.
     Unstarted,
@@ -127,7 +124,7 @@ pub enum Link {
 }
 
 /// Why a worker is not running. `detail` is the digest of a stored error.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     pub kind: FaultKind,
     pub detail: Option<Digest>,
@@ -143,7 +140,7 @@ named_enum!(FaultKind {
 
 named_enum!(Activity { Thinking = "thinking", Streaming = "streaming", Tool = "tool", Reporting = "reporting" });
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Assignment {
     pub id: Id,
     pub delivery: Id,
@@ -171,8 +168,7 @@ named_enum!(
 );
 
 /// Why a worker with an open assignment is not working. Digests name its question or its last words.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "is", rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Block {
     Question {
         text: Digest,
@@ -193,17 +189,6 @@ pub enum Block {
     Silent,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "how", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Ending {
-    Completed {},
-    Aborted {},
-    /// `status` is absent when no response came.
-    Failed {
-        status: Option<u16>,
-    },
-}
-
 named_enum!(Answer {
     Yes = "yes",
     /// Yes, and tell the model that its assignment's budget runs low.
@@ -217,7 +202,7 @@ named_enum!(Answer {
     TooManyMessages = "too_many_messages",
 });
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Reported {
     pub assignment: Id,
     pub role: RoleId,
@@ -233,18 +218,17 @@ pub struct Reported {
     pub usage: Usage,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Activation {
     pub round: u32,
     pub rule: Rule,
 }
 
 /// The worktree after an implementation, as git and the checks saw it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
     pub tree: Option<String>,
     pub paths: PathCounts,
-    /// In the plan's order.
     pub checks: Vec<CheckResult>,
     /// The checks changed files, and `tree` is the result.
     pub rewritten: bool,
@@ -254,14 +238,15 @@ pub struct Candidate {
     pub evidence: Digest,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct CheckResult {
+    pub command: String,
     /// Absent if it was killed at its time limit.
     pub exit: Option<i32>,
     pub millis: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct OpenFinding {
     pub id: String,
     pub severity: Severity,
@@ -269,12 +254,7 @@ pub struct OpenFinding {
     pub fingerprint: Digest,
 }
 
-named_enum!(
-    /// When a working role sees a message: before its next model call, or when it is about to finish.
-    Delivery { Steer = "steer", FollowUp = "follow-up" }
-);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Message {
     pub role: RoleId,
     pub round: u32,
@@ -285,8 +265,7 @@ pub struct Message {
 }
 
 /// Why the whole run is paused.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "is", rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Hold {
     Limit {
         limit: Limit,
@@ -298,8 +277,7 @@ pub enum Hold {
     TreeUnstable,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Limit {
     Calls(u64),
     Tokens(u64),
@@ -308,8 +286,7 @@ pub enum Limit {
     Budget(Crossing),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "is", rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum End {
     Stopped,
     /// The team never came together.
@@ -319,26 +296,13 @@ pub enum End {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Approval {
     pub round: u32,
     /// Absent outside git, where approval is unbound.
     pub tree: Option<String>,
     /// The receipt's own digest, which also names its file.
     pub receipt: Digest,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Landing {
-    pub commit: String,
-    /// The approved tree whose change the commit carries.
-    pub tree: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rebase {
-    pub base: String,
-    pub head: String,
 }
 
 impl CheckResult {

@@ -3,7 +3,6 @@
 use super::*;
 use crate::ids::Digest;
 use crate::named_enum;
-use serde::{Deserialize, Serialize};
 
 named_enum!(State {
     Starting = "starting",
@@ -27,7 +26,7 @@ impl State {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Status {
     pub state: State,
     /// A code for why it waits.

@@ -1,12 +1,11 @@
 //! What goes into the workflow, and what comes out.
 
 use super::state::*;
+use crate::command::{Command, Ending, Greeting};
 use crate::ids::{Digest, Id};
 use crate::report::{Report, Severity, Verdict};
 use crate::roles::{Kind, RoleId};
 use crate::usage::Usage;
-use crate::wire::{Command, Greeting};
-use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -121,7 +120,7 @@ pub enum Effect {
     CancelJob,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     /// Given by the store.
     pub sequence: u64,
@@ -136,8 +135,7 @@ pub struct Event {
 }
 
 /// The history that `report` and the receipt are made from. It is kept outside the state, which so stays small.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "record", rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Record {
     Report(Reported),
     /// `unchanged`: a repair left the tree as it was.

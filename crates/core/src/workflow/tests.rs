@@ -2,11 +2,11 @@
 
 use super::*;
 use crate::activation::PathCounts;
+use crate::command::{Command, Greeting};
 use crate::ids::Digest;
 use crate::limits::*;
 use crate::prompt::{self, Evidence, Texts};
 use crate::report::Report;
-use crate::wire::{Command, Greeting};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 

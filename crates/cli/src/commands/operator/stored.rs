@@ -172,5 +172,5 @@ fn describe(view: &RunView, event: &Event, commands: &[CommandRecord]) -> Value 
         "command_id": command.map(|record| &record.id),
         "delivery": command.and_then(|record| record.delivery),
     });
-    merged(json!(event), more)
+    merged(json!(agents_core::stored::form::Stored::to_form(event)), more)
 }

@@ -30,10 +30,10 @@ pub struct Args {
 
 /// Why the run must stay, if it must.
 fn reason_to_keep(dir: &RunDir, force: bool) -> Option<&'static str> {
-    if dir.manifest().is_err_and(|error| error.kind == agents_core::error::ErrorKind::Refused) {
-        return Some("made by another tool or a later version");
-    }
     match catalog::stored_view(dir) {
+        Err(error) if error.kind == agents_core::error::ErrorKind::Refused => {
+            Some("made by another tool or a later version")
+        }
         _ if dir.is_running() => Some("still running; stop it first"),
         _ if force => None,
         Ok(view) if view.holds_checkout() => Some("unfinished; resume it, or add --force"),

@@ -32,7 +32,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let history = Database::read(&dir.database(), Database::history)?;
     let markdown = report::markdown(&dir, &view, &history)?;
     let reports = history.iter().filter_map(Record::report).map(|reported| {
-        Ok(projection::merged(json!(reported), json!({"report": dir.json::<Value>(&reported.digest)?})))
+        Ok(projection::merged(
+            json!(agents_core::stored::form::Stored::to_form(reported)),
+            json!({"report": dir.json::<Value>(&reported.digest)?}),
+        ))
     });
     let data = json!({
         "session": dir.session(),

@@ -1,0 +1,118 @@
+//! What operators and workers tell the workflow. These are frames' contents, and a command's digest is stored to
+//! know a repeat by, so a field that is added must be left out of the JSON while it is unused.
+
+use crate::budget::Allowance;
+use crate::ids::Id;
+use crate::roles::{Model, RoleId, Thinking};
+use crate::{Result, named_enum};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Command<Text = String> {
+    Send {
+        role: RoleId,
+        text: Text,
+        delivery: Delivery,
+    },
+    Abort {
+        role: RoleId,
+    },
+    Restart {
+        role: RoleId,
+        model: Option<Model>,
+        thinking: Option<Thinking>,
+    },
+    Continue {},
+    Resume {
+        allowance: Allowance,
+    },
+    Stop {},
+    /// `land` has committed the approved change.
+    Land {
+        landing: Landing,
+    },
+    /// `land --repair` has put the change on a newer base, and a round must resolve what that broke.
+    Repair {
+        onto: Rebase,
+        text: Text,
+    },
+}
+
+impl<Text> Command<Text> {
+    pub fn action(&self) -> &'static str {
+        match self {
+            Self::Send { .. } => "send",
+            Self::Abort { .. } => "abort",
+            Self::Restart { .. } => "restart",
+            Self::Continue {} => "continue",
+            Self::Resume { .. } => "resume",
+            Self::Stop {} => "stop",
+            Self::Land { .. } => "land",
+            Self::Repair { .. } => "repair",
+        }
+    }
+
+    /// The role it is aimed at. What concerns the whole run is filed under the implementer.
+    pub fn role(&self) -> RoleId {
+        match self {
+            Self::Send { role, .. } | Self::Abort { role } | Self::Restart { role, .. } => role.clone(),
+            _ => RoleId::implementer(),
+        }
+    }
+
+    /// The same command with its text replaced, such as by the text's digest.
+    pub fn map_text<To>(self, convert: impl FnOnce(Text) -> Result<To>) -> Result<Command<To>> {
+        Ok(match self {
+            Self::Send { role, text, delivery } => Command::Send { role, text: convert(text)?, delivery },
+            Self::Repair { onto, text } => Command::Repair { onto, text: convert(text)? },
+            Self::Abort { role } => Command::Abort { role },
+            Self::Restart { role, model, thinking } => Command::Restart { role, model, thinking },
+            Self::Continue {} => Command::Continue {},
+            Self::Resume { allowance } => Command::Resume { allowance },
+            Self::Stop {} => Command::Stop {},
+            Self::Land { landing } => Command::Land { landing },
+        })
+    }
+}
+
+named_enum!(
+    /// When a working role sees a message: before its next model call, or when it is about to finish.
+    Delivery { Steer = "steer", FollowUp = "follow-up" }
+);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landing {
+    pub commit: String,
+    /// The approved tree whose change the commit carries.
+    pub tree: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rebase {
+    pub base: String,
+    pub head: String,
+}
+
+/// What a worker knows about itself when it connects.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Greeting {
+    /// The latest delivery that this process received.
+    pub holding: Option<Id>,
+    /// The model that Pi chose.
+    pub model: Option<Model>,
+    /// Whether Pi's catalogue has that model, and credentials for it.
+    pub model_usable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "how", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Ending {
+    Completed {},
+    Aborted {},
+    /// `status` is absent when no response came.
+    Failed {
+        status: Option<u16>,
+    },
+}

@@ -1,0 +1,28 @@
+//! The steps from each older manifest and run state. They work on JSON, so that no later change of a type alters them.
+
+use super::{Format, JsonStep};
+use serde_json::Value;
+
+/// Versions 1 to 7 are the predecessor's, and are never upgraded.
+pub const MANIFEST: Format<JsonStep> = Format { name: "manifest", first: 8, steps: &[manifest_8_to_9] };
+
+/// The version alone keeps release 0.1, whose `clean --force` reads no other, from deleting a later run.
+fn manifest_8_to_9(_: &mut Value) {}
+
+/// `checks` are the manifest's, in whose order database 1 kept the results.
+pub fn state_1_to_2(state: &mut Value, checks: &[String]) {
+    candidate_1_to_2(&mut state["candidate"], checks);
+}
+
+pub fn record_1_to_2(record: &mut Value, checks: &[String]) {
+    if let Some(candidate) = record.get_mut("candidate") {
+        candidate_1_to_2(candidate, checks);
+    }
+}
+
+fn candidate_1_to_2(candidate: &mut Value, checks: &[String]) {
+    let results = candidate.get_mut("checks").and_then(Value::as_array_mut).into_iter().flatten();
+    for (result, command) in results.filter_map(Value::as_object_mut).zip(checks) {
+        result.insert("command".into(), command.as_str().into());
+    }
+}
