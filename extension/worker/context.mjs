@@ -12,14 +12,23 @@ export function textOf({ content }) {
   return content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
 }
 
-/** The key of one of our messages, in a request or in the session. @param {any} item @param {string} type */
-export const keyOf = (item, type) => (item.customType === type ? item.details?.key : undefined);
+/** What one of our messages carries, in a request or in the session. @param {object} item */
+const ours = (item) => /** @type {{ customType?: string, details?: { key: unknown, text: string } }} */ (item);
+
+/** The key of `item`, if it is our message of this type. @param {object} item @param {string} type */
+export const keyOf = (item, type) => (ours(item).customType === type ? ours(item).details?.key : undefined);
 
 /** @param {string} content @returns {Message} */
 const fixed = (content) => ({ role: "user", content, timestamp: 0 });
 
-/** What the pane shows of our messages is made safe for a terminal; the model gets them as they are. @param {any} message */
-const exact = (message) => ([ASSIGNMENT, NOTE].includes(message.customType) ? fixed(message.details.text) : message);
+/**
+ * What the pane shows of our messages is made safe for a terminal; the model gets them as they are.
+ * @param {Message} message
+ */
+function exact(message) {
+  const { customType, details } = ours(message);
+  return details && (customType === ASSIGNMENT || customType === NOTE) ? fixed(details.text) : message;
+}
 
 /**
  * Builds from what the link holds, so neither compaction nor a new session can lose the task.

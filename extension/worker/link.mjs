@@ -8,10 +8,13 @@ import { Connection, wellFormedJson } from "../connection.mjs";
  * @typedef {{ socket: string, token: string, role: string, kind: string, generation: number, retain: boolean,
  *   shell: object | null, scratch: string }} Bootstrap
  * @typedef {{ assignment: string, delivery: string, kind: string, text: string, wake: number,
- *   nudge: string | null }} Duty
+ *   nudge: string | null }} WorkOrder
  * @typedef {{ seq: number, text: string, delivery: string, typed: boolean, held?: boolean }} Note
  * @typedef {{ refusal: { code: string, message: string, hint: string } | null, advice: string | null,
  *   relay: boolean }} Answer
+ * @typedef {{ type: "refused", error: { code: string, message: string, hint: string } }
+ *   | ({ type: "answer", seq: number } & Answer) | { type: "abort" } | { type: "task", text: string }
+ *   | ({ type: "note" } & Note) | { type: "duty", duty: WorkOrder | null }} FromBroker
  * @typedef {{ changed: () => void, abort: () => void }} Driver
  */
 
@@ -29,9 +32,9 @@ export class Link {
   task = "";
   /** @type {Note[]} */
   notes = [];
-  /** What the broker wants done. @type {Duty | null} */
-  duty = null;
-  /** The duty that the model was last set to, until it reports. @type {Duty | null} */
+  /** What the broker wants done. @type {WorkOrder | null} */
+  order = null;
+  /** The order that the model was last set to, until it reports. @type {WorkOrder | null} */
   active = null;
   /** Whether this turn has given its report or asked its question. */
   finished = false;
@@ -78,7 +81,8 @@ export class Link {
   /** @param {Driver} driver @param {object} model The greeting's facts about Pi's model. */
   attach(driver, model) {
     clearTimeout(this.#watchdog);
-    [this.#driver, this.#model] = [driver, model];
+    this.#driver = driver;
+    this.#model = model;
     const { socket, role, generation } = this.settings;
     this.#connection ??= new Connection(socket, this.#token, {
       peer: () => ({ as: "worker", role, generation, greeting: { holding: this.#holding, ...this.#model } }),
@@ -121,7 +125,7 @@ export class Link {
     if (this.#outbox.length > 0) this.#connection?.write(this.#outbox[0].frame);
   }
 
-  /** @param {any} message */
+  /** @param {FromBroker} message */
   #receive(message) {
     switch (message.type) {
       case "refused":
@@ -142,7 +146,7 @@ export class Link {
         if (message.seq > (this.notes.at(-1)?.seq ?? 0)) this.notes.push({ ...message, held: true });
         break;
       case "duty":
-        this.duty = message.duty;
+        this.order = message.duty;
         if (message.duty && message.duty.delivery !== this.#holding) void this.#acknowledge(message.duty.delivery);
     }
     this.#driver?.changed();

@@ -28,7 +28,7 @@ export default function worker(pi) {
   let ctx;
   /** From asking for a turn until it has settled. */
   let working = false;
-  /** @type {any} */
+  /** @type {import("@earendil-works/pi-ai").AssistantMessage | undefined} */
   let lastReply;
   /** @type {NodeJS.Timeout | undefined} */
   let pendingAbort;
@@ -53,13 +53,14 @@ export default function worker(pi) {
   function startTurnIfDue() {
     const idle = !working && !calls.compacting && ctx.isIdle();
     releaseNotes(idle);
-    const { duty, active } = link;
-    const done = duty?.delivery === active?.delivery && duty?.wake === active?.wake;
-    if (!idle || !duty || done || duty.delivery !== link.acknowledged) return;
-    [link.active, working] = [duty, true];
+    const { order, active } = link;
+    const done = order?.delivery === active?.delivery && order?.wake === active?.wake;
+    if (!idle || !order || done || order.delivery !== link.acknowledged) return;
+    link.active = order;
+    working = true;
     offerTools();
-    if (duty.nudge && inSession(ASSIGNMENT, duty.assignment)) post(NUDGE, duty.nudge, duty.wake, true);
-    else post(ASSIGNMENT, duty.text, duty.assignment, true);
+    if (order.nudge && inSession(ASSIGNMENT, order.assignment)) post(NUDGE, order.nudge, order.wake, true);
+    else post(ASSIGNMENT, order.text, order.assignment, true);
   }
 
   /** @param {object} ending */
@@ -100,13 +101,15 @@ export default function worker(pi) {
   });
 
   pi.on("agent_start", () => {
-    [working, lastReply] = [true, undefined];
+    working = true;
+    lastReply = undefined;
   });
   pi.on("message_end", ({ message }) => {
     if (message.role === "assistant") lastReply = message;
   });
   pi.on("agent_settled", ({ aborted }) => {
-    [working, link.finished] = [false, false];
+    working = false;
+    link.finished = false;
     const { active } = link;
     if (aborted || lastReply?.stopReason === "aborted") {
       pendingAbort = setTimeout(() => link.active === active && settle({ how: "aborted" }), ABORT_SEQUEL_MS);

@@ -1,4 +1,4 @@
-// No model call without the broker's leave, and every call's usage reported as the provider gave it.
+// No model call without a permit from the broker, and every call's usage reported as the provider gave it.
 
 /** A sign of life is worth a frame only when it is of a new sort, or after this long. */
 const PROGRESS_MS = 2000;
@@ -17,11 +17,11 @@ export function meterCalls(pi, link) {
     state.status = null;
     // Pi goes on after a report that came in a batch with other calls.
     if (link.finished && !state.compacting) return ctx.abort();
-    const { active, duty } = link;
+    const { active, order } = link;
     const assignment = state.compacting ? null : (active?.assignment ?? null);
     const { refusal } = await link.request({ do: "permit", assignment });
     // A wake that finds the model at work needs no turn of its own.
-    if (!refusal && assignment && link.active && duty?.delivery === active?.delivery) link.active = duty;
+    if (!refusal && assignment && link.active && order?.delivery === active?.delivery) link.active = order;
     // An exception here would be swallowed, and the request sent.
     if (refusal) ctx.abort();
   });
@@ -31,7 +31,7 @@ export function meterCalls(pi, link) {
   pi.on("model_select", ({ model }) => link.switchModel({ provider: model.provider, model: model.id }));
   pi.on("cache_warming_decision", () => ({ action: "stop" }));
 
-  /** @param {any} reported Pi's usage. @param {number} [window] Left out for a call outside the conversation. */
+  /** @param {import("@earendil-works/pi-ai").Usage} reported @param {number} [window] Left out for a call outside the conversation. */
   function spend(reported, window = 0) {
     const count = (/** @type {unknown} */ value) => Math.max(Math.round(Number(value) || 0), 0);
     const tokens = [reported.input, reported.output, reported.cacheRead, reported.cacheWrite].map(count);

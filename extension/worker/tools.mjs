@@ -29,7 +29,8 @@ export function guardTools(pi, link, releaseNotes) {
       executionMode: "sequential",
       // Ahead of Pi's own validation, whose errors do not name the limit.
       prepareArguments: (report) => core.validateReport(kind, wellFormedJson(report)),
-      async execute(_id, /** @type {any} */ report) {
+      async execute(_id, validated) {
+        const report = /** @type {{ summary?: string, verdict?: string, question?: string }} */ (validated);
         const { refusal } = await link.request({
           do: "report",
           assignment: link.active?.assignment,
@@ -55,7 +56,9 @@ export function guardTools(pi, link, releaseNotes) {
   });
 
   pi.on("tool_result", (event) => {
-    const { toolName, input, details } = /** @type {any} */ (event);
+    const { toolName } = event;
+    const { offset } = /** @type {{ offset?: number }} */ (event.input);
+    const details = /** @type {{ fullOutputPath?: string } | undefined} */ (event.details);
     const text = textOf(event);
     let { content } = event;
     if (core.isOversized(toolName, text)) {
@@ -64,7 +67,7 @@ export function guardTools(pi, link, releaseNotes) {
         whole = join(scratch, `output-${randomUUID().slice(0, 8)}.log`);
         writeFileSync(whole, text, { mode: 0o600 });
       }
-      content = [{ type: "text", text: core.cutResult(toolName, text, Math.max(input.offset ?? 1, 1), whole) }];
+      content = [{ type: "text", text: core.cutResult(toolName, text, Math.max(offset ?? 1, 1), whole) }];
     }
     if (link.advice) content = [...content, { type: "text", text: link.advice }];
     link.advice = null;
