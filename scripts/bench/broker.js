@@ -23,7 +23,7 @@ async function connect({ socket, token, role, generation }) {
   /** @type {typeof import("../../npm/index.js")} */
   const { core } = await import(join(stagedPackage, "npm/index.js"));
   const events = new EventEmitter();
-  /** @type {(import("../../extension/worker/link.mjs").Duty & { at: number }) | null} */
+  /** @type {(import("../../extension/worker/link.mjs").WorkOrder & { at: number }) | null} */
   let duty = null;
   let seq = 0;
   const greeting = { holding: null, model: { provider: PROVIDER, model: "peer" }, model_usable: true };

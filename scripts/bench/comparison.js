@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { PROVIDER, say } from "../lib/model.js";
-import { inPlace } from "../lib/place.js";
+import { inPlace, until } from "../lib/place.js";
 import { run, stagedExecutable } from "../lib/tools.js";
 import { ratio, spread, sum, table, timeInTurn } from "./figures.js";
 import { named, processesOf } from "./processes.js";
@@ -17,6 +17,7 @@ const ROUNDS = 4;
 /** @type {[key: string, title: string, unit: string, target?: number][]} */
 const FIGURES = [
   ["start", "`start` to the first model request", "ms", 0.6],
+  ["firstStart", "… with an empty `TMPDIR`", "ms", 0.7],
   ["handOff", "A report to the next role's first request", "ms", 0.6],
   ["toReviewer", "… to the reviewer's", "ms"],
   ["toImplementer", "… to the implementer's", "ms"],
@@ -60,6 +61,25 @@ const team = (executable) =>
     };
   });
 
+/**
+ * Pi keeps translated extensions and compiled code under TMPDIR. Gives the time to the first request without them.
+ * @param {(place: import("../lib/place.js").Place) => Promise<unknown>} start
+ * @returns {Promise<Samples>}
+ */
+const firstStart = (start) =>
+  inPlace({ ...scenario.script(1), bare: [say("Done.")] }, async (place) => {
+    await place.repository(scenario.FILES);
+    place.env.TMPDIR = mkdtempSync(join(place.root, "tmp-"));
+    const begun = performance.now();
+    await start(place);
+    const first = await until("the first request", () => place.model.requests[0]);
+    return { firstStart: [first.at - begun] };
+  });
+
+/** @param {import("../lib/place.js").Place} place */
+const startBare = (place) =>
+  place.exec("tmux", ["new-session", "-d", "pi", "--provider", PROVIDER, "--model", "bare", scenario.TASK]);
+
 /** One Pi in tmux makes the script's tool calls, without the reports. @returns {Promise<Samples>} */
 function bare() {
   const { implementer, reviewer } = scenario.script(ROUNDS);
@@ -67,7 +87,7 @@ function bare() {
   return inPlace({ bare: [...steps, say("Done.")] }, async (place) => {
     await place.repository(scenario.FILES);
     const begun = performance.now();
-    await place.exec("tmux", ["new-session", "-d", "pi", "--provider", PROVIDER, "--model", "bare", scenario.TASK]);
+    await startBare(place);
     await place.model.request("bare", steps.length + 1);
     return { start: [place.model.requests[0].at - begun], turn: turns(place.model.requests) };
   });
@@ -86,7 +106,13 @@ function installPredecessor() {
 export async function comparison({ repeats, predecessor = installPredecessor() }) {
   const executable = resolve(predecessor, "node_modules/.bin/pi-tmux-agents");
   const version = run(executable, ["--version"], { stdio: "pipe" }).match(/\d[\d.]+/)?.[0];
-  const contenders = [bare, () => team(executable), () => team(stagedExecutable)];
+  const contenders = [
+    async () => ({ ...(await bare()), ...(await firstStart(startBare)) }),
+    ...[executable, stagedExecutable].map((each) => async () => ({
+      ...(await team(each)),
+      ...(await firstStart((place) => scenario.start(place, each))),
+    })),
+  ];
   /** @type {Samples[][]} */
   const results = contenders.map(() => []);
   // The first turn warms Python's, Pi's and the system's caches. Each turn has another contender go first.

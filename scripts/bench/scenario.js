@@ -103,7 +103,8 @@ export const bytes = (requests) => sum(requests.map(({ raw }) => Buffer.byteLeng
 export function repeatedShare(requests) {
   /** @type {Map<string, Buffer>} */
   const latest = new Map();
-  let [repeated, total] = [0, 0];
+  let repeated = 0;
+  let total = 0;
   for (const { model, body } of requests) {
     // A provider caches the tools first and then the messages, whatever their order in the JSON.
     const prompt = Buffer.from(JSON.stringify([body.tools, body.messages]));
