@@ -16,7 +16,7 @@ import {
   told,
   toolResults,
 } from "./support/runs.js";
-import { isAlive, say, stagedPackage } from "./support/world.js";
+import { isAlive, SETSID, say, stagedPackage } from "./support/world.js";
 
 const canonical = (value) =>
   JSON.stringify(value, (_, field) =>
@@ -73,7 +73,7 @@ test("a failed or hanging check goes straight back; a formatter's result is what
     reviewer: [approve()],
   });
   const pidFile = join(world.root, "pid");
-  const check = `if grep -q hang app.txt; then setsid sleep 999 & echo $! > ${pidFile}; sleep 999; fi; ! grep bad app.txt`;
+  const check = `if grep -q hang app.txt; then ${SETSID} sh -c 'echo $$ > ${pidFile}; exec sleep 999'; sleep 999; fi; ! grep bad app.txt`;
   const { approval, broker } = await world.approved(
     "--check",
     check,
@@ -100,7 +100,8 @@ test("a failed or hanging check goes straight back; a formatter's result is what
 test("the reviewer's shell runs tests, cannot write, and sees no token", async (t) => {
   const allowed = [
     "git diff --stat",
-    "/usr/bin/python3 -m pytest -q || pytest -q",
+    // Stands in for pytest, which writes its cache where this variable says.
+    'cache=$(echo "$PYTEST_ADDOPTS" | sed -n "s/.*-o cache_dir=//p") && mkdir "$cache"',
     "cargo test --offline -q",
     "npm test",
     "touch $TMPDIR/x build/x",
@@ -121,7 +122,6 @@ test("the reviewer's shell runs tests, cannot write, and sees no token", async (
     "app.txt": "one\n",
     ".gitignore": "build/\n",
     "build/old": "",
-    "test_app.py": "def test_app():\n    assert open('app.txt').read() == 'two\\n'\n",
     "package.json": '{"scripts":{"test":"grep two app.txt"}}',
     "Cargo.toml": '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n',
     "Cargo.lock":

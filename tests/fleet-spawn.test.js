@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { liveProcesses } from "../scripts/lib/processes.js";
 import { assertRefused, createFleet, SESSION, sealed, sha256, toolsOf } from "./support/fleet.js";
 import { call, held, httpError, say, until } from "./support/world.js";
 
@@ -61,7 +62,7 @@ test("racing spawns admit one clean, read-only TUI, which has the caller's key a
   assert.ok(said.includes(folder) && said.includes(`${runId}:ak-${id}:owl`) && /denied|not permitted/.test(said), said);
   assert.equal(world.git("status", "--porcelain"), "");
   assert.equal(spawnSync("grep", ["-r", "fresh-secret", world.home]).status, 1);
-  assert.ok(!execFileSync("ps", ["axww"], { encoding: "utf8" }).includes("fresh-secret"));
+  assert.ok(!liveProcesses().some(({ command }) => command.includes("fresh-secret")));
 
   const final = await finalOf(world, runId);
   assert.deepEqual(

@@ -18,7 +18,8 @@ function commit(world, path, content) {
 }
 
 test("in place: exactly the change is committed, and earlier uncommitted work stays so", async (t) => {
-  const edit = (from, to) => together(bash(`perl -pi -e 's/${from}/${to}/' app.txt`), done({ summary: `Spelt ${to}` }));
+  const edit = (from, to) =>
+    together(bash(`sed -i.bak s/${from}/${to}/ app.txt; rm app.txt.bak`), done({ summary: `Spelt ${to}` }));
   const world = await createRunWorld(
     t,
     { implementer: [edit(9, "nine"), edit("nine", "NINE")], reviewer: [approve(), approve()] },

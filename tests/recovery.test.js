@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { open, workerHello } from "./support/peer.js";
 import { pinned, writeRegistry } from "./support/roles.js";
 import { approve, bash, brokerOf, change, createRunWorld, piOf, reject, TRANSPORTS, told } from "./support/runs.js";
-import { held, isAlive, PROVIDER, report, until } from "./support/world.js";
+import { held, isAlive, PROVIDER, report, SETSID, until } from "./support/world.js";
 
 const never = () => held(approve());
 async function killBroker(world) {
@@ -127,7 +127,9 @@ test("respawns are bounded; a closed or shrunken pane can be restarted; a review
 
 test("Ctrl-C leaves a resumable run, and stop leaves nothing of the run's and all else", async (t) => {
   const stubborn = (name) =>
-    bash(`(env -i setsid sh -c 'trap "" TERM HUP; echo $$ > ../${name}; while :; do sleep 1; done' >/dev/null 2>&1 &)`);
+    bash(
+      `(env -i ${SETSID} sh -c 'trap "" TERM HUP; echo $$ > ../${name}; while :; do sleep 1; done' >/dev/null 2>&1 &)`,
+    );
   const world = await createRunWorld(t, {
     implementer: [stubborn("first"), never(), stubborn("second"), never()],
     reviewer: [],

@@ -36,9 +36,7 @@ jobs:
         run: .ci/run
       - if: runner.os == 'macOS'
         run: |
-          brew install tmux ripgrep fd
-          # The tests give Python an empty home, so pytest cannot be in the user's.
-          sudo /usr/bin/python3 -m pip install pytest
+          brew install tmux
           npm test
 
   pack:

@@ -1,19 +1,13 @@
 // A run's processes, and what they use.
 import assert from "node:assert/strict";
+import { liveProcesses } from "../lib/processes.js";
 
-/** @typedef {{ pid: number, parent: number, mebibytes: number, command: string }} Process */
+/** @typedef {import("../lib/processes.js").Process} Process */
 
 /** The processes in a place's tmux panes, and all below them. @param {import("../lib/place.js").Place} place */
 export async function processesOf(place) {
   const panes = await place.exec("tmux", ["list-panes", "-a", "-F", "#{pane_pid}"]);
-  const listing = await place.exec("ps", ["-Aww", "-o", "pid=,ppid=,rss=,command="]);
-  /** @type {Process[]} */
-  const all = [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) (.*)$/gm)].map(([, pid, parent, kibibytes, command]) => ({
-    pid: Number(pid),
-    parent: Number(parent),
-    mebibytes: Number(kibibytes) / 1024,
-    command,
-  }));
+  const all = liveProcesses();
   const found = all.filter(({ pid }) => panes.split("\n").includes(String(pid)));
   for (const { pid } of found) found.push(...all.filter(({ parent }) => parent === pid));
   return found;

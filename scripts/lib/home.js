@@ -1,8 +1,8 @@
 // A throwaway home whose Pi knows only the scripted model, with a tmux server of its own.
-import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { PROVIDER } from "./model.js";
+import { liveProcesses } from "./processes.js";
 import { stagedExecutable, toolsPath } from "./tools.js";
 
 /**
@@ -34,8 +34,5 @@ export function createHome(modelsFile, defaultModel) {
 
 /** The live processes that were given this home. @param {string} home */
 export function processesIn(home) {
-  const flags = process.platform === "darwin" ? ["-axEww"] : ["axeww"];
-  const listing = execFileSync("ps", [...flags, "-o", "pid=,command="], { encoding: "utf8", maxBuffer: 1 << 28 });
-  const ours = listing.split("\n").filter((line) => `${line} `.includes(` HOME=${home} `));
-  return ours.map((line) => ({ pid: Number.parseInt(line, 10), command: line.trim().replace(/^\d+ /, "") }));
+  return liveProcesses({ withEnvironment: true }).filter(({ command }) => `${command} `.includes(` HOME=${home} `));
 }

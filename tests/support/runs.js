@@ -1,6 +1,6 @@
 // What the tests of runs share: scripted steps, and reading a run and its requests.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { liveProcesses } from "../../scripts/lib/processes.js";
 import { call, createWorld, PROVIDER, report, until } from "./world.js";
 
 export const write = (path, content) => call("write", { path, content });
@@ -75,7 +75,7 @@ export async function assertNothingLeft(world, otherSessions = []) {
 /** The id of a role's Pi: the child of its keeper. */
 export function piOf(world, role) {
   const [keeper] = world.pidsOf(new RegExp(`^\\S+ _run-agent .* ${role} \\d+ `));
-  return Number(execFileSync("pgrep", ["-P", String(keeper)], { encoding: "utf8" }).split("\n")[0]);
+  return Math.min(...liveProcesses().flatMap(({ pid, parent }) => (parent === keeper ? [pid] : [])));
 }
 
 export const brokerOf = (world) => world.pidsOf(/^\S+ _broker /)[0];

@@ -8,6 +8,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as delay } from "node:timers/promises";
 import { createHome, processesIn } from "../../scripts/lib/home.js";
 import { startModel } from "../../scripts/lib/model.js";
+import { liveProcesses } from "../../scripts/lib/processes.js";
 import { stagedExecutable } from "../../scripts/lib/tools.js";
 
 export { call, httpError, PROVIDER, report, say } from "../../scripts/lib/model.js";
@@ -32,9 +33,17 @@ export function held(reply) {
   return Object.assign(() => promise.then(() => reply), { release });
 }
 
-export function isAlive(pid) {
-  const state = spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim();
-  return state !== "" && !state.startsWith("Z");
+export const isAlive = (pid) => liveProcesses().some((each) => each.pid === Number(pid));
+
+/** The start of a shell command that leaves the rest of the command running, in a session of its own. */
+export const SETSID = `"${process.execPath}" "${join(import.meta.dirname, "setsid.js")}"`;
+
+function killIfAlive(pid) {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
 }
 
 /**
@@ -117,7 +126,7 @@ export async function createWorld(t, script, options = {}) {
     spawnSync("tmux", ["kill-server"], { env });
     model.close();
     const ended = await until("processes to end", () => world.processes().length === 0, 10).catch(() => false);
-    if (!ended) for (const { pid } of world.processes()) spawnSync("kill", ["-KILL", String(pid)]);
+    if (!ended) for (const { pid } of world.processes()) killIfAlive(pid);
     if (!process.env.KEEP_WORLD) rmSync(root, { recursive: true, force: true, maxRetries: 5 });
   });
 
