@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { open, workerHello } from "./support/peer.js";
 import { pinned, writeRegistry } from "./support/roles.js";
 import { approve, bash, brokerOf, change, createRunWorld, piOf, reject, TRANSPORTS, told } from "./support/runs.js";
-import { held, isAlive, PROVIDER, report, SETSID, until } from "./support/world.js";
+import { held, isAlive, killIfAlive, PROVIDER, report, SETSID, until } from "./support/world.js";
 
 const never = () => held(approve());
 async function killBroker(world) {
@@ -67,8 +67,7 @@ for (const [transport, flags] of Object.entries(TRANSPORTS)) {
       .processes()
       .map(({ pid }) => pid)
       .concat(["implementer", "reviewer", "custom-security"].map((role) => piOf(world, role)));
-    for (const signal of ["SIGSTOP", "SIGKILL"])
-      await world.spawn("kill", [`-${signal.slice(3)}`, ...everyone.map(String)]).done;
+    for (const signal of ["SIGSTOP", "SIGKILL"]) for (const pid of everyone) killIfAlive(pid, signal);
     await until("everything to be gone", () => !everyone.some(isAlive));
     const { state, next } = await world.workflow();
     assert.deepEqual([state, next], ["interrupted", "pi-tmux-agents resume pi-project-agents --yes"]);

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as delay } from "node:timers/promises";
 import { approve, change, createRunWorld, reject, told } from "./support/runs.js";
-import { until } from "./support/world.js";
+import { killIfAlive, until } from "./support/world.js";
 
 const ROUNDS = 3;
 const KILLS = 3;
@@ -50,10 +50,7 @@ async function soak(seed, tally) {
         const kind = Object.keys(VICTIMS)[random(5)];
         const pids = world.pidsOf(VICTIMS[kind]);
         if (pids.length === 0) continue;
-        await world.spawn("kill", [
-          "-KILL",
-          ...(kind === "everything" ? pids : [pids[random(pids.length)]]).map(String),
-        ]).done;
+        for (const pid of kind === "everything" ? pids : [pids[random(pids.length)]]) killIfAlive(pid);
         kills++;
         tally[kind] = (tally[kind] ?? 0) + 1;
       }

@@ -38,9 +38,9 @@ export const isAlive = (pid) => liveProcesses().some((each) => each.pid === Numb
 /** The start of a shell command that leaves the rest of the command running, in a session of its own. */
 export const SETSID = `"${process.execPath}" "${join(import.meta.dirname, "setsid.js")}"`;
 
-function killIfAlive(pid) {
+export function killIfAlive(pid, signal = "SIGKILL") {
   try {
-    process.kill(pid, "SIGKILL");
+    process.kill(pid, signal);
   } catch (error) {
     if (error.code !== "ESRCH") throw error;
   }

@@ -4,6 +4,7 @@ pub mod broker;
 pub mod client;
 pub mod commands;
 pub mod dashboard;
+pub mod files;
 pub mod fleet;
 pub mod host;
 pub mod keeper;

@@ -50,7 +50,7 @@ pub fn packaged(relative: &str) -> Result<PathBuf> {
 pub fn runtime_dir() -> Result<PathBuf> {
     let uid = nix::unistd::geteuid().as_raw();
     let path = Path::new("/tmp").canonicalize().at("open", "/tmp".as_ref())?.join(format!("{PROGRAM}-{uid}"));
-    crate::store::files::create_private_dir(&path)?;
+    crate::files::create_private_dir(&path)?;
     let metadata = path.symlink_metadata().at("inspect", &path)?;
     if metadata.is_dir() && metadata.uid() == uid && metadata.mode() & 0o077 == 0 {
         return Ok(path);

@@ -5,12 +5,12 @@
 use crate::ids::Digest;
 use crate::limits::{KIB, PATH_CHARS};
 use crate::manifest::Resource;
+use crate::read::{self, Bounded};
 use crate::{Error, Result};
 use nix::errno::Errno;
 use nix::fcntl::{AtFlags, OFlag, openat};
 use nix::sys::stat::{Mode, SFlag, fstatat};
 use std::fs::{File, Metadata};
-use std::io::Read;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
@@ -174,9 +174,9 @@ impl Source<'_> {
         if !before.is_file() {
             return Err(self.irregular());
         }
-        let mut bytes = Vec::new();
-        file.take(self.limit as u64 + 1).read_to_end(&mut bytes).map_err(|cause| self.io(self.path, cause))?;
-        if bytes.len() > self.limit {
+        let Bounded { bytes, over_limit } =
+            read::bounded(file, self.limit).map_err(|cause| self.io(self.path, cause))?;
+        if over_limit {
             return refuse("file_too_large", &format!("is over the limit of {} KiB", self.limit / KIB), "Shorten it.");
         }
         let version =
@@ -189,10 +189,9 @@ impl Source<'_> {
             );
         }
         let sha256 = Digest::of(&bytes);
-        let Some(text) = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) else {
+        let Some(text) = read::plain_text(&bytes).filter(|text| !text.contains('\0')) else {
             return refuse("file_not_utf8", "is not UTF-8 text", "Save it with the encoding UTF-8.");
         };
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         if text.trim().is_empty() {
             return refuse("file_empty", "is empty", "Fill it in, or remove it.");
         }

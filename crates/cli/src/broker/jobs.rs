@@ -1,10 +1,10 @@
 //! The slow work: snapshots, checks and the receipt. Each job runs on its own thread and comes back as an input.
 
 use super::Signal;
+use crate::files;
 use crate::host::snapshot::Checkout;
 use crate::host::{checks, clock, sweep, worktree};
 use crate::store::engine::Engine;
-use crate::store::files;
 use crate::store::run_dir::RunDir;
 use agents_core::Result;
 use agents_core::approval::Receipt;

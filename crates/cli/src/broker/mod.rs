@@ -5,11 +5,11 @@ mod jobs;
 mod launcher;
 mod peers;
 
+use crate::files;
 use crate::host::environment::Environment;
 use crate::host::panes::Session;
 use crate::host::{checks, clock, sweep};
 use crate::store::engine::Engine;
-use crate::store::files;
 use crate::store::run_dir::RunDir;
 use agents_core::error::{ErrorKind, IoContext};
 use agents_core::manifest::Brief;

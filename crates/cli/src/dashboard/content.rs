@@ -1,7 +1,7 @@
 //! What the dashboard has to say at a given width, and how much each part matters.
 
 use crate::present::{progress, text};
-use agents_core::config::quantity::spell_seconds;
+use agents_core::duration::spell_seconds;
 use agents_core::report::Severity;
 use agents_core::roles::{Kind, RoleId};
 use agents_core::text::{one_line, printable};

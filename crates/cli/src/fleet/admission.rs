@@ -2,17 +2,19 @@
 
 use super::child;
 use super::registry::{self, Agent, Registry};
-use crate::host::fleet::origin;
-use crate::host::fleet::repo::Repo;
+use crate::files::read_regular;
+use crate::host::repo::Repo;
+use crate::host::repo::origin;
 use crate::host::sweep;
-use crate::store::fleet::records::Records;
-use crate::store::fleet::{ledger, read_bounded};
+use crate::store::ledger;
+use crate::store::records::Records;
 use agents_core::fleet::gates::{DISPATCH_MARKER, LAUNCH_MARKER, reason};
 use agents_core::fleet::limits::{MANIFEST_BYTES, PROMPT_BYTES};
 use agents_core::fleet::manifest::{self, AgentManifest};
 use agents_core::fleet::records::{Origin, Pinned};
-use agents_core::fleet::{Blob, Committed, plain_text};
+use agents_core::fleet::{Blob, Committed};
 use agents_core::ids::Digest;
+use agents_core::read::plain_text;
 use agents_core::{Error, Result};
 use std::path::Path;
 
@@ -69,7 +71,7 @@ pub fn pin(agent: &Agent) -> Result<(Pinned, Repo)> {
     }
     let persona_file = &agent.manifest.system_prompt_file;
     let (persona_blob_oid, persona) =
-        agreed(persona_file, PROMPT_BYTES, read_bounded(&agent.path.join(persona_file), 2 * PROMPT_BYTES))?;
+        agreed(persona_file, PROMPT_BYTES, read_regular(&agent.path.join(persona_file), 2 * PROMPT_BYTES))?;
     let pinned = Pinned {
         manifest: agent.manifest.clone(),
         revision: repo.revision.clone(),

@@ -4,7 +4,7 @@ use super::discovery::{self, Roots};
 use super::registry::{self, Agent, Registry};
 use super::tasks::Authority;
 use super::{now, resolve};
-use crate::host::fleet::repo;
+use crate::host::repo;
 use agents_core::error::IoContext;
 use agents_core::fleet::manifest::AgentName;
 use agents_core::fleet::persona;
@@ -26,7 +26,7 @@ pub fn create(scaffold: Scaffold, parent: Option<&Path>) -> Result<(PathBuf, Str
     if let Ok(namesake) = Registry::load().and_then(|registry| registry.find(name.as_str())) {
         return Err(taken(&namesake.path));
     }
-    crate::store::files::create_private_dir(path.parent().unwrap_or(&path))?;
+    crate::files::create_private_dir(path.parent().unwrap_or(&path))?;
     match std::fs::create_dir(&path) {
         Err(cause) if cause.kind() == std::io::ErrorKind::AlreadyExists => return Err(taken(&path)),
         made => made.at("create", &path)?,
@@ -74,7 +74,7 @@ pub fn compile(agent: &Agent) -> Result<(PathBuf, bool)> {
     let path = agent.path.join(persona::COMPILED);
     let stale = !agent.text(persona::COMPILED).is_ok_and(|prompt| persona::is_current(&prompt, &manifest, &bodies));
     if stale {
-        crate::store::files::replace(&path, persona::compile(&manifest, &bodies))?;
+        crate::files::replace(&path, persona::compile(&manifest, &bodies))?;
     }
     Ok((path, stale))
 }

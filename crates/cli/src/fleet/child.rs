@@ -2,12 +2,12 @@
 
 use super::discovery;
 use super::resolve::Resolved;
+use crate::files;
 use crate::host::environment::Environment;
-use crate::host::fleet::interrupt;
+use crate::host::signals::{self, Watch};
 use crate::host::{handover, pi, process, sandbox, sweep};
-use crate::store::files;
-use crate::store::fleet::mailbox::Mailbox;
-use crate::store::fleet::records::Records;
+use crate::store::mailbox::Mailbox;
+use crate::store::records::Records;
 use crate::{output, paths};
 use agents_core::error::IoContext;
 use agents_core::fleet::peer::{PeerKind, Route};
@@ -16,11 +16,13 @@ use agents_core::fleet::records::{Equipment, Pinned};
 use agents_core::fleet::{compose, gates};
 use agents_core::ids::Digest;
 use agents_core::policy::sandbox::ShellPolicy;
+use agents_core::roles::Thinking;
 use agents_core::{Error, PROGRAM, Result};
+use nix::sys::signal::{Signal, kill};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 pub const FILE: &str = "child.json";
 const VERSION: u32 = 1;
@@ -66,7 +68,7 @@ pub struct Kit<'a> {
     pub resolved: &'a Resolved,
     pub equipment: Equipment,
     pub system_prompt: String,
-    thinking: &'static str,
+    thinking: Thinking,
 }
 
 impl<'a> Kit<'a> {
@@ -79,24 +81,26 @@ impl<'a> Kit<'a> {
             protection,
         };
         let system_prompt = compose::system_prompt(&agent.persona, manifest);
-        Self { runtime, resolved, equipment, system_prompt, thinking: manifest.thinking.as_str() }
+        Self { runtime, resolved, equipment, system_prompt, thinking: manifest.thinking }
     }
 
-    /// Pi's command line for a child whose folder is `dir`. The persona goes by file: as an argument it could
-    /// be too long, or be read as an option.
-    pub fn argv(&self, dir: &Path, more: &[&str]) -> Vec<String> {
-        let mut argv = vec![text(&self.runtime.pi), "--offline".into(), "--no-approve".into()];
-        argv.extend(pi::NO_DISCOVERY.iter().map(|flag| flag.to_string()));
-        let mut option = |name: &str, value: String| argv.extend([name.into(), value]);
-        self.equipment.model.iter().for_each(|model| option("--model", model.clone()));
-        option("--thinking", self.thinking.into());
-        option("--system-prompt", text(&dir.join(PROMPT)));
-        option("--tools", self.equipment.tools.join(","));
-        self.runtime.bootstrap.iter().for_each(|extension| option("--extension", extension.entry.clone()));
-        self.resolved.extensions.iter().for_each(|extension| option("--extension", text(extension)));
-        self.resolved.skills.iter().for_each(|skill| option("--skill", text(&dir.join("skills").join(&skill.name))));
-        argv.extend(more.iter().map(|word| word.to_string()));
-        argv
+    /// Pi's command line for a child whose folder is `dir`. `conversation` gives its mode, session and first message.
+    pub fn argv(&self, dir: &Path, conversation: pi::Launch) -> Vec<String> {
+        let common = self.runtime.bootstrap.iter().map(|extension| PathBuf::from(&extension.entry));
+        let launch = pi::Launch {
+            offline: true,
+            trust_project: false,
+            discovery: pi::Discovery::Nothing,
+            model: self.equipment.model.clone(),
+            thinking: Some(self.thinking),
+            system_prompt: Some(dir.join(PROMPT)),
+            tools: Some(self.equipment.tools.clone()),
+            extensions: common.chain(self.resolved.extensions.clone()).collect(),
+            skills: self.resolved.skills.iter().map(|skill| dir.join("skills").join(&skill.name)).collect(),
+            ..conversation
+        };
+        let arguments = launch.arguments().into_iter().map(|word| text(word.as_ref()));
+        [text(&self.runtime.pi)].into_iter().chain(arguments).collect()
     }
 
     /// Writes what `argv` names, and the description of the child itself.
@@ -169,24 +173,37 @@ impl Child {
 
     /// What runs in the window: Pi, and then whatever Pi could not do for itself.
     pub fn live_in_window(&self, address: &Path) -> Result<()> {
-        interrupt::catch();
+        let watch = signals::catch();
         process::adopt_orphans();
         let (environment, taken) = handover::take(address)?;
         let pi = process::spawn(&mut self.command(&environment));
         drop(taken);
-        let exit = pi.and_then(|mut pi| interrupt::relay_until_exit(&mut pi).at("wait for", self.argv[0].as_ref()));
+        let exit = pi.and_then(|mut pi| wait_and_relay(&mut pi, &watch).at("wait for", self.argv[0].as_ref()));
         let ending = exit.as_ref().map_or_else(|error| error.message.clone(), |status| format!("Pi ended ({status})."));
         // If the agent has sent its FINAL, this one is dropped.
         let reported = self.report(PeerKind::Final, &format!("FAILED: there is no answer. {ending}"));
         sweep::end_descendants();
         tidy(&self.dir);
-        if !exit.is_ok_and(|status| status.success()) && !interrupt::requested() {
-            interrupt::stop_catching();
+        if !exit.is_ok_and(|status| status.success()) && !watch.interrupted() {
+            drop(watch);
             output::note(&format!("{ending} Press Enter to close this window."));
             let _ = std::io::stdin().read_line(&mut String::new());
         }
         reported
     }
+}
+
+/// Passes on any request to end: a closing window signals only its first process.
+fn wait_and_relay(pi: &mut std::process::Child, so_far: &Watch) -> std::io::Result<ExitStatus> {
+    let pid = process::pid(pi);
+    let end_pi = move || {
+        let _ = kill(pid, Signal::SIGTERM);
+    };
+    let _relay = signals::watch(&signals::ENDING, move |_| end_pi());
+    if so_far.interrupted() {
+        end_pi();
+    }
+    pi.wait()
 }
 
 /// Ends what still works for the child in `dir`, and removes its temporary files.

@@ -3,12 +3,12 @@
 use super::child::{self, Kit, Runtime};
 use super::tasks::{self, Authority};
 use super::{admission, now};
+use crate::files;
 use crate::host::environment::Environment;
-use crate::host::fleet::headless::{self, Finished};
-use crate::host::fleet::interrupt;
-use crate::host::fleet::repo::Repo;
-use crate::store::files;
-use crate::store::fleet::records::Records;
+use crate::host::headless::{self, Finished};
+use crate::host::repo::Repo;
+use crate::host::{pi, signals};
+use crate::store::records::Records;
 use agents_core::fleet::gates::{self, DISPATCH_MARKER, Disposition, Pair, reason};
 use agents_core::fleet::limits::DISPATCH_ATTEMPTS;
 use agents_core::fleet::lint::Recheck;
@@ -66,19 +66,20 @@ pub fn run(request: &Request, timeout: Duration) -> Result<Value> {
         session_file: dir.join("session.jsonl").to_string_lossy().into(),
         timeout_seconds: timeout.as_secs(),
     };
-    let argv = kit.argv(&dir, &["--mode", "json", "--session", &attempt.session_file]);
+    let session_file = Some(attempt.session_file.clone().into());
+    let argv = kit.argv(&dir, pi::Launch { mode: Some("json"), session_file, ..Default::default() });
     gates::check_argv(&argv).map_err(reason("agent_resolution_failed"))?;
     let mut child = kit.child(&records, &dir, &origin.root, argv, (DISPATCH_MARKER, pair.to_string()));
     child.echo = Some((ECHO_ENTRY.into(), json!({"effectCorrelationId": attempt.correlation_id()})));
 
     let _turn = take_turn(&records, &lock_path, &attempt)?;
-    interrupt::catch();
+    let watch = signals::catch();
     let marker = record::stem(&pair, index) + ATTEMPT_SUFFIX;
     kit.stage(&child)
         .and_then(|()| records.publish_new(&marker, &attempt.marker(&now())))
         .map_err(reason("receipt_write_failed"))?;
     let brief = compose::brief(&task, request.objective, compose::DISPATCH_ENDING);
-    let finished = headless::run(&mut child.command(&Environment::current()), &dir, brief, timeout);
+    let finished = headless::run(&mut child.command(&Environment::current()), &dir, brief, timeout, &watch);
     child::tidy(&dir);
     let result = finished
         .map_err(reason("dispatch_failed"))

@@ -1,9 +1,9 @@
 //! What has been recorded of one agent: dispatches, launches with their messages, reservations and releases.
 
 use super::dispatch::ANSWER;
-use crate::store::files;
-use crate::store::fleet::mailbox::Mailbox;
-use crate::store::fleet::records::Records;
+use crate::files;
+use crate::store::mailbox::Mailbox;
+use crate::store::records::Records;
 use agents_core::Result;
 use agents_core::fleet::peer::Route;
 use agents_core::fleet::records::{dispatch, launch};

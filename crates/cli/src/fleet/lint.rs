@@ -2,7 +2,7 @@
 
 use super::discovery::{self, Roots};
 use super::resolve::{self, PROFILES_VARIABLE};
-use crate::host::fleet::repo::{self, Repo};
+use crate::host::repo::{self, Repo};
 use agents_core::fleet::lint::{
     Checkout, Code, Fleet, Policy, ProfileSource, Recheck, Report, Repository, TEMPLATE_FILES, Templates,
 };

@@ -1,7 +1,7 @@
 //! The agents on disk. One that is broken is listed with its cause, and never hides the rest.
 
 use super::discovery::{self, Roots};
-use crate::store::fleet::read_bounded;
+use crate::files::read_regular;
 use agents_core::fleet::limits::{MANIFEST_BYTES, REPOSITORIES};
 use agents_core::fleet::manifest::{self, AgentManifest};
 use agents_core::fleet::roots;
@@ -40,7 +40,7 @@ pub fn fleet_exists() -> bool {
 }
 
 pub fn read_manifest(folder: &Path) -> Result<Vec<u8>> {
-    read_bounded(&folder.join(manifest::FILE), MANIFEST_BYTES)
+    read_regular(&folder.join(manifest::FILE), MANIFEST_BYTES)
 }
 
 impl Registry {

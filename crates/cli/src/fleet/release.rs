@@ -1,9 +1,9 @@
 //! The owner's recorded word that a reserved pair may be launched again.
 
 use super::{admission, now, spawn, user_name};
+use crate::files;
 use crate::host::clock;
-use crate::store::files;
-use crate::store::fleet::records::Records;
+use crate::store::records::Records;
 use agents_core::error::IoContext;
 use agents_core::fleet::gates::Pair;
 use agents_core::fleet::records::launch::{self as record, RELEASE_SUFFIX, RESERVATION_SUFFIX};

@@ -1,14 +1,15 @@
 //! Finds on disk everything that a manifest names: the persona, skills, extensions and activities.
 
 use super::registry::Agent;
+use crate::files::read_regular;
 use crate::paths;
-use crate::store::fleet::read_bounded;
 use agents_core::error::IoContext;
+use agents_core::fleet::compose;
 use agents_core::fleet::gates::reason;
 use agents_core::fleet::limits::{PROFILES_BYTES, PROMPT_BYTES, SKILL_BYTES};
 use agents_core::fleet::profiles::{self, Profiles};
 use agents_core::fleet::roots::Pattern;
-use agents_core::fleet::{compose, plain_text};
+use agents_core::read::plain_text;
 use agents_core::{Error, Result};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -41,12 +42,12 @@ pub fn profiles_path() -> PathBuf {
 
 pub fn read_profiles(path: &Path) -> Result<(Profiles, Vec<u8>)> {
     let hint = format!("Correct {}, or name another profiles file in {PROFILES_VARIABLE}.", path.display());
-    let read = read_bounded(path, PROFILES_BYTES).and_then(|bytes| Ok((Profiles::parse(&bytes)?, bytes)));
+    let read = read_regular(path, PROFILES_BYTES).and_then(|bytes| Ok((Profiles::parse(&bytes)?, bytes)));
     read.map_err(|error| Error::refused("profiles_invalid", error.message, hint))
 }
 
 pub fn read_text(path: &Path, limit: usize) -> Result<String> {
-    plain_text(&read_bounded(path, limit)?).ok_or_else(|| {
+    plain_text(&read_regular(path, limit)?).ok_or_else(|| {
         Error::refused("file_unreadable", format!("{} is not UTF-8 text.", path.display()), "Save it as UTF-8.")
     })
 }

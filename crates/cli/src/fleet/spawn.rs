@@ -5,13 +5,13 @@ use super::dispatch::Request;
 use super::registry::Agent;
 use super::resolve::Resolved;
 use super::{admission, now, tasks};
-use crate::host::fleet::interrupt;
-use crate::host::fleet::repo::Repo;
-use crate::host::fleet::terminal::{self, Window};
-use crate::host::{clock, git};
-use crate::store::files;
-use crate::store::fleet::mailbox::Mailbox;
-use crate::store::fleet::records::Records;
+use crate::files;
+use crate::host::repo::Repo;
+use crate::host::signals::{self, Watch};
+use crate::host::terminal::{self, Window};
+use crate::host::{clock, git, pi};
+use crate::store::mailbox::Mailbox;
+use crate::store::records::Records;
 use agents_core::fleet::gates::{self, Disposition, LAUNCH_MARKER, Pair, reason};
 use agents_core::fleet::lint::Recheck;
 use agents_core::fleet::peer::{self, ReportBack, Route, RunId};
@@ -36,11 +36,11 @@ pub struct Placement<'a> {
 
 /// Gives the admitted launch. Nothing here ever tries twice.
 pub fn run(request: &Request, placement: &Placement) -> Result<Value> {
-    interrupt::catch();
+    let watch = signals::catch();
     gates::check_agent_name(request.agent)?;
     let task_id = task::parse_id(request.task)?;
     gates::check_launch_objective(request.objective)?;
-    check_not_cancelled()?;
+    check_not_cancelled(&watch)?;
     let parent = peer::target(placement.report_back, placement.parent_peer_target)?;
     admission::refuse_recursion("recursive_launch")?;
     terminal::check_available(placement.terminal)?;
@@ -59,7 +59,9 @@ pub fn run(request: &Request, placement: &Placement) -> Result<Value> {
     let run_id = RunId::new(clock::now(), &crate::host::random_id());
     let (kit, dir) = (Kit::new(&runtime, &pinned, &resolved, request.model), records.path(run_id.as_str()));
     let brief = compose::brief(&task, request.objective, compose::launch_ending(placement.report_back));
-    let argv = kit.argv(&dir, &["--session-dir", &dir.to_string_lossy(), "--", &brief]);
+    let conversation =
+        pi::Launch { session_dir: Some(dir.clone()), first_message: Some(brief.clone()), ..Default::default() };
+    let argv = kit.argv(&dir, conversation);
     gates::check_argv(&argv)?;
     let launch = Launch {
         pair: &pair,
@@ -84,12 +86,13 @@ pub fn run(request: &Request, placement: &Placement) -> Result<Value> {
             (Route { run_id: run_id.clone(), parent_peer_target, pair: pair.clone() }, Mailbox::of(&records).0.0)
         });
 
-    check_not_cancelled()?;
+    check_not_cancelled(&watch)?;
     let _launching = reserve(&records, &launch)?;
     let reserved = || {
         kit.stage(&child).map_err(reason("reservation_failed"))?;
         let look = || stability(&launch, &agent, &agent_repo, &resolved, &runtime);
         recheck(&launch, look)?;
+        check_not_cancelled(&watch)?;
         let (title, program) = (launch.title(), vec![executable.into(), WINDOW_COMMAND.into(), dir.clone().into()]);
         let session = format!("{title}-{}", run_id.suffix());
         let transport =
@@ -101,8 +104,8 @@ pub fn run(request: &Request, placement: &Placement) -> Result<Value> {
     })
 }
 
-fn check_not_cancelled() -> Result<()> {
-    if interrupt::requested() {
+fn check_not_cancelled(watch: &Watch) -> Result<()> {
+    if watch.interrupted() {
         return Err(Error::refused("cancelled", "The launch was cancelled.", "No window was opened."));
     }
     Ok(())
@@ -176,7 +179,7 @@ fn recheck(launch: &Launch, look: impl Fn() -> Stability) -> Result<()> {
             "No window was opened.",
         ));
     }
-    check_not_cancelled()
+    Ok(())
 }
 
 fn conclude(records: &Records, launch: &Launch, transport: &Transport, stability: Stability) -> Result<Value> {

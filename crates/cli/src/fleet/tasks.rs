@@ -1,7 +1,7 @@
 //! The authority on tasks: the built-in ledger, or `ak`.
 
-use crate::host::fleet::ak;
-use crate::store::fleet::ledger::Ledger;
+use crate::host::ak;
+use crate::store::ledger::Ledger;
 use agents_core::fleet::gates::reason;
 use agents_core::fleet::records::dispatch::CHECK_TYPE;
 use agents_core::fleet::task::Task;

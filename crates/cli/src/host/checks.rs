@@ -50,7 +50,7 @@ pub fn run_in_foreground(
 ) -> Result<(CheckResult, String)> {
     let running = Arc::new(AtomicBool::new(true));
     let (watched, marked) = (running.clone(), owner.to_owned());
-    signals::watch(&signals::ENDING, move |_| {
+    let _watch = signals::watch(&signals::ENDING, move |_| {
         if watched.swap(false, Ordering::SeqCst) {
             sweep::end_marked(&marked, Some(PART));
         }

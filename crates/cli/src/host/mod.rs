@@ -1,19 +1,22 @@
 //! Other programs and the machine. Programs start by argv, never through a shell or typed keys.
 
+pub mod ak;
 pub mod checks;
 pub mod clock;
 pub mod environment;
-pub mod fleet;
 pub mod git;
 pub mod handover;
+pub mod headless;
 pub mod models;
 pub mod panes;
 pub mod pi;
 pub mod process;
+pub mod repo;
 pub mod sandbox;
 pub mod signals;
 pub mod snapshot;
 pub mod sweep;
+pub mod terminal;
 pub mod tmux;
 pub mod worktree;
 

@@ -69,11 +69,6 @@ impl Catalog {
     }
 }
 
-/// Lets Pi load the project's `.pi` resources, or not, without asking.
-pub fn trust_flag(trusted: bool) -> &'static str {
-    if trusted { "--approve" } else { "--no-approve" }
-}
-
 /// One of Pi's own JSON files; null if it is absent.
 fn pi_file(name: &str) -> Result<Value> {
     let path = paths::agent_dir().join(name);

@@ -1,6 +1,8 @@
-//! The user's `pi`.
+//! The user's `pi`: the one place that spells its command line.
 
-use agents_core::roles::{Model, Thinking};
+use agents_core::roles::Thinking;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::process::Command;
 
 /// What the launcher alone may set, or what belongs to the Pi or the pane that called us.
@@ -14,7 +16,7 @@ pub const TERMINAL_VARIABLES: &[&str] =
 pub const NO_DISCOVERY: &[&str] =
     &["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-mcp", "--extension", "builtin:llama.cpp"];
 
-pub fn is_ambient(name: &std::ffi::OsStr) -> bool {
+pub fn is_ambient(name: &OsStr) -> bool {
     AMBIENT_PREFIXES.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
 }
 
@@ -26,7 +28,87 @@ pub fn command() -> Command {
     pi
 }
 
-pub fn model_arguments(model: Option<&Model>, thinking: Thinking) -> Vec<&str> {
-    let chosen = model.into_iter().flat_map(|model| ["--provider", &model.provider, "--model", &model.model]);
-    chosen.chain(["--thinking", thinking.as_str()]).collect()
+/// Lets Pi load the project's `.pi` resources, or not, without asking.
+pub fn trust_flag(trusted: bool) -> &'static str {
+    if trusted { "--approve" } else { "--no-approve" }
+}
+
+/// Which of the user's and the project's resources Pi may find by itself.
+#[derive(Clone, Copy, Default)]
+pub enum Discovery {
+    /// See [`NO_DISCOVERY`].
+    #[default]
+    Nothing,
+    NoSkills,
+    NoSkillsOrMcp,
+    NoExtensionsOrContextFiles,
+}
+
+/// How to start a worker's, a standing agent's or the controller's Pi. The default trusts and offers nothing.
+#[derive(Default)]
+pub struct Launch {
+    pub offline: bool,
+    pub trust_project: bool,
+    pub discovery: Discovery,
+    pub provider: Option<String>,
+    /// An id, or `PROVIDER/ID`.
+    pub model: Option<String>,
+    pub thinking: Option<Thinking>,
+    /// It goes by file: as an argument a prompt could be too long, or be read as an option.
+    pub system_prompt: Option<PathBuf>,
+    pub appended_prompt: Option<&'static str>,
+    /// `None` leaves only the tools that extensions bring.
+    pub tools: Option<Vec<&'static str>>,
+    pub extensions: Vec<PathBuf>,
+    pub skills: Vec<PathBuf>,
+    /// `rpc` or `json`; the terminal interface otherwise.
+    pub mode: Option<&'static str>,
+    pub name: Option<String>,
+    pub session_file: Option<PathBuf>,
+    pub session_dir: Option<PathBuf>,
+    pub session_id: Option<&'static str>,
+    pub first_message: Option<String>,
+}
+
+impl Launch {
+    pub fn arguments(&self) -> Vec<OsString> {
+        let mut switches = Vec::from_iter(self.offline.then_some("--offline"));
+        switches.push(trust_flag(self.trust_project));
+        switches.extend(match self.discovery {
+            Discovery::Nothing => NO_DISCOVERY,
+            Discovery::NoSkills => &["--no-skills"],
+            Discovery::NoSkillsOrMcp => &["--no-skills", "--no-mcp"],
+            Discovery::NoExtensionsOrContextFiles => &["--no-extensions", "--no-context-files"],
+        });
+        switches.extend(self.tools.is_none().then_some("--no-builtin-tools"));
+        [
+            switches.into_iter().map(OsString::from).collect(),
+            option("--provider", &self.provider),
+            option("--model", &self.model),
+            option("--thinking", self.thinking.map(Thinking::as_str)),
+            option("--system-prompt", &self.system_prompt),
+            option("--append-system-prompt", self.appended_prompt),
+            option("--tools", self.tools.as_ref().map(|tools| tools.join(","))),
+            option("--extension", &self.extensions),
+            option("--skill", &self.skills),
+            option("--mode", self.mode),
+            option("--name", &self.name),
+            option("--session", &self.session_file),
+            option("--session-dir", &self.session_dir),
+            option("--session-id", self.session_id),
+            option("--", &self.first_message),
+        ]
+        .concat()
+    }
+
+    pub fn command(&self) -> Command {
+        let mut pi = command();
+        pi.args(self.arguments());
+        pi
+    }
+}
+
+/// `name` before each of `values`.
+fn option(name: &str, values: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<OsString> {
+    values.into_iter().flat_map(|value| [name.into(), value.as_ref().into()]).collect()
 }

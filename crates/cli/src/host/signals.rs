@@ -1,23 +1,106 @@
-//! Signals as ordinary messages.
+//! Signals as ordinary messages, for as long as somebody watches.
 
 use nix::sys::signal::Signal;
-use tokio::signal::unix::{SignalKind, signal};
+use signal_hook::iterator::{Handle, Signals};
+use signal_hook::{SigId, flag, low_level};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock, Mutex};
 
 pub const ENDING: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
+const CATCHABLE: &str = "these signals can be caught";
 
-/// From now on these signals call `deliver` instead of ending the process. Children are not affected.
-pub fn watch(signals: &[Signal], deliver: impl Fn(Signal) + Clone + Send + 'static) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().expect("a runtime can be built");
-    let entered = runtime.enter();
-    for &wanted in signals {
-        let mut arrivals = signal(SignalKind::from_raw(wanted as i32)).expect("these signals can be caught");
-        let deliver = deliver.clone();
-        runtime.spawn(async move {
-            while arrivals.recv().await.is_some() {
-                deliver(wanted);
-            }
-        });
+static WATCHES: Mutex<usize> = Mutex::new(0);
+/// A handler cannot be taken back, so while this is true ours does what the system would have done.
+static UNWATCHED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let unwatched = Arc::new(AtomicBool::new(true));
+    for signal in ENDING {
+        flag::register_conditional_default(signal as i32, unwatched.clone()).expect(CATCHABLE);
     }
-    drop(entered);
-    std::thread::spawn(move || runtime.block_on(std::future::pending::<()>()));
+    unwatched
+});
+
+/// While any of these exists, the [`ENDING`] signals do not end the process. Children are not affected.
+#[must_use = "dropping it stops the watching"]
+pub struct Watch {
+    interrupted: Arc<AtomicBool>,
+    hooks: Vec<SigId>,
+    delivery: Option<Handle>,
+}
+
+/// For a caller that asks [`Watch::interrupted`] between its steps.
+pub fn catch() -> Watch {
+    let interrupted = Arc::<AtomicBool>::default();
+    let hooks = ENDING.map(|signal| flag::register(signal as i32, interrupted.clone()).expect(CATCHABLE)).into();
+    count_watches(1);
+    Watch { interrupted, hooks, delivery: None }
+}
+
+/// Like [`catch`], and each of `signals` calls `deliver` on a thread of its own.
+pub fn watch(signals: &[Signal], deliver: impl Fn(Signal) + Send + 'static) -> Watch {
+    let mut arrivals = Signals::new(signals.iter().map(|signal| *signal as i32)).expect(CATCHABLE);
+    let mut watch = catch();
+    watch.delivery = Some(arrivals.handle());
+    std::thread::spawn(move || arrivals.forever().flat_map(Signal::try_from).for_each(deliver));
+    watch
+}
+
+impl Watch {
+    /// Whether an [`ENDING`] signal has come since this began.
+    pub fn interrupted(&self) -> bool {
+        self.interrupted.load(SeqCst)
+    }
+
+    /// For a process that must get to say its last words, however many signals come.
+    pub fn until_exit(self) {
+        std::mem::forget(self);
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        count_watches(-1);
+        for hook in &self.hooks {
+            low_level::unregister(*hook);
+        }
+        if let Some(delivery) = &self.delivery {
+            delivery.close();
+        }
+    }
+}
+
+fn count_watches(change: isize) {
+    let mut watches = WATCHES.lock().expect("counting does not panic");
+    *watches = watches.saturating_add_signed(change);
+    UNWATCHED.store(*watches == 0, SeqCst);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use nix::sys::signal::raise;
+    use std::os::unix::process::ExitStatusExt;
+
+    #[test]
+    fn a_signal_ends_the_process_only_once_the_last_watch_is_gone() {
+        const IN_CHILD: &str = "SIGNALS_TEST_CHILD";
+        if std::env::var_os(IN_CHILD).is_none() {
+            let mut this_test = std::process::Command::new(std::env::current_exe().unwrap());
+            let child = this_test.arg("once_the_last_watch_is_gone").env(IN_CHILD, "1").output().unwrap();
+            assert_eq!(child.status.signal(), Some(Signal::SIGTERM as i32), "{child:?}");
+            return;
+        }
+        let (sender, delivered) = std::sync::mpsc::channel();
+        let outer = catch();
+        drop(catch());
+        assert!(!outer.interrupted());
+        raise(Signal::SIGINT).unwrap();
+        let inner = watch(&ENDING, move |signal| sender.send(signal).unwrap());
+        assert!(outer.interrupted() && !inner.interrupted());
+        drop(outer);
+        raise(Signal::SIGHUP).unwrap();
+        assert_eq!(delivered.recv(), Ok(Signal::SIGHUP));
+        assert!(inner.interrupted());
+        drop(inner);
+        raise(Signal::SIGTERM).unwrap();
+    }
 }

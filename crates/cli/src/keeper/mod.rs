@@ -87,11 +87,12 @@ impl Keeper {
     ) -> Result<Option<(Exit, Error)>> {
         let mut command = pi_command::prepare(self, model.as_ref(), thinking)?;
         if self.manifest.plan.transport == Transport::Rpc {
-            command.args(["--mode", "rpc"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+            command.stdin(Stdio::piped()).stdout(Stdio::piped());
         }
         let (events, inbox) = mpsc::channel();
         let signalled = events.clone();
-        signals::watch(&signals::ENDING, move |signal| drop(signalled.send(KeeperEvent::Signalled(signal))));
+        signals::watch(&signals::ENDING, move |signal| drop(signalled.send(KeeperEvent::Signalled(signal))))
+            .until_exit();
         let mut pi = process::spawn(command.stderr(Stdio::piped()))?;
         let stderr = pi.stderr.take().map(|pipe| Capture::start(pipe, STDERR_BYTES));
         if let Some((input, output)) = pi.stdin.take().zip(pi.stdout.take()) {

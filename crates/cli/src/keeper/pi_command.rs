@@ -1,16 +1,17 @@
 //! A worker's Pi command line, and the private files that it names.
 
 use super::Keeper;
-use crate::host::{pi, sweep};
-use crate::store::files;
+use crate::files;
+use crate::host::pi::{Discovery, Launch};
+use crate::host::sweep;
 use crate::{paths, plan};
 use agents_core::error::IoContext;
-use agents_core::manifest::{ContextMode, Flow};
+use agents_core::manifest::{ContextMode, Flow, Transport};
 use agents_core::policy::sandbox::ShellPolicy;
 use agents_core::policy::tools;
-use agents_core::roles::{Kind, Model, Thinking};
+use agents_core::roles::{Kind, Model, RoleId, Thinking};
 use agents_core::wire::{Greeting, Peer};
-use agents_core::{Result, prompt};
+use agents_core::{Result, prompt, receipt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -22,29 +23,39 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
     let system_prompt = home.join("system-prompt.md");
     files::write_scratch(&system_prompt, prompt::system(role, plan.kind(role), verified.prompt.as_deref()))?;
 
-    let mut command = pi::command();
+    let mut skills = Vec::new();
+    for (slot, skill) in verified.skills.iter().enumerate() {
+        let copy = home.join(format!("skills/skill-{slot}/SKILL.md"));
+        files::write_scratch(&copy, prompt::skill(slot, skill))?;
+        skills.push(copy);
+    }
+    // Without our extension, no role has a tool that writes.
+    let tools = tools::fixed_set(role, Some(plan.kind(role)));
+    let discovery = match tools {
+        _ if role.is_custom() => Discovery::Nothing,
+        Some(_) => Discovery::NoSkillsOrMcp,
+        None => Discovery::NoSkills,
+    };
+    let sessions = home.join("sessions");
+    let launch = Launch {
+        trust_project: plan.trust_project,
+        discovery,
+        provider: model.map(|model| model.provider.clone()),
+        model: model.map(|model| model.model.clone()),
+        thinking: Some(thinking),
+        system_prompt: Some(system_prompt),
+        tools: tools.map(Vec::from),
+        extensions: vec![paths::packaged("extension/worker/index.js")?],
+        skills,
+        mode: (plan.transport == Transport::Rpc).then_some("rpc"),
+        name: Some(role.to_string()),
+        session_file: Some(conversation(&sessions)?),
+        session_dir: Some(sessions),
+        ..Launch::default()
+    };
+    let mut command = launch.command();
     command.current_dir(&manifest.workspace.directory).env("PI_TMUX_AGENTS_BOOTSTRAP", bootstrap(keeper)?);
     sweep::mark(&mut command, &dir.path, role.as_str());
-    command.args(pi::model_arguments(model, thinking));
-    command.args(["--name", role.as_str(), if plan.trust_project { "--approve" } else { "--no-approve" }]);
-    command
-        .arg("--system-prompt")
-        .arg(system_prompt)
-        .arg("--extension")
-        .arg(paths::packaged("extension/worker/index.js")?);
-    let sessions = home.join("sessions");
-    command.arg("--session").arg(conversation(&sessions)?).arg("--session-dir").arg(sessions);
-    command.args(if role.is_custom() { pi::NO_DISCOVERY } else { &["--no-skills"] });
-    // Without our extension, no role has a tool that writes.
-    match tools::fixed_set(role, Some(plan.kind(role))) {
-        Some(fixed) => command.args(["--no-mcp", "--tools", &fixed.join(",")]),
-        None => command.arg("--no-builtin-tools"),
-    };
-    for (slot, skill) in verified.skills.iter().enumerate() {
-        let snapshot = home.join(format!("skills/skill-{slot}/SKILL.md"));
-        files::write_scratch(&snapshot, prompt::skill(slot, skill))?;
-        command.arg("--skill").arg(snapshot);
-    }
     Ok(command)
 }
 
@@ -61,7 +72,20 @@ fn conversation(sessions: &Path) -> Result<PathBuf> {
     files::open_private(&path).map(|_| path)
 }
 
-/// What binds the extension to its role. The extension removes the file before any tool can run.
+/// What binds the extension to its role.
+#[derive(serde::Serialize)]
+struct Bootstrap<'a> {
+    socket: PathBuf,
+    token: String,
+    role: &'a RoleId,
+    kind: Kind,
+    generation: u32,
+    retain: bool,
+    shell: Option<ShellPolicy>,
+    scratch: PathBuf,
+}
+
+/// The extension removes the file before any tool can run.
 fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper) -> Result<PathBuf> {
     let (plan, home) = (&manifest.plan, dir.role(role));
     let (tmp, cache) = (dir.runtime()?.join(role.as_str()), home.join("cache"));
@@ -80,16 +104,16 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper) -> Result<Path
     });
     let plans_first = role.is_implementer() && plan.implementation_flow == Flow::Phased;
     let peer = Peer::Worker { role: role.clone(), generation: *generation, greeting: Greeting::default() };
-    let bootstrap = serde_json::json!({
-        "socket": dir.socket()?,
-        "token": peer.token(&dir.control_token()?),
-        "role": role,
-        "kind": if plans_first { Kind::Plan } else { plan.kind(role) },
-        "generation": generation,
-        "retain": plan.roles[role].context == Some(ContextMode::Retain),
-        "shell": shell,
-        "scratch": tmp,
-    });
+    let bootstrap = Bootstrap {
+        socket: dir.socket()?,
+        token: peer.token(&dir.control_token()?).to_string(),
+        role,
+        kind: if plans_first { Kind::Plan } else { plan.kind(role) },
+        generation: *generation,
+        retain: plan.roles[role].context == Some(ContextMode::Retain),
+        shell,
+        scratch: tmp,
+    };
     let path = home.join("bootstrap.json");
-    files::write_scratch(&path, bootstrap.to_string()).map(|()| path)
+    files::write_scratch(&path, receipt::canonical(&bootstrap)).map(|()| path)
 }

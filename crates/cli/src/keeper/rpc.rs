@@ -1,27 +1,34 @@
 //! The client that a Pi in RPC mode needs: it drains its events, declines its dialogs, and in a pane
 //! shows its work as plain lines and passes on what is typed.
 
+use agents_core::receipt::canonical;
 use agents_core::roles::RoleId;
 use agents_core::text::{clip, one_line, printable};
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdin, ChildStdout};
 use std::sync::mpsc;
 
 const LINE_BYTES: usize = 200;
 
+/// What we say to Pi.
+#[derive(serde::Serialize)]
+#[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
+enum RpcCommand {
+    Prompt { message: String, streaming_behavior: &'static str },
+    ExtensionUiResponse { id: Value, cancelled: bool },
+}
+
 /// `pane` is the role to show, if there is a terminal to show it on.
 pub fn follow_events(mut input: ChildStdin, output: ChildStdout, pane: Option<RoleId>) {
-    let (commands, queue) = mpsc::channel::<Value>();
-    std::thread::spawn(move || queue.iter().try_for_each(|command| writeln!(input, "{command}")));
+    let (commands, queue) = mpsc::channel::<RpcCommand>();
+    std::thread::spawn(move || queue.iter().try_for_each(|command| writeln!(input, "{}", canonical(&command))));
     if let Some(role) = &pane {
         show(&format!("{role} (RPC). A line typed here is a message to it."));
         let commands = commands.clone();
         std::thread::spawn(move || {
             let mut typed = std::io::stdin().lines().map_while(Result::ok).filter(|line| !line.trim().is_empty());
-            typed.try_for_each(|line| {
-                commands.send(json!({"type": "prompt", "message": line, "streamingBehavior": "steer"}))
-            })
+            typed.try_for_each(|line| commands.send(RpcCommand::Prompt { message: line, streaming_behavior: "steer" }))
         });
     }
     std::thread::spawn(move || {
@@ -29,7 +36,7 @@ pub fn follow_events(mut input: ChildStdin, output: ChildStdout, pane: Option<Ro
             let Ok(event) = serde_json::from_slice::<Value>(&line) else { continue };
             let asks = ["select", "confirm", "input", "editor"].iter().any(|method| event["method"] == *method);
             if event["type"] == "extension_ui_request" && asks {
-                let _ = commands.send(json!({"type": "extension_ui_response", "id": event["id"], "cancelled": true}));
+                let _ = commands.send(RpcCommand::ExtensionUiResponse { id: event["id"].clone(), cancelled: true });
             }
             if let Some(text) = pane.as_ref().and_then(|_| describe(&event)).filter(|text| !text.is_empty()) {
                 show(&text);

@@ -1,10 +1,11 @@
 //! Makes a new run: its name, its place to work, and its directory.
 
+use crate::files;
 use crate::host::tmux::Tmux;
 use crate::host::{self, checks, clock, git, worktree};
+use crate::store::catalog;
 use crate::store::database::Database;
 use crate::store::run_dir::{Lock, RunDir};
-use crate::store::{catalog, files};
 use crate::{output, paths};
 use agents_core::ids::SessionName;
 use agents_core::limits::CHECK_OUTPUT_BYTES;

@@ -1,7 +1,7 @@
 //! The texts that a run starts from, each given on the command line or in a file.
 
 use super::args::StartArgs;
-use crate::store::files::read_user_text;
+use crate::files::read_user_text;
 use agents_core::limits::{CONTEXT_CAPSULE_BYTES, ROLE_TASK_BYTES, TASK_BYTES};
 use agents_core::manifest::{Brief, Plan};
 use agents_core::roles::Contract;

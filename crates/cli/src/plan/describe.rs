@@ -3,8 +3,8 @@
 use super::{Location, Origins, Planned, StartArgs};
 use crate::output::table;
 use agents_core::budget::{Allowance, BudgetPolicy, Enforcement, Level};
-use agents_core::config::quantity::spell_seconds;
 use agents_core::config::team::{Choice, Origin};
+use agents_core::duration::spell_seconds;
 use agents_core::manifest::{Flow, Plan, RoleSpec};
 use agents_core::roles::RoleId;
 use agents_core::text::{clip, printable};

@@ -1,7 +1,8 @@
 //! Checks that what a plan pinned is still there: its roles' files, and their models.
 
-use crate::host::models::{Catalog, trust_flag};
+use crate::host::models::Catalog;
 use crate::host::pi;
+use crate::host::pi::trust_flag;
 use crate::paths;
 use agents_core::config::registry::{Registry, Verified, is_markdown};
 use agents_core::limits::WORKER_SKILL_BYTES;

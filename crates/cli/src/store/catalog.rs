@@ -1,8 +1,8 @@
 //! All retained runs: finding one, and the rules that hold between them.
 
 use super::database::Database;
-use super::files;
 use super::run_dir::RunDir;
+use crate::files;
 use crate::paths;
 use agents_core::ids::SessionName;
 use agents_core::manifest::Workspace;

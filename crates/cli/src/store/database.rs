@@ -64,7 +64,7 @@ fn explain(path: &Path, cause: impl Into<Failure>) -> Error {
 impl Database {
     /// Until its manifest exists a directory is no run, so this syncs once, at the end.
     pub fn create(path: &Path, run: &Run) -> Result<()> {
-        let file = super::files::open_private(path)?;
+        let file = crate::files::open_private(path)?;
         let mut database = Self::connect(path)?;
         let settings = "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;";
         database.connection.execute_batch(settings).map_err(|cause| explain(path, cause))?;

@@ -1,8 +1,8 @@
 //! The state machine joined to its database: an input counts only once it is committed.
 
 use super::database::{CommandRecord, Database};
-use super::files;
 use super::run_dir::{Lock, RunDir};
+use crate::files;
 use agents_core::error::IoContext;
 use agents_core::ids::{Digest, Id};
 use agents_core::manifest::Manifest;

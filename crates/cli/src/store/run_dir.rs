@@ -1,6 +1,6 @@
 //! One run's directory: its manifest, tokens, texts, receipts and locks.
 
-use super::files;
+use crate::files;
 use crate::paths;
 use agents_core::approval::Receipt;
 use agents_core::error::IoContext;

@@ -3,10 +3,10 @@
 use super::Event;
 use crate::broker::Notice;
 use crate::client::{Connection, Received};
+use crate::files;
 use crate::host::environment::Environment;
 use crate::host::process;
 use crate::paths;
-use crate::store::files;
 use crate::store::run_dir::RunDir;
 use agents_core::wire::{FromBroker, Peer};
 use agents_core::{Error, Result};

@@ -51,7 +51,8 @@ impl Supervisor {
         let watched = [&signals::ENDING[..], &[Signal::SIGWINCH]].concat();
         signals::watch(&watched, move |signal| {
             let _ = signalled.send(if signal == Signal::SIGWINCH { Event::Redraw } else { Event::Signalled(signal) });
-        });
+        })
+        .until_exit();
         process::adopt_orphans();
         dir.set_broker_failure(None);
         Ok(Self { dir: dir.clone(), events, inbox, _lock: lock })

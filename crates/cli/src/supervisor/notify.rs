@@ -1,7 +1,7 @@
 //! Runs `--notify` once each time the run is approved or comes to need a person.
 
+use crate::files;
 use crate::host::{checks, process};
-use crate::store::files;
 use agents_core::Result;
 use agents_core::error::IoContext;
 use agents_core::view::RunView;

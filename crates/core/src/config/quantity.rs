@@ -1,6 +1,7 @@
 //! Amounts that are spelled alike as a flag and in the configuration.
 
 use crate::budget::Allowance;
+use crate::duration::Dialect;
 use crate::limits::{MOST_COST, MOST_COUNT, MOST_REPAIR_ROUNDS, MOST_SECONDS};
 use crate::{Error, Result};
 use serde_json::Value;
@@ -63,13 +64,8 @@ fn or_off<T>(text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Option<T>>
 }
 
 fn seconds(text: &str) -> Option<u64> {
-    // In lower case, so that 5M is minutes and not months.
-    let spelled = || Some(humantime::parse_duration(&text.to_lowercase()).ok()?.as_secs());
-    text.parse().ok().or_else(spelled).filter(|seconds| (1..=MOST_SECONDS).contains(seconds))
-}
-
-pub fn spell_seconds(seconds: u64) -> String {
-    humantime::format_duration(std::time::Duration::from_secs(seconds)).to_string()
+    let seconds = Dialect::Limit.parse(text).ok()?.as_secs();
+    (1..=MOST_SECONDS).contains(&seconds).then_some(seconds)
 }
 
 /// The ceilings that one layer of settings names.

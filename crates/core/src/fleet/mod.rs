@@ -83,8 +83,3 @@ fn without_nulls(mut record: serde_json::Value) -> serde_json::Value {
     }
     record
 }
-
-/// Text as an editor may have saved it, without the byte-order mark and with LF line ends.
-pub fn plain_text(bytes: &[u8]) -> Option<String> {
-    Some(str::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
-}

@@ -1,6 +1,7 @@
 //! Skill profiles: named sets of skills that agents share.
 
 use super::manifest::{Form, PROFILE, SKILL, SKILL_CHARS};
+use crate::read::plain_text;
 use crate::{Error, Result, text};
 use serde::Deserialize;
 use serde_json::Value;
@@ -22,7 +23,7 @@ pub struct Profiles {
 
 impl Profiles {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let json = super::plain_text(bytes).ok_or_else(|| invalid("it is not UTF-8 text"))?;
+        let json = plain_text(bytes).ok_or_else(|| invalid("it is not UTF-8 text"))?;
         let value: Value = serde_json::from_str(&json).map_err(invalid)?;
         let file: Self = match value.get("schema") {
             Some(schema) if schema == SCHEMA => serde_path_to_error::deserialize(value).map_err(invalid)?,

@@ -1,6 +1,7 @@
 //! `agents dispatch`, `agents spawn` and `agents release`.
 
 use super::plain;
+use crate::files;
 use crate::fleet::dispatch::{self, Request};
 use crate::fleet::release;
 use crate::fleet::spawn::{self, Placement};
@@ -11,10 +12,10 @@ use agents_core::fleet::limits::{DISPATCH_OBJECTIVE_CHARS, EXECUTION_SECONDS};
 use agents_core::fleet::manifest::AgentName;
 use agents_core::fleet::peer::ReportBack;
 use agents_core::fleet::records::launch::Terminal;
-use agents_core::fleet::{plain_text, task};
+use agents_core::fleet::task;
+use agents_core::read::plain_text;
 use agents_core::{Error, PROGRAM, Result};
 use serde_json::Value;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -55,16 +56,12 @@ fn read_objective(path: &Path) -> Result<String> {
         let message = format!("Cannot read the objective from {}: {cause}.", path.display());
         Error::refused("invalid_request", message, "Give a short file of UTF-8 text.")
     };
-    let source: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(std::io::stdin()),
-        _ => Box::new(std::fs::File::open(path).map_err(|cause| refusal(&cause))?),
-    };
-    let (most, mut bytes) = (4 * DISPATCH_OBJECTIVE_CHARS + 4, Vec::new());
-    if source.take(most as u64).read_to_end(&mut bytes).map_err(|cause| refusal(&cause))? == most {
+    let given = files::read_argument(path, 4 * DISPATCH_OBJECTIVE_CHARS + 3).map_err(|cause| refusal(&cause))?;
+    if given.over_limit {
         // Too long in any encoding: the gate words the refusal, with its own limit.
-        return Ok(String::from_utf8_lossy(&bytes).into());
+        return Ok(String::from_utf8_lossy(&given.bytes).into());
     }
-    plain_text(&bytes).ok_or_else(|| refusal(&"it is not UTF-8"))
+    plain_text(&given.bytes).ok_or_else(|| refusal(&"it is not UTF-8"))
 }
 
 /// Run an agent once in headless Pi, read-only, and print its answer

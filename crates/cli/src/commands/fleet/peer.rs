@@ -1,11 +1,11 @@
 //! The two ends of the mailbox, which only our extensions call.
 
+use crate::files;
 use crate::fleet::child::Child;
 use crate::fleet::registry;
 use crate::output::Outcome;
-use crate::store::files;
-use crate::store::fleet::mailbox::Mailbox;
-use crate::store::fleet::records::Records;
+use crate::store::mailbox::Mailbox;
+use crate::store::records::Records;
 use agents_core::Result;
 use agents_core::error::IoContext;
 use agents_core::fleet::peer::{PeerKind, session_target};

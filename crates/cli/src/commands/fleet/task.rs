@@ -4,6 +4,7 @@ use crate::fleet::tasks::{Authority, lease_is_live};
 use crate::fleet::{now, timestamp, user_name};
 use crate::host::{clock, git};
 use crate::output::{Outcome, table};
+use agents_core::duration::Dialect;
 use agents_core::fleet::limits::{LEASE_DAYS, TITLE_BYTES};
 use agents_core::fleet::task::{CLAIMED, Task, parse_id};
 use agents_core::{Error, PROGRAM, Result, text};
@@ -57,7 +58,7 @@ pub enum Command {
 
 fn parse_lease(given: &str) -> Result<Duration> {
     let allowed = Duration::from_millis(1)..=Duration::from_secs(LEASE_DAYS * 86_400);
-    humantime::parse_duration(given).ok().filter(|lease| allowed.contains(lease)).ok_or_else(|| {
+    Dialect::Period.parse(given).ok().filter(|lease| allowed.contains(lease)).ok_or_else(|| {
         let message = format!("A lease is a duration above zero and within the limit of {LEASE_DAYS} days.");
         Error::refused("invalid_arguments", message, "Give it with a unit, such as 90s, 30m or 2h.")
     })

@@ -1,12 +1,12 @@
 //! `controller`: one lasting Pi conversation that belongs to no project. Its names are the predecessor's,
 //! so a conversation begun there goes on here.
 
+use crate::files;
 use crate::host::handover::{self, Offer};
 use crate::host::tmux::{Script, Tmux};
 use crate::host::{clock, pi};
 use crate::output::{self, Outcome};
 use crate::present::projection::merged;
-use crate::store::files;
 use crate::{client, paths};
 use agents_core::error::IoContext;
 use agents_core::{Error, PROGRAM, Result};
@@ -152,13 +152,19 @@ fn start(tmux: &Tmux) -> Result<()> {
 }
 
 fn pi_command() -> Result<std::process::Command> {
-    let mut command = pi::command();
+    let launch = pi::Launch {
+        discovery: pi::Discovery::NoExtensionsOrContextFiles,
+        appended_prompt: Some(PROMPT),
+        tools: Some(vec!["tmux_orchestrator", "read", "bash", "grep", "find", "ls"]),
+        extensions: vec![paths::packaged("extension/parent/index.js")?],
+        skills: vec![paths::packaged("extension/skills")?],
+        name: Some(WINDOW.into()),
+        session_dir: Some(root().join("sessions")),
+        session_id: Some(CONVERSATION),
+        ..pi::Launch::default()
+    };
+    let mut command = launch.command();
     command.current_dir(root().join("workspace")).env("PI_TMUX_AGENTS_CONTROLLER", "1");
-    command.arg("--session-dir").arg(root().join("sessions")).args(["--session-id", CONVERSATION, "--name", WINDOW]);
-    command.args(["--no-context-files", "--no-approve", "--no-extensions", "--append-system-prompt", PROMPT]);
-    command.args(["--tools", "tmux_orchestrator,read,bash,grep,find,ls"]);
-    command.arg("--extension").arg(paths::packaged("extension/parent/index.js")?);
-    command.arg("--skill").arg(paths::packaged("extension/skills")?);
     Ok(command)
 }
 

@@ -15,7 +15,7 @@ pub struct Args {
     /// The runs of this name [default: this project's runs]
     session: Option<String>,
     /// Only runs that last changed longer ago than this, such as 30d
-    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| agents_core::duration::Dialect::Period.parse(text))]
     older_than: Option<Duration>,
     /// Every project's runs
     #[arg(long, conflicts_with = "session")]

@@ -1,9 +1,9 @@
 //! `send` and `abort`.
 
 use super::{Idempotency, Target, acknowledgement};
+use crate::files;
 use crate::output::Outcome;
 use crate::present::projection::merged;
-use crate::store::files;
 use crate::store::run_dir::RunDir;
 use crate::{client, plan};
 use agents_core::limits::MESSAGE_BYTES;

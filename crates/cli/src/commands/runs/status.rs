@@ -29,13 +29,8 @@ pub struct WaitArgs {
     #[command(flatten)]
     target: Target,
     /// Give up after this many seconds, with exit status 4
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = |text: &str| agents_core::duration::Dialect::Timeout.parse(text))]
     timeout: Option<Duration>,
-}
-
-fn seconds(text: &str) -> std::result::Result<Duration, String> {
-    let plain = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    plain.or_else(|| humantime::parse_duration(text).ok()).ok_or("give seconds, or a time such as 10m".into())
 }
 
 pub fn wait(args: &WaitArgs) -> Result<Outcome> {

@@ -1,4 +1,5 @@
-use crate::host::models::{Catalog, Listed, default_model, project_trust, trust_flag};
+use crate::host::models::{Catalog, Listed, default_model, project_trust};
+use crate::host::pi::trust_flag;
 use crate::output::{Outcome, table};
 use crate::paths;
 use agents_core::Result;

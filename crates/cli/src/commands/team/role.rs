@@ -1,8 +1,8 @@
 use super::role_registry::listing;
 use super::role_store::RoleStore;
+use crate::files::read_user_text;
 use crate::output::{self, Outcome};
 use crate::plan::one_of;
-use crate::store::files::read_user_text;
 use agents_core::config::agent_file::AgentFile;
 use agents_core::config::registry::Registry;
 use agents_core::ids::Digest;

@@ -1,9 +1,9 @@
 //! Edits the registry, and the private copies of prompts and skills in the folder beside it.
 
+use crate::files;
 use crate::host::{git, sweep};
 use crate::paths;
 use crate::plan::settings::Location;
-use crate::store::files;
 use agents_core::config::registry::Registry;
 use agents_core::ids::Digest;
 use agents_core::manifest::Resource;

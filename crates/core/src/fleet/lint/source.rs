@@ -7,6 +7,7 @@ use crate::fleet::manifest::{AgentManifest, FILE};
 use crate::fleet::profiles::Profiles;
 use crate::fleet::{Blob, Committed, Revision, without_nulls};
 use crate::ids::Digest;
+use crate::read::plain_text;
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -41,7 +42,7 @@ impl ProfileSource<'_> {
             source["commit"] = json!(revision.commit);
             source["blobOid"] = oid.into();
             source["committedSha256"] = json!(Digest::of(&bytes));
-            if !revision.is_clean() || crate::fleet::plain_text(&bytes) != crate::fleet::plain_text(&self.raw) {
+            if !revision.is_clean() || plain_text(&bytes) != plain_text(&self.raw) {
                 source["status"] = "dirty".into();
                 findings.add(Code::SourceDirty, None, "The profiles' repository has uncommitted changes.");
             }

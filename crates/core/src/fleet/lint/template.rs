@@ -2,8 +2,9 @@
 
 use super::codes::{Code, Findings, Severity};
 use crate::fleet::limits::TEMPLATE_FILE_BYTES;
-use crate::fleet::{Blob, Committed, plain_text, roots};
+use crate::fleet::{Blob, Committed, roots};
 use crate::ids::Digest;
+use crate::read::plain_text;
 use serde_json::{Value, json};
 use std::path::Path;
 use yaml_rust2::scanner::{Scanner, TokenType};

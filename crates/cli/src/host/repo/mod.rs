@@ -1,11 +1,14 @@
 //! Reads a repository that someone else may have written, and runs nothing that it names.
 
-use super::objects::Files;
+mod objects;
+pub mod origin;
+
 use crate::host::{git, process};
 use agents_core::fleet::Revision;
 use agents_core::fleet::lint::{ACTIVITY_PATHS, Activity, Recheck};
 use agents_core::ids::Digest;
 use agents_core::{Error, Result};
+use objects::Files;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -1,6 +1,6 @@
 //! The built-in task ledger.
 
-use crate::store::files;
+use crate::files;
 use agents_core::fleet::task::{self, Task};
 use agents_core::{Error, Result};
 use rusqlite::{Connection, Params, Row, Transaction, TransactionBehavior, params};

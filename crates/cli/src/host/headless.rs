@@ -1,6 +1,6 @@
 //! Runs Pi once without a terminal, and follows its JSON events.
 
-use super::interrupt;
+use super::signals::Watch;
 use crate::host::process::{self, Capture};
 use crate::host::sweep;
 use agents_core::fleet::limits::STARTUP_SECONDS;
@@ -24,12 +24,14 @@ pub struct Finished {
 }
 
 /// Gives `prompt` to a Pi that is marked for `owner`. When it returns, nothing that Pi started is left.
-pub fn run(pi: &mut Command, owner: &Path, prompt: String, limit: Duration) -> Result<Finished> {
+pub fn run(pi: &mut Command, owner: &Path, prompt: String, limit: Duration, watch: &Watch) -> Result<Finished> {
     process::adopt_orphans();
     pi.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
     let mut child = process::spawn(pi)?;
     let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, 2000));
-    let (stdin, stdout, (sender, lines)) = (child.stdin.take(), child.stdout.take(), mpsc::sync_channel(64));
+    let stdin = child.stdin.take();
+    let stdout = child.stdout.take();
+    let (sender, lines) = mpsc::sync_channel(64);
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(prompt.as_bytes())));
     std::thread::spawn(move || {
         stdout.map(|pipe| {
@@ -37,7 +39,8 @@ pub fn run(pi: &mut Command, owner: &Path, prompt: String, limit: Duration) -> R
         })
     });
 
-    let (began, mut transcript) = (Instant::now(), Transcript::default());
+    let began = Instant::now();
+    let mut transcript = Transcript::default();
     let stopped = loop {
         match lines.recv_timeout(TICK) {
             Ok(line) => transcript.observe(&serde_json::from_slice(&line).unwrap_or_default()),
@@ -47,7 +50,7 @@ pub fn run(pi: &mut Command, owner: &Path, prompt: String, limit: Duration) -> R
             Err(RecvTimeoutError::Timeout) if !matches!(child.try_wait(), Ok(None)) => sweep::end_descendants(),
             Err(RecvTimeoutError::Timeout) => {}
         }
-        if interrupt::requested() {
+        if watch.interrupted() {
             break Some((RunStatus::Aborted, "it was interrupted".into()));
         } else if began.elapsed() > limit {
             break Some((RunStatus::TimedOut, format!("it ran past the limit of {} seconds", limit.as_secs())));

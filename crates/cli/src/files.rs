@@ -1,9 +1,10 @@
-//! Owner-only files that are either whole or absent after a crash, and locks that die with their holder.
+//! Owner-only files that are whole or absent after a crash, locks that die with their holder, and bounded reads.
 
 use agents_core::error::IoContext;
+use agents_core::read::{self, Bounded};
 use agents_core::{Error, Result, text};
 use std::fs::{DirBuilder, File, Permissions};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use tempfile::NamedTempFile;
@@ -96,7 +97,33 @@ pub fn is_locked(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
 }
 
-/// Reads text that a user named on the command line; `-` is standard input. `name` is as for [`text::check`].
+/// Reads a regular file of at most `limit` bytes. A pipe in its place would never end, so it is refused.
+pub fn read_regular(path: &Path, limit: usize) -> Result<Vec<u8>> {
+    let metadata = path.symlink_metadata().at("read", path)?;
+    let problem = if metadata.is_symlink() {
+        "is a symbolic link".into()
+    } else if !metadata.is_file() {
+        "is not a regular file".into()
+    } else {
+        let content = File::open(path).and_then(|file| read::bounded(file, limit)).at("read", path)?;
+        if !content.over_limit {
+            return Ok(content.bytes);
+        }
+        format!("is over the limit of {limit} bytes")
+    };
+    let message = format!("{} {problem}.", path.display());
+    Err(Error::refused("file_unreadable", message, "Put a regular file within the limit there."))
+}
+
+/// Reads a file that a user named on the command line; `-` is standard input.
+pub fn read_argument(path: &Path, limit: usize) -> std::io::Result<Bounded> {
+    match path.to_str() {
+        Some("-") => read::bounded(std::io::stdin(), limit),
+        _ => read::bounded(File::open(path)?, limit),
+    }
+}
+
+/// [`read_argument`] for text. `name` is as for [`text::check`].
 pub fn read_user_text(name: &str, path: &Path, limit: usize) -> Result<String> {
     let unreadable = |cause: &dyn std::fmt::Display| {
         Error::refused(
@@ -105,18 +132,12 @@ pub fn read_user_text(name: &str, path: &Path, limit: usize) -> Result<String> {
             "Give a file saved as UTF-8 text.",
         )
     };
-    let source: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(std::io::stdin()),
-        _ => Box::new(File::open(path).map_err(|cause| unreadable(&cause))?),
-    };
     // Room for a byte-order mark and CRLF, which do not count toward the limit.
-    let most = 2 * limit + 4;
-    let mut bytes = Vec::new();
-    if source.take(most as u64).read_to_end(&mut bytes).map_err(|cause| unreadable(&cause))? == most {
+    let given = read_argument(path, 2 * limit + 3).map_err(|cause| unreadable(&cause))?;
+    if given.over_limit {
         return Err(text::too_large(name, limit));
     }
-    let content = String::from_utf8(bytes).map_err(|cause| unreadable(&cause))?;
-    let content = content.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let content = read::plain_text(&given.bytes).ok_or_else(|| unreadable(&"it is not UTF-8"))?;
     text::check(name, &content, limit)?;
     Ok(content)
 }

@@ -1,7 +1,6 @@
 //! Observes the repository that a task belongs to, which may have uncommitted work in it.
 
-use super::repo;
-use crate::host::{git, process};
+use crate::host::{git, process, repo};
 use agents_core::fleet::Revision;
 use agents_core::fleet::records::Origin;
 use agents_core::ids::Digest;

@@ -1,7 +1,7 @@
 //! Messages from launched agents. Each waits in a file until its parent session has taken it.
 
 use super::records::Records;
-use crate::store::files;
+use crate::files;
 use agents_core::Result;
 use agents_core::fleet::peer::{PeerKind, PeerMessage, Route};
 use agents_core::fleet::records::launch::SEAL_KEY;

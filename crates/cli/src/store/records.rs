@@ -1,7 +1,7 @@
 //! A folder of write-once JSON records.
 
+use crate::files;
 use crate::paths;
-use crate::store::files;
 use agents_core::Result;
 use agents_core::error::IoContext;
 use serde_json::Value;
@@ -44,7 +44,7 @@ impl Records {
 
     /// Null if the record is absent, unreadable or not JSON.
     pub fn read(&self, name: &str) -> Value {
-        let bytes = super::read_bounded(&self.path(name), RECORD_BYTES).unwrap_or_default();
+        let bytes = files::read_regular(&self.path(name), RECORD_BYTES).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 

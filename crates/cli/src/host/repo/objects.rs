@@ -1,6 +1,6 @@
 //! The files of one commit, all read through one git process: starting git is what a lint spends its time on.
 
-use super::repo;
+use crate::host::repo;
 use agents_core::fleet::{Blob, Committed};
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
