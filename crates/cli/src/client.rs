@@ -9,7 +9,7 @@ use crate::store::run_dir::{Lock, RunDir};
 use agents_core::ids::Id;
 use agents_core::view::{Live, RunView};
 use agents_core::wire::frame::{self, Decoder};
-use agents_core::wire::{Command, FromBroker, Peer, ToBroker};
+use agents_core::wire::{Command, FromBroker, Peer, ToBroker, VERSION_MISMATCH};
 use agents_core::workflow::{Next, NextCommand, Reason, State, Status};
 use agents_core::{Error, PROGRAM, Result};
 use std::io::{ErrorKind, Read, Write};
@@ -18,6 +18,8 @@ use std::time::{Duration, Instant};
 
 /// Between tries to reach a broker that is starting or restarting. Nothing polls while it is up.
 pub const RECONNECT_PAUSE: Duration = Duration::from_millis(15);
+/// Between looks at the store, for a run whose broker cannot be listened to.
+const STORE_PAUSE: Duration = Duration::from_millis(250);
 const VIEW_TIMEOUT: Duration = Duration::from_secs(2);
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -31,6 +33,8 @@ pub enum Received {
     Message(FromBroker),
     Closed,
     Nothing,
+    /// The broker is of another release, and will not talk to this one.
+    OtherRelease,
 }
 
 impl Connection {
@@ -75,6 +79,9 @@ impl Connection {
         let mut buffer = [0; 16 * 1024];
         loop {
             match self.decoder.pop()? {
+                Some(FromBroker::Refused { error }) if error.code == VERSION_MISMATCH => {
+                    return Ok(Received::OtherRelease);
+                }
                 Some(FromBroker::Refused { error }) => return Err(error),
                 Some(message) => return Ok(Received::Message(message)),
                 None => {}
@@ -101,6 +108,7 @@ pub fn view(dir: &RunDir) -> Result<RunView> {
     let session = manifest.plan.session.clone();
     let (state, reason, explanation, next) = match received {
         Received::Message(FromBroker::State { live }) => return Ok(RunView::new(manifest, *live, true)),
+        Received::OtherRelease => return catalog::stored_view(dir),
         Received::Nothing => (
             State::Stalled,
             Reason::BrokerUnresponsive,
@@ -141,10 +149,43 @@ pub fn follow(dir: &RunDir, deadline: Option<Instant>, enough: impl Fn(&Live) ->
                 Received::Message(_) => {}
                 Received::Closed => break,
                 Received::Nothing => return Ok(None),
+                Received::OtherRelease => return follow_in_store(dir, deadline, enough),
             }
         }
     }
     Ok(Some(catalog::stored_view(dir)?).filter(|view| !view.status.state.is_moving()))
+}
+
+fn follow_in_store(dir: &RunDir, deadline: Option<Instant>, enough: impl Fn(&Live) -> bool) -> Result<Option<RunView>> {
+    while deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        let RunView { manifest, run, status, recent, running, .. } = catalog::stored_view(dir)?;
+        let live = Live { run, status, recent };
+        if !running || enough(&live) {
+            return Ok(Some(RunView::new(manifest, live, running)));
+        }
+        std::thread::sleep(STORE_PAUSE);
+    }
+    Ok(None)
+}
+
+fn other_release(dir: &RunDir) -> Error {
+    let session = dir.session();
+    Error::refused(
+        VERSION_MISMATCH,
+        format!("{session} is still run by another release of {PROGRAM}. Nothing was changed."),
+        format!(
+            "Use `{PROGRAM} stop {session} --yes`, which loses nothing, then repeat this. `{PROGRAM} resume {session} --yes` sets it going again."
+        ),
+    )
+}
+
+/// For a command that must not begin its work unless the run can then be told of it.
+pub fn require_this_release(dir: &RunDir) -> Result<()> {
+    let Some(mut connection) = Connection::open(dir, &Peer::Observer {})? else { return Ok(()) };
+    match connection.receive(Some(Instant::now() + VIEW_TIMEOUT))? {
+        Received::OtherRelease => Err(other_release(dir)),
+        _ => Ok(()),
+    }
 }
 
 /// Gives a command to the broker, or straight to the store if the run has none. True if it was a repeat.
@@ -160,6 +201,7 @@ pub fn command(dir: &RunDir, id: &Id, command: &Command) -> Result<bool> {
         connection.send(&ToBroker::Command { id: id.clone(), command: command.clone() })?;
         match connection.receive(Some(deadline))? {
             Received::Message(FromBroker::Done { duplicate }) => return Ok(duplicate),
+            Received::OtherRelease => return Err(other_release(dir)),
             _ if Instant::now() >= deadline => break,
             _ => {}
         }

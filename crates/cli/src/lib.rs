@@ -16,3 +16,4 @@ pub mod plan;
 pub mod present;
 pub mod store;
 pub mod supervisor;
+pub mod trace;

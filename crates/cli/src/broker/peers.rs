@@ -1,7 +1,6 @@
 //! Turns authenticated peers' frames into the workflow's inputs, and the state into what workers are told.
 
-use super::{Broker, ConnectionId, Notice};
-use crate::host::clock;
+use super::{Broker, ConnectionId, Host, Notice};
 use crate::host::environment::Environment;
 use crate::plan;
 use agents_core::error::ErrorKind;
@@ -29,7 +28,7 @@ pub fn forbidden() -> Error {
     Error::refused("forbidden", "This connection may not send that frame.", "Only the operator gives commands.")
 }
 
-impl Broker {
+impl<H: Host> Broker<H> {
     pub(super) fn tell(&self, id: ConnectionId, message: FromBroker) {
         if let Some(attached) = self.peers.get(&id) {
             let _ = attached.outbox.send(message);
@@ -179,7 +178,7 @@ impl Broker {
             }
             _ => {}
         }
-        let Some(step) = self.engine.command(id, command, clock::now())? else { return Ok(true) };
+        let Some(step) = self.engine.command(id, command, self.host.now())? else { return Ok(true) };
         if !environment.is_empty() {
             self.environment = Environment::decode(&environment);
             Notice::Environment(environment).send();

@@ -36,6 +36,7 @@ enum KeeperEvent {
 }
 
 pub fn keep(dir: RunDir, role: RoleId, generation: u32) -> Result<()> {
+    crate::trace::start(&dir.path);
     process::adopt_orphans();
     let keeper = Keeper { manifest: dir.manifest()?, dir, role, generation };
     let Some((connection, model, thinking)) = keeper.launch_settings()? else { return Ok(()) };
@@ -63,7 +64,12 @@ impl Keeper {
     fn launch_settings(&self) -> Result<Option<(Connection, Option<Model>, Thinking)>> {
         while let Some(mut connection) = Connection::reach(&self.dir, &self.peer(), None)? {
             let mut encoded = String::new();
-            while let Received::Message(message) = connection.receive(None)? {
+            loop {
+                let message = match connection.receive(None)? {
+                    Received::Message(message) => message,
+                    Received::OtherRelease => return Ok(None),
+                    _ => break,
+                };
                 match message {
                     FromBroker::Environment { piece } => encoded += &piece,
                     FromBroker::Launch { model, thinking } => {
@@ -162,8 +168,8 @@ fn stay_until_dismissed(mut connection: Connection, dir: &RunDir, peer: &Peer) {
                 Ok(Some(next)) => connection = next,
                 _ => return,
             },
+            Ok(Received::OtherRelease) | Err(_) => return,
             Ok(_) => {}
-            Err(_) => return,
         }
     }
 }

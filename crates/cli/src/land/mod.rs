@@ -104,6 +104,7 @@ pub fn has_unlanded_work(view: &RunView) -> bool {
 pub fn attempt(approved: &Approved) -> Result<Attempt> {
     let Approved { view, repository, tree, base, .. } = *approved;
     let origin = &repository.origin;
+    crate::client::require_this_release(approved.dir)?;
     if let Some(landing) = view.run.landing.clone().filter(|_| view.is_landed()) {
         return Ok(Attempt::AlreadyThere(landing));
     }

@@ -78,6 +78,7 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
     let dir = RunDir::new(paths::state_root().join(plan.session.as_str()).join(&run_id));
     let write = || {
         files::create_private_dir(&dir.path)?;
+        crate::trace::start(&dir.path);
         let launcher = dir.lock(Lock::Launcher)?;
         let head = workspace.repository.as_ref().and_then(|repository| repository.head.clone());
         Database::create(&dir.database(), &Run::new(&plan, host::random_id(), head, now))?;

@@ -50,6 +50,7 @@ impl Outcome {
 
 pub fn finish(command: &str, as_json: bool, result: Result<Outcome>) -> ExitCode {
     let outcome = result.unwrap_or_else(|error| {
+        crate::trace::error(command, &error);
         if !as_json {
             note(&format!("error: {}\nhint: {}", error.message, error.hint));
         }

@@ -52,6 +52,14 @@ pub fn stored_view(dir: &RunDir) -> Result<RunView> {
 
 /// The named run; or the current project's only live run, or else its latest.
 pub fn select(session: Option<&str>, run_id: Option<&str>) -> Result<RunDir> {
+    let dir = find(session, run_id)?;
+    if dir.database().exists() {
+        crate::trace::start(&dir.path);
+    }
+    Ok(dir)
+}
+
+fn find(session: Option<&str>, run_id: Option<&str>) -> Result<RunDir> {
     let wanted = |dir: &RunDir| run_id.is_none_or(|id| dir.run_id() == id);
     let list = format!("`{PROGRAM} list --all` shows every run.");
     if let Some(session) = session {

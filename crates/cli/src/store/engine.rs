@@ -73,10 +73,18 @@ impl Engine {
 
     fn apply(&mut self, input: Input, now: u64, command: Option<CommandRecord>) -> Result<Step> {
         let is_progress = matches!(input, Input::Progress { .. });
+        if !is_progress {
+            // An input holds digests in place of texts.
+            tracing::debug!(?input);
+        }
         let mut next = self.run.clone();
         let mut step = next.handle(&self.manifest.plan, input, now)?;
         if !is_progress || !step.events.is_empty() {
             self.commit(&next, &mut step, command.as_ref())?;
+        }
+        for event in &step.events {
+            let role = event.role.as_ref().map(tracing::field::display);
+            tracing::info!(event.sequence, event.round, role, event.status, "{}", event.event);
         }
         self.run = next;
         self.recent.extend(step.events.iter().cloned());

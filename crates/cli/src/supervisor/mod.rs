@@ -45,6 +45,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn take_over(dir: &RunDir) -> Result<Self> {
+        crate::trace::start(&dir.path);
         let lock = dir.lock(Lock::Supervisor)?;
         let (events, inbox) = mpsc::channel();
         let signalled = events.clone();
@@ -110,6 +111,7 @@ impl Supervisor {
                 }
                 Event::BrokerEnded(cause) => {
                     let cause = cause.unwrap_or_else(|| broker.unexplained_end());
+                    crate::trace::error("the broker ended", &cause);
                     early_deaths = if born.elapsed() < YOUNG { early_deaths + 1 } else { 1 };
                     if catalog::stored_view(&self.dir).is_ok_and(|stored| stored.run.end.is_some()) {
                         break;

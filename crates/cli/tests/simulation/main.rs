@@ -1,4 +1,4 @@
-//! The real state machine and store under seeded faults. `SIMULATION_SEED=N` replays one seed and prints its inputs.
+//! The real event loop, state machine and store under seeded faults. `SIMULATION_SEED=N` replays one seed and prints its inputs.
 
 mod oracle;
 mod worker;
@@ -46,7 +46,7 @@ fn simulated_bugs_are_caught() {
     for (bug, expected) in [
         (Bug::RepeatsLookNew, "counted twice"),
         (Bug::VerdictNotCompared, "without a review"),
-        (Bug::OldWriterSurvives, "two writers"),
+        (Bug::OldWriterPasses, "two writers"),
         (Bug::ResumesByItself, "replayed"),
     ] {
         let caught = (0..500).any(|seed| {

@@ -1,8 +1,8 @@
 //! What really happened, kept apart from the run's state, and the promises checked against it.
 
-use agents_core::roles::Kind;
+use agents_core::roles::RoleId;
 use agents_core::workflow::{Handoff, Record, Run};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 pub type Verdict = Result<(), String>;
 
@@ -14,6 +14,19 @@ pub struct Oracle {
     pub reviewed: HashSet<String>,
     pub permits_asked: u64,
     pub calls_made: u64,
+    /// The latest process that the broker has asked for, by role.
+    pub launched: HashMap<RoleId, u32>,
+}
+
+/// A model call that the broker has just permitted, with what the order in that worker's hand lets it do.
+pub struct Permit<'a> {
+    pub role: &'a RoleId,
+    pub generation: u32,
+    pub may_write: bool,
+    /// Whether the checks or a snapshot are running.
+    pub inspecting: bool,
+    /// Whether another role has been told of an assignment that it has not finished.
+    pub others_at_work: bool,
 }
 
 pub fn require(holds: bool, broken: &str) -> Verdict {
@@ -21,14 +34,17 @@ pub fn require(holds: bool, broken: &str) -> Verdict {
 }
 
 impl Oracle {
-    pub fn check_step(&self, before: &Run, after: &Run, by_operator: bool) -> Verdict {
-        let open: Vec<_> = after.roles.iter().filter_map(|(id, role)| Some((id, role.assignment.as_ref()?))).collect();
-        let writing = open.iter().find(|(_, assignment)| assignment.kind == Kind::Implementation);
-        require(
-            writing.is_none_or(|(id, _)| id.is_implementer() && open.len() == 1),
-            "another role works beside the writer",
-        )?;
+    pub fn check_permit(&self, permit: &Permit) -> Verdict {
+        require(self.launched[permit.role] == permit.generation, "a replaced process may go on: two writers")?;
+        if permit.may_write {
+            require(permit.role.is_implementer(), "a role other than the implementer may write")?;
+            require(!permit.inspecting, "the implementer may write during an inspection")?;
+            require(!permit.others_at_work, "the implementer may write while another role judges")?;
+        }
+        Ok(())
+    }
 
+    pub fn check_step(&self, before: &Run, after: &Run, by_operator: bool) -> Verdict {
         let approved = after.approval.as_ref().and_then(|approval| approval.tree.as_ref());
         require(approved.is_none_or(|tree| self.reviewed.contains(tree)), "a tree is approved without a review of it")?;
 
@@ -43,7 +59,8 @@ impl Oracle {
             "the call ceiling was passed",
         )?;
 
-        for (id, now) in open.into_iter().filter(|_| !by_operator) {
+        let open = after.roles.iter().filter_map(|(id, role)| Some((id, role.assignment.as_ref()?)));
+        for (id, now) in open.filter(|_| !by_operator) {
             let Some(was) = before.roles[id].assignment.as_ref().filter(|was| was.id == now.id) else { continue };
             let replayed = match was.state {
                 Handoff::Uncertain => now.state != Handoff::Uncertain,

@@ -1,44 +1,55 @@
 //! A worker that follows the extension's side of the protocol, with a model that does as the dice say.
 
 use crate::oracle::Oracle;
-use agents_core::ids::{Digest, Id};
-use agents_core::report::Verdict;
+use agents_core::ids::Id;
+use agents_core::policy::tools;
 use agents_core::roles::{Kind, RoleId};
 use agents_core::usage::Usage;
-use agents_core::workflow::{Answer, Assignment, Ending, ReportFacts, WorkerRequest};
+use agents_core::wire::{FromBroker, Request, WorkOrder};
+use agents_core::workflow::Ending;
+use serde_json::json;
 use std::collections::VecDeque;
+use tokio::sync::mpsc::UnboundedReceiver;
 
-/// What the broker sends: the assignment, the tree that it shows, and how many messages came before it.
-pub type Briefing = (Option<Assignment>, Option<String>, u32);
+/// Marks the tree in the patch that a reviewer is shown.
+pub const TREE_MARK: &str = "tree=";
 
 pub struct Worker {
     pub role: RoleId,
     pub generation: u32,
-    pub connected: bool,
+    pub connection: Option<u64>,
+    /// The broker's end of the connection.
+    pub socket: Option<UnboundedReceiver<FromBroker>>,
     /// On its way from the broker, and lost with the connection.
-    pub inbox: VecDeque<Briefing>,
-    pub told: Option<(Option<(Id, u32)>, u32)>,
+    pub inbox: VecDeque<FromBroker>,
+    /// The latest order on its way, or in hand.
+    pub told: Option<WorkOrder>,
     pub holding: Option<Id>,
-    pub outbox: VecDeque<(u64, WorkerRequest)>,
-    briefing: Briefing,
+    pub outbox: VecDeque<(u64, Request)>,
+    /// Whether the first request in the outbox was sent on this connection.
+    pub sent: bool,
+    order: Option<WorkOrder>,
+    seen: u32,
     acknowledged: Option<Id>,
     acted_on: Option<(Id, u32)>,
-    pub turn: Option<(Assignment, Option<String>)>,
+    turn: Option<WorkOrder>,
     seq: u64,
 }
 
 impl Worker {
     pub fn new(role: RoleId, generation: u32) -> Self {
-        let (inbox, outbox) = Default::default();
         Self {
             role,
             generation,
-            connected: false,
-            inbox,
+            connection: None,
+            socket: None,
+            inbox: VecDeque::new(),
             told: None,
             holding: None,
-            outbox,
-            briefing: (None, None, 0),
+            outbox: VecDeque::new(),
+            sent: false,
+            order: None,
+            seen: 0,
             acknowledged: None,
             acted_on: None,
             turn: None,
@@ -46,29 +57,55 @@ impl Worker {
         }
     }
 
-    fn ask(&mut self, request: WorkerRequest) {
+    fn ask(&mut self, request: Request) {
         self.seq += 1;
         self.outbox.push_back((self.seq, request));
     }
 
-    pub fn hang_up(&mut self) {
-        self.connected = false;
+    pub fn hang_up(&mut self) -> Option<u64> {
+        self.socket = None;
         self.told = None;
-        self.inbox = VecDeque::new();
+        self.sent = false;
+        self.inbox.clear();
+        self.connection.take()
     }
 
-    pub fn read(&mut self) {
-        let Some(briefing) = self.inbox.pop_front() else { return };
-        if let Some(open) = briefing.0.as_ref().filter(|open| self.holding.as_ref() != Some(&open.delivery)) {
-            self.holding = Some(open.delivery.clone());
-            self.ask(WorkerRequest::Acknowledge { delivery: open.delivery.clone() });
+    pub fn is_asking_for_a_permit(&self, answered: u64) -> bool {
+        matches!(self.outbox.front(), Some((seq, Request::Permit { .. })) if *seq == answered)
+    }
+
+    /// By the rule that the addon applies to each tool call.
+    pub fn may_write(&self) -> bool {
+        tools::refusal(&self.role, self.turn.as_ref().map(|order| order.kind), "write").is_none()
+    }
+
+    /// False once the broker has sent it away for good. `dice` is absent once the faults have stopped.
+    pub fn read(&mut self, oracle: &mut Oracle, dice: Option<&mut fastrand::Rng>) -> bool {
+        match self.inbox.pop_front() {
+            Some(FromBroker::Assignment { assignment }) => {
+                if let Some(order) = assignment.as_ref().filter(|order| self.holding.as_ref() != Some(&order.delivery))
+                {
+                    self.holding = Some(order.delivery.clone());
+                    self.ask(Request::Acknowledge { delivery: order.delivery.clone() });
+                }
+                self.order = assignment;
+            }
+            Some(FromBroker::Note { seq, .. }) => self.seen = self.seen.max(seq),
+            Some(FromBroker::Abort {}) => self.settle(Ending::Aborted {}),
+            Some(FromBroker::Answer { seq, refusal, .. })
+                if self.outbox.front().is_some_and(|asked| asked.0 == seq) =>
+            {
+                self.answered(refusal.is_none(), oracle, dice);
+            }
+            Some(FromBroker::Refused { .. }) => return false,
+            _ => {}
         }
-        self.briefing = briefing;
+        true
     }
 
-    fn due(&self) -> Option<&Assignment> {
-        let is_new = |open: &&Assignment| self.acted_on != Some((open.delivery.clone(), open.wake));
-        self.briefing.0.as_ref().filter(is_new).filter(|open| self.acknowledged.as_ref() == Some(&open.delivery))
+    fn due(&self) -> Option<&WorkOrder> {
+        let is_new = |order: &&WorkOrder| self.acted_on != Some((order.delivery.clone(), order.wake));
+        self.order.as_ref().filter(is_new).filter(|order| self.acknowledged.as_ref() == Some(&order.delivery))
     }
 
     pub fn can_work(&self) -> bool {
@@ -76,65 +113,56 @@ impl Worker {
     }
 
     pub fn work(&mut self, oracle: &mut Oracle) {
-        if let Some(open) = self.due().filter(|_| self.turn.is_none()).cloned() {
-            self.acted_on = Some((open.delivery.clone(), open.wake));
-            self.turn = Some((open, self.briefing.1.clone()));
+        if let Some(order) = self.due().filter(|_| self.turn.is_none()).cloned() {
+            self.acted_on = Some((order.delivery.clone(), order.wake));
+            self.turn = Some(order);
         }
         oracle.permits_asked += 1;
-        self.ask(WorkerRequest::Permit { assignment: self.turn.as_ref().map(|(open, _)| open.id.clone()) });
+        self.ask(Request::Permit { assignment: self.turn.as_ref().map(|order| order.assignment.clone()) });
     }
 
-    pub fn settle(&mut self, ending: Ending) {
-        if let Some((open, _)) = self.turn.take() {
-            self.ask(WorkerRequest::Settle {
-                assignment: open.id,
-                wake: open.wake,
-                seen: self.briefing.2,
-                ending,
-                last_words: Digest::of(""),
-            });
+    fn settle(&mut self, ending: Ending) {
+        if let Some(WorkOrder { assignment, wake, .. }) = self.turn.take() {
+            self.ask(Request::Settle { assignment, wake, seen: self.seen, ending, last_words: String::new() });
         }
     }
 
-    /// `dice` is absent once the faults have stopped, and the model then does its job.
-    pub fn answered(&mut self, answer: Answer, oracle: &mut Oracle, dice: Option<&mut fastrand::Rng>) {
-        let granted = answer.refusal().is_none();
+    fn answered(&mut self, granted: bool, oracle: &mut Oracle, dice: Option<&mut fastrand::Rng>) {
+        self.sent = false;
         match self.outbox.pop_front().map(|(_, request)| request) {
-            Some(WorkerRequest::Acknowledge { delivery }) if granted => self.acknowledged = Some(delivery),
-            Some(WorkerRequest::Permit { .. }) if granted => {
-                self.call_model(oracle, dice.map_or(99, |dice| dice.u8(..100)))
-            }
-            Some(WorkerRequest::Permit { .. }) => self.settle(Ending::Aborted {}),
-            Some(WorkerRequest::Report { .. } | WorkerRequest::Ask { .. }) if granted => self.turn = None,
+            Some(Request::Acknowledge { delivery }) if granted => self.acknowledged = Some(delivery),
+            Some(Request::Permit { .. }) if granted => self.call_model(oracle, dice.map_or(99, |dice| dice.u8(..100))),
+            Some(Request::Permit { .. }) => self.settle(Ending::Aborted {}),
+            Some(Request::Report { .. }) if granted => self.turn = None,
             _ => {}
         }
     }
 
     fn call_model(&mut self, oracle: &mut Oracle, roll: u8) {
-        let Some((open, shown)) = self.turn.clone() else { return };
+        let Some(order) = self.turn.clone() else { return };
         oracle.calls_made += 1;
-        self.ask(WorkerRequest::Spend { usage: Usage { input_tokens: 1, ..Usage::default() } });
-        let (assignment, seen, digest) = (open.id, self.briefing.2, Digest::of(""));
-        match roll {
-            0..3 => self.settle(Ending::Completed {}),
-            3..6 => self.settle(Ending::Failed { status: Some([401, 429, 500][usize::from(roll % 3)]) }),
-            6..8 => self.ask(WorkerRequest::Ask { assignment, seen, question: digest }),
-            _ => {
-                oracle.files += u32::from(open.kind == Kind::Implementation && roll > 20);
-                let verdict = (open.kind == Kind::Review).then_some(if roll < 45 {
-                    Verdict::ChangesRequested
-                } else {
-                    Verdict::Approved
-                });
-                oracle.reviewed.extend(
-                    shown.filter(|tree| verdict == Some(Verdict::Approved) && *tree == oracle.files.to_string()),
-                );
-                self.ask(WorkerRequest::Report {
-                    assignment,
-                    seen,
-                    report: ReportFacts { kind: open.kind, digest, verdict, findings: Vec::new() },
-                });
+        self.ask(Request::Spend { usage: Usage { input_tokens: 1, ..Usage::default() } });
+        let mut report = json!({"kind": order.kind, "summary": "Done"});
+        match order.kind {
+            Kind::Plan => {
+                let lists = ["relevant_paths", "relevant_symbols", "intended_changes", "required_checks", "risks"];
+                lists.into_iter().chain(["open_questions"]).for_each(|list| report[list] = json!([]));
             }
+            Kind::Review => report["verdict"] = if roll < 45 { "changes_requested" } else { "approved" }.into(),
+            Kind::Playwright => report["verdict"] = "pass".into(),
+            Kind::Django => report["verdict"] = "advisory_approved".into(),
+            Kind::Implementation | Kind::Probe => {}
         }
+        match roll {
+            0..3 => return self.settle(Ending::Completed {}),
+            3..6 => return self.settle(Ending::Failed { status: Some([401, 429, 500][usize::from(roll % 3)]) }),
+            6..8 => report["question"] = "Which?".into(),
+            // Every model tries to edit, whatever its role.
+            _ => oracle.files += u32::from(self.may_write() && roll > 20),
+        }
+        if report["verdict"] == "approved" && order.text.contains(&format!("{TREE_MARK}{};", oracle.files)) {
+            oracle.reviewed.insert(oracle.files.to_string());
+        }
+        self.ask(Request::Report { assignment: order.assignment, seen: self.seen, report });
     }
 }

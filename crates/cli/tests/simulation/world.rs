@@ -1,23 +1,28 @@
-//! One seed's world: the broker's part around the real engine, the workers, the operator and the faults.
+//! One seed's world around the real broker: its machine, the workers, the operator and the faults.
 
-use crate::oracle::{Oracle, Verdict, require};
-use crate::worker::Worker;
+use crate::oracle::{Oracle, Permit, Verdict, require};
+use crate::worker::{TREE_MARK, Worker};
 use agents_core::activation::PathCounts;
 use agents_core::ids::{Digest, Id};
-use agents_core::manifest::{Flow, Manifest, Workspace};
+use agents_core::manifest::{Brief, Flow, Manifest, Workspace};
+use agents_core::prompt::{Diff, Evidence};
 use agents_core::roles::RoleId;
-use agents_core::wire::{Command, Greeting};
+use agents_core::stored::upgrades::MANIFEST;
+use agents_core::wire::{Command, FromBroker, Greeting, Peer, ToBroker};
 use agents_core::workflow::*;
+use pi_tmux_agents::broker::{Broker, Host, Signal};
 use pi_tmux_agents::store::database::Database;
 use pi_tmux_agents::store::engine::Engine;
 use pi_tmux_agents::store::run_dir::RunDir;
+use tokio::sync::mpsc::unbounded_channel;
 
-/// A mistake put in on purpose, between the engine and the world.
+/// A mistake put in on purpose, between the broker and the world.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bug {
     RepeatsLookNew,
     VerdictNotCompared,
-    OldWriterSurvives,
+    /// Connections are not checked against their token's generation.
+    OldWriterPasses,
     ResumesByItself,
 }
 
@@ -31,16 +36,41 @@ enum Action {
     Work(usize),
 }
 
-pub struct World {
-    dice: fastrand::Rng,
-    folder: tempfile::TempDir,
-    engine: Option<Engine>,
+/// What the broker has asked for, and has not got yet.
+#[derive(Default)]
+struct Machine {
     now: u64,
-    faulty: bool,
-    oracle: Oracle,
-    workers: Vec<Worker>,
     launches: Vec<(RoleId, u32)>,
     job: Option<(u64, Job)>,
+}
+
+impl Host for Machine {
+    fn now(&self) -> u64 {
+        self.now
+    }
+
+    fn launch(&mut self, role: RoleId, generation: u32) {
+        self.launches.push((role, generation));
+    }
+
+    fn start_job(&mut self, id: u64, job: Job, _: &Engine) -> agents_core::Result<()> {
+        self.job = Some((id, job));
+        Ok(())
+    }
+
+    /// A cancelled job may still deliver its result.
+    fn cancel_job(&mut self, _: &Engine) {}
+}
+
+pub struct World {
+    dice: fastrand::Rng,
+    broker: Option<Broker<Machine>>,
+    folder: tempfile::TempDir,
+    connections: u64,
+    faulty: bool,
+    oracle: Oracle,
+    /// A replaced process lives on until the broker sends it away.
+    workers: Vec<Worker>,
     bug: Option<Bug>,
     verbose: bool,
 }
@@ -49,51 +79,43 @@ impl World {
     pub fn new(seed: u64, scratch: &std::path::Path, bug: Option<Bug>, verbose: bool) -> Self {
         let (mut dice, folder) = (fastrand::Rng::with_seed(seed), tempfile::tempdir_in(scratch).unwrap());
         // Small teams are the usual ones, and reach the later rounds within a seed's steps.
-        let mut plan =
-            agents_core::sample::plan(if seed.is_multiple_of(4) { dice.usize(2..=13) } else { dice.usize(2..=4) });
+        let size = if seed.is_multiple_of(4) { dice.usize(2..=13) } else { dice.usize(2..=4) };
+        let mut plan = agents_core::sample::plan(size);
         plan.implementation_flow = dice.choice([Flow::Single, Flow::Phased]).unwrap();
         plan.allowance.max_repair_rounds = dice.choice([None, Some(0), Some(2)]).unwrap();
         plan.allowance.ceilings.max_calls = dice.bool().then(|| dice.u64(1..12));
         let dir = RunDir::new(folder.path());
         Database::create(&dir.database(), &Run::new(&plan, Id::from_bytes([0; 16]), None, 0)).unwrap();
-        let (workspace, coord) = (Workspace { directory: dir.path.clone(), repository: None }, dir.path.clone());
-        let (run_id, created_at) = Default::default();
-        dir.write_manifest(&Manifest {
-            version: agents_core::stored::upgrades::MANIFEST.current(),
-            run_id,
-            created_at,
-            coord,
-            workspace,
-            brief: Digest::of(""),
+        let manifest = Manifest {
+            version: MANIFEST.current(),
+            run_id: String::new(),
+            created_at: String::new(),
+            coord: dir.path.clone(),
+            workspace: Workspace { directory: dir.path.clone(), repository: None },
+            brief: dir.put_json(&Brief::default()).unwrap(),
             plan,
-        })
-        .unwrap();
-        let (oracle, workers, launches) = Default::default();
-        Self {
-            dice,
-            engine: Engine::open(&dir).ok(),
-            folder,
-            now: 0,
-            faulty: false,
-            oracle,
-            workers,
-            launches,
-            job: None,
-            bug,
-            verbose,
-        }
+        };
+        dir.write_manifest(&manifest).unwrap();
+        let broker = Some(Broker::new(Engine::open(&dir).unwrap(), Machine::default()).unwrap());
+        let oracle = Oracle::default();
+        Self { dice, broker, folder, connections: 0, faulty: false, oracle, workers: Vec::new(), bug, verbose }
     }
 
-    fn engine(&self) -> &Engine {
-        self.engine.as_ref().unwrap()
+    fn broker(&self) -> &Broker<Machine> {
+        self.broker.as_ref().unwrap()
+    }
+
+    fn machine(&mut self) -> &mut Machine {
+        &mut self.broker.as_mut().unwrap().host
     }
 
     fn run(&self) -> &Run {
-        self.engine().run()
+        self.broker().engine.run()
     }
 
+    /// As an observer hears it.
     fn status(&self) -> Status {
-        self.run().status(&self.engine().manifest.plan, true)
+        self.broker().observe().borrow().status.clone()
     }
 
     fn chance(&mut self, percent: u8) -> bool {
@@ -103,9 +125,9 @@ impl World {
     pub fn play(mut self) -> Verdict {
         self.feed(Input::Boot { tmux_socket: None })?;
         let from_the_start = self.dice.u8(..10) == 0;
-        for _ in 0..self.dice.usize(40..110) + 8 * self.run().roles.len() {
+        for _ in 0..self.dice.usize(60..170) + 12 * self.run().roles.len() {
             self.faulty = from_the_start || self.run().admission == Admission::Admitted;
-            if self.chance(9) {
+            if self.chance(6) {
                 self.fault()?;
             } else if !self.advance()? {
                 self.help()?;
@@ -116,12 +138,12 @@ impl World {
             let mut steps = 0;
             while self.advance()? {
                 steps += 1;
-                require(steps < 5000, "the run goes on for ever")?;
+                require(steps < 8000, "the run goes on for ever")?;
             }
             let status = self.status();
             require(!status.state.is_moving(), "a run that cannot move says that it does")?;
             if self.run().approval.is_some() || status.state == State::Failed {
-                return Oracle::check_history(&self.engine().database.history().unwrap());
+                return Oracle::check_history(&self.broker().engine.database.history().unwrap());
             }
             require(
                 status.reason.is_some() && status.next.is_some(),
@@ -132,109 +154,113 @@ impl World {
         Err("doing what the run says never brings it to approval".into())
     }
 
-    /// Applies a change, with a crash perhaps just before or just after its commit. `None`: no answer got out.
-    fn commit(
-        &mut self,
-        by_operator: bool,
-        change: impl FnOnce(&mut Engine, u64) -> agents_core::Result<Option<Step>>,
-    ) -> Result<Option<Step>, String> {
+    /// One turn of the broker's loop, with a crash perhaps just before its commit, or before any word gets out.
+    fn signal(&mut self, signal: Signal, by_operator: bool) -> Verdict {
         if self.chance(1) {
-            return self.crash().map(|()| None);
+            return self.crash();
         }
         let before = self.run().clone();
-        let step = change(self.engine.as_mut().unwrap(), self.now);
-        require(step.is_ok() || *self.run() == before, "a refusal changed the state")?;
+        self.broker.as_mut().unwrap().step(signal).map_err(|error| format!("the broker failed: {error}"))?;
+        for (role, generation) in self.machine().launches.clone() {
+            self.oracle.launched.insert(role, generation);
+        }
         self.oracle.check_step(&before, self.run(), by_operator)?;
-        if self.chance(1) {
-            return self.crash().map(|()| None);
-        }
-        let Ok(Some(step)) = step else { return Ok(None) };
-        for effect in &step.effects {
-            match effect {
-                Effect::Launch { role, generation } => self.launches.push((role.clone(), *generation)),
-                Effect::StartJob { id, job } => self.job = Some((*id, *job)),
-                Effect::Abort { role } => self
-                    .workers
-                    .iter_mut()
-                    .filter(|worker| worker.role == *role && worker.connected)
-                    .for_each(|worker| worker.settle(Ending::Aborted {})),
-                Effect::CancelJob => {}
-            }
-        }
-        self.brief_workers();
-        Ok(Some(step))
+        if self.chance(1) { self.crash() } else { self.carry_frames() }
     }
 
-    fn feed(&mut self, input: Input) -> Result<Option<Step>, String> {
-        if self.verbose {
-            println!("{:>8} {}: {input:?}", self.now, self.status().state);
+    /// Takes what the broker has just sent, and judges each permit as of this moment.
+    fn carry_frames(&mut self) -> Verdict {
+        let mut permitted = Vec::new();
+        for (index, worker) in self.workers.iter_mut().enumerate() {
+            while let Some(Ok(message)) = worker.socket.as_mut().map(|socket| socket.try_recv()) {
+                match &message {
+                    FromBroker::Assignment { assignment } => worker.told = assignment.clone(),
+                    FromBroker::Refused { .. } => worker.told = None,
+                    FromBroker::Answer { seq, refusal: None, .. } if worker.is_asking_for_a_permit(*seq) => {
+                        permitted.push(index);
+                    }
+                    _ => {}
+                }
+                worker.inbox.push_back(message);
+            }
         }
-        self.commit(false, |engine, now| engine.feed(input, now).map(Some))
+        for worker in permitted.into_iter().map(|index| &self.workers[index]) {
+            self.oracle.check_permit(&Permit {
+                role: &worker.role,
+                generation: worker.generation,
+                may_write: worker.may_write(),
+                inspecting: self.run().job.is_some(),
+                others_at_work: self.workers.iter().any(|other| other.role != worker.role && other.told.is_some()),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn feed(&mut self, input: Input) -> Verdict {
+        self.note(&input);
+        self.signal(Signal::Input(input), false)
+    }
+
+    fn note(&self, what: &impl std::fmt::Debug) {
+        if self.verbose {
+            println!("{:>8} {}: {what:?}", self.broker().host.now, self.status().state);
+        }
     }
 
     fn command(&mut self, command: Command, by_operator: bool) -> Verdict {
-        if self.verbose {
-            println!("{:>8} operator: {command:?}", self.now);
-        }
-        let (id, messages) = (Id::from_bytes(self.dice.u128(..).to_le_bytes()), self.run().messages.len());
+        self.note(&command);
+        let (command_id, messages) = (Id::from_bytes(self.dice.u128(..).to_le_bytes()), self.run().messages.len());
         for _ in 0..if self.chance(30) { 2 } else { 1 } {
-            self.commit(by_operator, |engine, now| engine.command(id.clone(), command.clone(), now))?;
+            self.connections += 1;
+            let (id, (outbox, _answers)) = (self.connections, unbounded_channel());
+            self.signal(Signal::Joined { id, peer: Peer::Operator {}, outbox }, false)?;
+            let message = ToBroker::Command { id: command_id.clone(), command: command.clone() };
+            self.signal(Signal::Frame { id, message }, by_operator)?;
+            self.signal(Signal::Left { id }, false)?;
         }
         require(self.run().messages.len() <= messages + 1, "a retried command is counted twice")
     }
 
-    fn brief_workers(&mut self) {
-        let run = self.engine.as_ref().unwrap().run();
-        for worker in self.workers.iter_mut().filter(|worker| worker.connected) {
-            let Ok(role) = run.current(&worker.role, worker.generation) else {
-                worker.hang_up();
-                continue;
-            };
-            let told = (role.delivered().map(|open| (open.delivery.clone(), open.wake)), run.messages.len() as u32);
-            if worker.told.replace(told.clone()).as_ref() != Some(&told) {
-                worker.inbox.push_back((role.delivered().cloned(), run.tree().cloned(), told.1));
-            }
-        }
-    }
-
     /// The broker dies with all that it had in memory, and another opens the store.
     fn crash(&mut self) -> Verdict {
-        let committed = self.engine.take().unwrap().run().clone();
-        self.engine = Some(Engine::open(&RunDir::new(self.folder.path())).map_err(|error| error.to_string())?);
+        let (committed, now) = (self.run().clone(), self.machine().now);
+        self.broker = None;
+        let engine = Engine::open(&RunDir::new(self.folder.path())).map_err(|error| error.to_string())?;
+        self.broker = Some(Broker::new(engine, Machine { now, ..Machine::default() }).unwrap());
         require(*self.run() == committed, "the store lost a committed state")?;
-        self.job = None;
-        self.launches = Vec::new();
-        self.workers.iter_mut().for_each(Worker::hang_up);
-        self.feed(Input::Boot { tmux_socket: None }).map(drop)
+        self.workers.iter_mut().for_each(|worker| _ = worker.hang_up());
+        self.feed(Input::Boot { tmux_socket: None })
     }
 
     fn reboot(&mut self) -> Verdict {
         self.workers.clear();
-        self.feed(Input::Halted).map(drop)
+        self.feed(Input::Halted)
+    }
+
+    fn hang_up(&mut self, index: usize) -> Verdict {
+        self.workers[index].hang_up().map_or(Ok(()), |id| self.signal(Signal::Left { id }, false))
     }
 
     fn fault(&mut self) -> Verdict {
-        let role = self.dice.choice(self.engine.as_ref().unwrap().run().roles.keys()).unwrap().clone();
+        let roles: Vec<_> = self.run().roles.keys().cloned().collect();
+        let role = self.dice.choice(roles).unwrap();
         let worker = self.workers.iter().rposition(|worker| worker.role == role);
         match (self.dice.u8(..12), worker) {
-            (0..3, Some(index)) if self.workers[index].connected => {
-                self.workers[index].hang_up();
-                self.feed(Input::Disconnected { role, generation: self.workers[index].generation }).map(drop)
-            }
+            (0..3, Some(index)) => self.hang_up(index),
             (3..5, Some(index)) => {
+                self.hang_up(index)?;
                 let generation = self.workers.remove(index).generation;
                 self.feed(Input::Exited { role, generation, fault: Fault { kind: FaultKind::Exited, detail: None } })
-                    .map(drop)
             }
-            (5, _) => self.command(Command::Restart { role, model: None, thinking: None }, true),
+            // A custom role's prompt is no real file, and a restart would verify it.
+            (5, _) if !role.is_custom() => self.command(Command::Restart { role, model: None, thinking: None }, true),
             (6, _) => self.command(Command::Send { role, text: "More".into(), delivery: Delivery::Steer }, true),
-            (7, _) => {
-                self.command(if self.now.is_multiple_of(3) { Command::Stop {} } else { Command::Abort { role } }, true)
-            }
+            (7, _) if self.dice.u8(..3) == 0 => self.command(Command::Stop {}, true),
+            (7, _) => self.command(Command::Abort { role }, true),
             (8, _) => self.reboot().and_then(|()| self.crash()),
             (9, _) => {
-                self.now += self.dice.u64(..100_000);
-                self.feed(Input::Tick).map(drop)
+                self.machine().now += self.dice.u64(..100_000);
+                self.feed(Input::Tick)
             }
             _ => {
                 self.oracle.files += 1;
@@ -248,10 +274,10 @@ impl World {
         let Status { next, role, state, .. } = self.status();
         let (role, mut allowance) = (role.unwrap_or(RoleId::implementer()), self.run().allowance.clone());
         allowance.ceilings.max_calls = allowance.ceilings.max_calls.map(|most| most * 2);
-        let command = match next.map(|next| next.command.as_str()) {
-            Some("continue") => Command::Continue {},
-            Some("restart") => Command::Restart { role, model: None, thinking: None },
-            Some("resume") => Command::Resume { allowance },
+        let command = match next.map(|next| next.command) {
+            Some(NextCommand::Continue) => Command::Continue {},
+            Some(NextCommand::Restart) if !role.is_custom() => Command::Restart { role, model: None, thinking: None },
+            Some(NextCommand::Restart | NextCommand::Resume) => Command::Resume { allowance },
             _ if state == State::Stopped => Command::Resume { allowance },
             _ => Command::Send { role, text: "Go on".into(), delivery: Delivery::Steer },
         };
@@ -264,98 +290,103 @@ impl World {
 
     /// Takes one of the steps that are possible, so that any message can be overtaken. False if there is none.
     fn advance(&mut self) -> Result<bool, String> {
-        let mut actions: Vec<_> =
-            [(!self.launches.is_empty()).then_some(Action::Launch), self.job.map(|_| Action::FinishJob)]
-                .into_iter()
-                .flatten()
-                .collect();
+        let machine = self.machine();
+        machine.now += 1;
+        let mut actions = Vec::from_iter((!machine.launches.is_empty()).then_some(Action::Launch));
+        actions.extend(machine.job.map(|_| Action::FinishJob));
         for (index, worker) in self.workers.iter().enumerate() {
-            actions.extend((!worker.connected).then_some(Action::Connect(index)));
+            let connected = worker.connection.is_some();
+            actions.extend((!connected).then_some(Action::Connect(index)));
             actions.extend((!worker.inbox.is_empty()).then_some(Action::Read(index)));
-            actions.extend((worker.connected && !worker.outbox.is_empty()).then_some(Action::Send(index)));
+            actions.extend((connected && !worker.sent && !worker.outbox.is_empty()).then_some(Action::Send(index)));
             actions.extend(worker.can_work().then_some(Action::Work(index)));
         }
-        self.now += 1;
         match self.dice.choice(actions) {
-            Some(Action::Launch) => self.launch()?,
+            Some(Action::Launch) => {
+                let (role, generation) = self.machine().launches.remove(0);
+                self.workers.push(Worker::new(role, generation));
+            }
             Some(Action::FinishJob) => self.finish_job()?,
             Some(Action::Connect(index)) => self.connect(index)?,
-            Some(Action::Read(index)) => self.workers[index].read(),
+            Some(Action::Read(index)) => self.read(index)?,
             Some(Action::Send(index)) => self.send(index)?,
             Some(Action::Work(index)) => self.workers[index].work(&mut self.oracle),
             None => {
-                let Some(deadline) = self.run().next_deadline(&self.engine().manifest.plan) else { return Ok(false) };
-                self.now = self.now.max(deadline);
+                let Some(deadline) = self.broker().next_deadline() else { return Ok(false) };
+                self.machine().now = self.machine().now.max(deadline);
                 self.feed(Input::Tick)?;
-                let silent = self.status().reason.is_some_and(|reason| reason == Reason::WorkerSilent);
+                let silent = self.status().reason == Some(Reason::WorkerSilent);
                 require(self.faulty || !silent, "a healthy worker waits for a word that never comes")?;
             }
         }
         Ok(true)
     }
 
-    fn launch(&mut self) -> Verdict {
-        let (role, generation) = self.launches.remove(0);
-        if self.bug != Some(Bug::OldWriterSurvives) {
-            self.workers.retain(|worker| worker.role != role);
-        }
-        self.workers.push(Worker::new(role, generation));
-        require(self.workers.iter().filter(|worker| worker.role.is_implementer()).count() <= 1, "there are two writers")
-    }
-
     fn connect(&mut self, index: usize) -> Verdict {
-        let Worker { role, generation, holding, .. } = &self.workers[index];
-        if self.run().current(role, *generation).is_err() {
-            self.workers.remove(index);
-            return Ok(());
-        }
-        let input = Input::Connected {
-            role: role.clone(),
-            generation: *generation,
-            greeting: Greeting { holding: holding.clone(), ..Greeting::default() },
-        };
-        self.workers[index].connected = true;
-        self.feed(input).map(drop)
+        self.connections += 1;
+        let (worker, (outbox, socket)) = (&mut self.workers[index], unbounded_channel());
+        worker.connection = Some(self.connections);
+        worker.socket = Some(socket);
+        let generation =
+            if self.bug == Some(Bug::OldWriterPasses) { self.oracle.launched[&worker.role] } else { worker.generation };
+        let greeting = Greeting { holding: worker.holding.clone(), ..Greeting::default() };
+        let peer = Peer::Worker { role: worker.role.clone(), generation, greeting };
+        self.note(&peer);
+        self.signal(Signal::Joined { id: self.connections, peer, outbox }, false)
     }
 
-    fn send(&mut self, index: usize) -> Verdict {
-        let Worker { role, generation, outbox, .. } = &self.workers[index];
-        let (seq, request) = outbox[0].clone();
-        let seq = if self.bug == Some(Bug::RepeatsLookNew) { self.now } else { seq };
-        let answer = self
-            .feed(Input::Request { role: role.clone(), generation: *generation, seq, request })?
-            .and_then(|step| step.answer);
-        // A dropped answer makes the worker repeat its request.
-        if let Some(answer) = answer.filter(|_| !self.chance(8)) {
-            self.workers[index].answered(answer, &mut self.oracle, self.faulty.then_some(&mut self.dice));
+    fn read(&mut self, index: usize) -> Verdict {
+        // A lost answer makes the worker repeat its request.
+        if matches!(self.workers[index].inbox.front(), Some(FromBroker::Answer { .. })) && self.chance(8) {
+            self.workers[index].inbox.pop_front();
+            self.workers[index].sent = false;
+        } else if !self.workers[index].read(&mut self.oracle, self.faulty.then_some(&mut self.dice)) {
+            self.hang_up(index)?;
+            if self.bug != Some(Bug::OldWriterPasses) || !self.faulty {
+                self.workers.remove(index);
+            }
         }
         Ok(())
     }
 
+    fn send(&mut self, index: usize) -> Verdict {
+        let now = self.machine().now;
+        let worker = &mut self.workers[index];
+        if self.bug == Some(Bug::RepeatsLookNew) {
+            worker.outbox[0].0 = now;
+        }
+        worker.sent = true;
+        let (id, (seq, request)) = (worker.connection.unwrap(), worker.outbox[0].clone());
+        self.note(&(&self.workers[index].role, &request));
+        self.signal(Signal::Frame { id, message: ToBroker::Request { seq, request } }, false)
+    }
+
     fn finish_job(&mut self) -> Verdict {
-        let Some((id, job)) = self.job.take() else { return Ok(()) };
-        let (tree, digest) = (Some(self.oracle.files.to_string()), Digest::of(""));
-        let outcome = match job {
-            _ if self.chance(3) => JobOutcome::Failed { error: digest },
+        let Some((id, job)) = self.machine().job.take() else { return Ok(()) };
+        let tree = Some(self.oracle.files.to_string());
+        let result = match job {
+            _ if self.chance(3) => Err(agents_core::Error::external("git_failed", "", "")),
             Job::Snapshot if self.bug == Some(Bug::VerdictNotCompared) => {
-                JobOutcome::Snapshot { tree: self.run().tree().cloned() }
+                Ok(JobOutcome::Snapshot { tree: self.run().tree().cloned() })
             }
-            Job::Snapshot => JobOutcome::Snapshot { tree },
-            Job::PublishReceipt => JobOutcome::Published { receipt: digest },
-            Job::Inspect => {
-                let checks =
-                    vec![CheckResult { command: "check".into(), exit: Some(self.chance(15).into()), millis: 0 }];
-                let paths = PathCounts { prose: 1, frontend: self.dice.u32(..2), other: self.dice.u32(..2) };
-                JobOutcome::Inspected(Candidate {
-                    tree,
-                    paths,
-                    checks,
-                    rewritten: false,
-                    unsettled: false,
-                    evidence: digest,
-                })
-            }
+            Job::Snapshot => Ok(JobOutcome::Snapshot { tree }),
+            Job::PublishReceipt => Ok(JobOutcome::Published { receipt: Digest::of("") }),
+            Job::Inspect => Ok(JobOutcome::Inspected(self.candidate())),
         };
-        self.feed(Input::JobDone { job: id, outcome }).map(drop)
+        self.note(&result);
+        self.signal(Signal::Job { id, result }, false)
+    }
+
+    fn candidate(&mut self) -> Candidate {
+        let change = Diff { patch: format!("{TREE_MARK}{};", self.oracle.files), ..Diff::default() };
+        let evidence = Evidence { change: Some(change), ..Evidence::default() };
+        Candidate {
+            tree: Some(self.oracle.files.to_string()),
+            paths: PathCounts { prose: 1, frontend: self.dice.u32(..2), other: self.dice.u32(..2) },
+            checks: vec![CheckResult { command: "check".into(), exit: Some(self.chance(15).into()), millis: 0 }],
+            rewritten: false,
+            unsettled: false,
+            evidence: self.broker().engine.dir.put_json(&evidence).unwrap(),
+        }
     }
 }

@@ -13,6 +13,9 @@ use crate::{Error, Result, VERSION};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The code with which every release refuses a peer of another.
+pub const VERSION_MISMATCH: &str = "version_mismatch";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
 pub enum ToBroker {
@@ -184,7 +187,7 @@ impl Peer {
         let ToBroker::Hello { version, token, peer } = first else { return Err(refused()) };
         if version != VERSION {
             return Err(Error::refused(
-                "version_mismatch",
+                VERSION_MISMATCH,
                 format!(
                     "The broker is version {VERSION}, but its peer is version {}.",
                     crate::text::clip(&version, 40)

@@ -238,7 +238,7 @@ pub struct Candidate {
     pub evidence: Digest,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct CheckResult {
     pub command: String,
     /// Absent if it was killed at its time limit.
@@ -303,6 +303,13 @@ pub struct Approval {
     pub tree: Option<String>,
     /// The receipt's own digest, which also names its file.
     pub receipt: Digest,
+}
+
+/// Without the command, which may hold a key: inputs are traced in this form.
+impl std::fmt::Debug for CheckResult {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "exit {:?} after {} ms", self.exit, self.millis)
+    }
 }
 
 impl CheckResult {
