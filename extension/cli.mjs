@@ -5,8 +5,8 @@ import { text } from "node:stream/consumers";
 import { executable } from "../npm/index.js";
 
 /**
- * @typedef {{ code: string, message: string, hint: string, [key: string]: unknown }} CliError
- * @typedef {{ success: boolean, data: any, error: CliError | null }} Envelope
+ * @typedef {import("../npm/output.js").EnvelopeError} CliError
+ * @typedef {import("../npm/output.js").Outputs} Outputs
  */
 
 /** True inside any Pi that we launched, where the operator's commands and tools must not appear. */
@@ -14,15 +14,16 @@ export const insideWorker = () => Boolean(process.env.PI_TMUX_AGENTS_RUN);
 
 /**
  * Runs one command with `--json`. Long text goes in `input`, which is the command's stdin.
- * @param {string[]} args
+ * @template {keyof Outputs} Command
+ * @param {[Command, ...string[]]} args A subcommand goes with its command, as in "role list".
  * @param {{ cwd: string, input?: string, signal?: AbortSignal }} options
- * @returns {Promise<Envelope>}
+ * @returns {Promise<{ data: Outputs[Command] | null, error: CliError | null }>}
  */
-export async function cli(args, { cwd, input, signal }) {
-  const child = spawn(executable, ["--json", ...args], { cwd, signal });
+export async function cli([command, ...args], { cwd, input, signal }) {
+  const child = spawn(executable, ["--json", ...command.split(" "), ...args], { cwd, signal });
   // A command that refuses early does not read its input.
   child.stdin.on("error", () => {}).end(input);
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
-  if (!stdout) throw new Error(`pi-tmux-agents ${args[0]} gave no answer: ${stderr.trim()}`);
+  if (!stdout) throw new Error(`pi-tmux-agents ${command} gave no answer: ${stderr.trim()}`);
   return JSON.parse(stdout);
 }

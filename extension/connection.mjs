@@ -10,13 +10,15 @@ export const wellFormedJson = (value) =>
   JSON.stringify(value, (_, field) => (typeof field === "string" ? field.toWellFormed() : field));
 
 /**
+ * @template Message What the broker sends to this kind of peer.
  * @typedef {object} Listener
  * @property {() => object} peer Who is connecting, asked anew for each connection.
- * @property {(message: any) => void} message
+ * @property {(message: Message) => void} message
  * @property {() => void} [opened]
  * @property {() => void} [lost] After each connection or attempt that ends.
  */
 
+/** @template Message */
 export class Connection {
   /** @type {import("node:net").Socket | undefined} */
   #socket;
@@ -25,7 +27,7 @@ export class Connection {
   #pause = FIRST_PAUSE_MS;
   #closed = false;
 
-  /** @param {string} path @param {string} token @param {Listener} listener */
+  /** @param {string} path @param {string} token @param {Listener<Message>} listener */
   constructor(path, token, listener) {
     const open = () => {
       const decoder = new core.FrameDecoder();

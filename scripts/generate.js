@@ -1,9 +1,13 @@
-// Writes what is derived from the Rust code: the addon's typings, the JSON Schemas and the CLI reference.
-// With --check it writes nothing, and fails if any is stale. It reads the executable that was last built.
+// Writes what is derived from the Rust code: the typings of the addon and of the output, the JSON Schemas and the CLI reference.
+// With --check it writes nothing, and fails if any is stale. It reads the executable that was last built;
+// add --debug after a debug build, to spare compiling the dependencies again.
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { compile } from "json-schema-to-typescript";
 import { root, run } from "./lib/tools.js";
+
+const BANNER = "// Made by `npm run generate`.";
 
 /** @param {string[]} args */
 const ask = (...args) =>
@@ -12,15 +16,16 @@ const ask = (...args) =>
 /** The napi macros describe each export while they expand, if they are given a folder. */
 function typings() {
   const folder = mkdtempSync(join(tmpdir(), "typings-"));
-  run("cargo", ["check", "--workspace", "--locked", "--release", "--quiet"], {
-    env: { NAPI_TYPE_DEF_TMP_FOLDER: folder },
-  });
+  const check = process.argv.includes("--debug") ? ["clippy"] : ["check", "--release"];
+  run("cargo", [...check, "--workspace", "--locked", "--quiet"], { env: { NAPI_TYPE_DEF_TMP_FOLDER: folder } });
   const lines = readFileSync(join(folder, "agents-napi"), "utf8").trim().split("\n");
   rmSync(folder, { recursive: true });
+  /** @typedef {{ kind: string, name: string, def: string, js_doc?: string }} Item */
+  /** @type {Item[]} */
   const items = lines.map((line) => JSON.parse(line));
-  /** @param {any} item */
+  /** @param {Item} item */
   const body = (item) => item.def.trim().replace(/^ */gm, "  ");
-  /** @type {Record<string, (item: any) => string>} */
+  /** @type {Record<string, (item: Item) => string>} */
   const forms = {
     fn: (item) => `export declare ${item.def.replace(/^(export )?(declare )?/, "")}`,
     interface: (item) => `export interface ${item.name} {\n${body(item)}\n}`,
@@ -32,7 +37,7 @@ function typings() {
   };
   const declared = items.filter((item) => item.kind !== "impl").sort((a, b) => (a.name < b.name ? -1 : 1));
   const text = declared.map((item) => `${item.js_doc ?? ""}${forms[item.kind](item)}\n`).join("\n");
-  return `// Made by \`npm run generate\`.\n\n${text}`;
+  return `${BANNER}\n\n${text}`;
 }
 
 /** @param {string[]} path @returns {string} */
@@ -46,9 +51,23 @@ function reference(path = []) {
   return [`${title}\n\n\`\`\`text\n${help}\`\`\`\n`, ...commands.map((name) => reference([...path, name]))].join("\n");
 }
 
+/** @param {import("json-schema-to-typescript").JSONSchema} schema */
+function outputTypings(schema) {
+  // Beside a description, a reference would be declared anew under a numbered name.
+  const plain = JSON.parse(JSON.stringify(schema), (_, value) => (value?.$ref ? { $ref: value.$ref } : value));
+  plain.required = Object.keys(plain.properties);
+  const options = { bannerComment: BANNER, additionalProperties: false, unreachableDefinitions: true };
+  return compile(plain, "Outputs", { ...options, style: { printWidth: 120 } });
+}
+
+const schemas = JSON.parse(ask("--json", "_schemas")).data;
 /** @type {Record<string, string>} */
-const files = { "npm/addon.d.ts": typings(), "docs/cli.md": reference() };
-for (const [name, schema] of Object.entries(JSON.parse(ask("--json", "_schemas")).data)) {
+const files = {
+  "npm/addon.d.ts": typings(),
+  "npm/output.d.ts": await outputTypings(schemas["output.json"]),
+  "docs/cli.md": reference(),
+};
+for (const [name, schema] of Object.entries(schemas)) {
   files[`schemas/${name.replace(/(\.schema)?\.json$/, ".schema.json")}`] = `${JSON.stringify(schema, null, 2)}\n`;
 }
 

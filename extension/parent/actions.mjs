@@ -2,10 +2,11 @@
 import { spawnSync } from "node:child_process";
 import { core, executable } from "../../npm/index.js";
 import { choose, confirm } from "./panel.mjs";
-import { about, data, ownRun, Refusal } from "./program.mjs";
+import { about, data, isOurs, ownRun, Refusal } from "./program.mjs";
 
 /**
  * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("../../npm/output.js").RunSummary} RunSummary
  * @typedef {import("./program.mjs").Target} Target
  * @typedef {import("./observer.mjs").Observers} Observers
  */
@@ -17,8 +18,7 @@ import { about, data, ownRun, Refusal } from "./program.mjs";
  */
 export async function pickRun(ctx, session, title) {
   if (session) return { session };
-  /** @type {any[]} */
-  const runs = (await data(ctx, ["list"])).sessions.filter((/** @type {any} */ run) => run.valid && !run.predecessor);
+  const runs = (await data(ctx, ["list"])).sessions.filter(isOurs);
   if (runs.length === 0)
     return void ctx.ui.notify("No run is under way. /or-start begins one; /or-dashboard shows earlier ones.");
   if (runs.length === 1) return runs[0];
@@ -44,10 +44,11 @@ export async function send(ctx, observers, target, role, message) {
 export async function compose(ctx, observers, target) {
   const run = await ownRun(ctx, target);
   const { waiting_role: waiting, reason, explanation } = run.broker.workflow;
-  const said = waiting && (await data(ctx, ["report", ...about(run)])).waiting_on;
+  const report = waiting ? await data(ctx, ["report", ...about(run)]) : undefined;
+  const said = report && "waiting_on" in report && report.waiting_on;
   const text = said ? `${reason === "question" ? `${waiting} asks:` : explanation}\n${said}` : explanation;
   /** @type {[string, string][]} */
-  const roles = run.roles.map((/** @type {any} */ role) => [`${role.name} (${role.broker_state.state})`, role.name]);
+  const roles = run.roles.map((role) => [`${role.name} (${role.broker_state?.state})`, role.name]);
   const selected = Math.max(
     0,
     roles.findIndex(([, name]) => name === waiting),
@@ -92,7 +93,8 @@ export async function attach(ctx, observers, target) {
 
 /**
  * Gives a command that sets a run going. A headless run is supervised by that command, so it is not waited for.
- * @param {Context} ctx @param {Observers} observers @param {any} run @param {string[]} command
+ * @param {Context} ctx @param {Observers} observers @param {RunSummary} run
+ * @param {["continue" | "resume" | "land", ...string[]]} command
  */
 async function setGoing(ctx, observers, run, command) {
   const place = { cwd: ctx.cwd };
@@ -102,18 +104,18 @@ async function setGoing(ctx, observers, run, command) {
   return `${run.session} goes on.`;
 }
 
-/** @param {Context} ctx @param {Observers} observers @param {any} run An entry of `list`. */
+/** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
 export async function oneMoreRound(ctx, observers, run) {
   const sure = await confirm(ctx, `Allow ${run.session} one more repair round?`, run.dashboard.workflow.explanation);
   return sure ? setGoing(ctx, observers, run, ["continue"]) : undefined;
 }
 
-/** @param {Context} ctx @param {Observers} observers @param {any} run An entry of `list`. */
+/** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
 export async function resume(ctx, observers, run) {
-  const { explanation, next } = run.dashboard.workflow;
+  const { explanation, next_command: next } = run.dashboard.workflow;
   // At a limit, the run's own next command has the flag that raises it.
-  const [, flag, proposed] = next?.match(/ resume \S+ --yes (\S+) (\S+)$/) ?? [];
-  const value = flag && (await ctx.ui.editor(`${explanation} Resume with ${flag}`, proposed))?.trim();
+  const { flag, proposed } = (next?.command === "resume" && next.choice) || {};
+  const value = flag && (await ctx.ui.editor(`${explanation} Resume with ${flag}`, proposed ?? ""))?.trim();
   if (flag) return value ? setGoing(ctx, observers, run, ["resume", `${flag}=${value}`]) : undefined;
   const sure = await confirm(
     ctx,
@@ -123,7 +125,7 @@ export async function resume(ctx, observers, run) {
   return sure ? setGoing(ctx, observers, run, ["resume"]) : undefined;
 }
 
-/** @param {Context} ctx @param {Observers} observers @param {any} run An entry of `list`. */
+/** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
 export async function land(ctx, observers, run) {
   if (
     !(await confirm(
@@ -134,10 +136,10 @@ export async function land(ctx, observers, run) {
   )
     return;
   try {
-    const { commit, duplicate } = await data(ctx, ["land", "--yes", ...about(run)]);
-    return `${duplicate ? "Already landed" : "Landed"} as ${commit.slice(0, 12)}.`;
+    const landed = await data(ctx, ["land", "--yes", ...about(run)]);
+    if ("commit" in landed) return `${landed.duplicate ? "Already landed" : "Landed"} as ${landed.commit.slice(0, 12)}.`;
   } catch (error) {
-    if (!(error instanceof Refusal) || !error.message.includes("--repair")) throw error;
+    if (!(error instanceof Refusal) || !error.repairable) throw error;
     const sure = await confirm(ctx, "Open a reviewed round to resolve this?", error.message);
     return sure ? setGoing(ctx, observers, run, ["land", "--repair"]) : undefined;
   }

@@ -7,6 +7,7 @@ import { about, data, messageOf, ownRun } from "./program.mjs";
 
 /**
  * @typedef {import("./program.mjs").Context} Context
+ * @typedef {{ type: "state", live: object } | { type: "refused", error: { message: string } }} ToObserver
  * @typedef {import("./program.mjs").Target} Target
  * @typedef {{ version: 1, session: string, run_id: string, watching: boolean, heard: string[] }} Memo
  *   What Pi's session remembers of a run, outside the model's context.
@@ -19,18 +20,18 @@ const PREFACE =
 
 /**
  * A read-only connection to a run that `status` or `list` has described.
- * @param {any} run
- * @param {Omit<import("../connection.mjs").Listener, "peer">} listener
+ * @param {{ paths: import("../../npm/output.js").RunPaths }} run
+ * @param {Omit<import("../connection.mjs").Listener<ToObserver>, "peer">} listener
  */
 export function observe({ paths }, listener) {
   const token = readFileSync(join(paths.coordination, "observer.token"), "utf8").trim();
-  return new Connection(paths.observer_socket, token, { ...listener, peer: () => ({ as: "observer" }) });
+  return new Connection(paths.observer_socket ?? "", token, { ...listener, peer: () => ({ as: "observer" }) });
 }
 
 export class Observers {
   /** By run id. @type {Map<string, Memo>} */
   #memos = new Map();
-  /** @type {Map<string, Connection>} */
+  /** @type {Map<string, Connection<ToObserver>>} */
   #connections = new Map();
   /** Runs that this Pi is bringing back, and that may have no process yet. @type {Set<string>} */
   #reviving = new Set();
@@ -95,7 +96,7 @@ export class Observers {
         if (asking || this.#reviving.has(run_id)) return;
         asking = true;
         this.#enqueue(ctx, memo, async () => {
-          const now = await data(ctx, ["status", ...about(memo)]);
+          const now = await ownRun(ctx, memo);
           if (!now.running) await this.#tell(ctx, memo, now.broker.workflow.outcome_id);
           if (!now.running && !this.#reviving.has(run_id)) this.#end(ctx, memo);
           asking = false;
@@ -134,7 +135,8 @@ export class Observers {
   async #tell(ctx, memo, outcomeId) {
     if (!outcomeId || memo.heard.includes(outcomeId)) return;
     // The run may have moved on meanwhile, so the briefing says which outcome it describes.
-    const { outcome_id, markdown, session, run_id } = await data(ctx, ["report", "--brief", ...about(memo)]);
+    const briefing = await data(ctx, ["report", "--brief", ...about(memo)]);
+    const { outcome_id, markdown, session, run_id } = /** @type {import("../../npm/output.js").Briefing} */ (briefing);
     if (this.#closed || !outcome_id || memo.heard.includes(outcome_id)) return;
     this.#remember(memo, { heard: [...memo.heard, outcome_id] });
     const content = core.printable(`${PREFACE}\n\n${markdown}`);

@@ -5,16 +5,18 @@ import { data } from "./program.mjs";
 
 /**
  * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("../../npm/output.js").Preview} Preview
+ * @typedef {import("./request.mjs").Seat} Seat
  * @typedef {import("./request.mjs").Request} Request
- * @typedef {(ctx: Context, request: Request, plan: any) => Promise<Request | undefined>} Editor
+ * @typedef {(ctx: Context, request: Request, plan: Preview) => Promise<Request | undefined>} Editor
  */
 
 const SPECIALISTS = { probe: "withProbe", playwright: "withPlaywright", django: "withDjangoExpert" };
 
-/** @param {any} plan @returns {any[]} */
-const customRoles = (plan) => plan.roles.filter((/** @type {any} */ role) => role.specialist_contract);
+/** @param {Preview} plan */
+const customRoles = (plan) => plan.roles.filter((role) => role.specialist_contract);
 
-/** @param {Request} request @param {any[]} roles */
+/** @param {Request} request @param {Seat[]} roles */
 const withCustom = (request, roles) => ({ projectCustomRoles: false, own: { ...request.own, customRoles: roles } });
 
 /** @param {Context} ctx @param {string} title @param {string[]} present */
@@ -24,7 +26,7 @@ async function editLines(ctx, title, present) {
   return text.split("\n").flatMap((line) => line.trim() || []);
 }
 
-/** @param {Context} ctx @param {any} plan @param {AbortSignal} [signal] */
+/** @param {Context} ctx @param {Preview} plan @param {AbortSignal} [signal] */
 export const askTrust = (ctx, plan, signal) =>
   confirm(
     ctx,
@@ -35,9 +37,9 @@ export const askTrust = (ctx, plan, signal) =>
 
 /** @type {Editor} */
 async function team(ctx, request, plan) {
-  const { roles } = await data(ctx, ["role", "list"]);
-  const names = [...Object.keys(SPECIALISTS), ...roles.map((/** @type {any} */ role) => role.id)];
-  const has = (/** @type {string} */ name) => plan.roles.some((/** @type {any} */ role) => role.name === name);
+  const { roles } = await data(ctx, ["role list"]);
+  const names = [...Object.keys(SPECIALISTS), ...roles.map((role) => role.id)];
+  const has = (/** @type {string} */ name) => plan.roles.some((role) => role.name === name);
   const text = "The implementer and the reviewer are always on the team.";
   const name = await choose(
     ctx,
@@ -45,18 +47,18 @@ async function team(ctx, request, plan) {
     names.map((name) => [`${has(name) ? "Remove" : "Add"} ${name}`, name]),
   );
   if (!name) return;
-  const forceSpecialists = request.forceSpecialists?.filter((/** @type {string} */ forced) => forced !== name);
+  const forceSpecialists = request.forceSpecialists?.filter((forced) => forced !== name);
   const parameter = SPECIALISTS[/** @type {keyof typeof SPECIALISTS} */ (name)];
   if (parameter) return { [parameter]: !has(name), forceSpecialists };
   const others = customRoles(plan).filter((role) => role.name !== name);
-  const reviewer = plan.roles.find((/** @type {any} */ role) => role.name === "reviewer");
+  const reviewer = plan.roles.find((role) => role.name === "reviewer");
   return { forceSpecialists, ...withCustom(request, has(name) ? others : [...others, { ...reviewer, name }]) };
 }
 
 /** @type {Editor} */
 async function models(ctx, request, plan) {
   /** @type {[string, string][]} */
-  const seats = plan.roles.map((/** @type {any} */ role) => [
+  const seats = plan.roles.map((role) => [
     `${role.name}: ${role.provider}/${role.model}, thinking ${role.thinking}`,
     role.name,
   ]);
@@ -98,6 +100,7 @@ async function checks(ctx, _request, plan) {
 /** @type {Editor} */
 async function limits(ctx, _request, plan) {
   const { max_cost, max_tokens, max_calls, max_seconds } = plan.limits;
+  /** @type {[string, string, string | number | null][]} */
   const present = [
     ["Cost in dollars", "maxCost", max_cost],
     ["Tokens", "maxTokens", max_tokens],

@@ -3,16 +3,17 @@ import { setTimeout as delay } from "node:timers/promises";
 import { attach, compose, land, oneMoreRound, resume, stop } from "./actions.mjs";
 import { observe } from "./observer.mjs";
 import { choose, panel } from "./panel.mjs";
-import { about, data, messageOf, words } from "./program.mjs";
+import { about, data, isOurs, messageOf, words } from "./program.mjs";
 
 /**
  * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("../../npm/output.js").ListEntry} ListEntry
+ * @typedef {import("../../npm/output.js").RunSummary} RunSummary
  * @typedef {import("./observer.mjs").Observers} Observers
- * @typedef {(ctx: Context, observers: Observers, run: any) => Promise<string | undefined>} Action
+ * @typedef {(ctx: Context, observers: Observers, run: RunSummary) => Promise<string | undefined>} Action
  */
 
 const REFRESH_PAUSE_MS = 300;
-const READ_ANY_RUN = ["status", "doctor"];
 
 /** @type {import("./panel.mjs").Content["colour"]} */
 const patchColour = (line) =>
@@ -26,16 +27,21 @@ const patchColour = (line) =>
 /** @type {import("./panel.mjs").Content["colour"]} */
 const headingColour = (line) => (line.startsWith("#") ? "mdHeading" : undefined);
 
-/** @param {string} command @param {import("./panel.mjs").Content["colour"]} [colour] @returns {Action} */
+/**
+ * @param {string} command @param {import("./panel.mjs").Content["colour"]} [colour]
+ * @returns {(ctx: Context, observers: Observers, run: ListEntry) => Promise<undefined>}
+ */
 const page = (command, colour) => async (ctx, _observers, run) => {
   const text = await words(ctx, [command, ...about(run)]);
   await panel(ctx, { title: `${command} ${run.session}`, text: text || "No file differs.", colour });
   return undefined;
 };
 
-/** @type {Action} */
+const status = page("status");
+
+/** @param {Context} ctx @param {Observers} _observers @param {ListEntry | undefined} run */
 async function doctor(ctx, _observers, run) {
-  const text = await words(ctx, ["doctor", ...(run?.project ? [`--project=${run.project}`] : [])]);
+  const text = await words(ctx, ["doctor", ...(run?.valid ? [`--project=${run.project}`] : [])]);
   await panel(ctx, { title: "doctor", text });
   return undefined;
 }
@@ -43,7 +49,7 @@ async function doctor(ctx, _observers, run) {
 /** By key. @type {Record<string, [string, Action]>} */
 const ACTIONS = {
   enter: ["attach", attach],
-  i: ["status", page("status")],
+  i: ["status", status],
   r: ["report", page("report", headingColour)],
   d: ["diff", page("diff", patchColour)],
   m: ["message", compose],
@@ -58,7 +64,7 @@ const HINT = [
   "Esc\u00a0close",
 ].join(" · ");
 
-/** @param {{ cwd: string }} place @param {string[]} flags @returns {Promise<any[]>} */
+/** @param {{ cwd: string }} place @param {string[]} flags */
 async function listRuns(place, ...flags) {
   const { sessions, retained } = await data(place, ["list", ...flags]);
   return [...sessions, ...retained];
@@ -66,15 +72,17 @@ async function listRuns(place, ...flags) {
 
 /**
  * Calls `changed` with the recent runs whenever a live one's broker has news. Gives the function that ends this.
- * @param {{ cwd: string }} place @param {any[]} runs @param {(runs: any[]) => void} changed
+ * @param {{ cwd: string }} place @param {ListEntry[]} runs @param {(runs: ListEntry[]) => void} changed
  */
 function follow(place, runs, changed) {
-  /** @type {Map<string, import("../connection.mjs").Connection>} */
+  /** @type {Map<string, ReturnType<typeof observe>>} */
   const connections = new Map();
-  let [open, stale, refreshing] = [true, false, false];
-  /** @param {any[]} runs */
+  let open = true;
+  let stale = false;
+  let refreshing = false;
+  /** @param {ListEntry[]} runs */
   function connect(runs) {
-    const live = runs.filter((run) => run.valid && run.running && !run.predecessor);
+    const live = runs.filter(isOurs).filter((run) => run.running);
     for (const [id, connection] of connections) {
       if (live.some((run) => run.run_id === id)) continue;
       connection.close();
@@ -107,23 +115,23 @@ function follow(place, runs, changed) {
   };
 }
 
-/** @param {any[]} runs */
+/** @param {ListEntry[]} runs */
 function labels(runs) {
   const width = Math.max(...runs.map((run) => run.session.length));
-  return runs.map(({ session, valid, dashboard, approval }) => {
-    const { workflow, usage } = dashboard ?? {};
-    const state = !valid ? "unreadable" : approval?.landed ? "landed" : (workflow?.state ?? "retained");
-    const progress = workflow ? `round ${workflow.round}  $${usage.cost_total.toFixed(2)}` : "";
-    return `${session.padEnd(width)}  ${state.padEnd(15)}  ${progress}`;
+  return runs.map((run) => {
+    const { workflow, usage } = run.valid ? run.dashboard : {};
+    const state = !run.valid ? "unreadable" : isOurs(run) && run.approval?.landed ? "landed" : (workflow?.state ?? "retained");
+    const progress = workflow ? `round ${workflow.round}  $${(usage?.cost_total ?? 0).toFixed(2)}` : "";
+    return `${run.session.padEnd(width)}  ${state.padEnd(15)}  ${progress}`;
   });
 }
 
-/** @param {any} run */
+/** @param {ListEntry | undefined} run */
 function details(run) {
   if (!run) return "No runs yet. /or-start TASK begins one.";
   if (!run.valid) return run.error.message;
-  const team = run.roles.map((/** @type {any} */ role) => role.name).join(", ");
-  const standing = run.predecessor ? "Made by pi-tmux-orchestrator: read-only." : run.dashboard.workflow.explanation;
+  const team = run.roles.map((role) => role.name).join(", ");
+  const standing = isOurs(run) ? run.dashboard.workflow.explanation : "Made by pi-tmux-orchestrator: read-only.";
   return `${run.project}\n${team}\n${standing}`;
 }
 
@@ -173,8 +181,10 @@ export async function overlay(ctx, observers) {
     const [name, action] = ACTIONS[key];
     let note = "";
     try {
-      if (run?.predecessor && !READ_ANY_RUN.includes(name)) throw new Error("Only its status can be read.");
-      if (run?.valid || action === doctor) note = (await action(ctx, observers, run)) ?? "";
+      if (action === doctor) await doctor(ctx, observers, run);
+      else if (run && isOurs(run)) note = (await action(ctx, observers, run)) ?? "";
+      else if (run?.valid && action === status) await status(ctx, observers, run);
+      else if (run?.valid) throw new Error("Only its status can be read.");
       if (run?.valid && action === attach) return note;
     } catch (error) {
       note = `Cannot ${name}. ${messageOf(error)}`;

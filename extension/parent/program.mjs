@@ -8,15 +8,19 @@ import { cli } from "../cli.mjs";
 
 /**
  * @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context
+ * @typedef {import("../../npm/output.js").Outputs} Outputs
+ * @typedef {import("../../npm/output.js").RunStatus} RunStatus
  * @typedef {{ session?: string, run_id?: string }} Target Without a session: the project's run.
  */
 
 /** The executable said no. */
 export class Refusal extends Error {
   /** @param {import("../cli.mjs").CliError} error */
-  constructor({ code, message, hint }) {
+  constructor({ code, message, hint, repairable }) {
     super(`${message}\n${hint}`);
     this.code = code;
+    /** From `land`: `--repair` would open a round that resolves it. */
+    this.repairable = repairable === true;
   }
 }
 
@@ -31,9 +35,11 @@ export const about = ({ session, run_id }) => [
 
 /**
  * A command's `data`. Each of `texts` becomes `--NAME-file`, so that no other process can read it in argv.
+ * @template {keyof Outputs} Command
  * @param {{ cwd: string }} place
- * @param {string[]} args
+ * @param {[Command, ...string[]]} args
  * @param {Record<string, string | undefined>} [texts]
+ * @returns {Promise<Outputs[Command]>}
  */
 export async function data({ cwd }, [command, ...args], texts = {}) {
   const given = Object.entries(texts).filter(([, text]) => text !== undefined);
@@ -43,7 +49,7 @@ export async function data({ cwd }, [command, ...args], texts = {}) {
     const files = given.map(([name]) => `--${name}-file=${join(folder, name)}`);
     const envelope = await cli([command, ...files, ...args], { cwd });
     if (envelope.error && envelope.data === null) throw new Refusal(envelope.error);
-    return envelope.data;
+    return /** @type {Outputs[Command]} */ (envelope.data);
   } finally {
     if (folder) await rm(folder, { recursive: true, force: true });
   }
@@ -65,6 +71,13 @@ export const words = ({ cwd }, args) =>
 /** The status of a run that can be watched and steered. @param {{ cwd: string }} place @param {Target} target */
 export async function ownRun(place, target) {
   const run = await data(place, ["status", ...about(target)]);
-  if (run.predecessor) throw new Error(`${run.session} was made by pi-tmux-orchestrator. Only its status can be read.`);
+  if ("predecessor" in run) throw new Error(`${run.session} was made by pi-tmux-orchestrator. Only its status can be read.`);
   return run;
 }
+
+/**
+ * Whether an entry of `list` is a run of ours that can be read.
+ * @param {import("../../npm/output.js").ListEntry} run
+ * @returns {run is import("../../npm/output.js").RunSummary}
+ */
+export const isOurs = (run) => run.valid && !("predecessor" in run);

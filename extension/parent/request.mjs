@@ -3,7 +3,14 @@
 
 /**
  * @typedef {{ provider?: string, model?: string, thinking?: string }} Choice
- * @typedef {Record<string, any>} Request The tool's parameters, and `own`: what only the user may choose.
+ * @typedef {Choice & { name: string }} Seat
+ * @typedef {object} Known The parameters that the extension itself reads.
+ * @property {string} [task]
+ * @property {string[]} [checks]
+ * @property {string[]} [forceSpecialists]
+ * @property {object} [modelOverrides]
+ * @property {{ customRoles?: Seat[], writable?: string[] }} [own] What only the user may choose.
+ * @typedef {Known & Record<string, unknown>} Request The tool's parameters.
  */
 
 /** Parameter names and their flags. A list repeats its flag. */
@@ -46,7 +53,7 @@ const BUILT_IN = ["implementer", "reviewer", "probe", "playwright", "django"];
 
 export const START_PARAMETERS = [...[VALUES, SWITCHES, TEXTS].flatMap(Object.keys), ...STRUCTURED];
 
-/** @param {string} name @param {unknown} value @returns {[string, any][]} */
+/** @param {string} name @param {unknown} value @returns {[string, unknown][]} */
 function fields(name, value) {
   if (value === undefined) return [];
   if (value && typeof value === "object" && !Array.isArray(value)) return Object.entries(value);
@@ -104,15 +111,15 @@ export function startFlags(request, parent) {
     }
   }
   if (request.checks?.length === 0) flags.push("--no-checks");
-  for (const { name, provider, model, thinking } of request.own?.customRoles ?? []) {
+  for (const { name, provider = "", model = "", thinking = "" } of request.own?.customRoles ?? []) {
     flags.push("--custom-role", name, provider, model, thinking);
   }
-  return [...flags, ...(request.own?.writable ?? []).map((/** @type {string} */ path) => `--writable=${path}`)];
+  return [...flags, ...(request.own?.writable ?? []).map((path) => `--writable=${path}`)];
 }
 
 /** @param {Request} request */
 export function startTexts(request) {
-  const texts = Object.fromEntries(Object.entries(TEXTS).map(([name, flag]) => [flag, request[name]]));
+  const texts = Object.fromEntries(Object.entries(TEXTS).map(([name, flag]) => [flag, request[name]?.toString()]));
   const section = (/** @type {[string, unknown]} */ [name, value]) => {
     const heading = name.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
     const body = Array.isArray(value) ? value.map((item) => `- ${item}`).join("\n") : value;

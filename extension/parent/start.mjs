@@ -7,6 +7,7 @@ import { startFlags, startTexts } from "./request.mjs";
 
 /**
  * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("../../npm/output.js").Preview} Preview
  * @typedef {import("./request.mjs").Request} Request
  */
 
@@ -15,26 +16,34 @@ const TASK_COLUMNS = 145;
 /** The controller's own folder is no project. */
 export const inController = () => Boolean(process.env.PI_TMUX_AGENTS_CONTROLLER);
 
-/** @param {Request} request @param {any} plan The `data` of a dry run. @param {string} note */
-function previewText(request, plan, note) {
-  const task = request.task.trim().replace(/\s+/g, " ");
-  const commands = [...plan.checks, plan.setup, plan.notify].filter(Boolean);
+/**
+ * The text to confirm, and which of its lines warn.
+ * @param {Request} request @param {Preview} plan @param {string} note
+ * @returns {Pick<import("./panel.mjs").Content, "text" | "colour">}
+ */
+function describe(request, plan, note) {
+  const task = (request.task ?? "").trim().replace(/\s+/g, " ");
+  const commands = [...plan.checks, plan.setup, plan.notify].flatMap((command) => command || []);
   // The summary shortens long lines, and nobody may confirm a command that they have not seen whole.
   const shortened = commands.some(
-    (command) => !plan.summary.some((/** @type {string} */ line) => line.includes(command)),
+    (command) => !plan.summary.some((line) => line.includes(command)),
   );
   const skills = Object.values(plan.worker_resources.skills).flat();
   const shortTask = truncateToWidth(task, TASK_COLUMNS, "").replaceAll("\x1b[0m", "");
-  return [
+  const trust = plan.trust.child_bypass ? ["Trust: workers load the project's .pi folder"] : [];
+  const notes = [...plan.warning_details.map(({ message }) => message), note].filter(Boolean).map((text) => `Note: ${text}`);
+  const warnings = new Set([...trust, ...notes].flatMap((text) => text.split("\n")));
+  const text = [
     `Task: ${shortTask}${shortTask === task ? "" : "…"}`,
     `In: ${plan.project}`,
     ...plan.summary,
-    ...(plan.trust.child_bypass ? ["Trust: workers load the project's .pi folder"] : []),
+    ...trust,
     ...(plan.writable.length ? [`Read-only shells may write: ${plan.writable.join(", ")}`] : []),
     ...(skills.length ? [`Skills: ${skills.join(", ")}`] : []),
     ...(shortened ? ["The commands in full:", ...commands.map((command) => `$ ${command}`)] : []),
-    ...[...plan.warnings, note].filter(Boolean).map((warning) => `Note: ${warning}`),
+    ...notes,
   ].join("\n");
+  return { text, colour: (line) => (warnings.has(line) ? "warning" : undefined) };
 }
 
 /**
@@ -52,6 +61,7 @@ export async function start(ctx, observers, asked, { byModel = false, signal } =
   /** @param {Request} request @param {string[]} flags */
   const preview = (request, ...flags) => call(request, "--dry-run", "--skip-model-check", ...flags);
 
+  /** @type {Request} */
   let request = { ...asked, approveProject: false };
   let note = "";
   const guard = byModel ? ["--only-tighten"] : [];
@@ -67,11 +77,9 @@ export async function start(ctx, observers, asked, { byModel = false, signal } =
   while (!signal?.aborted) {
     const content = {
       title: `Start ${plan.session}?`,
-      text: previewText(request, plan, note),
+      ...describe(request, plan, note),
       choices: ["Start", "Options…"],
       mustRead: true,
-      colour: (/** @type {string} */ line) =>
-        /^(Note|Trust): /.test(line) ? /** @type {const} */ ("warning") : undefined,
     };
     const answer = await panel(ctx, content, { signal });
     if (!answer) break;
@@ -83,7 +91,9 @@ export async function start(ctx, observers, asked, { byModel = false, signal } =
     }
     try {
       const changed = { ...request, ...(await changeOne(ctx, request, plan)) };
-      [plan, request, note] = [await preview(changed), changed, ""];
+      plan = await preview(changed);
+      request = changed;
+      note = "";
     } catch (error) {
       note = `Not changed. ${messageOf(error)}`;
     }

@@ -8,8 +8,9 @@ import { inController, start } from "./start.mjs";
 
 /**
  * @typedef {import("./program.mjs").Context} Context
+ * @typedef {import("./request.mjs").Request & { action: string, session?: string, role?: string, query?: string }} Params
  * @typedef {import("./observer.mjs").Observers} Observers
- * @typedef {(ctx: Context, observers: Observers, params: Record<string, any>, signal?: AbortSignal) => Promise<string>} Action
+ * @typedef {(ctx: Context, observers: Observers, params: Params, signal?: AbortSignal) => Promise<string>} Action
  */
 
 const KNOWN = new Set(["action", "query", "role", "message", ...START_PARAMETERS]);
@@ -21,13 +22,14 @@ function bounded(text) {
   return truncated ? `${content}\n[Cut. Narrow the query.]` : content;
 }
 
-/** @param {Record<string, any>} params @param {string} name */
+/** @param {Params} params @param {string} name */
 function required(params, name) {
-  if (typeof params[name] !== "string") throw new Error(`The action ${params.action} needs ${name}.`);
-  return params[name];
+  const value = params[name];
+  if (typeof value !== "string") throw new Error(`The action ${params.action} needs ${name}.`);
+  return value;
 }
 
-/** @param {Record<string, any>} params */
+/** @param {Params} params */
 const inProject = ({ project }) => (project ? [`--project=${project}`] : []);
 
 /** @type {Record<string, Action>} */
@@ -65,7 +67,7 @@ export function registerTool(pi, observers) {
     label: "Agent team",
     description:
       "Hand a coding task to a team of Pi agents in tmux: one implementer, an independent reviewer, optional specialists. The user confirms start and stop. You are told when a run is approved, pauses or asks, so never poll. Limits can only be lowered; only the user lands a change. The tmux-orchestrator skill has more start parameters.",
-    parameters: /** @type {any} */ ({
+    parameters: /** @type {Parameters<typeof pi.registerTool>[0]["parameters"]} */ ({
       type: "object",
       required: ["action"],
       additionalProperties: true,
@@ -89,7 +91,7 @@ export function registerTool(pi, observers) {
       const used = Object.entries(/** @type {object} */ (given)).filter(([, value]) => value !== null && value !== "");
       const unknown = used.find(([name]) => !KNOWN.has(name));
       if (unknown) throw new Error(`There is no parameter ${unknown[0]}. There are: ${[...KNOWN].join(", ")}.`);
-      const params = Object.fromEntries(used);
+      const params = /** @type {Params} */ (Object.fromEntries(used));
       // An empty list from a model must not switch off the checks that the user configured.
       if (params.checks?.length === 0) delete params.checks;
       return {

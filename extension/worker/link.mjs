@@ -51,7 +51,7 @@ export class Link {
   /** @type {{ frame: Uint8Array, seq: number, resolve: (answer: Answer) => void }[]} */
   #outbox = [];
   #seq = 0;
-  /** @type {Connection | undefined} */
+  /** @type {Connection<FromBroker> | undefined} */
   #connection;
   /** @type {Driver | undefined} */
   #driver;

@@ -44,7 +44,7 @@ pub type Threshold = serde_json::Number;
 /// Holds every scope, each perhaps empty.
 pub type Thresholds = BTreeMap<Scope, BTreeMap<Metric, Threshold>>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct BudgetPolicy {
     pub version: u32,
     pub enforcement: Enforcement,
@@ -101,7 +101,7 @@ impl BudgetPolicy {
 }
 
 /// The `--max-*` ceilings on a whole run. They are hard whatever the policy's enforcement.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Ceilings {
     pub max_cost: Option<f64>,
     pub max_tokens: Option<u64>,

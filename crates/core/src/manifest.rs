@@ -153,28 +153,28 @@ pub struct CustomRole {
     pub skills: Vec<Resource>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct CustomPolicy {
     pub selection_source: String,
     pub thinking_source: String,
     pub activation_source: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct ExecutionProfile {
     pub name: String,
     pub kind: String,
     pub source: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct ConfigFile {
     pub path: PathBuf,
     pub version: u32,
 }
 
 /// What the project's entry in the configuration chose, if it has one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct ProjectConfig {
     pub matched: bool,
     pub directory: Option<PathBuf>,

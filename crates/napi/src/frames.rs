@@ -36,6 +36,8 @@ impl FrameDecoder {
     pub fn push(&mut self, bytes: &[u8]) -> Result<Vec<String>> {
         self.0.push(bytes);
         let messages = std::iter::from_fn(|| self.0.pop::<FromBroker>().transpose());
-        messages.map(|message| Ok(serde_json::json!(message.map_err(thrown)?).to_string())).collect()
+        messages
+            .map(|message| serde_json::to_string(&message.map_err(thrown)?).map_err(frame::malformed).map_err(thrown))
+            .collect()
     }
 }

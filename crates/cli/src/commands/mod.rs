@@ -57,7 +57,7 @@ impl Command {
 
 fn output_schema() -> serde_json::Value {
     let mut registry = output::Registry::default();
-    for register in [fleet::register, internal::register] {
+    for register in [runs::register, team::register, operator::register, fleet::register, internal::register] {
         register(&mut registry);
     }
     registry.into_schema()

@@ -13,7 +13,8 @@ use std::path::Path;
 const LOGIN: &str = "Run `pi` and type /login, or export the provider's API key";
 
 /// One row of `pi --list-models`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "ListedModel")]
 pub struct Listed {
     #[serde(flatten)]
     pub id: Model,

@@ -22,7 +22,7 @@ pub struct Session {
     pub id: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 pub struct Pane {
     pub id: String,
     pub index: u32,

@@ -37,7 +37,8 @@ impl Obstacle {
                 repair,
             ),
         };
-        error.with("paths", self.merged.conflicts.clone())
+        let repairable = error.code != "dirty_overlap";
+        error.with("paths", self.merged.conflicts.clone()).with("repairable", repairable)
     }
 
     /// Puts the merge in the run's files, and gives the command that opens a round on it.

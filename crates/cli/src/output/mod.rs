@@ -1,6 +1,10 @@
 //! What a command prints, as text or as the JSON envelope, and how it exits.
 
+pub mod events;
+pub mod predecessor;
 mod registry;
+pub mod run;
+pub mod usage;
 
 pub use registry::{Output, Registry};
 

@@ -24,6 +24,24 @@ macro_rules! outputs {
     };
 }
 
+/// Defines output types whose values never vary. Each field is `name: Type = value`, and `default()` gives them all.
+#[macro_export]
+macro_rules! constant_output {
+    ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty = $value:expr),* $(,)? })*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, serde::Serialize, schemars::JsonSchema)]
+        pub struct $name {
+            $($(#[$field_meta])* $field: $type),*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $value),* }
+            }
+        }
+    )*};
+}
+
 pub struct Registry {
     generator: SchemaGenerator,
     by_command: BTreeMap<&'static str, Vec<Schema>>,

@@ -105,23 +105,54 @@ pub fn dry_run(planned: &Planned) -> String {
     )
 }
 
-pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<String> {
-    let absent = [Location::config(), Location::budget()].into_iter().filter(|file| file.chosen && !file.exists());
-    let mut warnings: Vec<_> =
-        absent.map(|file| format!("The environment names {}, which does not exist.", file.path.display())).collect();
+agents_core::named_enum!(WarningCode {
+    SettingsFileMissing = "settings_file_missing",
+    RoleNotOnTeam = "role_not_on_team",
+    BudgetOnlyWarns = "budget_only_warns",
+    ProjectUntrusted = "project_untrusted",
+});
+
+/// Something that does not stop a run, but may not be what the user meant.
+#[derive(Clone, serde::Serialize, schemars::JsonSchema)]
+pub struct Warning {
+    code: WarningCode,
+    message: String,
+}
+
+impl std::fmt::Display for Warning {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    let mut warn = |code, message: &str| warnings.push(Warning { code, message: message.into() });
+    for file in [Location::config(), Location::budget()].iter().filter(|file| file.chosen && !file.exists()) {
+        let message = format!("The environment names {}, which does not exist.", file.path.display());
+        warn(WarningCode::SettingsFileMissing, &message);
+    }
     for (role, choice) in args.choices().roles {
         if choice != Choice::default() && !plan.roles.contains_key(&role) {
-            warnings.push(format!("The --{role}-* flags have no effect: {role} is not on this team."));
+            warn(
+                WarningCode::RoleNotOnTeam,
+                &format!("The --{role}-* flags have no effect: {role} is not on this team."),
+            );
         }
     }
     let policy = &plan.allowance.budget_policy;
     if policy.enforcement == Enforcement::WarnOnly && thresholds(policy).any(|(level, _)| level == Level::Hard) {
-        warnings.push("The budget's hard thresholds only warn; --budget-enforcement hard makes them pause.".into());
+        warn(
+            WarningCode::BudgetOnlyWarns,
+            "The budget's hard thresholds only warn; --budget-enforcement hard makes them pause.",
+        );
     }
     let gated = TRUST_GATED.iter().any(|name| plan.project.join(".pi").join(name).exists());
     if gated && origins.get("trust") == Origin::Default {
-        warnings
-            .push("Workers ignore the project's .pi folder until you trust it in Pi or add --approve-project.".into());
+        warn(
+            WarningCode::ProjectUntrusted,
+            "Workers ignore the project's .pi folder until you trust it in Pi or add --approve-project.",
+        );
     }
     warnings
 }

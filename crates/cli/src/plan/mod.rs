@@ -14,7 +14,7 @@ pub use agents_core::config::registry::Verified;
 pub use args::{LimitArgs, StartArgs, one_of};
 pub use capsule::is_current as capsule_is_current;
 pub use options::at_most;
-pub use preview::{preview, public_role};
+pub use preview::{Preview, Settings, preview, public_role};
 pub use resources::{check_models, model_verdicts, verify_resources};
 
 use crate::host::{models, sandbox};
@@ -35,11 +35,11 @@ pub struct Planned {
     pub named_session: bool,
     pub origins: Origins,
     /// What does not stop the run, but may not be what the user meant.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<describe::Warning>,
 }
 
 /// Where each effective setting came from, by the setting's name.
-#[derive(Default, serde::Serialize)]
+#[derive(Clone, Default, serde::Serialize, schemars::JsonSchema)]
 pub struct Origins(BTreeMap<String, Origin>);
 
 impl Origins {

@@ -1,130 +1,257 @@
 //! What `start` answers, as JSON. It never holds a task, a prompt or a custom role's paths.
 
-use super::{Planned, capsule, describe};
+use super::describe::{self, Warning};
+use super::{Origins, Planned, capsule};
+use crate::output::run::{CustomRoleOrigin, PlannedRole, RepairPolicy, WorkflowPolicy, tool_policy};
 use crate::paths;
-use agents_core::ids::Digest;
-use agents_core::manifest::{Plan, RoleSpec, WorkspaceCapsule};
+use agents_core::budget::{BudgetPolicy, Ceilings};
+use agents_core::ids::{Digest, SessionName};
+use agents_core::manifest::{
+    ConfigFile, CustomPolicy, ExecutionProfile, Plan, ProjectConfig, RoleSpec, Transport, WorkspaceCapsule,
+};
+use agents_core::policy::sandbox::Protection;
 use agents_core::roles::RoleId;
-use serde_json::{Map, Value, json};
-use std::path::Path;
+use schemars::JsonSchema;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// A run's plan.
+#[derive(Serialize, JsonSchema)]
+pub struct Preview {
+    session: SessionName,
+    project: PathBuf,
+    dry_run: bool,
+    transport: Transport,
+    headless: bool,
+    roles: Vec<PlannedRole>,
+    #[serde(flatten)]
+    policy: WorkflowPolicy,
+    #[serde(flatten)]
+    settings: Settings,
+    budget_policy: BudgetPolicy,
+    continuation_policy: RepairPolicy,
+    limits: Ceilings,
+    context_capsule: ContextCapsuleSize,
+    workspace_capsule: WorkspaceCapsuleSize,
+    worker_resources: WorkerResources,
+    #[serde(flatten)]
+    coordination: Coordination,
+    paths: PreviewPaths,
+    trust: Trust,
+    checks: Vec<String>,
+    check_seconds: u64,
+    silence_seconds: u64,
+    worktree: bool,
+    setup: Option<String>,
+    notify: Option<String>,
+    writable: Vec<PathBuf>,
+    protection: Protection,
+    sources: Origins,
+    warnings: Vec<String>,
+    /// The same warnings, each with a code.
+    warning_details: Vec<Warning>,
+    /// Lines that fit a small dialog.
+    summary: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    custom_role_selection: Option<CustomRoleSelection>,
+}
+
+/// What the configuration chose.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Settings {
+    execution_profile: ExecutionProfile,
+    orchestration_config: ConfigFile,
+    project_config: ProjectConfig,
+}
+
+impl From<&Plan> for Settings {
+    fn from(plan: &Plan) -> Self {
+        Self {
+            execution_profile: plan.execution_profile.clone(),
+            orchestration_config: plan.orchestration_config.clone(),
+            project_config: plan.project_config.clone(),
+        }
+    }
+}
+
+crate::constant_output! {
+    Coordination {
+        coordination_protocol: CoordinationProtocol = Default::default(),
+        monitor: Monitor = Default::default(),
+        state_retained_on_stop: bool = true,
+    }
+    CoordinationProtocol {
+        name: &'static str = "broker-v1",
+        version: u32 = 1,
+        payload_files: bool = false,
+        polling: bool = false,
+    }
+    Monitor { kind: &'static str = "broker/status" }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ContextCapsuleSize {
+    present: bool,
+    chars: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct WorkspaceCapsuleSize {
+    enabled: bool,
+    validation: &'static str,
+    schema_version: Option<u32>,
+    bytes: usize,
+    digest: Option<Digest>,
+    instruction_count: usize,
+    marker_count: usize,
+    relevant_path_count: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct WorkerResources {
+    skill_discovery: bool,
+    /// Of the built-in roles.
+    skills: BTreeMap<RoleId, Vec<PathBuf>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PreviewPaths {
+    state_root: PathBuf,
+    /// The run's folder; null in a dry run.
+    coordination: Option<PathBuf>,
+    observer_socket: Option<PathBuf>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Trust {
+    /// `--approve-project` was given.
+    child_bypass: bool,
+    policy: &'static str,
+    project_trusted: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CustomRoleSelection {
+    launch_supported: bool,
+    models: &'static str,
+    resource_verification: &'static str,
+    roles: BTreeMap<RoleId, SelectedRole>,
+    skills: BTreeMap<RoleId, SelectedSkills>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SelectedRole {
+    #[serde(flatten)]
+    policy: CustomPolicy,
+    state: &'static str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SelectedSkills {
+    count: usize,
+    source: &'static str,
+}
 
 /// The `data` and the text of `start`. `launched` is the run's directory and its broker's socket.
-pub fn preview(planned: &Planned, launched: Option<(&Path, &Path)>) -> (Value, String) {
+pub fn preview(planned: &Planned, launched: Option<(&Path, &Path)>) -> (Preview, String) {
     let Planned { plan, brief, .. } = planned;
-    let (coordination, socket) = launched.unzip();
     let context_chars = brief.context_capsule.as_ref().map(|text| text.chars().count());
     let skills = by_role(plan, |id, spec| {
-        (!id.is_custom()).then(|| json!(spec.skills.iter().map(|skill| &skill.path).collect::<Vec<_>>()))
+        (!id.is_custom()).then(|| spec.skills.iter().map(|skill| skill.path.clone()).collect())
     });
-    let mut data = json!({
-        "session": plan.session,
-        "project": plan.project,
-        "dry_run": launched.is_none(),
-        "transport": plan.transport,
-        "roles": plan.roles.keys().map(|id| public_role(plan, id)).collect::<Vec<_>>(),
-        "forced_specialists": plan.roles.iter().filter(|(_, spec)| spec.forced).map(|(id, _)| id).collect::<Vec<_>>(),
-        "implementation_flow": plan.implementation_flow,
-        "execution_profile": plan.execution_profile,
-        "orchestration_config": plan.orchestration_config,
-        "project_config": plan.project_config,
-        "budget_policy": plan.allowance.budget_policy,
-        "continuation_policy": {"version": 1, "max_repair_rounds": plan.allowance.max_repair_rounds},
-        "context_capsule": {"present": context_chars.is_some(), "chars": context_chars.unwrap_or(0)},
-        "workspace_capsule": workspace_capsule(brief.workspace_capsule.as_ref()),
-        "worker_context_policy": {"version": 1, "overrides": by_role(plan, |_, spec| spec.context.map(|mode| json!(mode)))},
-        "worker_resources": {"skill_discovery": false, "skills": skills},
-        "coordination_protocol": {"name": "broker-v1", "version": 1, "payload_files": false, "polling": false},
-        "monitor": {"kind": "broker/status"},
-        "paths": {"state_root": paths::state_root(), "coordination": coordination, "observer_socket": socket},
-        "state_retained_on_stop": true,
-        "trust": {
-            "child_bypass": plan.approve_project,
-            "policy": if plan.approve_project { "approve" } else { "saved-or-global-policy" },
-            "project_trusted": plan.trust_project,
+    let data = Preview {
+        session: plan.session.clone(),
+        project: plan.project.clone(),
+        dry_run: launched.is_none(),
+        transport: plan.transport,
+        headless: plan.headless,
+        roles: plan.roles.keys().map(|id| public_role(plan, id)).collect(),
+        policy: plan.into(),
+        settings: plan.into(),
+        budget_policy: plan.allowance.budget_policy.clone(),
+        continuation_policy: RepairPolicy { version: 1, max_repair_rounds: plan.allowance.max_repair_rounds },
+        limits: plan.allowance.ceilings,
+        context_capsule: ContextCapsuleSize { present: context_chars.is_some(), chars: context_chars.unwrap_or(0) },
+        workspace_capsule: workspace_capsule(brief.workspace_capsule.as_ref()),
+        worker_resources: WorkerResources { skill_discovery: false, skills },
+        coordination: Coordination::default(),
+        paths: PreviewPaths {
+            state_root: paths::state_root(),
+            coordination: launched.map(|(folder, _)| folder.into()),
+            observer_socket: launched.map(|(_, socket)| socket.into()),
         },
-    });
-    let added = json!({
-        "headless": plan.headless,
-        "checks": plan.checks,
-        "check_seconds": plan.check_seconds,
-        "silence_seconds": plan.silence_seconds,
-        "limits": plan.allowance.ceilings,
-        "worktree": plan.worktree,
-        "setup": plan.setup,
-        "notify": plan.notify,
-        "writable": plan.writable,
-        "protection": plan.protection,
-        "sources": planned.origins,
-        "warnings": planned.warnings,
-        "summary": describe::summary(plan),
-    });
-    for (key, value) in added.as_object().into_iter().flatten() {
-        data[key] = value.clone();
-    }
-    if plan.has_custom_roles() {
-        data["custom_role_selection"] = custom_role_selection(plan, launched.is_some());
-    }
+        trust: Trust {
+            child_bypass: plan.approve_project,
+            policy: if plan.approve_project { "approve" } else { "saved-or-global-policy" },
+            project_trusted: plan.trust_project,
+        },
+        checks: plan.checks.clone(),
+        check_seconds: plan.check_seconds,
+        silence_seconds: plan.silence_seconds,
+        worktree: plan.worktree,
+        setup: plan.setup.clone(),
+        notify: plan.notify.clone(),
+        writable: plan.writable.clone(),
+        protection: plan.protection,
+        sources: planned.origins.clone(),
+        warnings: planned.warnings.iter().map(ToString::to_string).collect(),
+        warning_details: planned.warnings.clone(),
+        summary: describe::summary(plan),
+        custom_role_selection: plan.has_custom_roles().then(|| custom_role_selection(plan, launched.is_some())),
+    };
     (data, if launched.is_some() { describe::started(planned) } else { describe::dry_run(planned) })
 }
 
-/// One element of the `roles` array. The provider and the model are empty where Pi is left to pick.
-pub fn public_role(plan: &Plan, id: &RoleId) -> Value {
-    let Some(spec) = plan.roles.get(id) else { return Value::Null };
-    let (provider, model) = spec.model.as_ref().map_or(("", ""), |model| (&model.provider, &model.model));
-    let mut role = json!({
-        "name": id,
-        "provider": provider,
-        "model": model,
-        "thinking": spec.thinking,
-        "transport": plan.transport,
-        "tool_policy": if id.is_implementer() { "default" } else { "workflow-read-only-with-bash" },
+/// One element of the `roles` array. `id` is a role of the plan.
+pub fn public_role(plan: &Plan, id: &RoleId) -> PlannedRole {
+    let spec = &plan.roles[id];
+    let (provider, model) = spec.model.clone().map(|model| (model.provider, model.model)).unwrap_or_default();
+    let custom = spec.custom_role.as_ref().zip(spec.custom_policy.clone()).map(|(custom, policy)| CustomRoleOrigin {
+        specialist_contract: custom.contract.to_string(),
+        resource_verification: "not_checked",
+        activation_state: "enabled",
+        activation_source: policy.activation_source,
+        selection_source: Some(policy.selection_source),
+        thinking_source: Some(policy.thinking_source),
     });
-    if let (Some(custom), Some(policy)) = (&spec.custom_role, &spec.custom_policy) {
-        for (key, text) in [
-            ("tool_policy", "custom-read-only-no-shell"),
-            ("specialist_contract", custom.contract.as_str()),
-            ("resource_verification", "not_checked"),
-            ("activation_state", "enabled"),
-            ("activation_source", &policy.activation_source),
-            ("selection_source", &policy.selection_source),
-            ("thinking_source", &policy.thinking_source),
-        ] {
-            role[key] = text.into();
-        }
+    PlannedRole {
+        name: id.clone(),
+        provider,
+        model,
+        thinking: spec.thinking.to_string(),
+        transport: plan.transport,
+        tool_policy: tool_policy(id),
+        custom,
     }
-    role
 }
 
-fn by_role(plan: &Plan, value: impl Fn(&RoleId, &RoleSpec) -> Option<Value>) -> Map<String, Value> {
-    plan.roles.iter().filter_map(|(id, spec)| Some((id.to_string(), value(id, spec)?))).collect()
+fn by_role<T>(plan: &Plan, value: impl Fn(&RoleId, &RoleSpec) -> Option<T>) -> BTreeMap<RoleId, T> {
+    plan.roles.iter().filter_map(|(id, spec)| Some((id.clone(), value(id, spec)?))).collect()
 }
 
-fn custom_role_selection(plan: &Plan, launched: bool) -> Value {
-    json!({
-        "launch_supported": true,
-        "models": "exact-project-or-explicit-with-optional-profile-thinking",
-        "resource_verification": if launched { "checked_at_selection_and_launch" } else { "checked_at_selection" },
-        "roles": by_role(plan, |_, spec| {
-            let mut policy = json!(spec.custom_policy.as_ref()?);
-            policy["state"] = "enabled".into();
-            Some(policy)
+fn custom_role_selection(plan: &Plan, launched: bool) -> CustomRoleSelection {
+    CustomRoleSelection {
+        launch_supported: true,
+        models: "exact-project-or-explicit-with-optional-profile-thinking",
+        resource_verification: if launched { "checked_at_selection_and_launch" } else { "checked_at_selection" },
+        roles: by_role(plan, |_, spec| Some(SelectedRole { policy: spec.custom_policy.clone()?, state: "enabled" })),
+        skills: by_role(plan, |_, spec| {
+            Some(SelectedSkills { count: spec.custom_role.as_ref()?.skills.len(), source: "registry-bound" })
         }),
-        "skills": by_role(plan, |_, spec| {
-            Some(json!({"count": spec.custom_role.as_ref()?.skills.len(), "source": "registry-bound"}))
-        }),
-    })
+    }
 }
 
-fn workspace_capsule(capsule: Option<&WorkspaceCapsule>) -> Value {
+fn workspace_capsule(capsule: Option<&WorkspaceCapsule>) -> WorkspaceCapsuleSize {
     let encoded = capsule.map(capsule::encode);
-    json!({
-        "enabled": capsule.is_some(),
-        "validation": if capsule.is_some() { "validated" } else { "disabled" },
-        "schema_version": capsule.map(|capsule| capsule.schema_version),
-        "bytes": encoded.as_ref().map_or(0, String::len),
-        "digest": encoded.as_ref().map(Digest::of),
-        "instruction_count": capsule.map_or(0, |capsule| capsule.instructions.len()),
-        "marker_count": capsule.map_or(0, |capsule| capsule.markers.len()),
-        "relevant_path_count": capsule.map_or(0, |capsule| capsule.relevant_paths.len()),
-    })
+    WorkspaceCapsuleSize {
+        enabled: capsule.is_some(),
+        validation: if capsule.is_some() { "validated" } else { "disabled" },
+        schema_version: capsule.map(|capsule| capsule.schema_version),
+        bytes: encoded.as_ref().map_or(0, String::len),
+        digest: encoded.as_ref().map(Digest::of),
+        instruction_count: capsule.map_or(0, |capsule| capsule.instructions.len()),
+        marker_count: capsule.map_or(0, |capsule| capsule.markers.len()),
+        relevant_path_count: capsule.map_or(0, |capsule| capsule.relevant_paths.len()),
+    }
 }

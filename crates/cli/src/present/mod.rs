@@ -1,6 +1,8 @@
 //! A run for its readers: JSON in the predecessor's shapes, text for a terminal, and the Markdown report.
 
 pub mod briefing;
+pub mod broker_state;
+pub mod capabilities;
 pub mod progress;
 pub mod projection;
 pub mod report;

@@ -1,77 +1,98 @@
 //! A run of the predecessor's in `status` and `list`.
 
-use super::{projection::merged, text};
+use super::projection::RoleCount;
+use super::supervisor_api::{ListedRun, Recorded};
+use super::text;
 use crate::host::tmux::Tmux;
+use crate::output::predecessor::{PredecessorStatus, PredecessorWorkflow};
+use crate::output::run::RoleWithState;
 use crate::output::table;
+use crate::output::usage::{TotalUsage, UsageFigures};
 use crate::store::predecessor::Retained;
 use crate::store::run_dir::RunDir;
 use agents_core::Result;
-use serde_json::{Value, json};
+use agents_core::workflow::Reason;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// Its entry in `list`.
+#[derive(Serialize, JsonSchema)]
+pub struct PredecessorSummary {
+    #[serde(flatten)]
+    run: ListedRun,
+    #[schemars(extend("const" = true))]
+    valid: bool,
+    running: bool,
+    dashboard: PredecessorDashboard,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PredecessorDashboard {
+    available: bool,
+    roles: RoleCount,
+    usage: Option<TotalUsage>,
+    workflow: Option<PredecessorWorkflow>,
+}
 
 /// Its `status`. The predecessor's workers live in a tmux session, and without it nothing recorded as moving moves.
-pub fn status(dir: &RunDir) -> Result<Value> {
+pub fn status(dir: &RunDir) -> Result<PredecessorStatus> {
     let mut status = Retained::open(dir)?.status()?;
     let latest = crate::store::catalog::of_session(dir.session()).first() == Some(dir);
-    let running = latest && Tmux::default().has_session(dir.session());
-    status["running"] = running.into();
-    let state = status["broker"]["workflow"]["state"].as_str();
-    if !running && state.is_some_and(|state| !matches!(state, "ready" | "needs_attention" | "uncertain")) {
-        let workflow = &mut status["broker"]["workflow"];
-        workflow["recorded_state"] = workflow["state"].take();
-        workflow["state"] = "interrupted".into();
-        workflow["reason"] = "no_process".into();
+    status.running = latest && Tmux::default().has_session(dir.session());
+    if let Some(workflow) = status.broker.as_mut().map(|broker| &mut broker.workflow)
+        && !status.running
+        && !matches!(workflow.state.as_deref(), None | Some("ready" | "needs_attention" | "uncertain"))
+    {
+        workflow.recorded_state = workflow.state.replace("interrupted".into());
+        workflow.reason = Some(Reason::NoProcess);
     }
     Ok(status)
 }
 
-/// A value as words; what was never recorded is a dash.
-pub fn shown(value: &Value) -> String {
-    match value {
-        Value::Null => "-".into(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
+pub fn state(status: &PredecessorStatus) -> &str {
+    status.broker.as_ref().and_then(|broker| broker.workflow.state.as_deref()).unwrap_or("retained")
 }
 
-pub fn state(status: &Value) -> &str {
-    status["broker"]["workflow"]["state"].as_str().unwrap_or("retained")
+pub fn round(status: &PredecessorStatus) -> String {
+    text::or_dash(status.broker.as_ref().and_then(|broker| broker.workflow.round))
 }
 
-pub fn cost(usage: &Value) -> String {
-    usage["cost_total"].as_f64().map_or("-".into(), |cost| format!("${cost:.2}"))
+pub fn cost(usage: Option<&UsageFigures>) -> String {
+    text::or_dash(usage.and_then(|usage| usage.spending.cost_total).map(|cost| format!("${cost:.2}")))
 }
 
-pub fn words(status: &Value) -> String {
-    let roles = status["roles"].as_array().into_iter().flatten().map(|role| {
-        let (state, model) = (&role["broker_state"], format!("{}/{}", shown(&role["provider"]), shown(&role["model"])));
-        let tokens =
-            state["total_tokens"].as_u64().map_or("-".into(), |count| format!("{} tokens", text::tokens(count)));
-        vec![shown(&role["name"]), shown(&state["state"]), model, tokens, cost(state)]
-    });
+pub fn words(status: &PredecessorStatus) -> String {
+    let row = |RoleWithState { role, broker_state }: &RoleWithState| {
+        let state = broker_state.as_ref();
+        vec![
+            role.planned.name.to_string(),
+            text::or_dash(state.map(|state| &state.state)),
+            format!("{}/{}", role.planned.provider, role.planned.model),
+            text::or_dash(state.map(|state| format!("{} tokens", text::tokens(state.total_tokens)))),
+            cost(state.map(|state| &state.usage)),
+        ]
+    };
     format!(
         "{}: {}, round {}\nMade by pi-tmux-orchestrator (manifest {}), so it can only be read.\n\nProject  {}\nFiles    {}\n\n{}",
-        shown(&status["session"]),
+        status.identity.name.session,
         state(status),
-        shown(&status["broker"]["workflow"]["round"]),
-        status["manifest_version"],
-        shown(&status["project"]),
-        shown(&status["paths"]["coordination"]),
-        table(&roles.collect::<Vec<_>>()),
+        round(status),
+        status.manifest_version,
+        status.identity.project.display(),
+        status.paths.folder.coordination.display(),
+        table(&status.roles.iter().map(row).collect::<Vec<_>>()),
     )
 }
 
-/// Its entry in `list`.
-pub fn summary(status: &Value) -> Value {
-    let (broker, roles) = (&status["broker"], status["roles"].as_array().map_or(&[][..], Vec::as_slice));
-    let connected = roles.iter().filter(|role| status["running"] == true && role["broker_state"]["connected"] == true);
-    let dashboard = json!({
-        "available": !broker.is_null(),
-        "roles": {"connected": connected.count(), "total": roles.len()},
-        "usage": broker["usage"],
-        "workflow": broker["workflow"],
-    });
-    merged(
-        super::supervisor_api::identity(status),
-        json!({"valid": true, "running": status["running"], "dashboard": dashboard}),
-    )
+pub fn summary(status: PredecessorStatus) -> PredecessorSummary {
+    let (running, broker) = (status.running, status.broker.as_ref());
+    let states = status.roles.iter().filter_map(|role| role.broker_state.as_ref());
+    let connected = states.filter(|state| running && state.connected).count();
+    let dashboard = PredecessorDashboard {
+        available: broker.is_some(),
+        roles: RoleCount { connected, total: status.roles.len() },
+        usage: broker.map(|broker| broker.record.usage.clone()),
+        workflow: broker.map(|broker| broker.workflow.clone()),
+    };
+    PredecessorSummary { run: Recorded::from(status).listed(), valid: true, running, dashboard }
 }

@@ -1,183 +1,238 @@
 //! The shapes of Supervisor API version 2, cut from a run's `status`. They say what is stored, never what is alive.
 
-use super::projection::merged;
-use agents_core::limits::{MESSAGES_PER_RUN, PAGE_ITEMS};
+use super::broker_state::Workflow;
+use super::projection::RunStatus;
+use crate::output::predecessor::{PredecessorSettings, PredecessorStatus, PredecessorWorkflow};
+use crate::output::run::{
+    BrokerRecord, EventRange, Guardrails, RoleState, RoleWithState, RunFolder, RunIdentity, RunName, RunRole,
+};
+use crate::output::usage::{AssignmentUsage, ContextUse, Spending, TotalUsage};
+use crate::plan::Settings;
+use agents_core::manifest::Transport;
 use agents_core::roles::RoleId;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-pub const VERSION: &str = "2";
-
-pub fn pick(from: &Value, keys: &[&str]) -> Value {
-    keys.iter().filter_map(|key| Some((*key, from.get(key)?.clone()))).collect()
-}
-
-fn roles(status: &Value) -> impl Iterator<Item = &Value> {
-    status["roles"].as_array().into_iter().flatten()
-}
-
-fn without_state(role: &Value) -> Value {
-    let fields = role.as_object().into_iter().flatten().filter(|(key, _)| *key != "broker_state");
-    fields.map(|(key, value)| (key, value.clone())).collect()
+crate::constant_output! {
+    ApiVersion { api_version: &'static str = "2" }
+    Runtime { liveness: &'static str = "not-observed", source: &'static str = "retained-broker-state" }
+    UsageSemantics {
+        assignment: &'static str = "what one assignment used; fixed once its report is accepted",
+        cost: &'static str = "as the provider reported it",
+        cumulative: &'static str = "all that a role has used in this run",
+        operational_tokens: &'static str =
+            "the sum of input, output, cache read and cache write tokens; no price follows from it",
+        payload_bodies_included: bool = false,
+    }
 }
 
 /// What every answer about one run begins with.
-pub fn address(status: &Value) -> Value {
-    json!({"session": status["session"], "run_id": status["run_id"], "paths": pick(&status["paths"], &["coordination"])})
+#[derive(Serialize, JsonSchema)]
+pub struct RunAddress {
+    #[serde(flatten)]
+    pub name: RunName,
+    pub paths: RunFolder,
 }
 
-pub fn identity(status: &Value) -> Value {
-    let settings = [
-        "created_at",
-        "project",
-        "transport",
-        "execution_profile",
-        "orchestration_config",
-        "project_config",
-        "predecessor",
-    ];
-    let own = json!({
-        "durable_workers": !status["broker"].is_null() || status["transport"] == "rpc",
-        "roles": roles(status).map(without_state).collect::<Vec<_>>(),
-    });
-    merged(merged(address(status), pick(status, &settings)), own)
+#[derive(Clone, Serialize, JsonSchema)]
+struct StoredRun {
+    #[serde(flatten)]
+    identity: RunIdentity,
+    #[serde(flatten)]
+    settings: AnySettings,
+    paths: RunFolder,
+    durable_workers: bool,
 }
 
-pub fn runtime() -> Value {
-    json!({"liveness": "not-observed", "source": "retained-broker-state"})
+#[derive(Clone, Serialize, JsonSchema)]
+#[serde(untagged)]
+enum AnySettings {
+    Ours(Settings),
+    Predecessor(PredecessorSettings),
 }
 
-pub fn snapshot(status: &Value) -> Value {
-    let broker = &status["broker"];
-    let role = |role: &Value| {
-        let runtime = merged(runtime(), json!({"state": role["broker_state"]}));
-        merged(without_state(role), json!({"event_cursor": broker["event_cursor"], "runtime": runtime, "worker": null}))
-    };
-    let own = json!({
-        "coordination": (!broker.is_null()).then_some("broker-v1"),
-        "host_adapter": {"name": if status["headless"] == true { "none" } else { "tmux" }, "runtime_status": "not_observed"},
-        "roles": roles(status).map(role).collect::<Vec<_>>(),
-        "workflow": broker["workflow"],
-        "usage": broker["usage"],
-        "guardrails": broker["guardrails"],
-    });
-    merged(identity(status), own)
+#[derive(Clone, Serialize, JsonSchema)]
+#[serde(untagged)]
+enum AnyWorkflow {
+    Ours(Workflow),
+    Predecessor(PredecessorWorkflow),
 }
 
-/// `assignments` are all of the run's, oldest first; the latest `limit` are given.
-pub fn usage(status: &Value, assignments: &[(RoleId, Value)], limit: usize) -> Value {
-    let counts = ["provider_calls", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"];
-    let totals =
-        [&counts[..], &["reasoning_tokens", "operational_tokens", "cost_total", "actual_provider_usage_only"]].concat();
-    let of_role = [&totals[..], &["context_tokens", "context_window", "context_percent"]].concat();
-    let page = &assignments[assignments.len().saturating_sub(limit)..];
-    let role = |role: &Value| {
-        let own = page.iter().filter(|(id, _)| role["name"] == id.as_str()).map(|(_, assignment)| assignment);
-        json!({"role": role["name"], "cumulative": pick(&role["broker_state"], &of_role), "assignments": own.collect::<Vec<_>>()})
-    };
-    let available = !status["broker"].is_null();
-    let own = json!({
-        "available": available,
-        "availability": if available { "available" } else { "unavailable" },
-        "assignment_count": page.len(),
-        "assignment_usage_unavailable": page.iter().filter(|(_, assignment)| assignment["usage"].is_null()).count(),
-        "cumulative": available.then(|| pick(&status["broker"]["usage"], &totals)),
-        "roles": roles(status).filter(|_| available).map(role).collect::<Vec<_>>(),
-        "limit": limit,
-        "truncated": page.len() < assignments.len(),
-        "semantics": {
-            "assignment": "what one assignment used; fixed once its report is accepted",
-            "cost": "as the provider reported it",
-            "cumulative": "all that a role has used in this run",
-            "operational_tokens": "the sum of input, output, cache read and cache write tokens; no price follows from it",
-            "payload_bodies_included": false,
-        },
-    });
-    merged(address(status), own)
+#[derive(Serialize, JsonSchema)]
+pub struct ListedRun {
+    #[serde(flatten)]
+    run: StoredRun,
+    roles: Vec<RunRole>,
 }
 
-/// `events` are those after `after`, and one more than `limit` if there is one. `retained` is an event cursor.
-pub fn page(mut events: Vec<Value>, retained: &Value, after: u64, limit: u32) -> Value {
-    let truncated = events.len() > limit as usize;
-    events.truncate(limit as usize);
-    let cursor = json!({
-        "after": after,
-        "next": events.last().map_or(after.into(), |event| event["sequence"].clone()),
-        "earliest_retained": retained["earliest_retained"],
-        "latest": retained["latest"].as_u64().unwrap_or(0),
-        "gap": retained["earliest_retained"].as_u64().is_some_and(|earliest| earliest > after.saturating_add(1)),
-        "truncated": truncated,
-    });
-    json!({"cursor": cursor, "events": events})
+#[derive(Serialize, JsonSchema)]
+pub struct RunSnapshot {
+    #[serde(flatten)]
+    version: ApiVersion,
+    #[serde(flatten)]
+    run: StoredRun,
+    coordination: Option<&'static str>,
+    host_adapter: HostAdapter,
+    roles: Vec<RoleSnapshot>,
+    workflow: Option<AnyWorkflow>,
+    usage: Option<TotalUsage>,
+    guardrails: Option<Guardrails>,
 }
 
-/// A worker's registry as `events` gives it: with its `commands` counted instead of listed.
-pub fn registry(worker: &Value) -> Value {
-    let commands = worker["commands"].as_array().map_or(&[][..], Vec::as_slice);
-    let statuses = ["received", "accepted", "started", "completed", "failed", "aborted", "rejected", "uncertain"];
-    let count = |status: &str| commands.iter().filter(|command| command["status"] == status).count();
-    let counted = json!({
-        "active_commands_truncated": false,
-        "command_count": commands.len(),
-        "command_status_counts": statuses.iter().map(|status| (*status, count(status))).collect::<Value>(),
-    });
-    let kept = [
-        "active_command_ids",
-        "generation",
-        "last_event_sequence",
-        "last_outcome",
-        "pid",
-        "session_id",
-        "status",
-        "updated_at",
-        "worker_id",
-    ];
-    merged(pick(worker, &kept), counted)
+#[derive(Serialize, JsonSchema)]
+struct HostAdapter {
+    name: &'static str,
+    runtime_status: &'static str,
 }
 
-pub fn capabilities() -> Value {
-    // Events and commands are never dropped, and every run is scanned: this is the most that JSON counts exactly.
-    const UNBOUNDED: u64 = (1 << 53) - 1;
-    let usage_accounting = json!({
-        "assignment_result_immutable": true,
-        "bounded_assignment_usage_page": true,
-        "budget_routing_gates": true,
-        "cumulative_role_usage": true,
-        "guardrail_metadata": true,
-        "guardrail_mode": "observational-or-enforced",
-        "in_assignment_guardrails": true,
-        "latest_assignment_usage": true,
-        "legacy_assignment_usage": "unavailable",
-        "provider_reported_only": true,
-    });
-    json!({
-        "envelope_schema_version": "1",
-        "metadata_only": true,
-        "state_plane": "metadata-only-sqlite",
-        "worker_transport": "tui-or-rpc-with-shared-bridge",
-        "read_operations": ["capabilities", "sessions", "runs", "snapshot", "usage", "events", "command"],
-        "control_commands": {
-            "abort": {"command": "abort", "exact_run_option": "--run"},
-            "continue": {"command": "continue", "confirmation": "--yes", "idempotency_key": "--command-id", "scope": "one-additional-repair-round"},
-            "send": {"command": "send", "deliveries": agents_core::workflow::Delivery::NAMES, "exact_run_option": "--run"},
-        },
-        "control_semantics": {
-            "acknowledgement": "acceptance-or-queueing",
-            "completion_observed_via": ["events", "command"],
-            "crash_ambiguity": "uncertain",
-            "exactly_once": false,
-        },
-        "coordination_protocol": {"name": "broker-v1", "payload_files": false, "polling": false, "transport": "owner-only-unix-socket"},
-        "event_cursor": {"argument": "--cursor ROLE=SEQUENCE", "initial": 0, "retention_gap_reported": true, "scope": "role"},
-        "execution_profiles": {"legacy": "unavailable", "manifest_metadata_since": 4, "provider_usage_and_quality_evidence": "unavailable"},
-        "project_configuration": {"legacy": "unavailable", "manifest_metadata_since": 5, "matching": "exact-canonical-directory"},
-        "host_adapter": {"attachment": "terminal-only", "name": "tmux", "runtime_observed_by_read_api": false},
-        "limits": {
-            "page_items": PAGE_ITEMS,
-            "events_per_role": PAGE_ITEMS,
-            "messages_per_run": MESSAGES_PER_RUN,
-            "commands_per_role": UNBOUNDED,
-            "state_scan_entries": UNBOUNDED,
-        },
-        "usage_accounting": usage_accounting,
-    })
+#[derive(Serialize, JsonSchema)]
+struct RoleSnapshot {
+    #[serde(flatten)]
+    role: RunRole,
+    event_cursor: Option<EventRange>,
+    runtime: RoleRuntime,
+    worker: (),
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RoleRuntime {
+    #[serde(flatten)]
+    runtime: Runtime,
+    state: Option<RoleState>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct UsagePage {
+    #[serde(flatten)]
+    version: ApiVersion,
+    #[serde(flatten)]
+    address: RunAddress,
+    available: bool,
+    availability: &'static str,
+    assignment_count: usize,
+    assignment_usage_unavailable: usize,
+    cumulative: Option<Spending>,
+    roles: Vec<RoleUsage>,
+    limit: usize,
+    truncated: bool,
+    semantics: UsageSemantics,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RoleUsage {
+    role: RoleId,
+    cumulative: RoleSpending,
+    assignments: Vec<AssignmentUsage>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RoleSpending {
+    #[serde(flatten)]
+    spending: Spending,
+    #[serde(flatten)]
+    context: ContextUse,
+}
+
+/// The status of a run of either program, as far as this API reads it.
+pub struct Recorded {
+    run: StoredRun,
+    headless: bool,
+    roles: Vec<RoleWithState>,
+    workflow: Option<AnyWorkflow>,
+    broker: Option<BrokerRecord>,
+}
+
+impl From<RunStatus> for Recorded {
+    fn from(RunStatus { overview, roles, broker, .. }: RunStatus) -> Self {
+        let run = StoredRun {
+            identity: overview.identity,
+            settings: AnySettings::Ours(overview.settings),
+            paths: overview.paths.folder,
+            durable_workers: true,
+        };
+        let workflow = Some(AnyWorkflow::Ours(broker.workflow));
+        Self { run, headless: overview.headless, roles, workflow, broker: Some(broker.record) }
+    }
+}
+
+impl From<PredecessorStatus> for Recorded {
+    fn from(PredecessorStatus { identity, settings, paths, roles, broker, .. }: PredecessorStatus) -> Self {
+        let run = StoredRun {
+            durable_workers: broker.is_some() || identity.transport == Transport::Rpc,
+            identity,
+            settings: AnySettings::Predecessor(settings),
+            paths: paths.folder,
+        };
+        let (workflow, broker) =
+            broker.map(|broker| (AnyWorkflow::Predecessor(broker.workflow), broker.record)).unzip();
+        Self { run, headless: false, roles, workflow, broker }
+    }
+}
+
+impl Recorded {
+    pub fn role_names(&self) -> Vec<RoleId> {
+        self.roles.iter().map(|member| member.role.planned.name.clone()).collect()
+    }
+
+    /// Absent where the run had no broker.
+    pub fn event_range(&self) -> Option<EventRange> {
+        self.broker.as_ref().map(|broker| broker.event_cursor)
+    }
+
+    pub fn address(&self) -> RunAddress {
+        RunAddress { name: self.run.identity.name.clone(), paths: self.run.paths.clone() }
+    }
+
+    pub fn listed(self) -> ListedRun {
+        ListedRun { run: self.run, roles: self.roles.into_iter().map(|member| member.role).collect() }
+    }
+
+    pub fn snapshot(self) -> RunSnapshot {
+        let event_cursor = self.event_range();
+        let role = |RoleWithState { role, broker_state }| RoleSnapshot {
+            role,
+            event_cursor,
+            runtime: RoleRuntime { runtime: Runtime::default(), state: broker_state },
+            worker: (),
+        };
+        let coordination = self.broker.as_ref().map(|_| "broker-v1");
+        let (usage, guardrails) = self.broker.map(|broker| (broker.usage, broker.guardrails)).unzip();
+        RunSnapshot {
+            version: ApiVersion::default(),
+            run: self.run,
+            coordination,
+            host_adapter: HostAdapter {
+                name: if self.headless { "none" } else { "tmux" },
+                runtime_status: "not_observed",
+            },
+            roles: self.roles.into_iter().map(role).collect(),
+            workflow: self.workflow,
+            usage,
+            guardrails,
+        }
+    }
+
+    /// `assignments` are all of the run's, oldest first; the latest `limit` are given.
+    pub fn usage(&self, assignments: &[(RoleId, AssignmentUsage)], limit: usize) -> UsagePage {
+        let page = &assignments[assignments.len().saturating_sub(limit)..];
+        let role = |state: &RoleState| RoleUsage {
+            role: state.role.clone(),
+            cumulative: RoleSpending { spending: state.usage.spending.clone(), context: state.usage.context.clone() },
+            assignments: page.iter().filter(|(id, _)| *id == state.role).map(|(_, used)| used.clone()).collect(),
+        };
+        let available = self.broker.is_some();
+        UsagePage {
+            version: ApiVersion::default(),
+            address: self.address(),
+            available,
+            availability: if available { "available" } else { "unavailable" },
+            assignment_count: page.len(),
+            assignment_usage_unavailable: page.iter().filter(|(_, assignment)| assignment.usage.is_none()).count(),
+            cumulative: self.broker.as_ref().map(|broker| broker.usage.usage.spending.clone()),
+            roles: self.broker.iter().flat_map(|broker| &broker.roles).map(role).collect(),
+            limit,
+            truncated: page.len() < assignments.len(),
+            semantics: UsageSemantics::default(),
+        }
+    }
 }

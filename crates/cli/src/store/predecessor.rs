@@ -1,32 +1,42 @@
-//! Reads the runs that pi-tmux-orchestrator left behind, manifests 1 to 7, into its own JSON shapes.
+//! Reads the runs that pi-tmux-orchestrator left behind, manifests 1 to 7, into the shapes that it printed.
 //!
 //! Nothing in their directories is ever opened for writing. Fields are picked by name, since the database
 //! also holds tokens; one that an older version lacks reads as null.
 
 use super::run_dir::RunDir;
+use crate::output::events::{GivenCommand, RunEvent, WorkerProcess};
+use crate::output::predecessor::{PredecessorBroker, PredecessorSettings, PredecessorStatus, PredecessorWorkflow};
+use crate::output::run::*;
+use crate::output::usage::{AssignmentUsage, ContextUse, Spending, TotalUsage, UsageFigures};
 use agents_core::ids::Id;
+use agents_core::manifest::{Flow, Transport};
 use agents_core::roles::RoleId;
 use agents_core::stored::upgrades::MANIFEST;
+use agents_core::workflow::Reason;
 use agents_core::{Error, Result};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, params};
-use serde_json::{Map, Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-const TOKENS: [&str; 4] = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"];
-const FIGURES: [&str; 6] =
-    ["provider_calls", "reasoning_tokens", "cost_total", "context_tokens", "context_window", "context_percent"];
-
 #[derive(serde::Deserialize)]
 struct Roles {
-    roles: BTreeMap<RoleId, Map<String, Value>>,
+    roles: BTreeMap<RoleId, Value>,
+}
+
+/// What an RPC worker kept, with sequence numbers of its own.
+pub struct Journal {
+    pub process: WorkerProcess,
+    pub commands: Vec<GivenCommand>,
+    pub events: Vec<RunEvent>,
 }
 
 pub struct Retained {
     dir: RunDir,
     manifest: Value,
-    roles: BTreeMap<RoleId, Map<String, Value>>,
+    roles: BTreeMap<RoleId, Value>,
     /// Absent before manifest 3, which had no broker.
     database: Option<(Connection, tempfile::TempDir)>,
 }
@@ -45,19 +55,126 @@ fn read_json(path: &Path) -> Result<Value> {
     serde_json::from_slice(&bytes).map_err(|cause| unreadable(path, cause))
 }
 
-fn pick(from: &Value, keys: &[&str]) -> Value {
-    keys.iter().map(|key| (*key, from[key].clone())).collect()
+/// `None` if the value is absent, or is not of this type.
+fn field<T: DeserializeOwned>(value: &Value) -> Option<T> {
+    T::deserialize(value).ok()
 }
 
-fn or(value: &Value, default: Value) -> Value {
-    if value.is_null() { default } else { value.clone() }
+fn string(value: &Value) -> String {
+    field(value).unwrap_or_default()
 }
 
-fn usage(row: &Value) -> Value {
-    let mut usage = pick(row, &[&TOKENS[..], &FIGURES].concat());
-    usage["operational_tokens"] = TOKENS.iter().filter_map(|key| row[key].as_u64()).fold(0, u64::saturating_add).into();
-    usage["actual_provider_usage_only"] = true.into();
-    usage
+/// What a manifest too old to have these settings shows in their place.
+fn unknown_settings(nulls: &[&str], others: &[(&str, Value)]) -> Map<String, Value> {
+    let nulls = nulls.iter().map(|key| (*key, Value::Null));
+    nulls.chain(others.iter().cloned()).map(|(key, value)| (key.into(), value)).collect()
+}
+
+fn usage(row: &Value) -> UsageFigures {
+    let tokens = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"]
+        .map(|key| row[key].as_u64().unwrap_or(0));
+    let [input_tokens, output_tokens, cache_read_tokens, cache_write_tokens] = tokens;
+    UsageFigures {
+        spending: Spending {
+            provider_calls: row["provider_calls"].as_u64(),
+            input_tokens,
+            output_tokens,
+            cache_read_tokens,
+            cache_write_tokens,
+            reasoning_tokens: row["reasoning_tokens"].as_u64(),
+            operational_tokens: tokens.into_iter().fold(0, u64::saturating_add),
+            cost_total: row["cost_total"].as_f64(),
+            actual_provider_usage_only: true,
+        },
+        context: ContextUse {
+            context_tokens: row["context_tokens"].as_u64(),
+            context_window: row["context_window"].as_u64(),
+            context_percent: row["context_percent"].as_f64(),
+        },
+        peak_context_tokens: row["peak_context_tokens"].as_u64(),
+    }
+}
+
+fn exceeds(tokens: u64, limit: &Value) -> bool {
+    limit.as_u64().is_some_and(|limit| limit > 0 && tokens >= limit)
+}
+
+fn total_usage(roles: &[RoleState], meta: &Value) -> TotalUsage {
+    let each = || roles.iter().map(|role| &role.usage.spending);
+    let known = |count: fn(&Spending) -> Option<u64>| each().filter_map(count).reduce(u64::saturating_add);
+    let sum = |count: fn(&Spending) -> u64| each().map(count).fold(0, u64::saturating_add);
+    let total_tokens = sum(|spent| spent.operational_tokens);
+    let spending = Spending {
+        provider_calls: known(|spent| spent.provider_calls),
+        input_tokens: sum(|spent| spent.input_tokens),
+        output_tokens: sum(|spent| spent.output_tokens),
+        cache_read_tokens: sum(|spent| spent.cache_read_tokens),
+        cache_write_tokens: sum(|spent| spent.cache_write_tokens),
+        reasoning_tokens: known(|spent| spent.reasoning_tokens),
+        operational_tokens: total_tokens,
+        cost_total: Some(each().filter_map(|spent| spent.cost_total).sum()),
+        actual_provider_usage_only: true,
+    };
+    let context_percent = roles.iter().filter_map(|role| role.usage.context.context_percent).reduce(f64::max);
+    let context = ContextUse { context_percent, ..ContextUse::default() };
+    TotalUsage {
+        usage: UsageFigures { spending, context, peak_context_tokens: None },
+        total_tokens,
+        soft_total_tokens: meta["soft_total_tokens"].as_u64(),
+        soft_role_tokens: meta["soft_role_tokens"].as_u64(),
+        soft_total_budget_exceeded: exceeds(total_tokens, &meta["soft_total_tokens"]),
+        working_seconds: None,
+    }
+}
+
+fn workflow(meta: &Value, assignments: &[Value]) -> PredecessorWorkflow {
+    let repairs = assignments.iter().filter(|row| row["kind"] == "implementation" && row["round"].as_u64() > Some(1));
+    let pending_repair_round = field(&meta["pending_repair_round"]);
+    PredecessorWorkflow {
+        state: field(&meta["workflow_state"]),
+        recorded_state: None,
+        round: field(&meta["round"]),
+        reason: None,
+        next: NextStep::default(),
+        updated_at: field(&meta["updated_at"]),
+        policy: WorkflowPolicy {
+            implementation_flow: field(&meta["implementation_flow"]).unwrap_or(Flow::Single),
+            forced_specialists: field(&meta["forced_specialists"]).unwrap_or_default(),
+            worker_context_policy: field(&meta["worker_context_policy"])
+                .unwrap_or(ContextPolicy { version: 1, overrides: BTreeMap::new() }),
+        },
+        continuation: Continuation {
+            policy: RepairPolicy {
+                version: 1,
+                max_repair_rounds: field(&meta["continuation_policy"]["max_repair_rounds"]),
+            },
+            repair_rounds_admitted: repairs.count() as u32,
+            pause_reason: pending_repair_round.map(|_| Reason::RepairRoundLimit),
+            pending_repair_round,
+        },
+    }
+}
+
+fn role(id: &RoleId, spec: &Value, transport: Transport) -> RunRole {
+    let policy = &spec["custom_policy"];
+    let custom = id.is_custom().then(|| CustomRoleOrigin {
+        specialist_contract: string(&spec["custom_role"]["contract"]),
+        resource_verification: "not_checked",
+        activation_state: "enabled",
+        activation_source: field(&policy["activation_source"]).unwrap_or("legacy-always-run".into()),
+        selection_source: field(&policy["selection_source"]),
+        thinking_source: field(&policy["thinking_source"]),
+    });
+    let planned = PlannedRole {
+        name: id.clone(),
+        provider: string(&spec["provider"]),
+        model: string(&spec["model"]),
+        thinking: string(&spec["thinking"]),
+        transport,
+        tool_policy: tool_policy(id),
+        custom,
+    };
+    RunRole { planned, pane_id: field(&spec["pane_id"]) }
 }
 
 /// Even a read-only connection writes beside a database in WAL mode, so SQLite gets a copy.
@@ -96,9 +213,9 @@ impl Retained {
             let mut statement = connection.prepare(&format!("SELECT * FROM {table} {rest}"))?;
             let names: Vec<String> = statement.column_names().map(Into::into).collect();
             let cell = |value: ValueRef| match value {
-                ValueRef::Integer(number) => json!(number),
-                ValueRef::Real(number) => json!(number),
-                ValueRef::Text(text) => json!(String::from_utf8_lossy(text)),
+                ValueRef::Integer(number) => Value::from(number),
+                ValueRef::Real(number) => number.into(),
+                ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
                 ValueRef::Null | ValueRef::Blob(_) => Value::Null,
             };
             let row =
@@ -108,31 +225,28 @@ impl Retained {
         read().map_err(|cause| unreadable(&self.dir.path.join("broker.sqlite3"), cause))
     }
 
+    /// Like [`Self::rows`], for a table whose columns are the fields of `T`.
+    fn records<T: DeserializeOwned>(&self, table: &str, rest: &str, values: impl Params) -> Result<Vec<T>> {
+        let rows = self.rows(table, rest, values)?;
+        serde_json::from_value(rows.into()).map_err(|cause| unreadable(&self.dir.path.join("broker.sqlite3"), cause))
+    }
+
     /// What `status` answers, as it was recorded.
-    pub fn status(&self) -> Result<Value> {
+    pub fn status(&self) -> Result<PredecessorStatus> {
         let (manifest, broker) = (&self.manifest, self.database.as_ref().map(|_| self.broker()).transpose()?);
-        let transport = or(&manifest["transport"], "tui".into());
-        let role = |(id, spec): (&RoleId, &Map<String, Value>)| {
-            let spec = json!(spec);
-            let mut role = pick(&spec, &["provider", "model", "thinking", "pane_id"]);
-            let states = broker.iter().filter_map(|broker| broker["roles"].as_array()).flatten();
-            role["broker_state"] = json!(states.into_iter().find(|state| state["role"] == id.as_str()));
-            role["name"] = json!(id);
-            role["transport"] = transport.clone();
-            role["tool_policy"] = if id.is_implementer() { "default" } else { "workflow-read-only-with-bash" }.into();
-            if id.is_custom() {
-                role["tool_policy"] = "custom-read-only-no-shell".into();
-                role["specialist_contract"] = spec["custom_role"]["contract"].clone();
-                role["resource_verification"] = "not_checked".into();
-                role["activation_state"] = "enabled".into();
-                role["activation_source"] = or(&spec["custom_policy"]["activation_source"], "legacy-always-run".into());
-                for source in ["selection_source", "thinking_source"] {
-                    role[source] = spec["custom_policy"][source].clone();
-                }
-            }
-            role
+        let transport = field(&manifest["transport"]).unwrap_or(Transport::Tui);
+        let with_state = |(id, spec)| RoleWithState {
+            role: role(id, spec, transport),
+            broker_state: broker
+                .iter()
+                .flat_map(|broker| &broker.record.roles)
+                .find(|state| state.role == *id)
+                .cloned(),
         };
-        let unknown = [
+        let setting = |name: &str, nulls: &[&str], others: &[(&str, Value)]| {
+            field(&manifest[name]).unwrap_or_else(|| unknown_settings(nulls, others))
+        };
+        let of_project = [
             "directory",
             "implementation_flow",
             "matched",
@@ -141,168 +255,133 @@ impl Retained {
             "specialists",
             "workspace_capsule",
         ];
-        let mut no_project = pick(&Value::Null, &unknown);
-        no_project["role_overrides"] = json!([]);
-        Ok(json!({
-            "predecessor": true,
-            "manifest_version": manifest["version"],
-            "session": self.dir.session(),
-            "run_id": self.dir.run_id(),
-            "created_at": manifest["created_at"],
-            "project": manifest["project"],
-            "transport": transport,
-            "execution_profile": or(&manifest["execution_profile"], json!({"kind": "unavailable", "name": null, "source": "legacy"})),
-            "orchestration_config": or(&manifest["orchestration_config"], json!({"path": null, "version": null})),
-            "project_config": or(&manifest["project_config"], no_project),
-            "paths": {"coordination": self.dir.path, "observer_socket": null},
-            "roles": self.roles.iter().map(role).collect::<Vec<_>>(),
-            "approval": null,
-            "panes": [],
-            "files": [],
-            "truncated": {"files": false, "panes": false},
-            "broker": broker,
-        }))
+        Ok(PredecessorStatus {
+            identity: RunIdentity {
+                name: RunName { session: self.dir.session().into(), run_id: self.dir.run_id().into() },
+                created_at: string(&manifest["created_at"]),
+                project: string(&manifest["project"]).into(),
+                transport,
+            },
+            settings: PredecessorSettings {
+                predecessor: true,
+                execution_profile: setting(
+                    "execution_profile",
+                    &["name"],
+                    &[("kind", "unavailable".into()), ("source", "legacy".into())],
+                ),
+                orchestration_config: setting("orchestration_config", &["path", "version"], &[]),
+                project_config: setting("project_config", &of_project, &[("role_overrides", Value::Array(Vec::new()))]),
+            },
+            manifest_version: field(&manifest["version"]).unwrap_or_default(),
+            running: false,
+            paths: RunPaths { folder: RunFolder { coordination: self.dir.path.clone() }, observer_socket: None },
+            roles: self.roles.iter().map(with_state).collect(),
+            approval: (),
+            panes: [],
+            listing: FileListing::default(),
+            broker,
+        })
     }
 
-    fn broker(&self) -> Result<Value> {
+    fn broker(&self) -> Result<PredecessorBroker> {
         let setting = |row: &Value| {
             let text = row["value"].as_str()?;
-            Some((row["key"].as_str()?.to_owned(), serde_json::from_str(text).unwrap_or_else(|_| json!(text))))
+            Some((row["key"].as_str()?.to_owned(), serde_json::from_str(text).unwrap_or_else(|_| Value::from(text))))
         };
         let meta: Value = self.rows("meta", "", [])?.iter().filter_map(setting).collect();
-        let over = |tokens: &Value, limit: &str| {
-            meta[limit].as_u64().is_some_and(|limit| limit > 0 && tokens.as_u64() >= Some(limit))
-        };
         let (assignments, reports) = (self.rows("assignments", "", [])?, self.assignments()?);
         let mut roles = Vec::new();
         for id in self.roles.keys() {
             let Some(row) = self.rows("roles", "WHERE role = ?", [id.as_str()])?.pop() else { continue };
-            let open = assignments.iter().find(|assignment| assignment["id"] == row["active_assignment_id"]);
-            let guardrails =
-                self.rows("assignment_guardrails", "WHERE assignment_id = ?", [row["active_assignment_id"].as_str()])?;
-            let mut state = usage(&row);
-            for key in ["role", "state", "generation", "activity", "activity_at", "activity_sequence", "updated_at"] {
-                state[key] = row[key].clone();
-            }
-            state["connected"] = (row["connected"] == 1).into();
-            state["assignment"] = json!(open.map(|open| pick(open, &["kind", "round", "state"])));
-            state["assignment_guardrails"] =
-                guardrails.iter().map(|row| pick(row, &["level", "metric", "observed", "threshold"])).collect();
-            state["latest_assignment_usage"] =
-                json!(reports.iter().rfind(|(role, _)| role == id).map(|(_, usage)| usage));
-            state["total_tokens"] = state["operational_tokens"].clone();
-            state["soft_budget_exceeded"] = over(&state["total_tokens"], "soft_role_tokens").into();
-            roles.push(state);
+            let (open, usage) = (&row["active_assignment_id"], usage(&row));
+            let total_tokens = usage.spending.operational_tokens;
+            roles.push(RoleState {
+                role: id.clone(),
+                state: string(&row["state"]),
+                connected: row["connected"] == 1,
+                generation: field(&row["generation"]),
+                activity: field(&row["activity"]),
+                activity_at: field(&row["activity_at"]),
+                activity_sequence: field(&row["activity_sequence"]),
+                assignment: assignments.iter().find(|assignment| assignment["id"] == *open).and_then(field),
+                assignment_guardrails: self.records(
+                    "assignment_guardrails",
+                    "WHERE assignment_id = ?",
+                    [open.as_str()],
+                )?,
+                latest_assignment_usage: reports.iter().rfind(|(role, _)| role == id).map(|(_, used)| used.clone()),
+                soft_budget_exceeded: exceeds(total_tokens, &meta["soft_role_tokens"]),
+                total_tokens,
+                updated_at: string(&row["updated_at"]),
+                usage,
+            });
         }
-        let sum = |key: &str| roles.iter().filter_map(|role| role[key].as_u64()).reduce(u64::saturating_add);
-        let counts = TOKENS.iter().chain(&["provider_calls", "reasoning_tokens"]);
-        let mut total = usage(&counts.map(|key| (*key, json!(sum(key)))).collect());
-        let most = |key: &str| roles.iter().filter_map(|role| role[key].as_f64()).reduce(f64::max);
-        total["context_percent"] = json!(most("context_percent"));
-        total["cost_total"] = roles.iter().filter_map(|role| role["cost_total"].as_f64()).sum::<f64>().into();
-        total["total_tokens"] = total["operational_tokens"].clone();
-        total["soft_total_budget_exceeded"] = over(&total["total_tokens"], "soft_total_tokens").into();
-        for limit in ["soft_role_tokens", "soft_total_tokens"] {
-            total[limit] = meta[limit].clone();
-        }
-        let repairs =
-            assignments.iter().filter(|row| row["kind"] == "implementation" && row["round"].as_u64() > Some(1));
         let activations = self.rows("specialist_activations", "WHERE round = ?", [meta["round"].as_i64()])?;
-        let activations = activations.iter().map(|row| {
-            let mut activation = pick(row, &["role", "round", "decision", "rule_id"]);
-            activation["forced"] = (row["forced"] == 1).into();
-            activation
+        let activations = activations.iter().map(|row| SpecialistActivation {
+            role: string(&row["role"]),
+            round: field(&row["round"]).unwrap_or_default(),
+            decision: string(&row["decision"]),
+            rule_id: string(&row["rule_id"]),
+            forced: row["forced"] == 1,
         });
-        let edge = |order| Ok(self.rows("events", order, [])?.pop().map_or(0.into(), |row| row["sequence"].clone()));
-        let (first, last): (Result<Value>, Result<Value>) =
-            (edge("ORDER BY sequence LIMIT 1"), edge("ORDER BY sequence DESC LIMIT 1"));
-        Ok(json!({
-            "workflow": {
-                "state": meta["workflow_state"],
-                "round": meta["round"],
-                "reason": null,
-                "next": null,
-                "updated_at": meta["updated_at"],
-                "implementation_flow": or(&meta["implementation_flow"], "single".into()),
-                "forced_specialists": or(&meta["forced_specialists"], json!([])),
-                "worker_context_policy": or(&meta["worker_context_policy"], json!({"version": 1, "overrides": {}})),
-                "continuation": {
-                    "version": 1,
-                    "max_repair_rounds": meta["continuation_policy"]["max_repair_rounds"],
-                    "repair_rounds_admitted": repairs.count(),
-                    "pending_repair_round": meta["pending_repair_round"].as_u64(),
-                    "pause_reason": meta["pending_repair_round"].as_u64().map(|_| "repair_round_limit"),
-                },
+        let edge = |order| self.rows("events", order, []).map(|mut rows| field(&rows.pop()?["sequence"]));
+        let record = BrokerRecord {
+            usage: total_usage(&roles, &meta),
+            roles,
+            guardrails: Guardrails::new(false),
+            event_cursor: EventRange {
+                earliest_retained: edge("ORDER BY sequence LIMIT 1")?.or(Some(0)),
+                latest: edge("ORDER BY sequence DESC LIMIT 1")?.unwrap_or(0),
             },
-            "roles": roles,
-            "usage": total,
-            "guardrails": {"mode": "observational", "payload_bodies_included": false},
-            "event_cursor": {"earliest_retained": first?, "latest": last?},
-            "specialist_activations": activations.collect::<Vec<_>>(),
-        }))
+            specialist_activations: activations.collect(),
+        };
+        Ok(PredecessorBroker { workflow: workflow(&meta, &assignments), record })
     }
 
     /// The usage of each finished assignment, oldest first.
-    pub fn assignments(&self) -> Result<Vec<(RoleId, Value)>> {
+    pub fn assignments(&self) -> Result<Vec<(RoleId, AssignmentUsage)>> {
         let assignment = |row: &Value| {
-            let (mut assignment, mut usage) = (pick(row, &["assignment_id", "kind", "round"]), usage(row));
-            usage["peak_context_tokens"] = row["peak_context_tokens"].clone();
-            assignment["usage"] = if row["input_tokens"].is_null() { Value::Null } else { usage };
-            Some((row["role"].as_str()?.parse().ok()?, assignment))
+            let used = AssignmentUsage {
+                assignment_id: string(&row["assignment_id"]),
+                kind: string(&row["kind"]),
+                round: field(&row["round"]).unwrap_or_default(),
+                usage: (!row["input_tokens"].is_null()).then(|| usage(row)),
+            };
+            Some((field(&row["role"])?, used))
         };
         Ok(self.rows("reports", "ORDER BY created_at", [])?.iter().filter_map(assignment).collect())
     }
 
     /// The broker's events.
-    pub fn events(&self, role: Option<&RoleId>, after: u64, limit: u32) -> Result<Vec<Value>> {
+    pub fn events(&self, role: Option<&RoleId>, after: u64, limit: u32) -> Result<Vec<RunEvent>> {
         let rest = "WHERE (?1 IS NULL OR role = ?1) AND sequence > ?2 ORDER BY sequence LIMIT ?3";
-        let rows = self.rows(
-            "events",
-            rest,
-            params![role.map(RoleId::as_str), i64::try_from(after).unwrap_or(i64::MAX), limit],
-        )?;
-        let keys = ["sequence", "timestamp", "event", "role", "round", "assignment_id", "delivery_id", "status"];
-        Ok(rows.iter().map(|row| pick(row, &keys)).collect())
+        self.records("events", rest, params![role.map(RoleId::as_str), i64::try_from(after).unwrap_or(i64::MAX), limit])
     }
 
-    /// The registry and the whole journal that an RPC worker kept, with sequence numbers of its own.
-    pub fn journal(&self, role: &RoleId) -> Result<Option<(Value, Vec<Value>)>> {
+    pub fn journal(&self, role: &RoleId) -> Result<Option<Journal>> {
         let folder = self.dir.path.join(".rpc").join(role.as_str());
-        let path = folder.join("events.jsonl");
+        let (path, registry_path) = (folder.join("events.jsonl"), folder.join("registry.json"));
         if !path.exists() {
             return Ok(None);
         }
         let journal = std::fs::read_to_string(&path).map_err(|cause| unreadable(&path, cause))?;
         // A crash may have left the last line unfinished.
         let lines = journal.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-        let keys = [
-            "sequence",
-            "timestamp",
-            "event",
-            "role",
-            "status",
-            "generation",
-            "worker_id",
-            "command",
-            "command_id",
-            "delivery",
-        ];
-        let events =
-            lines.map(|line| Ok(pick(&serde_json::from_str(line).map_err(|cause| unreadable(&path, cause))?, &keys)));
-        Ok(Some((read_json(&folder.join("registry.json"))?, events.collect::<Result<_>>()?)))
+        let events = lines.map(|line| serde_json::from_str(line).map_err(|cause| unreadable(&path, cause)));
+        let registry = read_json(&registry_path)?;
+        Ok(Some(Journal {
+            commands: field(&registry["commands"]).unwrap_or_default(),
+            process: serde_json::from_value(registry).map_err(|cause| unreadable(&registry_path, cause))?,
+            events: events.collect::<Result<_>>()?,
+        }))
     }
 
-    pub fn command(&self, role: &RoleId, id: &Id) -> Result<Option<Value>> {
-        let row = self.rows("control_commands", "WHERE id = ?", [id.as_str()])?.pop();
-        let of_worker = |(registry, _): (Value, _)| {
-            registry["commands"].as_array()?.iter().find(|command| command["id"] == id.as_str()).cloned()
-        };
-        Ok(match row {
-            Some(row) => Some(pick(&row, &["id", "action", "role", "delivery", "status", "received_at", "updated_at"])),
-            None => self.journal(role)?.and_then(of_worker).map(|mut command| {
-                command["role"] = json!(role);
-                command
-            }),
-        })
+    pub fn command(&self, role: &RoleId, id: &Id) -> Result<Option<GivenCommand>> {
+        if let Some(command) = self.records("control_commands", "WHERE id = ?", [id.as_str()])?.pop() {
+            return Ok(Some(GivenCommand { other: Map::new(), ..command }));
+        }
+        let mut of_worker = self.journal(role)?.into_iter().flat_map(|journal| journal.commands);
+        let found = of_worker.find(|command| command.id == id.as_str());
+        Ok(found.map(|command| GivenCommand { role: role.to_string(), ..command }))
     }
 }

@@ -1,6 +1,7 @@
 //! One description of a report's fields gives both its JSON Schema and its validation, so they cannot differ.
 
-use serde_json::{Map, Value, json};
+use schemars::json_schema;
+use serde_json::{Map, Value};
 
 #[derive(Clone, Copy)]
 pub enum Shape {
@@ -43,12 +44,13 @@ pub fn object_schema(fields: &[Field]) -> Value {
         }
         (field.name.to_owned(), schema)
     };
-    json!({
+    json_schema!({
         "type": "object",
         "additionalProperties": false,
         "required": fields.iter().filter(|field| field.required).map(|field| field.name).collect::<Vec<_>>(),
         "properties": fields.iter().map(property).collect::<Map<_, _>>(),
     })
+    .into()
 }
 
 /// Gives `value` without its unused optional fields, and adds a sentence to `problems` for each fault.
@@ -79,10 +81,10 @@ pub fn check_object(fields: &[Field], value: &Value, path: &str, problems: &mut 
 impl Shape {
     fn schema(&self) -> Value {
         match self {
-            Self::Text(most) | Self::RelativePath(most) => json!({"type": "string", "maxLength": most}),
-            Self::Choice(choices) => json!({"type": "string", "enum": choices}),
-            Self::LineNumber => json!({"type": "integer", "minimum": 1}),
-            Self::List(most, item) => json!({"type": "array", "maxItems": most, "items": item.schema()}),
+            Self::Text(most) | Self::RelativePath(most) => json_schema!({"type": "string", "maxLength": most}).into(),
+            Self::Choice(choices) => json_schema!({"type": "string", "enum": choices}).into(),
+            Self::LineNumber => json_schema!({"type": "integer", "minimum": 1}).into(),
+            Self::List(most, item) => json_schema!({"type": "array", "maxItems": most, "items": item.schema()}).into(),
             Self::Object(fields) => object_schema(fields),
         }
     }

@@ -245,7 +245,7 @@ impl Transition<'_> {
         let Some(assignment) = &mut role.assignment else { return };
         assignment.block = None;
         if matches!(assignment.state, Handoff::Sent | Handoff::Accepted) {
-            assignment.wake = assignment.wake + 1;
+            assignment.wake += 1;
             assignment.nudge = Some(nudge);
             role.activity_at = now;
             self.event("worker_woken", nudge.as_str(), Some(id));

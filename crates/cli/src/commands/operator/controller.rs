@@ -6,11 +6,11 @@ use crate::host::handover::{self, Offer};
 use crate::host::tmux::{Script, Tmux};
 use crate::host::{clock, pi};
 use crate::output::{self, Outcome};
-use crate::present::projection::merged;
 use crate::{client, paths};
 use agents_core::error::IoContext;
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,50 @@ const CONVERSATION: &str = "pi-tmux-orchestrator-controller-v1";
 const MARK: &str = "@pi_tmux_agents_controller";
 const PROMPT: &str = "You are the user's controller for teams of coding agents. Your own folder is no project: \
     name the project whenever you start a run with tmux_orchestrator, and leave all edits to the teams.";
+
+#[derive(Serialize, JsonSchema)]
+struct ControllerStatus {
+    session: &'static str,
+    window: &'static str,
+    pi_session_id: &'static str,
+    running: bool,
+    tmux_session_exists: bool,
+    pane: Option<ControllerPane>,
+    state_retained: bool,
+    created_at: Option<String>,
+    last_started_at: Option<String>,
+    paths: ControllerPaths,
+    /// Only from `stop`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    stopped: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ControllerPane {
+    id: String,
+    pid: u32,
+    dead: bool,
+    command: String,
+    title: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ControllerPaths {
+    root: PathBuf,
+    session_dir: PathBuf,
+    workspace: PathBuf,
+}
+
+crate::outputs! { ControllerStatus => ["controller start", "controller status", "controller attach", "controller stop"] }
+
+/// `controller.json`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct State {
+    version: u32,
+    created_at: Option<String>,
+    last_started_at: Option<String>,
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -50,8 +94,8 @@ impl Command {
             )
         };
         match self {
-            Self::Start => start(&tmux).map(|()| answer(&tmux, Value::Null)),
-            Self::Status => Ok(answer(&tmux, Value::Null)),
+            Self::Start => start(&tmux).map(|()| answer(&tmux, false)),
+            Self::Status => Ok(answer(&tmux, false)),
             Self::Attach if as_json => Err(Error::refused(
                 "invalid_arguments",
                 "Attaching cannot be combined with --json.",
@@ -66,7 +110,7 @@ impl Command {
                 pane(&tmux).ok_or_else(absent)?;
                 output::confirm(confirm, "end the controller's Pi")?;
                 tmux.run(Script::of(["kill-session", "-t", TARGET]))?;
-                Ok(answer(&tmux, json!({"stopped": true})))
+                Ok(answer(&tmux, true))
             }
         }
     }
@@ -77,44 +121,52 @@ fn root() -> PathBuf {
 }
 
 /// Ours, or else the predecessor's `state.json`, which is only read.
-fn state() -> Value {
+fn state() -> Option<State> {
     let read = |name| serde_json::from_slice(&std::fs::read(root().join(name)).ok()?).ok();
-    ["controller.json", "state.json"].into_iter().find_map(read).unwrap_or_default()
+    ["controller.json", "state.json"].into_iter().find_map(read)
 }
 
-fn pane(tmux: &Tmux) -> Option<Value> {
+fn pane(tmux: &Tmux) -> Option<ControllerPane> {
     let format =
         format!("#{{{MARK}}}\t#{{pane_id}}\t#{{pane_pid}}\t#{{pane_dead}}\t#{{pane_current_command}}\t#{{pane_title}}");
     let listing = tmux.run(Script::of(["list-panes", "-s", "-t", TARGET, "-F", &format])).ok()?;
     listing.lines().find_map(|line| match line.splitn(6, '\t').collect::<Vec<_>>()[..] {
-        ["1", id, pid, dead, command, title] => Some(
-            json!({"id": id, "pid": pid.parse::<u32>().ok()?, "dead": dead == "1", "command": command, "title": title}),
-        ),
+        ["1", id, pid, dead, command, title] => Some(ControllerPane {
+            id: id.into(),
+            pid: pid.parse().ok()?,
+            dead: dead == "1",
+            command: command.into(),
+            title: title.into(),
+        }),
         _ => None,
     })
 }
 
-fn answer(tmux: &Tmux, more: Value) -> Outcome {
+fn answer(tmux: &Tmux, stopped: bool) -> Outcome {
     let (root, state, pane) = (root(), state(), pane(tmux));
-    let running = pane.as_ref().is_some_and(|pane| pane["dead"] == false);
+    let running = pane.as_ref().is_some_and(|pane| !pane.dead);
     let words = match (running, pane.is_some()) {
         (true, _) => format!("The controller is running. Show it with `{PROGRAM} controller attach`."),
         (false, true) => format!("The controller's Pi has ended; `{PROGRAM} controller attach` shows its last screen."),
         (false, false) => format!("The controller is not running. Start it with `{PROGRAM} controller start`."),
     };
-    let data = json!({
-        "session": SESSION,
-        "window": WINDOW,
-        "pi_session_id": CONVERSATION,
-        "running": running,
-        "tmux_session_exists": pane.is_some() || tmux.has_session(SESSION),
-        "pane": pane,
-        "state_retained": !state.is_null(),
-        "created_at": state["created_at"],
-        "last_started_at": state["last_started_at"],
-        "paths": {"root": root, "session_dir": root.join("sessions"), "workspace": root.join("workspace")},
-    });
-    Outcome::new(merged(data, more), format!("{words}\nIts files: {}", root.display()))
+    let state_retained = state.is_some();
+    let State { created_at, last_started_at, .. } = state.unwrap_or_default();
+    let words = format!("{words}\nIts files: {}", root.display());
+    let data = ControllerStatus {
+        session: SESSION,
+        window: WINDOW,
+        pi_session_id: CONVERSATION,
+        running,
+        tmux_session_exists: pane.is_some() || tmux.has_session(SESSION),
+        pane,
+        state_retained,
+        created_at,
+        last_started_at,
+        paths: ControllerPaths { session_dir: root.join("sessions"), workspace: root.join("workspace"), root },
+        stopped,
+    };
+    Outcome::new(data, words)
 }
 
 fn start(tmux: &Tmux) -> Result<()> {
@@ -126,7 +178,7 @@ fn start(tmux: &Tmux) -> Result<()> {
     ["sessions", "workspace"].iter().try_for_each(|name| files::create_private_dir(&root().join(name)))?;
     let _only_starter = files::lock(&root().join("start.lock"))?;
     match pane(tmux) {
-        Some(pane) if pane["dead"] == true => drop(tmux.run(Script::of(["kill-session", "-t", TARGET]))?),
+        Some(pane) if pane.dead => drop(tmux.run(Script::of(["kill-session", "-t", TARGET]))?),
         Some(_) => {
             let hint = format!("Show it with `{PROGRAM} controller attach`.");
             return Err(Error::refused("already_running", "The controller is running already.", hint));
@@ -145,9 +197,9 @@ fn start(tmux: &Tmux) -> Result<()> {
         .then(["set-option", "-p", "-t", TARGET, MARK, "1"]);
     tmux.run(script)?;
     offer.give()?;
-    let (now, earlier) = (clock::rfc3339(clock::now()), state());
-    let state =
-        json!({"version": 1, "created_at": earlier["created_at"].as_str().unwrap_or(&now), "last_started_at": now});
+    let now = Some(clock::rfc3339(clock::now()));
+    let created_at = state().and_then(|earlier| earlier.created_at).or(now.clone());
+    let state = output::to_json(State { version: 1, created_at, last_started_at: now });
     files::replace(&root().join("controller.json"), state.to_string())
 }
 

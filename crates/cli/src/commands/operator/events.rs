@@ -2,14 +2,28 @@
 
 use super::stored::Stored;
 use crate::commands::runs::Target;
+use crate::output::events::{EventPage, WorkerRegistry};
 use crate::output::{Outcome, table};
-use crate::present::projection::merged;
-use crate::present::retained::shown;
-use crate::present::supervisor_api as api;
+use crate::present::supervisor_api::RunAddress;
+use crate::present::text::or_dash;
 use agents_core::Result;
 use agents_core::limits::PAGE_ITEMS;
 use agents_core::roles::RoleId;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+struct Events {
+    #[serde(flatten)]
+    address: RunAddress,
+    role: Option<RoleId>,
+    /// The process behind `role`.
+    registry: Option<WorkerRegistry>,
+    #[serde(flatten)]
+    page: EventPage,
+}
+
+crate::outputs! { Events => ["events"] }
 
 #[derive(clap::Args)]
 pub struct Limit {
@@ -34,24 +48,26 @@ pub struct Args {
 
 pub fn run(Args { target, role, after, page: Limit { limit } }: &Args) -> Result<Outcome> {
     let run = Stored::open(&target.select()?)?;
-    let (mut journal, mut registry) = (None, None);
-    if let Some(role) = role {
-        run.require(role)?;
-        journal = run.journal_page(role, *after, *limit)?;
-        registry = run.registry(role)?;
-    }
-    let page = journal.map_or_else(|| run.page(role.as_ref(), *after, *limit), Ok)?;
-    let events = page["events"].as_array().into_iter().flatten();
-    let rows: Vec<_> = events
-        .map(|event| ["sequence", "timestamp", "role", "event", "status"].map(|key| shown(&event[key])).into())
-        .collect();
-    let words = match &page["cursor"] {
-        _ if rows.is_empty() => "No events.".into(),
-        cursor if cursor["truncated"] == true => format!("{}More follow: add --after {}", table(&rows), cursor["next"]),
-        _ => table(&rows),
+    let (journal, registry) = match role {
+        None => (None, None),
+        Some(role) => {
+            run.require(role)?;
+            match run.journal_page(role, *after, *limit)? {
+                Some((page, registry)) => (Some(page), Some(registry)),
+                None => (None, run.registry(role)?),
+            }
+        }
     };
-    Ok(Outcome::new(
-        merged(merged(api::address(&run.status), json!({"role": role, "registry": registry})), page),
-        words,
-    ))
+    let page = journal.map_or_else(|| run.page(role.as_ref(), *after, *limit), Ok)?;
+    let rows = page.events.iter().map(|event| {
+        let (role, status) = (or_dash(event.role.as_ref()), or_dash(event.status.as_ref()));
+        vec![event.sequence.to_string(), event.timestamp.clone(), role, event.event.clone(), status]
+    });
+    let rows = table(&rows.collect::<Vec<_>>());
+    let words = match page.cursor.truncated {
+        _ if rows.is_empty() => "No events.".into(),
+        true => format!("{rows}More follow: add --after {}", page.cursor.next),
+        false => rows,
+    };
+    Ok(Outcome::new(Events { address: run.recorded.address(), role: role.clone(), registry, page }, words))
 }

@@ -1,13 +1,19 @@
 //! Commands for scripts and supervisors, the controller, and completions.
 
+mod completions;
 mod controller;
 mod events;
 mod stored;
 mod supervisor;
 
-use crate::output::Outcome;
-use agents_core::{PROGRAM, Result};
-use clap::CommandFactory;
+use crate::output::{Outcome, Registry};
+use agents_core::Result;
+
+pub fn register(registry: &mut Registry) {
+    for register in [completions::register, controller::register, events::register, supervisor::register] {
+        register(registry);
+    }
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -44,22 +50,8 @@ impl Command {
             Self::Events(args) => events::run(&args),
             Self::Supervisor(command) => command.run(),
             Self::Controller(command) => command.run(as_json),
-            Self::Completions { shell } => Ok(completions(shell)),
+            Self::Completions { shell } => Ok(completions::run(shell)),
             Self::ControllerPane { environment } => controller::become_pi(&environment),
         }
     }
-}
-
-fn completions(shell: clap_complete::Shell) -> Outcome {
-    // The generators would offer hidden subcommands too.
-    let all = super::Cli::command();
-    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
-    let mut public =
-        clap::Command::new(PROGRAM).version(agents_core::VERSION).args(all.get_arguments()).subcommands(shown);
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut public, PROGRAM, &mut script);
-    // For bash it spells a hyphenated program's name in two ways, and so would complete nothing after a subcommand.
-    let script =
-        String::from_utf8_lossy(&script).replace(&PROGRAM.replace('-', "__subcmd__"), &PROGRAM.replace('-', "__"));
-    Outcome::verbatim(serde_json::json!({"shell": shell.to_string(), "script": script}), script.into_bytes())
 }

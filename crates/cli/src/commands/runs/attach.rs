@@ -5,6 +5,16 @@ use crate::output::Outcome;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use agents_core::{Error, PROGRAM, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+struct Attached<'a> {
+    session: &'a str,
+    attached: bool,
+}
+
+crate::outputs! { Attached<'_> => ["attach"] }
 
 pub fn run(dir: &RunDir) -> Result<Outcome> {
     let (view, name) = (catalog::stored_view(dir)?, dir.session());
@@ -18,5 +28,5 @@ pub fn run(dir: &RunDir) -> Result<Outcome> {
         )
     })?;
     session.tmux.attach(&session.id)?;
-    Ok(Outcome::new(serde_json::json!({"session": name, "attached": true}), ""))
+    Ok(Outcome::new(Attached { session: name, attached: true }, ""))
 }

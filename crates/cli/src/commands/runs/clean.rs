@@ -1,14 +1,33 @@
 //! `clean`.
 
 use crate::host::clock;
+use crate::output::run::RunName;
 use crate::output::{self, Exit, Outcome};
+use crate::present::projection;
 use crate::present::text::counted;
 use crate::store::catalog;
 use crate::store::run_dir::{Lock, RunDir};
 use crate::{client, land, launch, paths};
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::time::Duration;
+
+#[derive(Serialize, JsonSchema)]
+struct Cleaned {
+    removed: Vec<CleanedRun>,
+    kept: Vec<CleanedRun>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CleanedRun {
+    #[serde(flatten)]
+    name: RunName,
+    /// Why it was kept.
+    reason: Option<String>,
+}
+
+crate::outputs! { Cleaned => ["clean"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,17 +86,15 @@ pub fn run(args: &Args) -> Result<Outcome> {
     }
     let entries = |runs: &[(&RunDir, Option<&str>)]| {
         runs.iter()
-            .map(|(dir, reason)| json!({"session": dir.session(), "run_id": dir.run_id(), "reason": reason}))
+            .map(|(dir, reason)| CleanedRun { name: projection::name(dir), reason: reason.map(Into::into) })
             .collect::<Vec<_>>()
     };
     let why: String = kept
         .iter()
         .map(|(dir, reason)| format!("\nKept {} {}: {}.", dir.session(), dir.run_id(), reason.unwrap_or_default()))
         .collect();
-    let outcome = Outcome::new(
-        json!({"removed": entries(&removed), "kept": entries(&kept)}),
-        format!("Removed {how_many}.{why}"),
-    );
+    let outcome =
+        Outcome::new(Cleaned { removed: entries(&removed), kept: entries(&kept) }, format!("Removed {how_many}.{why}"));
     if args.session.is_some() && removed.is_empty() && !kept.is_empty() {
         return Ok(outcome
             .falling_short(Exit::Refused, Error::refused("run_kept", why.trim(), format!("See `{PROGRAM} status`."))));

@@ -3,11 +3,25 @@
 use super::Target;
 use crate::host::snapshot::Checkout;
 use crate::output::Outcome;
+use crate::output::run::RunName;
+use crate::present::projection;
 use crate::store::catalog;
 use crate::store::database::Database;
 use agents_core::workflow::Record;
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+struct Patch {
+    #[serde(flatten)]
+    name: RunName,
+    base: String,
+    tree: String,
+    patch: String,
+}
+
+crate::outputs! { Patch => ["diff"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,6 +60,6 @@ pub fn run(args: &Args) -> Result<Outcome> {
         (None, None) => (base.clone(), view.run.tree().cloned().unwrap_or(base)),
     };
     let patch = Checkout::open(&repository.origin)?.patch(&base, &tree)?;
-    let data = json!({"session": dir.session(), "run_id": dir.run_id(), "base": base, "tree": tree, "patch": String::from_utf8_lossy(&patch)});
+    let data = Patch { name: projection::name(&dir), base, tree, patch: String::from_utf8_lossy(&patch).into() };
     Ok(Outcome::verbatim(data, patch))
 }

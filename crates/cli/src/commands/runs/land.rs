@@ -2,12 +2,29 @@
 
 use super::Target;
 use crate::land::{self, Attempt};
+use crate::output::run::RunName;
 use crate::output::{self, Outcome};
+use crate::present::projection;
 use crate::present::text::short;
 use crate::{client, host};
 use agents_core::wire::Command;
 use agents_core::{PROGRAM, Result};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+struct Landed {
+    #[serde(flatten)]
+    name: RunName,
+    landed: bool,
+    commit: String,
+    /// The approved tree.
+    tree: String,
+    /// The branch had the change already.
+    duplicate: bool,
+}
+
+crate::outputs! { Landed => ["land"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,7 +53,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
         Attempt::Blocked(obstacle) => return Err(obstacle.explain(&approved)),
     };
     client::command(&dir, &host::random_id(), &Command::Land { landing: landing.clone() })?;
-    let data = json!({"session": session, "run_id": dir.run_id(), "landed": true, "commit": landing.commit, "tree": landing.tree, "duplicate": !fresh});
+    let data = Landed {
+        name: projection::name(&dir),
+        landed: true,
+        commit: landing.commit.clone(),
+        tree: landing.tree,
+        duplicate: !fresh,
+    };
     let done = if fresh { "Landed as" } else { "Nothing to do: your branch has the change already, at" };
     let tidy = if view.running {
         format!("{PROGRAM} stop {session} --yes")

@@ -1,15 +1,49 @@
 //! `list`.
 
+use crate::output::predecessor::PredecessorStatus;
+use crate::output::run::{RunFolder, RunName};
 use crate::output::{Outcome, table};
 use crate::present::{projection, retained, text};
 use crate::store::run_dir::RunDir;
 use crate::store::{catalog, predecessor};
 use agents_core::view::RunView;
-use agents_core::{PROGRAM, Result};
-use serde_json::{Value, json};
+use agents_core::{Error, PROGRAM, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 /// Only so many finished runs are opened, so the time taken does not grow with the history.
 const RECENT: usize = 20;
+
+#[derive(Serialize, JsonSchema)]
+struct RunList {
+    /// The runs that are live, or wait to be resumed.
+    sessions: Vec<ListEntry>,
+    total_sessions: usize,
+    truncated: bool,
+    /// The finished ones.
+    retained: Vec<ListEntry>,
+    retained_not_shown: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum ListEntry {
+    Ours(Box<projection::RunSummary>),
+    Predecessor(Box<retained::PredecessorSummary>),
+    Unreadable(Box<UnreadableRun>),
+}
+
+#[derive(Serialize, JsonSchema)]
+struct UnreadableRun {
+    #[serde(flatten)]
+    name: RunName,
+    #[schemars(extend("const" = false))]
+    valid: bool,
+    error: Error,
+    paths: RunFolder,
+}
+
+crate::outputs! { RunList => ["list"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,7 +53,7 @@ pub struct Args {
 }
 
 struct Entry {
-    json: Value,
+    data: ListEntry,
     row: Vec<String>,
     /// Live, or waiting to be resumed.
     current: bool,
@@ -42,19 +76,23 @@ fn of_view(view: &RunView) -> Entry {
         started(&view.manifest.created_at),
         plan.project.display().to_string(),
     ];
-    Entry { json: projection::summary(view), row, current: view.running || view.holds_checkout() }
+    Entry {
+        data: ListEntry::Ours(projection::summary(view).into()),
+        row,
+        current: view.running || view.holds_checkout(),
+    }
 }
 
-fn of_predecessor(status: &Value) -> Entry {
+fn of_predecessor(status: PredecessorStatus) -> Entry {
     let row = vec![
-        retained::shown(&status["session"]),
-        format!("{} (predecessor)", retained::state(status)),
-        retained::shown(&status["broker"]["workflow"]["round"]),
-        retained::cost(&status["broker"]["usage"]),
-        started(status["created_at"].as_str().unwrap_or_default()),
-        retained::shown(&status["project"]),
+        status.identity.name.session.clone(),
+        format!("{} (predecessor)", retained::state(&status)),
+        retained::round(&status),
+        retained::cost(status.broker.as_ref().map(|broker| &broker.record.usage.usage)),
+        started(&status.identity.created_at),
+        status.identity.project.display().to_string(),
     ];
-    Entry { json: retained::summary(status), row, current: status["running"] == true }
+    Entry { current: status.running, data: ListEntry::Predecessor(retained::summary(status).into()), row }
 }
 
 fn started(created_at: &str) -> String {
@@ -65,13 +103,18 @@ fn started(created_at: &str) -> String {
 /// A run that cannot be read is shown as such, and hides no other.
 fn entry(dir: &RunDir) -> Entry {
     let read = if predecessor::made(dir) {
-        retained::status(dir).map(|status| of_predecessor(&status))
+        retained::status(dir).map(of_predecessor)
     } else {
         catalog::stored_view(dir).map(|view| of_view(&view))
     };
     read.unwrap_or_else(|error| Entry {
         row: vec![dir.session().into(), format!("unreadable ({})", error.code)],
-        json: json!({"session": dir.session(), "run_id": dir.run_id(), "valid": false, "error": error, "paths": {"coordination": dir.path}}),
+        data: ListEntry::Unreadable(Box::new(UnreadableRun {
+            name: projection::name(dir),
+            valid: false,
+            error,
+            paths: RunFolder { coordination: dir.path.clone() },
+        })),
         current: dir.is_running(),
     })
 }
@@ -91,7 +134,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
         0 => table(&rows),
         _ => format!("{}\n{} not shown; add --all.", table(&rows), text::counted(older as u64, "older run")),
     };
-    let json = |entries: &[Entry]| entries.iter().map(|entry| entry.json.clone()).collect::<Vec<_>>();
-    let data = json!({"sessions": json(&current), "total_sessions": current.len(), "truncated": false, "retained": json(&retained), "retained_not_shown": older});
+    let data = |entries: Vec<Entry>| entries.into_iter().map(|entry| entry.data).collect();
+    let data = RunList {
+        total_sessions: current.len(),
+        sessions: data(current),
+        truncated: false,
+        retained: data(retained),
+        retained_not_shown: older,
+    };
     Ok(Outcome::new(data, words))
 }

@@ -1,18 +1,47 @@
 //! `send` and `abort`.
 
-use super::{Idempotency, Target, acknowledgement};
+use super::{Acknowledgement, Idempotency, Target};
 use crate::files;
 use crate::output::Outcome;
-use crate::present::projection::merged;
+use crate::output::run::NextStep;
 use crate::store::run_dir::RunDir;
 use crate::{client, plan};
 use agents_core::limits::MESSAGE_BYTES;
+use agents_core::manifest::Transport;
 use agents_core::roles::RoleId;
 use agents_core::wire::Command;
-use agents_core::workflow::Delivery;
-use agents_core::{PROGRAM, Result, text};
-use serde_json::{Value, json};
+use agents_core::workflow::{Delivery, Next, NextCommand};
+use agents_core::{Result, text};
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::path::PathBuf;
+
+#[derive(Serialize, JsonSchema)]
+struct Given {
+    #[serde(flatten)]
+    accepted: Acknowledgement,
+    event_sequence: (),
+    transport: Transport,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Sent {
+    #[serde(flatten)]
+    given: Given,
+    sent: bool,
+    delivery: Delivery,
+    #[serde(flatten)]
+    next: NextStep,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Aborted {
+    #[serde(flatten)]
+    given: Given,
+    aborted: bool,
+}
+
+crate::outputs! { Sent => ["send"], Aborted => ["abort"] }
 
 #[derive(clap::Args)]
 pub struct SendArgs {
@@ -45,10 +74,10 @@ pub struct AbortArgs {
     idempotency: Idempotency,
 }
 
-fn give(dir: &RunDir, idempotency: &Idempotency, command: &Command, more: Value) -> Result<Value> {
+fn give(dir: &RunDir, idempotency: &Idempotency, command: &Command) -> Result<Given> {
     let id = idempotency.id();
-    let accepted = acknowledgement(dir, &id, command, client::command(dir, &id, command)?);
-    Ok(merged(merged(accepted, more), json!({"event_sequence": null, "transport": dir.manifest()?.plan.transport})))
+    let accepted = Acknowledgement::new(dir, &id, command.role(), client::command(dir, &id, command)?);
+    Ok(Given { accepted, event_sequence: (), transport: dir.manifest()?.plan.transport })
 }
 
 pub fn send(args: SendArgs) -> Result<Outcome> {
@@ -59,18 +88,20 @@ pub fn send(args: SendArgs) -> Result<Outcome> {
     };
     text::check("message", &message, MESSAGE_BYTES)?;
     let command = Command::Send { role: args.role.clone(), text: message, delivery: args.delivery };
-    let next = (!dir.is_running()).then(|| format!("{PROGRAM} resume {} --yes", dir.session()));
-    let data = give(&dir, &args.idempotency, &command, json!({"sent": true, "delivery": args.delivery, "next": next}))?;
-    let words = match next {
-        _ if data["duplicate"] == true => "That message was sent before, and is not repeated.".into(),
+    let session = dir.session().parse()?;
+    let next = (!dir.is_running()).then(|| Next::on(NextCommand::Resume, &session).confirmed());
+    let given = give(&dir, &args.idempotency, &command)?;
+    let words = match &next {
+        _ if given.accepted.duplicate => "That message was sent before, and is not repeated.".into(),
         None => format!("Sent to {}.", args.role),
         Some(next) => format!("Stored for {}. The run has no process, so go on with: {next}", args.role),
     };
-    Ok(Outcome::new(data, words))
+    Ok(Outcome::new(Sent { given, sent: true, delivery: args.delivery, next: next.into() }, words))
 }
 
 pub fn abort(args: AbortArgs) -> Result<Outcome> {
     let dir = args.target.select_as_operator("abort")?;
-    let data = give(&dir, &args.idempotency, &Command::Abort { role: args.role.clone() }, json!({"aborted": true}))?;
+    let data =
+        Aborted { given: give(&dir, &args.idempotency, &Command::Abort { role: args.role.clone() })?, aborted: true };
     Ok(Outcome::new(data, format!("Aborted the turn of {}. `send` or `resume` sets it going again.", args.role)))
 }

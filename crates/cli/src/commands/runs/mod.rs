@@ -14,16 +14,39 @@ mod status;
 mod stop;
 mod verify;
 
-use crate::output::{Exit, Outcome};
+use crate::output::run::RunName;
+use crate::output::{Exit, Outcome, Output, Registry};
 use crate::plan::StartArgs;
-use crate::present::{projection, text};
+use crate::present::projection::{self, RunStatus};
+use crate::present::text;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use crate::{client, host};
 use agents_core::ids::Id;
+use agents_core::roles::RoleId;
 use agents_core::view::RunView;
 use agents_core::{Error, Result};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub fn register(registry: &mut Registry) {
+    let all = [
+        attach::register,
+        clean::register,
+        diff::register,
+        land::register,
+        list::register,
+        message::register,
+        report::register,
+        restart::register,
+        resume::register,
+        start::register,
+        status::register,
+        stop::register,
+        verify::register,
+    ];
+    all.iter().for_each(|register| register(registry));
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -145,23 +168,31 @@ impl Idempotency {
     }
 }
 
-/// The keys that every accepted command's answer has.
-fn acknowledgement(dir: &RunDir, id: &Id, command: &agents_core::wire::Command, duplicate: bool) -> Value {
-    json!({
-        "session": dir.session(),
-        "run_id": dir.run_id(),
-        "role": command.role(),
-        "acknowledged": true,
-        "command_id": id,
-        "command_status": "accepted",
-        "duplicate": duplicate,
-    })
+/// What every accepted command answers.
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Acknowledgement<Role = RoleId> {
+    #[serde(flatten)]
+    name: RunName,
+    role: Role,
+    acknowledged: bool,
+    command_id: Id,
+    command_status: &'static str,
+    /// It was accepted before under this id, and was not repeated.
+    duplicate: bool,
+}
+
+impl<Role> Acknowledgement<Role> {
+    fn new(dir: &RunDir, id: &Id, role: Role, duplicate: bool) -> Self {
+        let name = projection::name(dir);
+        Self { name, role, acknowledged: true, command_id: id.clone(), command_status: "accepted", duplicate }
+    }
 }
 
 /// The outcome of `run` and `wait`: exit 0 only for an approval that still holds.
-fn verdict(view: RunView, more: Value) -> Outcome {
+fn verdict<Data: Output>(view: RunView, data: impl FnOnce(RunStatus) -> Data) -> Outcome {
     let view = client::with_approval_checked(view);
-    let outcome = Outcome::new(projection::merged(projection::status(&view, &[]), more), text::status(&view));
+    let outcome = Outcome::new(data(projection::status(&view, &[])), text::status(&view));
     if view.is_approved() { outcome } else { outcome.falling_short(Exit::NotApproved, not_approved(&view)) }
 }
 

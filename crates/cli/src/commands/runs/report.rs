@@ -3,13 +3,66 @@
 use super::Target;
 use crate::client;
 use crate::output::Outcome;
+use crate::output::run::RunName;
+use crate::output::usage::{TotalUsage, UsageFigures};
+use crate::present::broker_state::{self, Workflow};
 use crate::present::{briefing, projection, report};
 use crate::store::database::Database;
 use agents_core::Result;
+use agents_core::ids::{Digest, Id};
 use agents_core::manifest::Brief;
 use agents_core::prompt::Texts;
+use agents_core::report::Verdict;
+use agents_core::roles::{Kind, Model, RoleId};
 use agents_core::workflow::Record;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+#[derive(Serialize, JsonSchema)]
+struct Briefing<'a> {
+    #[serde(flatten)]
+    name: RunName,
+    /// The outcome that it describes.
+    outcome_id: Option<Digest>,
+    /// What was left out for size.
+    omitted: Vec<String>,
+    markdown: &'a str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RunReport<'a> {
+    #[serde(flatten)]
+    name: RunName,
+    workflow: Workflow,
+    task: String,
+    /// The question, last words or error that the run waits on.
+    waiting_on: Option<String>,
+    /// The specialists' critical findings on the approved round.
+    approved_over: Vec<String>,
+    reports: Vec<RoleReport>,
+    usage: TotalUsage,
+    markdown: &'a str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RoleReport {
+    assignment: Id,
+    role: RoleId,
+    kind: Kind,
+    round: u32,
+    digest: Digest,
+    verdict: Option<Verdict>,
+    /// The tree that a reviewer or specialist looked at.
+    tree: Option<String>,
+    finding_ids: Vec<String>,
+    model: Option<Model>,
+    usage: UsageFigures,
+    /// As the role gave it to `orchestrator_report`.
+    report: Map<String, Value>,
+}
+
+crate::outputs! { RunReport<'_> => ["report"], Briefing<'_> => ["report"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,27 +79,35 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if args.brief {
         let (markdown, omitted) = briefing::briefing(&dir, &view)?;
         let outcome_id = agents_core::observer::outcome_id(&view.run, &view.status);
-        let data = json!({"session": dir.session(), "run_id": dir.run_id(), "outcome_id": outcome_id, "omitted": omitted, "markdown": markdown});
-        return Ok(Outcome::new(data, markdown));
+        let data = Briefing { name: projection::name(&dir), outcome_id, omitted, markdown: &markdown };
+        return Ok(Outcome::new(data, &markdown));
     }
     let history = Database::read(&dir.database(), Database::history)?;
     let markdown = report::markdown(&dir, &view, &history)?;
     let reports = history.iter().filter_map(Record::report).map(|reported| {
-        Ok(projection::merged(
-            json!(agents_core::stored::form::Stored::to_form(reported)),
-            json!({"report": dir.json::<Value>(&reported.digest)?}),
-        ))
+        Ok(RoleReport {
+            assignment: reported.assignment.clone(),
+            role: reported.role.clone(),
+            kind: reported.kind,
+            round: reported.round,
+            digest: reported.digest.clone(),
+            verdict: reported.verdict,
+            tree: reported.tree.clone(),
+            finding_ids: reported.finding_ids.clone(),
+            model: reported.model.clone(),
+            usage: (&reported.usage).into(),
+            report: dir.json(&reported.digest)?,
+        })
     });
-    let data = json!({
-        "session": dir.session(),
-        "run_id": dir.run_id(),
-        "workflow": projection::workflow(&view),
-        "task": dir.json::<Brief>(&view.manifest.brief)?.task,
-        "waiting_on": report::waiting_detail(&dir, &view)?,
-        "approved_over": report::overruled(&dir, &view)?,
-        "reports": reports.collect::<Result<Vec<_>>>()?,
-        "usage": projection::total_usage(&view),
-        "markdown": markdown,
-    });
-    Ok(Outcome::new(data, markdown))
+    let data = RunReport {
+        name: projection::name(&dir),
+        workflow: broker_state::workflow(&view),
+        task: dir.json::<Brief>(&view.manifest.brief)?.task,
+        waiting_on: report::waiting_detail(&dir, &view)?,
+        approved_over: report::overruled(&dir, &view)?,
+        reports: reports.collect::<Result<_>>()?,
+        usage: broker_state::total_usage(&view),
+        markdown: &markdown,
+    };
+    Ok(Outcome::new(data, &markdown))
 }

@@ -1,13 +1,24 @@
 //! `restart`.
 
-use super::{Idempotency, Target, acknowledgement};
+use super::{Acknowledgement, Idempotency, Target};
+use crate::output::run::RunRole;
 use crate::output::{self, Outcome};
-use crate::present::projection::{self, merged};
+use crate::present::projection;
 use crate::{client, plan};
 use agents_core::roles::{Model, RoleId, Thinking};
 use agents_core::wire::Command;
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+struct Restarted {
+    #[serde(flatten)]
+    accepted: Acknowledgement<RunRole>,
+    restarted: bool,
+}
+
+crate::outputs! { Restarted => ["restart"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,7 +70,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     output::confirm(args.yes, &format!("replace the process of {role}, and hand its assignment to the new one"))?;
     let (id, command) =
         (args.idempotency.id(), Command::Restart { role: role.clone(), model, thinking: args.thinking });
-    let accepted = acknowledgement(&dir, &id, &command, client::command(&dir, &id, &command)?);
-    let data = merged(accepted, json!({"restarted": true, "role": projection::role(&client::view(&dir)?, role)}));
+    let duplicate = client::command(&dir, &id, &command)?;
+    let accepted = Acknowledgement::new(&dir, &id, projection::role(&client::view(&dir)?, role), duplicate);
+    let data = Restarted { accepted, restarted: true };
     Ok(Outcome::new(data, format!("Restarting {role} on its own conversation.")))
 }

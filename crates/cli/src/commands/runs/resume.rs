@@ -1,16 +1,30 @@
 //! `resume` and `continue`.
 
-use super::{Idempotency, Target, acknowledgement};
+use super::{Acknowledgement, Idempotency, Target};
 use crate::client;
 use crate::launch::Prepared;
 use crate::output::{self, Outcome};
 use crate::plan::LimitArgs;
 use crate::present::progress::Progress;
+use crate::present::projection::RunStatus;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use agents_core::ids::Id;
 use agents_core::wire::Command;
 use agents_core::{PROGRAM, Result};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// A headless run is supervised by the command that sets it going, which then also gives its status.
+#[derive(Serialize, JsonSchema)]
+struct Resumed {
+    #[serde(flatten)]
+    accepted: Acknowledgement,
+    #[serde(flatten)]
+    status: Option<RunStatus>,
+}
+
+crate::outputs! { Resumed => ["resume", "continue", "land"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,14 +63,14 @@ pub fn one_more_repair(args: &ContinueArgs) -> Result<Outcome> {
 
 /// Gives a command that needs a team, and brings the team back if it is gone: in tmux, or here if it was headless.
 pub fn go_on(dir: &RunDir, id: &Id, command: &Command) -> Result<Outcome> {
-    let accepted = |duplicate| acknowledgement(dir, id, command, duplicate);
+    let accepted = |duplicate| Acknowledgement::new(dir, id, command.role(), duplicate);
     let going = |duplicate| {
         let words = if duplicate {
             "That was accepted before, and is not repeated.".into()
         } else {
             format!("Going on. Follow it with `{PROGRAM} wait {}`.", dir.session())
         };
-        Outcome::new(accepted(duplicate), words)
+        Outcome::new(Resumed { accepted: accepted(duplicate), status: None }, words)
     };
     if crate::launch::has_team(dir) {
         return client::command(dir, id, command).map(going);
@@ -66,7 +80,7 @@ pub fn go_on(dir: &RunDir, id: &Id, command: &Command) -> Result<Outcome> {
         None => Ok(going(true)),
         Some(prepared) if prepared.manifest.plan.headless => {
             let view = prepared.in_foreground(&mut Progress::after(latest_event))?;
-            Ok(super::verdict(view, accepted(false)))
+            Ok(super::verdict(view, |status| Resumed { accepted: accepted(false), status: Some(status) }))
         }
         Some(prepared) => prepared.in_tmux().map(|_| going(false)),
     }

@@ -1,12 +1,23 @@
 //! `start` and `run`.
 
+use crate::output::run::RunWorkspace;
 use crate::output::{self, Outcome};
-use crate::plan::{self, Planned, StartArgs};
+use crate::plan::{self, Planned, Preview, StartArgs};
 use crate::present::progress::Progress;
-use crate::present::projection::merged;
 use crate::{client, launch};
 use agents_core::{Error, Result};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+struct Started {
+    #[serde(flatten)]
+    plan: Preview,
+    run_id: String,
+    workspace: RunWorkspace,
+}
+
+crate::outputs! { Started => ["start"], Preview => ["start", "run"] }
 
 fn dry_run(mut planned: Planned) -> Result<Outcome> {
     launch::admit(&mut planned.plan, planned.named_session)?;
@@ -41,7 +52,10 @@ pub fn in_tmux(args: &StartArgs, as_json: bool) -> Result<Outcome> {
         output::note(&text);
         return super::attach::run(&dir);
     }
-    Ok(Outcome::new(merged(data, json!({"run_id": dir.run_id(), "workspace": view.manifest.workspace})), text))
+    Ok(Outcome::new(
+        Started { plan: data, run_id: dir.run_id().into(), workspace: (&view.manifest.workspace).into() },
+        text,
+    ))
 }
 
 pub fn in_foreground(args: &StartArgs) -> Result<Outcome> {
@@ -57,5 +71,5 @@ pub fn in_foreground(args: &StartArgs) -> Result<Outcome> {
     let prepared = launch::create(planned.plan, &planned.brief, planned.named_session)?;
     output::note(&format!("Running {}. Ctrl-C interrupts it, and `resume` goes on.", prepared.dir.session()));
     let view = prepared.in_foreground(&mut Progress::after(0))?;
-    Ok(super::verdict(view, Value::Null))
+    Ok(super::verdict(view, |status| status))
 }

@@ -10,6 +10,11 @@ use crate::store::predecessor;
 use agents_core::{Error, Result};
 use std::time::{Duration, Instant};
 
+crate::outputs! {
+    projection::RunStatus => ["status", "wait", "run"],
+    crate::output::predecessor::PredecessorStatus => ["status"],
+}
+
 pub fn show(target: &Target) -> Result<Outcome> {
     let dir = target.select()?;
     if predecessor::made(&dir) {
@@ -42,7 +47,7 @@ pub fn wait(args: &WaitArgs) -> Result<Outcome> {
         None => client::view(&dir)?,
     };
     if !view.status.state.is_moving() {
-        return Ok(super::verdict(view, serde_json::Value::Null));
+        return Ok(super::verdict(view, |status| status));
     }
     let timed_out = Error::refused("timed_out", "The run is still going.", "Wait again; it goes on either way.");
     Ok(Outcome::new(projection::status(&view, &[]), text::status(&view)).falling_short(Exit::TimedOut, timed_out))

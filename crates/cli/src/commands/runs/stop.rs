@@ -1,10 +1,26 @@
 //! `stop`.
 
 use super::Target;
+use crate::output::run::{RunFolder, RunName};
 use crate::output::{self, Outcome};
+use crate::present::projection;
 use crate::{host, launch};
 use agents_core::{PROGRAM, Result};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+struct Stopped {
+    #[serde(flatten)]
+    name: RunName,
+    stopped: bool,
+    state_retained: bool,
+    registry_finalization: Finalization,
+    paths: RunFolder,
+}
+
+crate::constant_output! { Finalization { failed_roles: [String; 0] = [] } }
+crate::outputs! { Stopped => ["stop"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,13 +36,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let session = dir.session();
     output::confirm(args.yes, &format!("end every process of {session}"))?;
     launch::stop(&dir, &host::random_id())?;
-    let data = json!({
-        "session": session,
-        "run_id": dir.run_id(),
-        "stopped": true,
-        "state_retained": true,
-        "registry_finalization": {"failed_roles": []},
-        "paths": {"coordination": dir.path},
-    });
+    let data = Stopped {
+        name: projection::name(&dir),
+        stopped: true,
+        state_retained: true,
+        registry_finalization: Finalization::default(),
+        paths: RunFolder { coordination: dir.path.clone() },
+    };
     Ok(Outcome::new(data, format!("Stopped {session}. Its files stay: `{PROGRAM} report {session}` shows them.")))
 }

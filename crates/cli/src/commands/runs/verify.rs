@@ -3,11 +3,37 @@
 use super::Target;
 use crate::host::git;
 use crate::host::snapshot::Checkout;
+use crate::output::run::RunName;
 use crate::output::{Exit, Outcome};
+use crate::present::projection;
 use crate::present::text::short;
 use crate::store::catalog;
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+use std::path::PathBuf;
+
+#[derive(Serialize, JsonSchema)]
+struct Verification {
+    #[serde(flatten)]
+    name: RunName,
+    verified: bool,
+    /// The approved tree.
+    tree: Option<String>,
+    /// Absent without an intact approval.
+    #[serde(flatten)]
+    comparison: Option<Comparison>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Comparison {
+    /// The tree of the files, or of the commit.
+    actual: String,
+    receipt: PathBuf,
+    changed_paths: Vec<String>,
+}
+
+crate::outputs! { Verification => ["verify"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,8 +47,12 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     let dir = args.target.select()?;
     let view = catalog::stored_view(&dir)?;
-    let mut data =
-        json!({"session": dir.session(), "run_id": dir.run_id(), "verified": false, "tree": view.approved_tree()});
+    let mut data = Verification {
+        name: projection::name(&dir),
+        verified: false,
+        tree: view.approved_tree().map(Into::into),
+        comparison: None,
+    };
     let no =
         |data, why: Error| Ok(Outcome::new(data, format!("Not verified. {why}")).falling_short(Exit::NotApproved, why));
     let (repository, receipt, approved) = match crate::land::approved(&dir, &view) {
@@ -43,17 +73,16 @@ pub fn run(args: &Args) -> Result<Outcome> {
         None => ("The worktree", Checkout::open(&repository.root)?.snapshot()?),
     };
     let changed = Checkout::open(&repository.origin)?.changes(approved, &actual)?;
-    let changed: Vec<_> = changed.iter().map(|change| change.path.to_string_lossy()).collect();
-    data["actual"] = json!(actual);
-    data["receipt"] = json!(dir.receipt_path(receipt));
-    data["changed_paths"] = json!(changed);
+    let changed: Vec<_> = changed.iter().map(|change| change.path.to_string_lossy().into_owned()).collect();
+    data.comparison =
+        Some(Comparison { actual: actual.clone(), receipt: dir.receipt_path(receipt), changed_paths: changed.clone() });
     if actual != approved {
         let message = format!("{subject} differs from the approved tree in {}.", crate::land::some_of(&changed));
         let hint =
             format!("Undo that, or have it reviewed: {PROGRAM} send {} --message \"Check my edits\"", dir.session());
         return no(data, Error::refused("changed_since_approval", message, hint));
     }
-    data["verified"] = true.into();
+    data.verified = true;
     Ok(Outcome::new(
         data,
         format!("{subject} is exactly the approved tree {}, and the receipt is intact.", short(approved)),

@@ -5,13 +5,74 @@ use crate::output::{Exit, Outcome, table};
 use crate::paths;
 use crate::plan::settings::Location;
 use crate::plan::{self, StartArgs};
-use agents_core::manifest::Plan;
+use agents_core::budget::BudgetPolicy;
+use agents_core::manifest::{ExecutionProfile, Plan, ProjectConfig};
 use agents_core::policy::sandbox::Protection;
+use agents_core::roles::RoleId;
 use agents_core::trust::Boundary;
 use agents_core::{Error, Result};
 use nix::unistd::{AccessFlags, access};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::path::{Path, PathBuf};
+
+#[derive(Serialize, JsonSchema)]
+struct Diagnosis<'a> {
+    /// The programs that a run starts.
+    commands: &'a [Finding],
+    /// Those, and everything else.
+    findings: &'a [Finding],
+    tmux: TmuxSettings,
+    protection: Protection,
+    model_checks: Vec<ModelCheck>,
+    model_policy: ModelPolicy<'a>,
+    budget_policy: BudgetFile<'a>,
+    paths: DoctorPaths<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct TmuxSettings {
+    version: String,
+    server_running: bool,
+    extended_keys: String,
+    extended_keys_format: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ModelCheck {
+    role: RoleId,
+    provider: String,
+    model: String,
+    /// Whether the role is on the project's team.
+    enabled: bool,
+    available: bool,
+    detail: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ModelPolicy<'a> {
+    config_path: &'a Path,
+    configured: bool,
+    execution_profile: Option<&'a ExecutionProfile>,
+    project_config: Option<&'a ProjectConfig>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct BudgetFile<'a> {
+    config_path: &'a Path,
+    configured: bool,
+    effective: Option<BudgetPolicy>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DoctorPaths<'a> {
+    project: &'a Path,
+    state_root: PathBuf,
+    model_config: &'a Path,
+    budget_config: &'a Path,
+}
+
+crate::outputs! { Diagnosis<'_> => ["doctor"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,34 +97,34 @@ pub fn run(args: &Args) -> Result<Outcome> {
     findings.extend(registry(&project));
     let usable = team.as_ref().ok().filter(|_| pi.status == Status::Ok);
     let model_checks = usable.map(|team| models(team, &mut findings)).unwrap_or_default();
-    let data = json!({
-        "commands": commands,
-        "findings": findings,
-        "tmux": tmux,
-        "protection": sandbox::available(),
-        "model_checks": model_checks,
-        "model_policy": {
-            "config_path": config.path,
-            "configured": config.exists(),
-            "execution_profile": team.as_ref().ok().map(|team| &team.execution_profile),
-            "project_config": team.as_ref().ok().map(|team| &team.project_config),
+    let data = Diagnosis {
+        commands: &commands,
+        findings: &findings,
+        tmux,
+        protection: sandbox::available(),
+        model_checks,
+        model_policy: ModelPolicy {
+            config_path: &config.path,
+            configured: config.exists(),
+            execution_profile: team.as_ref().ok().map(|team| &team.execution_profile),
+            project_config: team.as_ref().ok().map(|team| &team.project_config),
         },
-        "budget_policy": {
-            "config_path": budget.path,
-            "configured": budget.exists(),
-            "effective": budget.read_budget(&project).ok(),
+        budget_policy: BudgetFile {
+            config_path: &budget.path,
+            configured: budget.exists(),
+            effective: budget.read_budget(&project).ok(),
         },
-        "paths": {
-            "project": project,
-            "state_root": paths::state_root(),
-            "model_config": config.path,
-            "budget_config": budget.path,
+        paths: DoctorPaths {
+            project: &project,
+            state_root: paths::state_root(),
+            model_config: &config.path,
+            budget_config: &budget.path,
         },
-    });
+    };
     Ok(conclude(data, &findings))
 }
 
-fn conclude(data: Value, findings: &[Finding]) -> Outcome {
+fn conclude(data: Diagnosis, findings: &[Finding]) -> Outcome {
     let rows = findings.iter().flat_map(|finding| {
         let status = match finding.status {
             Status::Ok => "ok",
@@ -86,7 +147,7 @@ fn conclude(data: Value, findings: &[Finding]) -> Outcome {
     Outcome::new(data, format!("{text}\n{verdict}")).falling_short(Exit::Failed, why)
 }
 
-fn tmux_settings(program: &Finding, findings: &mut Vec<Finding>) -> Value {
+fn tmux_settings(program: &Finding, findings: &mut Vec<Finding>) -> TmuxSettings {
     let ask = |words: &[&str]| Tmux::default().run(Script::of(words)).ok();
     let option = |name| ask(&["show-options", "-gv", name]).unwrap_or_else(|| "unknown".into());
     let keys = option("extended-keys");
@@ -95,12 +156,12 @@ fn tmux_settings(program: &Finding, findings: &mut Vec<Finding>) -> Value {
         let hint = "Add `set -g extended-keys on` to ~/.tmux.conf.";
         findings.push(Finding::ok("tmux keys", "").but(Status::Warn, detail, hint));
     }
-    json!({
-        "version": program.version.as_deref().unwrap_or("unknown"),
-        "server_running": ask(&["list-sessions"]).is_some(),
-        "extended_keys": keys,
-        "extended_keys_format": option("extended-keys-format"),
-    })
+    TmuxSettings {
+        version: program.version.clone().unwrap_or("unknown".into()),
+        server_running: ask(&["list-sessions"]).is_some(),
+        extended_keys: keys,
+        extended_keys_format: option("extended-keys-format"),
+    }
 }
 
 fn repository(project: &Path) -> Finding {
@@ -156,7 +217,7 @@ fn registry(project: &Path) -> Option<Finding> {
 }
 
 /// Checks every built-in role's model. Only those of the project's own team can fail a run.
-fn models(team: &Plan, findings: &mut Vec<Finding>) -> Vec<Value> {
+fn models(team: &Plan, findings: &mut Vec<Finding>) -> Vec<ModelCheck> {
     let mut args = StartArgs::default();
     args.team.with_probe = true;
     args.team.with_playwright = true;
@@ -179,14 +240,14 @@ fn models(team: &Plan, findings: &mut Vec<Finding>) -> Vec<Value> {
             _ => {}
         }
         let public = plan::public_role(&everyone, &role);
-        json!({
-            "role": role,
-            "provider": public["provider"],
-            "model": public["model"],
-            "enabled": enabled,
-            "available": verdict.is_ok(),
-            "detail": verdict.map_or_else(|error| error.message, |()| "available".into()),
-        })
+        ModelCheck {
+            role,
+            provider: public.provider,
+            model: public.model,
+            enabled,
+            available: verdict.is_ok(),
+            detail: verdict.map_or_else(|error| error.message, |()| "available".into()),
+        }
     };
     verdicts.into_iter().map(check).collect()
 }

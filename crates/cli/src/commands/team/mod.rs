@@ -7,8 +7,14 @@ mod role;
 mod role_registry;
 mod role_store;
 
-use crate::output::Outcome;
+use crate::output::{Outcome, Registry};
 use agents_core::Result;
+
+pub fn register(registry: &mut Registry) {
+    for register in [doctor::register, models::register, role::register, role_registry::register] {
+        register(registry);
+    }
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -5,8 +5,18 @@ use crate::paths;
 use agents_core::Result;
 use agents_core::config::closest;
 use agents_core::roles::Model;
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::path::PathBuf;
+
+#[derive(Serialize, JsonSchema)]
+struct Models<'a> {
+    models: Vec<&'a Listed>,
+    /// What Pi's settings choose.
+    default: Option<Model>,
+}
+
+crate::outputs! { Models<'_> => ["models"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,5 +50,5 @@ pub fn run(args: &Args) -> Result<Outcome> {
         let heading = ["MODEL", "CONTEXT", "THINKING"].map(String::from).to_vec();
         table(&[heading].into_iter().chain(found.iter().map(row)).collect::<Vec<_>>())
     };
-    Ok(Outcome::new(json!({"models": found, "default": default}), text))
+    Ok(Outcome::new(Models { models: found, default }, text))
 }

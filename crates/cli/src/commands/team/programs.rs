@@ -11,8 +11,9 @@ use std::process::Command;
 const NODE: (u32, u32) = (22, 19);
 const TMUX: (u32, u32) = (3, 2);
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "DoctorStatus")]
 pub enum Status {
     Ok,
     /// A run works, with something lacking.
@@ -22,7 +23,8 @@ pub enum Status {
 }
 
 /// One thing that `doctor` looked at.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "DoctorFinding")]
 pub struct Finding {
     pub name: String,
     pub status: Status,

@@ -11,8 +11,51 @@ use agents_core::manifest::{CustomRole, Resource};
 use agents_core::roles::{CUSTOM_PREFIX, Contract, RoleId};
 use agents_core::trust::{Content, Source};
 use agents_core::{Error, PROGRAM, Result, text};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::path::{Path, PathBuf};
+
+#[derive(Serialize, JsonSchema)]
+struct RegisteredRole<'a> {
+    registry_path: &'a Path,
+    role: &'a CustomRole,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PinnedRole<'a> {
+    #[serde(flatten)]
+    registered: RegisteredRole<'a>,
+    /// Whether anything was pinned anew.
+    changed: bool,
+    /// The prompt's front matter.
+    ignored_fields: &'a [String],
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RoleList<'a> {
+    registry_path: &'a Path,
+    roles: Vec<CheckedRole<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CheckedRole<'a> {
+    id: &'a RoleId,
+    contract: Contract,
+    prompt: &'a Resource,
+    skills: &'a [Resource],
+    /// `valid`, `changed` or `unusable`.
+    state: &'static str,
+    problem: Option<RoleProblem<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RoleProblem<'a> {
+    code: &'a str,
+    message: &'a str,
+    hint: &'a str,
+}
+
+crate::outputs! { PinnedRole<'_> => ["role add", "role approve"], RoleList<'_> => ["role list"], RegisteredRole<'_> => ["role remove"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -160,7 +203,8 @@ fn add(
          Use it: {PROGRAM} run TASK --custom-role {id} PROVIDER MODEL medium",
         role.prompt.path.display()
     );
-    let data = json!({"registry_path": store.location.path, "role": role, "ignored_fields": prompt.fields});
+    let registered = RegisteredRole { registry_path: &store.location.path, role: &role };
+    let data = PinnedRole { registered, changed: true, ignored_fields: &prompt.fields };
     Ok(Outcome::new(data, text))
 }
 
@@ -187,8 +231,8 @@ fn approve(store: &RoleStore, id: &RoleId, replacement: Option<&Path>, yes: bool
     let answer = |role: &CustomRole, text: String| {
         let fields = replacement.as_ref().map_or(&[][..], |file| &file.fields);
         let changed = !changes.is_empty();
-        let data =
-            json!({"registry_path": store.location.path, "role": role, "changed": changed, "ignored_fields": fields});
+        let registered = RegisteredRole { registry_path: &store.location.path, role };
+        let data = PinnedRole { registered, changed, ignored_fields: fields };
         Ok(Outcome::new(data, text))
     };
     if changes.is_empty() {
@@ -238,15 +282,19 @@ fn list(store: &RoleStore) -> Result<Outcome> {
         Some(_) => "unusable",
     };
     let roles = || registry.roles.iter().zip(&problems);
-    let described = roles().map(|(role, problem)| {
-        let mut described = json!(role);
-        described["state"] = state(problem).into();
-        described["problem"] = json!(
-            problem.as_ref().map(|error| json!({"code": error.code, "message": error.message, "hint": error.hint}))
-        );
-        described
+    let described = roles().map(|(role, problem)| CheckedRole {
+        id: &role.id,
+        contract: role.contract,
+        prompt: &role.prompt,
+        skills: &role.skills,
+        state: state(problem),
+        problem: problem.as_ref().map(|error| RoleProblem {
+            code: &error.code,
+            message: &error.message,
+            hint: &error.hint,
+        }),
     });
-    let data = json!({"registry_path": store.location.path, "roles": described.collect::<Vec<_>>()});
+    let data = RoleList { registry_path: &store.location.path, roles: described.collect() };
     let table = listing(&store.location, roles().map(|(role, problem)| (role, state(problem))));
     Ok(Outcome::new(data, problems.iter().flatten().fold(table, |text, error| format!("{text}\n{error}\n"))))
 }
@@ -259,5 +307,5 @@ fn remove(store: &RoleStore, id: &RoleId) -> Result<Outcome> {
         Ok(role)
     })?;
     let text = format!("Removed {id} from the registry. Its prompt is still in {}", role.prompt.path.display());
-    Ok(Outcome::new(json!({"registry_path": store.location.path, "role": role}), text))
+    Ok(Outcome::new(RegisteredRole { registry_path: &store.location.path, role: &role }, text))
 }

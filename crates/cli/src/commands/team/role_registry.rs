@@ -4,8 +4,20 @@ use crate::plan::settings::Location;
 use agents_core::manifest::CustomRole;
 use agents_core::trust::Boundary;
 use agents_core::{PROGRAM, Result};
-use serde_json::json;
-use std::path::PathBuf;
+use schemars::JsonSchema;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+#[derive(Serialize, JsonSchema)]
+struct RoleRegistry<'a> {
+    version: u32,
+    registry_path: &'a Path,
+    configured: bool,
+    launch_supported: bool,
+    roles: &'a [CustomRole],
+}
+
+crate::outputs! { RoleRegistry<'_> => ["role-registry"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,13 +34,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (location, boundary) = (Location::registry(args.registry.as_deref()), Boundary::outside(&project));
     let registry = location.read_registry(boundary)?;
     registry.verify(boundary)?;
-    let data = json!({
-        "version": registry.version,
-        "registry_path": location.path,
-        "configured": location.exists(),
-        "launch_supported": true,
-        "roles": registry.roles,
-    });
+    let data = RoleRegistry {
+        version: registry.version,
+        registry_path: &location.path,
+        configured: location.exists(),
+        launch_supported: true,
+        roles: &registry.roles,
+    };
     Ok(Outcome::new(data, listing(&location, registry.roles.iter().map(|role| (role, "valid")))))
 }
 
