@@ -81,5 +81,9 @@ test("the released JSON keys, Pi tools and slash commands remain, and each answe
 
   const commands = Object.keys(commandLine(installed));
   const leaves = commands.filter((name) => name && !commands.some((other) => other.startsWith(`${name} `)));
-  assert.deepEqual(leaves.filter((name) => !schema.properties[name]), [], "commands without an output schema");
+  assert.deepEqual(
+    leaves.filter((name) => !schema.properties[name]),
+    [],
+    "commands without an output schema",
+  );
 });

@@ -137,7 +137,8 @@ export async function land(ctx, observers, run) {
     return;
   try {
     const landed = await data(ctx, ["land", "--yes", ...about(run)]);
-    if ("commit" in landed) return `${landed.duplicate ? "Already landed" : "Landed"} as ${landed.commit.slice(0, 12)}.`;
+    if ("commit" in landed)
+      return `${landed.duplicate ? "Already landed" : "Landed"} as ${landed.commit.slice(0, 12)}.`;
   } catch (error) {
     if (!(error instanceof Refusal) || !error.repairable) throw error;
     const sure = await confirm(ctx, "Open a reviewed round to resolve this?", error.message);

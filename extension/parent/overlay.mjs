@@ -120,7 +120,11 @@ function labels(runs) {
   const width = Math.max(...runs.map((run) => run.session.length));
   return runs.map((run) => {
     const { workflow, usage } = run.valid ? run.dashboard : {};
-    const state = !run.valid ? "unreadable" : isOurs(run) && run.approval?.landed ? "landed" : (workflow?.state ?? "retained");
+    const state = !run.valid
+      ? "unreadable"
+      : isOurs(run) && run.approval?.landed
+        ? "landed"
+        : (workflow?.state ?? "retained");
     const progress = workflow ? `round ${workflow.round}  $${(usage?.cost_total ?? 0).toFixed(2)}` : "";
     return `${run.session.padEnd(width)}  ${state.padEnd(15)}  ${progress}`;
   });

@@ -101,7 +101,8 @@ class Panel {
   /** @param {string} input */
   handleInput(input) {
     const { choices = [], keys = [], mustRead } = this.content;
-    const is = (/** @type {string[]} */ ...names) => names.some((name) => matchesKey(input, /** @type {Parameters<typeof matchesKey>[1]} */ (name)));
+    const is = (/** @type {string[]} */ ...names) =>
+      names.some((name) => matchesKey(input, /** @type {Parameters<typeof matchesKey>[1]} */ (name)));
     const step = is("up", "k") ? -1 : is("down", "j") ? 1 : 0;
     const key = [...keys, "enter"].find((name) => is(name));
     if (is("escape", "ctrl+c", "q")) this.done(undefined);

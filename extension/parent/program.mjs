@@ -71,7 +71,8 @@ export const words = ({ cwd }, args) =>
 /** The status of a run that can be watched and steered. @param {{ cwd: string }} place @param {Target} target */
 export async function ownRun(place, target) {
   const run = await data(place, ["status", ...about(target)]);
-  if ("predecessor" in run) throw new Error(`${run.session} was made by pi-tmux-orchestrator. Only its status can be read.`);
+  if ("predecessor" in run)
+    throw new Error(`${run.session} was made by pi-tmux-orchestrator. Only its status can be read.`);
   return run;
 }
 

@@ -25,13 +25,13 @@ function describe(request, plan, note) {
   const task = (request.task ?? "").trim().replace(/\s+/g, " ");
   const commands = [...plan.checks, plan.setup, plan.notify].flatMap((command) => command || []);
   // The summary shortens long lines, and nobody may confirm a command that they have not seen whole.
-  const shortened = commands.some(
-    (command) => !plan.summary.some((line) => line.includes(command)),
-  );
+  const shortened = commands.some((command) => !plan.summary.some((line) => line.includes(command)));
   const skills = Object.values(plan.worker_resources.skills).flat();
   const shortTask = truncateToWidth(task, TASK_COLUMNS, "").replaceAll("\x1b[0m", "");
   const trust = plan.trust.child_bypass ? ["Trust: workers load the project's .pi folder"] : [];
-  const notes = [...plan.warning_details.map(({ message }) => message), note].filter(Boolean).map((text) => `Note: ${text}`);
+  const notes = [...plan.warning_details.map(({ message }) => message), note]
+    .filter(Boolean)
+    .map((text) => `Note: ${text}`);
   const warnings = new Set([...trust, ...notes].flatMap((text) => text.split("\n")));
   const text = [
     `Task: ${shortTask}${shortTask === task ? "" : "…"}`,

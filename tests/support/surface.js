@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { createRunWorld, approve, change, reject, together, write } from "./runs.js";
+import { approve, change, createRunWorld, reject, together, write } from "./runs.js";
 import { shapeOf, walk } from "./shapes.js";
 import { call, held, PROVIDER, report, say, until } from "./world.js";
 
@@ -15,7 +15,10 @@ const KINDS = ["plan", "implementation", "review", "probe", "playwright", "djang
 export function commandLine(installed, path = []) {
   const help = execFileSync(executableOf(installed), [...path, "-h"], { encoding: "utf8", env: { COLUMNS: "9999" } });
   const section = (title) => help.match(new RegExp(`^${title}:\\n((?: .*\\n)+)`, "m"))?.[1] ?? "";
-  const entries = (title) => section(title).split(/\n(?= {2,6}\S)/).filter(Boolean);
+  const entries = (title) =>
+    section(title)
+      .split(/\n(?= {2,6}\S)/)
+      .filter(Boolean);
   const describe = (entry) => {
     const listed = (label) => entry.match(new RegExp(`\\[${label}: ([^\\]]+)\\]`))?.[1].split(", ") ?? [];
     return [...listed("possible values").map((value) => `=${value}`), ...listed("alias(?:es)?")];
@@ -26,7 +29,9 @@ export function commandLine(installed, path = []) {
     const traits = [bracket === "[" && "optional", repeats && "repeats"].filter(Boolean);
     facts[`operand ${index + 1}`] = ["accepted", ...traits, ...describe(entry)];
   });
-  for (const [, short, long, values, rest] of help.matchAll(/^ {2}(?:(-\w), | {4})(--[\w-]+)((?: <\S+>)*)(.*(?:\n {8,}.*)*)/gm)) {
+  for (const [, short, long, values, rest] of help.matchAll(
+    /^ {2}(?:(-\w), | {4})(--[\w-]+)((?: <\S+>)*)(.*(?:\n {8,}.*)*)/gm,
+  )) {
     facts[long] = [`takes ${values.split("<").length - 1}`, ...(short ? [short] : []), ...describe(rest)];
   }
   const below = entries("Commands").map((entry) => entry.trim().split(/\s/)[0]);
@@ -69,14 +74,22 @@ async function insidePi(world, installed) {
     pi(["--mode", "rpc"], '{"type":"get_commands"}\n'),
   ]);
   assert.equal(asked.code, 0, asked.stderr);
-  const tools = world.model.requestsOf("owl").at(-1).body.tools.map((tool) => tool.function);
-  const lines = listed.stdout.trim().split("\n").map((line) => JSON.parse(line));
+  const tools = world.model
+    .requestsOf("owl")
+    .at(-1)
+    .body.tools.map((tool) => tool.function);
+  const lines = listed.stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   const { commands } = lines.find((line) => line.command === "get_commands").data;
   const ours = commands.filter(({ sourceInfo }) => sourceInfo.path.startsWith(installed));
   return {
     "slash commands": Object.fromEntries(ours.map(({ name, source }) => [name, [source]])),
     ...Object.fromEntries(
-      tools.filter(({ name }) => /orchestrator|agent/.test(name)).map((tool) => [`tool ${tool.name}`, schemaFacts(tool)]),
+      tools
+        .filter(({ name }) => /orchestrator|agent/.test(name))
+        .map((tool) => [`tool ${tool.name}`, schemaFacts(tool)]),
     ),
   };
 }
@@ -87,7 +100,8 @@ async function useRuns(world, ask, firstReply) {
   const prompt = world.write(join(world.home, "prompt.md"), "---\nname: x\n---\nLook.\n");
   await ask("role add", ["security", "--prompt", prompt, "--skill", prompt, "--yes"]);
   await ask("role approve", ["security", "--prompt", world.write(prompt, "Look twice.\n"), "--yes"]);
-  for (const command of ["role list", "role-registry", "models", "doctor", "supervisor capabilities"]) await ask(command);
+  for (const command of ["role list", "role-registry", "models", "doctor", "supervisor capabilities"])
+    await ask(command);
   await ask("completions", ["bash"]);
   const custom = ["--custom-role", "custom-security", PROVIDER, "owl", "off"];
   const limits = ["--max-cost", "9", "--max-tokens", "900000", "--max-calls", "90", "--max-time", "1h"];
@@ -166,7 +180,11 @@ export async function inUse(t, installed) {
   const firstReply = held(report("implementation", { question: "Two?" }));
   const checked = { changed_paths: ["app.txt"], checks: [{ name: "true", status: "passed" }], risks: ["Few"] };
   const world = await createRunWorld(t, {
-    implementer: [firstReply, together(write("app.txt", "two\n"), report("implementation", checked)), change("three\n")],
+    implementer: [
+      firstReply,
+      together(write("app.txt", "two\n"), report("implementation", checked)),
+      change("three\n"),
+    ],
     reviewer: [reject("Wrong", { path: "app.txt", line: 1, acceptance: "Three" }), approve()],
     playwright: report("playwright", { verdict: "pass" }),
     solo: [call("ls", {}), change("four\n"), approve()],
