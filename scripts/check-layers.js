@@ -1,6 +1,7 @@
 // Fails when a part reaches for what docs/architecture.md forbids it.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { cycles } from "./lib/cycles.js";
 import { root, run } from "./lib/tools.js";
 
 /** Crates that bring a clock, randomness, sockets, storage or a terminal. */
@@ -15,6 +16,14 @@ const FORBIDDEN_CODE = [
   ["crates/cli/src/store", /\bprocess::/],
 ];
 
+/** The code outside tests of each Rust file, by its path in `folder`. @param {string} folder */
+function sources(folder) {
+  const files = readdirSync(join(root, folder), { recursive: true, encoding: "utf8" });
+  const code = (/** @type {string} */ file) =>
+    readFileSync(join(root, folder, file), "utf8").split(/#\[cfg\(test\)\]\nmod \w+ \{/)[0];
+  return new Map(files.filter((file) => /(?<!tests)\.rs$/.test(file)).map((file) => [file, code(file)]));
+}
+
 const breaches = [];
 for (const part of ["agents-core", "agents-napi"]) {
   const tree = run("cargo", ["tree", "--locked", "-p", part, "-e", "normal,no-proc-macro", "--prefix", "none"], {
@@ -25,11 +34,13 @@ for (const part of ["agents-core", "agents-napi"]) {
   );
 }
 for (const [folder, forbidden, except] of FORBIDDEN_CODE) {
-  for (const file of readdirSync(join(root, folder), { recursive: true, encoding: "utf8" })) {
-    if (!file.endsWith(".rs") || file.endsWith("tests.rs") || (except && file.startsWith(except))) continue;
-    const [code] = readFileSync(join(root, folder, file), "utf8").split(/#\[cfg\(test\)\]\nmod \w+ \{/);
+  for (const [file, code] of sources(folder)) {
+    if (except && file.startsWith(except)) continue;
     if (forbidden.test(code)) breaches.push(`${folder}/${file} uses ${code.match(forbidden)?.[0]}`);
   }
+}
+for (const folder of ["crates/core/src", "crates/cli/src", "crates/napi/src"]) {
+  breaches.push(...cycles(sources(folder)).map((cycle) => `${folder} has an import cycle: ${cycle}`));
 }
 if (breaches.length > 0) {
   console.error(`${breaches.join("\n")}\nMove that work to a part that may do it; see docs/architecture.md.`);

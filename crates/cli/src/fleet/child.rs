@@ -16,11 +16,11 @@ use agents_core::fleet::records::{Equipment, Pinned};
 use agents_core::fleet::{compose, gates};
 use agents_core::ids::Digest;
 use agents_core::policy::sandbox::ShellPolicy;
+use agents_core::receipt::canonical;
 use agents_core::roles::Thinking;
 use agents_core::{Error, PROGRAM, Result};
 use nix::sys::signal::{Signal, kill};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
@@ -111,7 +111,7 @@ impl<'a> Kit<'a> {
         }
         files::create_private_dir(&child.policy.tmp)?;
         files::create_private_dir(&child.policy.cache)?;
-        files::replace(&child.dir.join(FILE), json!(child).to_string())
+        files::replace(&child.dir.join(FILE), canonical(child))
     }
 
     /// A child that works in the checkout `root`, and whose shell sees nothing of `records` but its own folder.
@@ -139,9 +139,23 @@ pub struct Child {
     marker: (String, String),
     policy: ShellPolicy,
     /// For a dispatch: the session entry that our extension must append, as its type and data.
-    pub echo: Option<(String, serde_json::Value)>,
+    pub echo: Option<(String, Echo)>,
     /// For a launch by intercom: to whom, and through which mailbox.
     pub reports: Option<(Route, PathBuf)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Echo {
+    pub effect_correlation_id: String,
+}
+
+/// What `extension/fleet/agent.mjs` is told.
+#[derive(Serialize)]
+struct ExtensionSettings<'a> {
+    policy: &'a ShellPolicy,
+    echo: &'a Option<(String, Echo)>,
+    reports: bool,
 }
 
 impl Child {
@@ -158,10 +172,10 @@ impl Child {
     }
 
     pub fn command(&self, environment: &Environment) -> Command {
-        let settings = json!({"policy": self.policy, "echo": self.echo, "reports": self.reports.is_some()});
+        let settings = ExtensionSettings { policy: &self.policy, echo: &self.echo, reports: self.reports.is_some() };
         let mut pi = Command::new(&self.argv[0]);
         environment.apply(&mut pi).args(&self.argv[1..]).current_dir(&self.cwd);
-        pi.env(&self.marker.0, &self.marker.1).env("PI_TMUX_AGENTS_STANDING", settings.to_string());
+        pi.env(&self.marker.0, &self.marker.1).env("PI_TMUX_AGENTS_STANDING", canonical(&settings));
         sweep::mark(&mut pi, &self.dir, "standing-agent");
         pi
     }

@@ -1,6 +1,6 @@
 //! One read-only run of an agent: the gates in order, Pi, the second look, the receipt, then the evidence.
 
-use super::child::{self, Kit, Runtime};
+use super::child::{self, Echo, Kit, Runtime};
 use super::tasks::{self, Authority};
 use super::{admission, now};
 use crate::files;
@@ -13,12 +13,15 @@ use agents_core::fleet::gates::{self, DISPATCH_MARKER, Disposition, Pair, reason
 use agents_core::fleet::limits::DISPATCH_ATTEMPTS;
 use agents_core::fleet::lint::Recheck;
 use agents_core::fleet::records::dispatch::{self as record, ATTEMPT_SUFFIX, Attempt, Ending, RECEIPT_SUFFIX};
-use agents_core::fleet::records::transcript::ECHO_ENTRY;
+use agents_core::fleet::records::transcript::{ECHO_ENTRY, Spent};
 use agents_core::fleet::{compose, task};
+use agents_core::ids::Digest;
 use agents_core::receipt::DIGEST_KEY;
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::fs::File;
+use std::path::PathBuf;
 use std::time::Duration;
 
 pub const ANSWER: &str = "answer.md";
@@ -31,8 +34,23 @@ pub struct Request<'a> {
     pub model: Option<&'a str>,
 }
 
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Dispatched {
+    agent: String,
+    task: u64,
+    attempt_index: u32,
+    effect_disposition: Disposition,
+    pub output: String,
+    output_path: PathBuf,
+    pub receipt_path: PathBuf,
+    receipt_sha256: Digest,
+    evidence_id: Option<u64>,
+    usage: Spent,
+}
+
 /// Gives the settled result. An error after Pi has started carries its own disposition.
-pub fn run(request: &Request, timeout: Duration) -> Result<Value> {
+pub fn run(request: &Request, timeout: Duration) -> Result<Dispatched> {
     gates::check_agent_name(request.agent)?;
     let task_id = task::parse_id(request.task)?;
     gates::check_dispatch_objective(request.objective)?;
@@ -70,7 +88,7 @@ pub fn run(request: &Request, timeout: Duration) -> Result<Value> {
     let argv = kit.argv(&dir, pi::Launch { mode: Some("json"), session_file, ..Default::default() });
     gates::check_argv(&argv).map_err(reason("agent_resolution_failed"))?;
     let mut child = kit.child(&records, &dir, &origin.root, argv, (DISPATCH_MARKER, pair.to_string()));
-    child.echo = Some((ECHO_ENTRY.into(), json!({"effectCorrelationId": attempt.correlation_id()})));
+    child.echo = Some((ECHO_ENTRY.into(), Echo { effect_correlation_id: attempt.correlation_id() }));
 
     let _turn = take_turn(&records, &lock_path, &attempt)?;
     let watch = signals::catch();
@@ -112,7 +130,7 @@ fn take_turn(records: &Records, lock_path: &std::path::Path, attempt: &Attempt) 
     }
 }
 
-fn settle(records: &Records, attempt: &Attempt, finished: &Finished, agent_repo: &Repo) -> Result<Value> {
+fn settle(records: &Records, attempt: &Attempt, finished: &Finished, agent_repo: &Repo) -> Result<Dispatched> {
     let (stem, answer) = (record::stem(attempt.pair, attempt.index), &finished.transcript.answer);
     let answer_path = records.path(&stem).join(ANSWER);
     let saved = files::publish_once(&answer_path, answer);
@@ -135,12 +153,12 @@ fn settle(records: &Records, attempt: &Attempt, finished: &Finished, agent_repo:
         agent_stable: agent_repo.recheck() == Recheck::Unchanged,
     };
     let receipt = attempt.receipt(&ending, &now());
-    let receipt_path = (saved.clone().and_then(|_| records.publish_new(&(stem + RECEIPT_SUFFIX), &receipt)))
+    let receipt_path = (saved.clone().and_then(|_| records.publish_new(&(stem + RECEIPT_SUFFIX), &receipt.json)))
         .map_err(|error| failure("receipt_write_failed", error.message, &error.hint))?;
     let failure = |code, message, hint: &str| {
         failure(code, message, hint)
-            .with("receiptPath", json!(receipt_path))
-            .with(DIGEST_KEY, receipt[DIGEST_KEY].clone())
+            .with("receiptPath", receipt_path.to_string_lossy())
+            .with(DIGEST_KEY, receipt.digest.as_str())
     };
     let (agent, used) = (&attempt.pair.agent, format!("That was attempt {} of {DISPATCH_ATTEMPTS}.", attempt.index));
     if !attempt.completed(&ending) {
@@ -170,16 +188,16 @@ fn settle(records: &Records, attempt: &Attempt, finished: &Finished, agent_repo:
             failure("evidence_record_failed", message, "Do not dispatch again.").with("evidence", evidence.clone()),
         )
     })?;
-    Ok(json!({
-        "agent": agent,
-        "task": attempt.pair.task,
-        "attemptIndex": attempt.index,
-        "effectDisposition": Disposition::Settled,
-        "output": answer,
-        "outputPath": answer_path,
-        "receiptPath": receipt_path,
-        "receiptSha256": receipt[DIGEST_KEY],
-        "evidenceId": evidence_id,
-        "usage": finished.transcript.usage,
-    }))
+    Ok(Dispatched {
+        agent: agent.to_string(),
+        task: attempt.pair.task,
+        attempt_index: attempt.index,
+        effect_disposition: Disposition::Settled,
+        output: answer.clone(),
+        output_path: answer_path,
+        receipt_path,
+        receipt_sha256: receipt.digest,
+        evidence_id,
+        usage: finished.transcript.usage.clone(),
+    })
 }

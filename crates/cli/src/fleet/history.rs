@@ -5,19 +5,86 @@ use crate::files;
 use crate::store::mailbox::Mailbox;
 use crate::store::records::Records;
 use agents_core::Result;
-use agents_core::fleet::peer::Route;
+use agents_core::fleet::gates::Pair;
+use agents_core::fleet::peer::{PeerKind, Route};
 use agents_core::fleet::records::{dispatch, launch};
 use agents_core::receipt::{DIGEST_KEY, intact_digest};
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-#[derive(Serialize)]
+/// A record may be damaged, and then what it should have said is null or left out.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct History {
-    pub dispatches: Vec<Value>,
-    pub launches: Vec<Value>,
-    pub reservations: Vec<Value>,
-    pub releases: Vec<Value>,
+    pub dispatches: Vec<PastDispatch>,
+    pub launches: Vec<PastLaunch>,
+    pub reservations: Vec<PairRecord>,
+    pub releases: Vec<PairRecord>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PastDispatch {
+    pub task: u64,
+    pub attempt_index: u32,
+    /// `settled`, `not_settled`, `corrupt`, `running` or `no_receipt`.
+    pub state: String,
+    pub receipt_path: Option<PathBuf>,
+    pub output_path: Option<PathBuf>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PastLaunch {
+    pub run_id: Option<String>,
+    pub task: Option<u64>,
+    pub receipt: LaunchClaims,
+    pub evidence: Vec<SentMessage>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LaunchClaims {
+    pub path: PathBuf,
+    pub intact: bool,
+    pub admission: Option<String>,
+    pub session_started: Option<String>,
+    pub ack: Option<String>,
+    pub task_completion: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SentMessage {
+    pub kind: PeerKind,
+    pub text: String,
+    pub recorded_at: String,
+    pub parent_peer_target: String,
+    pub delivered: bool,
+}
+
+/// A reservation or a release.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PairRecord {
+    pub task: Option<u64>,
+    pub path: PathBuf,
+    pub intact: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub released_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+fn text(field: &Value) -> Option<String> {
+    field.as_str().map(String::from)
 }
 
 pub fn of(agent: &str) -> Result<History> {
@@ -28,12 +95,15 @@ pub fn of(agent: &str) -> Result<History> {
     let pair = format!("pair-{agent}.ak-");
     let summary = |name: &String| {
         let record = records.read(name);
-        let task = name[pair.len()..].split('.').next().and_then(|id| id.parse::<u64>().ok());
-        let mut summary = json!({"task": task, "path": records.path(name), "intact": intact_digest(&record, launch::SEAL_KEY).is_some()});
-        for key in ["runId", "recordedAt", "releasedBy", "reason"].into_iter().filter(|key| !record[key].is_null()) {
-            summary[key] = record[key].clone();
+        PairRecord {
+            task: name[pair.len()..].split('.').next().and_then(|id| id.parse().ok()),
+            path: records.path(name),
+            intact: intact_digest(&record, launch::SEAL_KEY).is_some(),
+            run_id: text(&record["runId"]),
+            recorded_at: text(&record["recordedAt"]),
+            released_by: text(&record["releasedBy"]),
+            reason: text(&record["reason"]),
         }
-        summary
     };
     Ok(History {
         dispatches: dispatches(agent)?,
@@ -46,7 +116,7 @@ pub fn of(agent: &str) -> Result<History> {
     })
 }
 
-fn dispatches(agent: &str) -> Result<Vec<Value>> {
+fn dispatches(agent: &str) -> Result<Vec<PastDispatch>> {
     let records = Records::of_dispatches();
     let names = records.names("ak-")?;
     let attempts = names.iter().filter_map(|name| {
@@ -66,35 +136,43 @@ fn dispatches(agent: &str) -> Result<Vec<Value>> {
             _ if is_latest() && files::is_locked(&records.path(&format!("ak-{task}.{agent}.lock"))) => "running",
             _ => "no_receipt",
         };
-        let [receipt, answer] = [records.path(&name), records.path(stem).join(ANSWER)]
+        let [receipt_path, output_path] = [records.path(&name), records.path(stem).join(ANSWER)]
             .map(|path| path.metadata().is_ok_and(|file| file.len() > 0).then_some(path));
-        json!({"task": task, "attemptIndex": index, "state": state, "receiptPath": receipt, "outputPath": answer})
+        PastDispatch { task, attempt_index: index, state: state.into(), receipt_path, output_path }
     };
     Ok(attempts.iter().map(summary).collect())
 }
 
 /// The receipt's own claims, and apart from them what the agent has sent since.
-fn launched(records: &Records, name: &str) -> Value {
+fn launched(records: &Records, name: &str) -> PastLaunch {
     let receipt = records.read(name);
-    let (launch, task) = (&receipt["launch"], &receipt["task"]["id"]);
-    let route = json!({"runId": launch["runId"], "parentPeerTarget": launch["parentPeerTarget"], "agent": receipt["agent"]["name"], "task": task});
-    let sent =
-        serde_json::from_value::<Route>(route).map(|route| Mailbox::of(records).sent(&route)).unwrap_or_default();
-    let evidence = sent.into_iter().map(|(message, delivered)| {
-        json!({"kind": message.kind, "text": message.text, "recordedAt": message.recorded_at,
-            "parentPeerTarget": message.route.parent_peer_target, "delivered": delivered})
+    let (launch, task) = (&receipt["launch"], receipt["task"]["id"].as_u64());
+    let route = || {
+        Some(Route {
+            run_id: launch["runId"].as_str()?.parse().ok()?,
+            parent_peer_target: text(&launch["parentPeerTarget"])?,
+            pair: Pair { agent: receipt["agent"]["name"].as_str()?.parse().ok()?, task: task? },
+        })
+    };
+    let sent = route().map(|route| Mailbox::of(records).sent(&route)).unwrap_or_default();
+    let evidence = sent.into_iter().map(|(message, delivered)| SentMessage {
+        kind: message.kind,
+        text: message.text,
+        recorded_at: message.recorded_at,
+        parent_peer_target: message.route.parent_peer_target,
+        delivered,
     });
-    json!({
-        "runId": launch["runId"],
-        "task": task,
-        "receipt": {
-            "path": records.path(name),
-            "intact": intact_digest(&receipt, DIGEST_KEY).is_some(),
-            "admission": launch["admission"],
-            "sessionStarted": launch["sessionStarted"],
-            "ack": launch["ack"],
-            "taskCompletion": launch["taskCompletion"],
+    PastLaunch {
+        run_id: text(&launch["runId"]),
+        task,
+        receipt: LaunchClaims {
+            path: records.path(name),
+            intact: intact_digest(&receipt, DIGEST_KEY).is_some(),
+            admission: text(&launch["admission"]),
+            session_started: text(&launch["sessionStarted"]),
+            ack: text(&launch["ack"]),
+            task_completion: text(&launch["taskCompletion"]),
         },
-        "evidence": evidence.collect::<Vec<_>>(),
-    })
+        evidence: evidence.collect(),
+    }
 }

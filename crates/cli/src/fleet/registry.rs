@@ -10,14 +10,16 @@ use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "StandingAgent")]
 pub struct Agent {
     #[serde(flatten)]
     pub manifest: AgentManifest,
     pub path: PathBuf,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
+#[schemars(rename = "BrokenAgent")]
 pub struct Broken {
     /// Its name, or else its folder's.
     pub agent: String,
@@ -25,7 +27,8 @@ pub struct Broken {
     pub error: Error,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "AgentRegistry")]
 pub struct Registry {
     pub agents: Vec<Agent>,
     pub broken: Vec<Broken>,

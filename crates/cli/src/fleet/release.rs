@@ -8,10 +8,22 @@ use agents_core::error::IoContext;
 use agents_core::fleet::gates::Pair;
 use agents_core::fleet::records::launch::{self as record, RELEASE_SUFFIX, RESERVATION_SUFFIX};
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use std::path::PathBuf;
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Released {
+    agent: String,
+    task: u64,
+    /// Null if the reservation could not be read.
+    run_id: Option<String>,
+    pub release_path: PathBuf,
+}
 
 /// `confirm` is asked once there is something to release. The old reservation is kept under another name.
-pub fn run(pair: &Pair, reason: Option<&str>, confirm: impl FnOnce() -> Result<()>) -> Result<Value> {
+pub fn run(pair: &Pair, reason: Option<&str>, confirm: impl FnOnce() -> Result<()>) -> Result<Released> {
     admission::refuse_recursion("recursive_launch")?;
     let (records, stem, Pair { agent, task }) = (Records::of_launches(), record::stem(pair), pair);
     let reservation = format!("{stem}{RESERVATION_SUFFIX}");
@@ -31,11 +43,12 @@ pub fn run(pair: &Pair, reason: Option<&str>, confirm: impl FnOnce() -> Result<(
     })?;
     check_reserved()?;
     confirm()?;
-    let release = record::release(pair, &records.read(&reservation), &user_name(), reason, &now());
+    let run_id = records.read(&reservation)["runId"].as_str().map(String::from);
+    let release = record::release(pair, run_id.as_deref(), &user_name(), reason, &now());
     let stem = format!("{stem}.{}", clock::format(clock::now(), "%Y%m%dT%H%M%S%3fZ"));
     // The record comes first: after a crash in between, the pair is still reserved.
     let path = records.publish_new(&format!("{stem}{RELEASE_SUFFIX}"), &release)?;
     let old = records.path(&reservation);
     std::fs::rename(&old, records.path(&format!("{stem}.released"))).at("move", &old)?;
-    Ok(json!({"agent": agent, "task": task, "runId": release["runId"], "releasePath": path}))
+    Ok(Released { agent: agent.to_string(), task: *task, run_id, release_path: path })
 }

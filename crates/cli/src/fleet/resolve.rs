@@ -17,7 +17,8 @@ use std::path::{Path, PathBuf};
 pub const PROFILES_VARIABLE: &str = "PI_AGENT_REGISTRY_EC_PROFILES";
 const FAILED: &str = "agent_resolution_failed";
 
-#[derive(PartialEq, Serialize)]
+#[derive(PartialEq, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "AgentSkill")]
 pub struct Skill {
     pub name: String,
     pub path: PathBuf,
@@ -25,7 +26,8 @@ pub struct Skill {
     pub text: String,
 }
 
-#[derive(PartialEq, Serialize)]
+#[derive(PartialEq, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "ResolvedAgent")]
 pub struct Resolved {
     /// The profile's current name.
     pub profile: Option<String>,

@@ -19,9 +19,11 @@ use agents_core::fleet::records::launch::{
     self as record, Admission, Launch, RESERVATION_SUFFIX, Stability, Terminal, Transport,
 };
 use agents_core::fleet::{compose, task};
+use agents_core::ids::Digest;
 use agents_core::receipt::DIGEST_KEY;
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -34,8 +36,23 @@ pub struct Placement<'a> {
     pub terminal: Terminal,
 }
 
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Spawned {
+    pub agent: String,
+    task: u64,
+    pub run_id: RunId,
+    admission: Admission,
+    effect_disposition: Disposition,
+    terminal: Terminal,
+    /// The tmux window, as a target.
+    pub target: Option<String>,
+    pub receipt_path: PathBuf,
+    receipt_sha256: Digest,
+}
+
 /// Gives the admitted launch. Nothing here ever tries twice.
-pub fn run(request: &Request, placement: &Placement) -> Result<Value> {
+pub fn run(request: &Request, placement: &Placement) -> Result<Spawned> {
     let watch = signals::catch();
     gates::check_agent_name(request.agent)?;
     let task_id = task::parse_id(request.task)?;
@@ -182,32 +199,32 @@ fn recheck(launch: &Launch, look: impl Fn() -> Stability) -> Result<()> {
     Ok(())
 }
 
-fn conclude(records: &Records, launch: &Launch, transport: &Transport, stability: Stability) -> Result<Value> {
+fn conclude(records: &Records, launch: &Launch, transport: &Transport, stability: Stability) -> Result<Spawned> {
     let admission = transport.admission_given(stability);
     let disposition =
         if admission == Admission::NotAdmitted { Disposition::NoEffects } else { Disposition::Indeterminate };
     let moment = clock::now();
     let receipt = launch.receipt(transport, stability, &super::timestamp(moment));
-    let path = records.publish_new(&launch.receipt_name(&clock::format(moment, "%Y%m%dT%H%M%SZ")), &receipt);
+    let path = records.publish_new(&launch.receipt_name(&clock::format(moment, "%Y%m%dT%H%M%SZ")), &receipt.json);
     let path = path.map_err(|error| disposition.mark(reason("receipt_write_failed")(error)))?;
     let drift = || format!("The window opened, but {} changed meanwhile.", stability.drift().unwrap_or_default());
     let (code, hint) = match admission {
         Admission::NotAdmitted => ("launch_failed", "No window was opened."),
         Admission::Unproven => ("launch_indeterminate", "The agent may be running: look for its window."),
         Admission::Admitted => {
-            return Ok(json!({
-                "agent": launch.pair.agent,
-                "task": launch.pair.task,
-                "runId": launch.run_id,
-                "admission": admission,
-                "effectDisposition": transport.disposition(),
-                "terminal": transport.terminal,
-                "target": transport.target,
-                "receiptPath": path,
-                "receiptSha256": receipt[DIGEST_KEY],
-            }));
+            return Ok(Spawned {
+                agent: launch.pair.agent.to_string(),
+                task: launch.pair.task,
+                run_id: launch.run_id.clone(),
+                admission,
+                effect_disposition: transport.disposition(),
+                terminal: transport.terminal,
+                target: transport.target.clone(),
+                receipt_path: path,
+                receipt_sha256: receipt.digest,
+            });
         }
     };
     let error = Error::external(code, transport.failure.clone().unwrap_or_else(drift), hint);
-    Err(disposition.mark(error).with("receiptPath", json!(path)).with(DIGEST_KEY, receipt[DIGEST_KEY].clone()))
+    Err(disposition.mark(error).with("receiptPath", path.to_string_lossy()).with(DIGEST_KEY, receipt.digest.as_str()))
 }

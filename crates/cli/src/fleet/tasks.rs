@@ -35,7 +35,7 @@ pub fn authorized(id: u64, repo: &str) -> Result<Task> {
 impl Authority {
     pub fn open() -> Result<Self> {
         match std::env::var(VARIABLE).unwrap_or_default().trim().to_lowercase().as_str() {
-            "" | "builtin" => Ledger::open().map(Self::Ledger),
+            "" | "builtin" => Ok(Self::Ledger(Ledger)),
             "ak" => Ok(Self::Ak),
             other => Err(Error::refused(
                 "invalid_value",

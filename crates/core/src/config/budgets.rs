@@ -3,17 +3,20 @@
 use super::json::Document;
 use crate::budget::{BudgetPolicy, Enforcement, Level, Metric, Scope, Threshold};
 use crate::limits::{MOST_COST, MOST_COUNT};
+use crate::stored::{Format, JsonStep};
 use crate::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 
+const FORMAT: Format<JsonStep> = Format { name: "budget file", first: 1, steps: &[] };
+
 /// Thresholds on a run's usage. `null` lifts one that is set by default.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BudgetFile {
-    #[schemars(range(min = 1, max = 1))]
+    #[schemars(range(min = 1, max = FORMAT.current()))]
     version: u32,
     /// With `hard`, a hard threshold pauses the run.
     enforcement: Option<Enforcement>,
@@ -83,7 +86,7 @@ fn invalid(message: String, hint: impl Into<String>) -> Error {
 /// The default policy with the file's settings laid over it.
 pub fn parse(path: &Path, text: &str) -> Result<BudgetPolicy> {
     let document = Document { path, code: "invalid_budget" };
-    let file: BudgetFile = document.parse(text, 1..=1)?;
+    let file: BudgetFile = document.parse(text, &FORMAT)?;
     let mut overrides = Vec::new();
     for (level, scopes) in [(Level::Warning, file.warning), (Level::Hard, file.hard)] {
         for (scope, metrics) in scopes {

@@ -7,13 +7,16 @@ use super::team::{self, Choice, Choices, ModelId};
 use crate::limits::{CHECKS, COMMAND_BYTES, CUSTOM_ROLES, PROFILE_NAME_CHARS, PROFILES, PROJECTS, WRITABLE_PATHS};
 use crate::manifest::{Flow, ProjectConfig};
 use crate::roles::{Contract, Model, RoleId, Thinking};
+use crate::stored::{Format, JsonStep};
 use crate::{Result, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub const LATEST_VERSION: u32 = 4;
+/// Versions 2, 3 and 4 only added fields.
+const FORMAT: Format<JsonStep> = Format { name: "configuration", first: 1, steps: &[|_| {}, |_| {}, |_| {}] };
+pub const LATEST_VERSION: u32 = FORMAT.current();
 
 /// The user's defaults for every run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -96,7 +99,7 @@ pub fn document(path: &Path) -> Document<'_> {
 impl Config {
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let document = document(path);
-        let config: Self = document.parse(text, 1..=LATEST_VERSION.into())?;
+        let config: Self = document.parse(text, &FORMAT)?;
         let since = |version: u32, at: &str, used: bool| {
             if used && config.version < version {
                 let problem = format!("this field needs version {version}, and the file says {}", config.version);

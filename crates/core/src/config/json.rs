@@ -1,12 +1,12 @@
 //! Strict JSON for the files that users edit. Every fault names the file, the place in it and the fix.
 
+use crate::stored::{Format, JsonStep};
 use crate::text::clip;
-use crate::{Error, Result};
+use crate::{Error, PROGRAM, Result};
 use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
 use std::path::Path;
 
 /// A file being read, and the error code for its faults.
@@ -47,25 +47,37 @@ impl Document<'_> {
         }
     }
 
-    pub fn parse<T: DeserializeOwned + Serialize>(self, text: &str, versions: RangeInclusive<u64>) -> Result<T> {
+    /// An older file is upgraded in memory, and keeps the `version` that its author wrote.
+    pub fn parse<T: DeserializeOwned + Serialize>(self, text: &str, format: &Format<JsonStep>) -> Result<T> {
         serde_path_to_error::deserialize::<_, UniqueKeys>(&mut serde_json::Deserializer::from_str(text))
             .map_err(|error| self.malformed(&error.path().to_string(), error.inner()))?;
-        let given: Value = serde_json::from_str(text).map_err(|cause| self.malformed("", &cause))?;
+        let mut given: Value = serde_json::from_str(text).map_err(|cause| self.malformed("", &cause))?;
         if !given.is_object() {
             return Err(self.fault("", "the file is not a JSON object", "Write it as { \"version\": …, … }."));
         }
-        if !given["version"].as_u64().is_some_and(|version| versions.contains(&version)) {
-            let problem = match given.get("version") {
-                Some(version) => format!("{version} is not a version that this program reads"),
-                None => "the version is missing".into(),
-            };
-            return Err(self.fault("version", problem, format!("Write \"version\": {}.", versions.end())));
+        let steps = given["version"].as_u64().and_then(|version| format.steps_from(self.path, version).ok());
+        for step in steps.ok_or_else(|| self.unreadable_version(given.get("version"), format))? {
+            step(&mut given);
         }
         let parsed: T = serde_path_to_error::deserialize(&given)
             .map_err(|error| self.explain(&error.path().to_string(), &error.inner().to_string()))?;
         match misshapen(&given, &serde_json::to_value(&parsed).unwrap_or_default()) {
             Some(at) => Err(self.fault(at.trim_start_matches('.'), "it has the wrong shape", SEE_SCHEMA)),
             None => Ok(parsed),
+        }
+    }
+
+    fn unreadable_version(self, version: Option<&Value>, format: &Format<JsonStep>) -> Error {
+        let (name, current) = (format.name, format.current());
+        let write = format!("Write \"version\": {current}");
+        match version {
+            Some(later) if later.as_u64() > Some(current.into()) => self.fault(
+                "version",
+                format!("this {name} has version {later}, and this release reads up to {current}"),
+                format!("{write}, or use the later {PROGRAM} that the file is meant for."),
+            ),
+            Some(other) => self.fault("version", format!("{other} is not a version of the {name}"), write + "."),
+            None => self.fault("version", "the version is missing", write + "."),
         }
     }
 

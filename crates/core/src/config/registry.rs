@@ -4,17 +4,20 @@ use super::json::Document;
 use crate::limits::{CUSTOM_PROMPT_BYTES, CUSTOM_ROLES, CUSTOM_SKILL_BYTES, CUSTOM_SKILLS, SETTINGS_FILE_BYTES};
 use crate::manifest::{CustomRole, Resource};
 use crate::roles::RoleId;
+use crate::stored::{Format, JsonStep};
 use crate::trust::{Boundary, Source};
 use crate::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
+const FORMAT: Format<JsonStep> = Format { name: "role registry", first: 1, steps: &[] };
+
 /// The user's read-only specialists. Registering one does not start it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Registry {
-    #[schemars(range(min = 1, max = 1))]
+    #[schemars(range(min = 1, max = FORMAT.current()))]
     pub version: u32,
     #[schemars(length(max = CUSTOM_ROLES))]
     pub roles: Vec<CustomRole>,
@@ -29,7 +32,7 @@ pub struct Verified {
 
 impl Default for Registry {
     fn default() -> Self {
-        Self { version: 1, roles: Vec::new() }
+        Self { version: FORMAT.current(), roles: Vec::new() }
     }
 }
 
@@ -42,7 +45,7 @@ impl Registry {
 
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let document = Document { path, code: "invalid_registry" };
-        let registry: Self = document.parse(text, 1..=1)?;
+        let registry = Self { version: FORMAT.current(), ..document.parse(text, &FORMAT)? };
         document.at_most("roles", registry.roles.len(), CUSTOM_ROLES)?;
         document.unique(registry.roles.iter().map(|role| &role.id), |index| format!("roles[{index}].id"))?;
         for (index, role) in registry.roles.iter().enumerate() {

@@ -55,7 +55,7 @@ checked_string!(
     }
 );
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct AgentManifest {
     pub name: AgentName,
     pub system_prompt_file: String,
@@ -76,7 +76,8 @@ pub struct AgentManifest {
     pub ignored_keys: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
+#[schemars(rename = "AgentScope")]
 pub struct Scope {
     pub repos: Vec<String>,
     pub forbidden: Vec<String>,

@@ -62,7 +62,7 @@ pub trait Committed {
 }
 
 /// One look at a checkout.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Revision {
     pub commit: String,
@@ -76,10 +76,7 @@ impl Revision {
     }
 }
 
-/// `record` without its null fields: an optional key of these formats is left out, never null.
-fn without_nulls(mut record: serde_json::Value) -> serde_json::Value {
-    if let Some(fields) = record.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    record
+/// One of our own types as JSON, whose keys are sorted.
+pub fn to_json(value: &impl serde::Serialize) -> serde_json::Value {
+    serde_json::to_value(value).expect("our records have string keys and UTF-8 paths")
 }

@@ -1,9 +1,9 @@
 //! The files of a new agent: ready to dispatch, and free of lint errors.
 
 use super::manifest::{self, AgentManifest, AgentName};
-use super::{persona, without_nulls};
+use super::{persona, to_json};
 use crate::{PROGRAM, Result};
-use serde_json::json;
+use serde::Serialize;
 
 pub struct Scaffold<'a> {
     pub name: &'a AgentName,
@@ -13,22 +13,48 @@ pub struct Scaffold<'a> {
     pub creation_task: Option<u64>,
 }
 
+#[derive(Serialize)]
+struct ManifestFile<'a> {
+    schema: &'static str,
+    name: &'a AgentName,
+    version: &'static str,
+    role: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    creation_task: Option<String>,
+    system_prompt_file: &'static str,
+    tools: [&'static str; 2],
+    skills: Skills<'a>,
+    defaults: Defaults<'a>,
+}
+
+#[derive(Serialize)]
+struct Skills<'a> {
+    profile: Option<&'a str>,
+    extra: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Defaults<'a> {
+    model: Option<&'a str>,
+    thinking: &'static str,
+}
+
 impl Scaffold<'_> {
     /// Each file's path and text.
     pub fn files(&self) -> Result<Vec<(String, String)>> {
         let name = self.name;
         let role = self.role.map_or_else(|| format!("Read-only inspector {name}"), String::from);
-        let manifest = without_nulls(json!({
-            "schema": manifest::SCHEMA,
-            "name": name,
-            "version": "0.1.0",
-            "role": role,
-            "creation_task": self.creation_task.map(|id| format!("AK-{id}")),
-            "system_prompt_file": persona::COMPILED,
-            "tools": ["read", "bash"],
-            "skills": {"profile": self.profile, "extra": []},
-            "defaults": {"model": self.model, "thinking": "medium"},
-        }));
+        let manifest = to_json(&ManifestFile {
+            schema: manifest::SCHEMA,
+            name,
+            version: "0.1.0",
+            role: &role,
+            creation_task: self.creation_task.map(|id| format!("AK-{id}")),
+            system_prompt_file: persona::COMPILED,
+            tools: ["read", "bash"],
+            skills: Skills { profile: self.profile, extra: Vec::new() },
+            defaults: Defaults { model: self.model, thinking: "medium" },
+        });
         let manifest_text = format!("{manifest:#}\n");
         AgentManifest::parse(manifest_text.as_bytes())?;
         let bodies = [

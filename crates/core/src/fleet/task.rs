@@ -11,7 +11,7 @@ pub const DONE: &str = "done";
 const LARGEST_ID: u64 = (1 << 53) - 1;
 
 /// The same six fields whether the ledger or `ak` answers.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Task {
     pub id: u64,
     pub repo: String,
@@ -79,12 +79,15 @@ impl Task {
             let message = format!("{holder} holds task {id} until {until}.");
             return Err(Error::refused("task_already_claimed", message, "Wait for the lease to end, then claim it."));
         }
-        (self.status, self.claimed_by, self.lease_expires_at) = (CLAIMED.into(), Some(claimant.into()), Some(until));
+        self.status = CLAIMED.into();
+        self.claimed_by = Some(claimant.into());
+        self.lease_expires_at = Some(until);
         Ok(())
     }
 
     pub fn finish(&mut self) {
-        (self.status, self.lease_expires_at) = (DONE.into(), None);
+        self.status = DONE.into();
+        self.lease_expires_at = None;
     }
 }
 

@@ -7,8 +7,24 @@ use agents_core::fleet::manifest::AgentName;
 use agents_core::fleet::scaffold::Scaffold;
 use agents_core::fleet::{persona, task};
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::path::PathBuf;
+
+#[derive(Serialize, JsonSchema)]
+pub struct AgentCreated {
+    name: AgentName,
+    path: PathBuf,
+    commit: String,
+    /// Whether a root finds it.
+    discovered: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AgentCompiled {
+    path: PathBuf,
+    changed: bool,
+}
 
 /// Make a committed agent repository that is ready to dispatch
 #[derive(clap::Args)]
@@ -54,12 +70,13 @@ impl New {
             false => "No root finds it yet: add its path to PI_AGENT_REGISTRY_ROOTS.".into(),
         };
         let text = format!("Made {name} in {}; its persona is in {}/.\n{next}", path.display(), persona::FOLDER);
-        Ok(Outcome::new(json!({"name": name, "path": path, "commit": commit, "discovered": discovered}), text))
+        Ok(Outcome::new(AgentCreated { name, path, commit, discovered }, text))
     }
 }
 
 pub fn compile(name: &str) -> Result<Outcome> {
     let (path, changed) = authoring::compile(&Registry::load()?.find(name)?)?;
     let state = if changed { "is rebuilt. Commit it with its inputs" } else { "is current" };
-    Ok(Outcome::new(json!({"path": path, "changed": changed}), format!("{} {state}.", path.display())))
+    let text = format!("{} {state}.", path.display());
+    Ok(Outcome::new(AgentCompiled { path, changed }, text))
 }

@@ -1,6 +1,5 @@
 //! `agents dispatch`, `agents spawn` and `agents release`.
 
-use super::plain;
 use crate::files;
 use crate::fleet::dispatch::{self, Request};
 use crate::fleet::release;
@@ -15,7 +14,6 @@ use agents_core::fleet::records::launch::Terminal;
 use agents_core::fleet::task;
 use agents_core::read::plain_text;
 use agents_core::{Error, PROGRAM, Result};
-use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -39,7 +37,7 @@ struct Call {
 
 impl Call {
     /// An error that says nothing of its effects came from a gate.
-    fn make(&self, call: impl FnOnce(&Request) -> Result<Value>) -> Result<Value> {
+    fn make<T>(&self, call: impl FnOnce(&Request) -> Result<T>) -> Result<T> {
         let objective = self
             .objective_file
             .as_deref()
@@ -83,9 +81,9 @@ impl Dispatch {
     pub fn run(self, as_json: bool) -> Result<Outcome> {
         let settled = self.call.make(|request| dispatch::run(request, Duration::from_secs(self.timeout)))?;
         if !as_json {
-            output::note(&format!("Receipt: {}", plain(&settled["receiptPath"])));
+            output::note(&format!("Receipt: {}", settled.receipt_path.display()));
         }
-        Ok(Outcome::new(&settled, plain(&settled["output"])))
+        Ok(Outcome::new(&settled, &settled.output))
     }
 }
 
@@ -126,12 +124,12 @@ impl Spawn {
             };
             spawn::run(request, &placement)
         })?;
-        let way_there = match launch["target"].as_str().and_then(|target| target.rsplit_once(':')) {
+        let way_there = match launch.target.as_ref().and_then(|target| target.rsplit_once(':')) {
             Some((_, window)) if tmux::inside_tmux() => format!("Watch it: tmux select-window -t {window}\n"),
             Some((session, _)) => format!("Watch it: tmux attach -t {session}\n"),
             None => String::new(),
         };
-        let [name, run, receipt] = ["agent", "runId", "receiptPath"].map(|key| plain(&launch[key]));
+        let (name, run, receipt) = (&launch.agent, &launch.run_id, launch.receipt_path.display());
         let text = format!(
             "Opened a window for {name}, run {run}.\n{way_there}Its reports: {PROGRAM} agents show {name}\nReceipt: {receipt}"
         );
@@ -170,7 +168,7 @@ impl Release {
             "{} may be launched on task {} again.\nRecord: {}",
             pair.agent,
             pair.task,
-            plain(&release["releasePath"])
+            release.release_path.display()
         );
         Ok(Outcome::new(&release, text))
     }

@@ -1,12 +1,45 @@
 //! `agents list`, `agents show` and `agents validate`.
 
-use super::plain;
+use super::or_dash;
 use crate::fleet::history::{self, History};
 use crate::fleet::registry::{Agent, Registry};
 use crate::fleet::resolve::Resolved;
 use crate::output::{Exit, Outcome, table};
 use agents_core::{Error, PROGRAM, Result, text};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+pub struct AgentList {
+    #[serde(flatten)]
+    registry: Registry,
+    /// The same, as a table.
+    listing: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AgentValidations {
+    results: Vec<AgentValidation>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct AgentValidation {
+    agent: String,
+    ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct AgentDetails {
+    agent: Agent,
+    /// Null if something that the agent names cannot be found.
+    resolved: Option<Resolved>,
+    #[serde(flatten)]
+    history: History,
+}
 
 pub fn list() -> Result<Outcome> {
     let registry = Registry::load()?;
@@ -23,7 +56,7 @@ pub fn list() -> Result<Outcome> {
         listing +=
             &format!("\nNot loaded: {}\n  {} {}\n", broken.path.display(), broken.error.message, broken.error.hint);
     }
-    let data = json!({"agents": registry.agents, "broken": registry.broken, "listing": text::printable(&listing)});
+    let data = AgentList { registry, listing: text::printable(&listing) };
     Ok(Outcome::new(data, listing))
 }
 
@@ -34,19 +67,21 @@ pub fn validate(only: Option<&str>) -> Result<Outcome> {
     let broken = registry.broken.iter().filter(|broken| wanted(&broken.agent));
     let results: Vec<_> = (loaded.map(|agent| (agent.manifest.name.as_str(), agent.resolve().err())))
         .chain(broken.map(|broken| (broken.agent.as_str(), Some(broken.error.clone()))))
-        .map(|(agent, error)| match error {
-            None => json!({"agent": agent, "ok": true}),
-            Some(error) => json!({"agent": agent, "ok": false, "code": error.code, "error": format!("{} {}", error.message, error.hint)}),
+        .map(|(agent, error)| AgentValidation {
+            agent: agent.into(),
+            ok: error.is_none(),
+            code: error.as_ref().map(|error| error.code.clone()),
+            error: error.map(|error| format!("{} {}", error.message, error.hint)),
         })
         .collect();
     if let Some(name) = only.filter(|_| results.is_empty()) {
         registry.find(name)?;
     }
     let rows: Vec<_> =
-        results.iter().map(|one| vec![plain(&one["agent"]), one["error"].as_str().unwrap_or("ok").into()]).collect();
-    let failed = results.iter().filter(|result| result["ok"] == false).count();
+        results.iter().map(|one| vec![one.agent.clone(), one.error.clone().unwrap_or("ok".into())]).collect();
+    let failed = results.iter().filter(|result| !result.ok).count();
     let outcome = Outcome::new(
-        json!({"results": results}),
+        AgentValidations { results },
         if rows.is_empty() { "There are no standing agents.".into() } else { table(&rows) },
     );
     if failed == 0 {
@@ -63,13 +98,12 @@ pub fn show(name: Option<&str>) -> Result<Outcome> {
     let agent = Registry::load()?.find(name)?;
     // An agent that no longer resolves still has a history worth seeing.
     let (resolved, history) = (agent.resolve(), history::of(name)?);
-    let text = describe(&agent, resolved.as_ref().ok()) + &recount(&history);
-    let mut data = json!(history);
-    (data["agent"], data["resolved"]) = (json!(agent), json!(resolved.as_ref().ok()));
+    let text = describe(&agent, resolved.as_ref().ok()) + &describe_history(&history);
     Ok(match resolved {
-        Ok(_) => Outcome::new(data, text),
+        Ok(resolved) => Outcome::new(AgentDetails { agent, resolved: Some(resolved), history }, text),
         Err(error) => {
-            Outcome::new(data, format!("{text}\n{name} cannot run. {error}")).falling_short(Exit::Failed, error)
+            let text = format!("{text}\n{name} cannot run. {error}");
+            Outcome::new(AgentDetails { agent, resolved: None, history }, text).falling_short(Exit::Failed, error)
         }
     })
 }
@@ -98,44 +132,36 @@ fn describe(Agent { manifest, path }: &Agent, resolved: Option<&Resolved>) -> St
     )
 }
 
-fn recount(history: &History) -> String {
+fn describe_history(history: &History) -> String {
     let mut lines = Vec::new();
     for one in &history.dispatches {
-        let [task, index, state, receipt, answer] =
-            ["task", "attemptIndex", "state", "receiptPath", "outputPath"].map(|key| plain(&one[key]));
-        lines.push(format!(
-            "\nDispatch on task {task}, attempt {index}: {state}\n  Receipt: {receipt}\n  Answer: {answer}"
-        ));
+        let [receipt, answer] =
+            [&one.receipt_path, &one.output_path].map(|path| or_dash(path.as_ref().map(|path| path.display())));
+        lines.push(format!("\nDispatch on task {}, attempt {}: {}", one.task, one.attempt_index, one.state));
+        lines.push(format!("  Receipt: {receipt}\n  Answer: {answer}"));
     }
     for one in &history.launches {
-        let receipt = &one["receipt"];
-        let claims = if receipt["intact"] == true {
-            plain(&receipt["admission"]) + "; start, ACK and completion unproven"
+        let receipt = &one.receipt;
+        let claims = if receipt.intact {
+            or_dash(receipt.admission.as_ref()) + "; start, ACK and completion unproven"
         } else {
             "corrupt".into()
         };
-        lines.push(format!(
-            "\nLaunch {} on task {}\n  Receipt: {claims}\n    {}",
-            plain(&one["runId"]),
-            one["task"],
-            plain(&receipt["path"])
-        ));
-        for message in one["evidence"].as_array().into_iter().flatten() {
-            let fate = if message["delivered"] == true { "delivered to" } else { "waiting for" };
-            let [at, parent, words] = ["recordedAt", "parentPeerTarget", "text"].map(|key| plain(&message[key]));
-            lines.push(format!("  Evidence of {at}, {fate} {parent}:\n    {}", words.replace('\n', "\n    ")));
+        lines.push(format!("\nLaunch {} on task {}", or_dash(one.run_id.as_ref()), or_dash(one.task)));
+        lines.push(format!("  Receipt: {claims}\n    {}", receipt.path.display()));
+        for message in &one.evidence {
+            let fate = if message.delivered { "delivered to" } else { "waiting for" };
+            lines.push(format!("  Evidence of {}, {fate} {}:", message.recorded_at, message.parent_peer_target));
+            lines.push(format!("    {}", message.text.replace('\n', "\n    ")));
         }
     }
     for one in &history.releases {
-        let [task, by, at, reason] = ["task", "releasedBy", "recordedAt", "reason"].map(|key| plain(&one[key]));
-        lines.push(format!("\nTask {task} was released by {by} at {at}. Reason: {reason}"));
+        let [by, at, reason] = [&one.released_by, &one.recorded_at, &one.reason].map(|field| or_dash(field.as_ref()));
+        lines.push(format!("\nTask {} was released by {by} at {at}. Reason: {reason}", or_dash(one.task)));
     }
     for one in &history.reservations {
-        lines.push(format!(
-            "\nTask {} is reserved by {}.",
-            one["task"],
-            one["runId"].as_str().unwrap_or("an unreadable record")
-        ));
+        let holder = one.run_id.as_deref().unwrap_or("an unreadable record");
+        lines.push(format!("\nTask {} is reserved by {holder}.", or_dash(one.task)));
     }
     lines.join("\n")
 }

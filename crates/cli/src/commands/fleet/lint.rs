@@ -3,7 +3,8 @@
 use crate::fleet::lint::{self, Options};
 use crate::output::{Exit, Outcome, table};
 use agents_core::fleet::limits::{REPOSITORIES, STALE_AFTER_DAYS};
-use agents_core::fleet::lint::Report;
+use agents_core::fleet::lint::State;
+use agents_core::fleet::to_json;
 use agents_core::{Error, Result};
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
@@ -51,30 +52,32 @@ impl Lint {
             stale_after_days: self.stale_after_days,
             max_repositories: self.max_repositories.into(),
         })?;
-        let json = &report.json;
+        let (json, state) = (to_json(&report), &report.dated.state);
         let body = match self.pretty {
             true => format!("{json:#}\n"),
-            false if std::io::stdout().is_terminal() => readable(&report),
+            false if std::io::stdout().is_terminal() => readable(state),
             false => format!("{json}\n"),
         };
-        let outcome = Outcome::verbatim(json, body.into_bytes());
-        if report.healthy || self.allow_unhealthy {
+        let outcome = Outcome::verbatim(&report, body.into_bytes());
+        if state.summary.errors == 0 || self.allow_unhealthy {
             return Ok(outcome);
         }
         Ok(outcome.falling_short(
             Exit::Failed,
-            Error::refused("fleet_unhealthy", verdict(&report), "Follow each diagnostic's hint."),
+            Error::refused("fleet_unhealthy", verdict(state), "Follow each diagnostic's hint."),
         ))
     }
 }
 
-fn verdict(report: &Report) -> String {
-    let [status, included, errors, warnings] =
-        ["status", "includedRepositories", "errors", "warnings"].map(|key| super::plain(&report.json["summary"][key]));
-    format!("The fleet is {status}. Repositories: {included}, errors: {errors}, warnings: {warnings}.")
+fn verdict(report: &State) -> String {
+    let summary = &report.summary;
+    format!(
+        "The fleet is {}. Repositories: {}, errors: {}, warnings: {}.",
+        summary.status, summary.included_repositories, summary.errors, summary.warnings
+    )
 }
 
-fn readable(report: &Report) -> String {
+fn readable(report: &State) -> String {
     if report.diagnostics.is_empty() {
         return verdict(report) + "\n";
     }

@@ -14,7 +14,21 @@ use agents_core::Result;
 use agents_core::fleet::peer::PeerKind;
 use std::path::PathBuf;
 
-crate::outputs! {}
+crate::outputs! {
+    inspect::AgentList => ["agents list"],
+    inspect::AgentDetails => ["agents show"],
+    inspect::AgentValidations => ["agents validate"],
+    agents_core::fleet::lint::Report => ["agents lint"],
+    authoring::AgentCreated => ["agents new"],
+    authoring::AgentCompiled => ["agents compile"],
+    crate::fleet::dispatch::Dispatched => ["agents dispatch"],
+    crate::fleet::spawn::Spawned => ["agents spawn"],
+    crate::fleet::release::Released => ["agents release"],
+    task::TaskOutput => ["task add", "task claim", "task done"],
+    task::TaskDetails => ["task show"],
+    task::TaskList => ["task list"],
+    peer::Inbox => ["_inbox"],
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -96,11 +110,6 @@ impl Agents {
     }
 }
 
-/// A JSON value as a person reads it: a string without its quotes, and null as a dash.
-fn plain(value: &serde_json::Value) -> String {
-    match value {
-        serde_json::Value::String(text) => text.clone(),
-        serde_json::Value::Null => "-".into(),
-        other => other.to_string(),
-    }
+fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
 }

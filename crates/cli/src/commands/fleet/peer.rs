@@ -9,8 +9,25 @@ use crate::store::records::Records;
 use agents_core::Result;
 use agents_core::error::IoContext;
 use agents_core::fleet::peer::{PeerKind, session_target};
-use serde_json::json;
-use std::path::Path;
+use schemars::JsonSchema;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+#[derive(Serialize, JsonSchema)]
+pub struct Inbox {
+    /// How a launched agent addresses the session.
+    target: String,
+    /// The folder to watch, if it could be made.
+    folder: Option<PathBuf>,
+    messages: Vec<InboxMessage>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct InboxMessage {
+    id: String,
+    text: String,
+    r#final: bool,
+}
 
 /// `_peer`: sends the words on stdin to the parent of the child in `dir`.
 pub fn send(dir: &Path, kind: PeerKind) -> Result<Outcome> {
@@ -31,8 +48,8 @@ pub fn inbox(session_id: &str, taken: &[String]) -> Result<Outcome> {
         if taken.contains(&id) {
             mailbox.mark_delivered(&message)?;
         } else {
-            messages.push(json!({"id": id, "text": message.text, "final": message.kind == PeerKind::Final}));
+            messages.push(InboxMessage { id, text: message.text, r#final: message.kind == PeerKind::Final });
         }
     }
-    Ok(Outcome::new(json!({"target": target, "folder": usable.then_some(&mailbox.0.0), "messages": messages}), ""))
+    Ok(Outcome::new(Inbox { target, folder: usable.then_some(mailbox.0.0), messages }, ""))
 }

@@ -4,13 +4,36 @@ use crate::fleet::tasks::{Authority, lease_is_live};
 use crate::fleet::{now, timestamp, user_name};
 use crate::host::{clock, git};
 use crate::output::{Outcome, table};
+use crate::store::ledger::Evidence;
 use agents_core::duration::Dialect;
 use agents_core::fleet::limits::{LEASE_DAYS, TITLE_BYTES};
 use agents_core::fleet::task::{CLAIMED, Task, parse_id};
 use agents_core::{Error, PROGRAM, Result, text};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+#[derive(Serialize, JsonSchema)]
+pub struct TaskOutput {
+    #[serde(flatten)]
+    task: Task,
+    lease_live: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct TaskList {
+    tasks: Vec<TaskOutput>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct TaskDetails {
+    #[serde(flatten)]
+    task: TaskOutput,
+    /// Left out where `ak` keeps the tasks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<Vec<Evidence>>,
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -88,7 +111,7 @@ impl Command {
                 let repo = if all { None } else { git::toplevel(".".as_ref())? };
                 let tasks = authority.ledger()?.list(repo.as_deref().and_then(Path::to_str))?;
                 return Ok(Outcome::new(
-                    json!({"tasks": tasks.iter().map(view).collect::<Vec<_>>()}),
+                    TaskList { tasks: tasks.iter().map(view).collect() },
                     listing(&tasks, repo.is_none()),
                 ));
             }
@@ -105,13 +128,11 @@ fn repository(project: Option<&Path>) -> Result<String> {
     })
 }
 
-fn view(task: &Task) -> Value {
-    let mut view = json!(task);
-    view["lease_live"] = lease_is_live(task).into();
-    view
+fn view(task: &Task) -> TaskOutput {
+    TaskOutput { task: task.clone(), lease_live: lease_is_live(task) }
 }
 
-fn standing(task: &Task) -> String {
+fn status_in_words(task: &Task) -> String {
     match (&task.claimed_by, &task.lease_expires_at) {
         (Some(by), Some(until)) if task.status == CLAIMED && lease_is_live(task) => {
             format!("claimed by {by} until {until}")
@@ -125,23 +146,22 @@ fn listing(tasks: &[Task], with_repository: bool) -> String {
     if tasks.is_empty() {
         return format!("There are no tasks. Add one with `{PROGRAM} task add TITLE`.");
     }
-    let rows = tasks.iter().map(|task| [task.id.to_string(), task.title.clone(), standing(task), task.repo.clone()]);
+    let rows =
+        tasks.iter().map(|task| [task.id.to_string(), task.title.clone(), status_in_words(task), task.repo.clone()]);
     let rows = [["ID", "TITLE", "STATUS", "REPOSITORY"].map(String::from)].into_iter().chain(rows);
     table(&rows.map(|row| row[..if with_repository { 4 } else { 3 }].to_vec()).collect::<Vec<_>>())
 }
 
 fn show(authority: &Authority, id: u64) -> Result<Outcome> {
     let task = authority.task(id)?;
-    let mut said = format!("Task {id}: {}\nRepository: {}\nStatus: {}", task.title, task.repo, standing(&task));
-    let mut data = view(&task);
-    if let Authority::Ledger(ledger) = authority {
-        let evidence = ledger.evidence(id)?;
-        for row in &evidence {
-            let receipt = super::plain(&row.details["receiptName"]);
-            said +=
-                &format!("\nEvidence {} of {}: {} {}, {receipt}", row.id, row.recorded_at, row.check_type, row.result);
-        }
-        data["evidence"] = json!(evidence);
+    let mut said = format!("Task {id}: {}\nRepository: {}\nStatus: {}", task.title, task.repo, status_in_words(&task));
+    let evidence = match authority {
+        Authority::Ledger(ledger) => Some(ledger.evidence(id)?),
+        Authority::Ak => None,
+    };
+    for row in evidence.iter().flatten() {
+        let receipt = super::or_dash(row.details["receiptName"].as_str());
+        said += &format!("\nEvidence {} of {}: {} {}, {receipt}", row.id, row.recorded_at, row.check_type, row.result);
     }
-    Ok(Outcome::new(data, said))
+    Ok(Outcome::new(TaskDetails { task: view(&task), evidence }, said))
 }

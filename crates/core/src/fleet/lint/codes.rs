@@ -3,7 +3,7 @@
 use crate::named_enum;
 use serde::Serialize;
 
-named_enum!(Severity { Error = "error", Warning = "warning", Info = "info" });
+named_enum!(#[schemars(rename = "LintSeverity")] Severity { Error = "error", Warning = "warning", Info = "info" });
 
 macro_rules! codes {
     ($($variant:ident = $code:literal, $severity:ident, $hint:expr;)+) => {
@@ -73,7 +73,7 @@ codes! {
 }
 
 /// The fields are in the order that diagnostics sort by.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
 pub struct Diagnostic {
     pub repo: String,
     pub code: &'static str,

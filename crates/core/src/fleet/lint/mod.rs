@@ -1,19 +1,20 @@
 //! The fleet lint: a report on what each agent has committed. It observes, and authorizes nothing.
 
 mod codes;
+mod report;
 mod repository;
 mod source;
 mod template;
 
 pub use codes::{Code, Diagnostic, Severity};
+pub use report::{Report, State};
 pub use repository::{ACTIVITY_PATHS, Activity, Checkout, Repository};
 pub use source::ProfileSource;
 pub use template::{TEMPLATE_FILES, Templates};
 
-use crate::receipt::{digest, seal};
+use crate::receipt::digest;
 use codes::Findings;
-use serde::Serialize;
-use serde_json::{Value, json};
+use report::{Collision, Dated, LintPolicy, LintSummary, LintedManifest};
 use std::collections::BTreeMap;
 use unicode_normalization::UnicodeNormalization;
 
@@ -44,27 +45,11 @@ pub struct Fleet<'a> {
     pub profiles_recheck: Recheck,
 }
 
-pub struct Report {
-    pub json: Value,
-    pub diagnostics: Vec<Diagnostic>,
-    pub healthy: bool,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Collision {
-    kind: &'static str,
-    normalized_value: String,
-    repositories: Vec<String>,
-}
-
 impl Fleet<'_> {
     pub fn report(mut self) -> Report {
         self.repositories.sort_by(|a, b| a.repo.cmp(&b.repo));
-        let collisions: Vec<_> = [("name", Code::NameCollision), ("role", Code::RoleCollision)]
-            .into_iter()
-            .flat_map(|(kind, code)| collide(&mut self.repositories, kind, code))
-            .collect();
+        let mut collisions = collide(&mut self.repositories, "name", Code::NameCollision, |manifest| &manifest.name);
+        collisions.extend(collide(&mut self.repositories, "role", Code::RoleCollision, |manifest| &manifest.role));
         let included = self.repositories.len();
         let mut fleet = Findings::new("fleet");
         if self.candidates > included {
@@ -74,54 +59,59 @@ impl Fleet<'_> {
                 format!("Only {included} of {} repositories were linted.", self.candidates),
             );
         }
-        let (source, mut diagnostics) =
-            self.policy.profiles.map(|source| source.judge(self.profiles_recheck)).unwrap_or_default();
+        let (profile_source, of_profiles) =
+            self.policy.profiles.map(|source| source.judge(self.profiles_recheck)).unzip();
+        let mut diagnostics = of_profiles.unwrap_or_default();
         diagnostics.extend(fleet.list);
         diagnostics.extend(self.repositories.iter().flat_map(|repository| repository.findings.list.clone()));
         diagnostics.sort();
 
         let count = |severity| diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count();
-        let signals = |signal: &str| self.repositories.iter().filter(|one| one.lifecycle["signal"] == signal).count();
-        let healthy = count(Severity::Error) == 0;
-        let mut report = json!({
-            "schema": SCHEMA,
-            "kind": "immutable_observation",
-            "authorityEffect": "none",
-            "roots": self.roots,
-            "profileSource": source,
-            "policy": {
-                "staleAfterDays": self.policy.stale_after_days,
-                "lifecycleAuthority": "advisory_signal_only",
-                "dispatchPosture": "fleet_phase_0_disabled",
+        let signals = |signal: &str| self.repositories.iter().filter(|one| one.lifecycle.signal == signal).count();
+        let summary = LintSummary {
+            status: if count(Severity::Error) == 0 { "healthy" } else { "unhealthy" },
+            candidate_repositories: self.candidates,
+            included_repositories: included,
+            omitted_repositories: self.candidates - included,
+            manifests: self.repositories.iter().filter(|one| one.manifest.present).count(),
+            errors: count(Severity::Error),
+            warnings: count(Severity::Warning),
+            infos: count(Severity::Info),
+            recent_activity_signals: signals("recent_activity"),
+            stale_candidate_signals: signals("stale_candidate"),
+            unknown_lifecycle_signals: signals("unknown"),
+        };
+        let state = State {
+            schema: SCHEMA,
+            kind: "immutable_observation",
+            authority_effect: "none",
+            roots: self.roots,
+            profile_source,
+            policy: LintPolicy {
+                stale_after_days: self.policy.stale_after_days,
+                lifecycle_authority: "advisory_signal_only",
+                dispatch_posture: "fleet_phase_0_disabled",
             },
-            "repositories": self.repositories.iter().map(Repository::to_json).collect::<Vec<_>>(),
-            "collisions": collisions,
-            "diagnostics": diagnostics,
-            "summary": {
-                "status": if healthy { "healthy" } else { "unhealthy" },
-                "candidateRepositories": self.candidates,
-                "includedRepositories": included,
-                "omittedRepositories": self.candidates - included,
-                "manifests": self.repositories.iter().filter(|one| one.manifest["present"] == true).count(),
-                "errors": count(Severity::Error),
-                "warnings": count(Severity::Warning),
-                "infos": count(Severity::Info),
-                "recentActivitySignals": signals("recent_activity"),
-                "staleCandidateSignals": signals("stale_candidate"),
-                "unknownLifecycleSignals": signals("unknown"),
-            },
-        });
-        report["stateSha256"] = json!(digest(&report));
-        report["observedAt"] = self.observed_at.into();
-        Report { json: seal(&report, "reportSha256"), diagnostics, healthy }
+            repositories: self.repositories.into_iter().map(Repository::into_report).collect(),
+            collisions,
+            diagnostics,
+            summary,
+        };
+        let dated = Dated { state_sha256: digest(&state), state, observed_at: self.observed_at };
+        Report { report_sha256: digest(&dated), dated }
     }
 }
 
 /// Finds the repositories whose manifests agree in `kind`, and tells each of them.
-fn collide(repositories: &mut [Repository], kind: &'static str, code: Code) -> Vec<Collision> {
+fn collide(
+    repositories: &mut [Repository],
+    kind: &'static str,
+    code: Code,
+    field: fn(&LintedManifest) -> &Option<String>,
+) -> Vec<Collision> {
     let mut holders: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for (index, repository) in repositories.iter().enumerate() {
-        if let Some(value) = repository.manifest[kind].as_str() {
+        if let Some(value) = field(&repository.manifest) {
             holders
                 .entry(crate::text::one_line(&value.nfkc().collect::<String>().to_lowercase()))
                 .or_default()

@@ -1,16 +1,19 @@
 //! One agent's repository, judged from the bytes that it has committed.
 
 use super::codes::{Code, Findings};
+use super::report::{
+    Lifecycle, LintedManifest, LintedProfile, LintedPrompt, LintedRepository, LintedRevision, LintedTemplate,
+};
 use super::template::{self, Templates};
 use super::{Policy, Recheck, source};
 use crate::fleet::limits::{MANIFEST_BYTES, PROMPT_BYTES};
 use crate::fleet::manifest::{self, AgentManifest, FILE};
 use crate::fleet::persona::{self, COMPILED, COMPILER_CONTRACT};
-use crate::fleet::{Blob, Committed, Revision, roots, without_nulls};
+use crate::fleet::{Blob, Committed, Revision, roots};
 use crate::ids::Digest;
 use crate::read::plain_text;
 use crate::receipt::digest;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -21,6 +24,12 @@ const DAY_MILLIS: i64 = 86_400_000;
 pub struct Activity {
     pub millis: i64,
     pub rfc3339: String,
+}
+
+#[derive(serde::Serialize)]
+struct PromptInput {
+    path: String,
+    sha256: Digest,
 }
 
 pub struct Checkout<'a> {
@@ -34,12 +43,12 @@ pub struct Checkout<'a> {
 pub struct Repository {
     pub(super) repo: String,
     folder: String,
-    revision: Value,
-    pub(super) manifest: Value,
-    profile: Value,
-    prompt: Value,
-    template: Value,
-    pub(super) lifecycle: Value,
+    revision: LintedRevision,
+    pub(super) manifest: LintedManifest,
+    profile: Option<LintedProfile>,
+    prompt: LintedPrompt,
+    template: LintedTemplate,
+    pub(super) lifecycle: Lifecycle,
     pub(super) findings: Findings,
 }
 
@@ -50,12 +59,12 @@ impl Repository {
             findings: Findings::new(&repo),
             repo,
             folder: path.file_name().unwrap_or_default().to_string_lossy().into(),
-            revision: json!({"status": "invalid"}),
-            manifest: json!({"present": false}),
-            profile: Value::Null,
-            prompt: json!({"status": "unverifiable", "compilerContract": COMPILER_CONTRACT}),
-            template: json!({"mode": "unknown", "provenanceStatus": "unbound"}),
-            lifecycle: json!({"signal": "unknown", "authorityEffect": "none"}),
+            revision: LintedRevision { status: "invalid", ..Default::default() },
+            manifest: LintedManifest::default(),
+            profile: None,
+            prompt: LintedPrompt { status: "unverifiable", compiler_contract: COMPILER_CONTRACT, ..Default::default() },
+            template: LintedTemplate { mode: "unknown", provenance_status: "unbound", ..Default::default() },
+            lifecycle: Lifecycle { signal: "unknown", authority_effect: "none", latest_activity_at: None },
         }
     }
 
@@ -69,9 +78,11 @@ impl Repository {
     pub fn lint(path: &Path, checkout: &Checkout, policy: &Policy) -> Self {
         let mut this = Self::blank(path);
         let revision = checkout.revision;
-        this.revision = json!(revision);
-        this.revision["snapshotSha256"] = json!(digest(revision));
-        this.revision["status"] = if revision.is_clean() { "clean_observed" } else { "dirty" }.into();
+        this.revision = LintedRevision {
+            status: if revision.is_clean() { "clean_observed" } else { "dirty" },
+            observed: Some(revision.clone()),
+            snapshot_sha256: Some(digest(revision)),
+        };
         if !revision.is_clean() {
             this.findings.add(
                 Code::WorktreeDirty,
@@ -81,8 +92,8 @@ impl Repository {
         }
         if let Some((manifest, bytes)) = this.read_manifest(checkout) {
             this.judge_manifest(&manifest);
-            this.profile = source::skills(&manifest, checkout.files, policy.profiles, &mut this.findings);
-            this.prompt["status"] = this.judge_prompt(checkout.files, &bytes).into();
+            this.profile = Some(source::skills(&manifest, checkout.files, policy.profiles, &mut this.findings));
+            this.prompt.status = this.judge_prompt(checkout.files, &bytes);
         }
         this.template = template::judge(checkout.files, checkout.templates, &mut this.findings);
         this.judge_activity(checkout.activity.as_ref(), policy);
@@ -97,14 +108,16 @@ impl Repository {
             }
             Recheck::Failed => ("invalid", Code::FinalizeFailed, "The repository could not be read again."),
         };
-        self.revision["status"] = status.into();
+        self.revision.status = status;
         self.findings.add(code, None, message);
     }
 
     fn read_manifest(&mut self, checkout: &Checkout) -> Option<(AgentManifest, Vec<u8>)> {
         match checkout.files.blob(FILE, MANIFEST_BYTES) {
             Blob::Found { oid, bytes } => {
-                self.manifest = json!({"present": true, "blobOid": oid, "sha256": Digest::of(&bytes)});
+                self.manifest.present = true;
+                self.manifest.blob_oid = Some(oid);
+                self.manifest.sha256 = Some(Digest::of(&bytes));
                 match AgentManifest::parse(&bytes) {
                     Ok(manifest) => return Some((manifest, bytes)),
                     Err(error) => self.findings.add(Code::ManifestInvalid, FILE, error.message),
@@ -117,7 +130,7 @@ impl Repository {
                 self.findings.add(Code::ManifestMissing, FILE, "There is no agent.json.");
             }
             Blob::TooLarge | Blob::Unreadable => {
-                self.manifest["present"] = true.into();
+                self.manifest.present = true;
                 self.findings.uncaptured(Code::ManifestCapture, FILE, MANIFEST_BYTES);
             }
         }
@@ -128,8 +141,8 @@ impl Repository {
         let mut report = |code, message: String| {
             self.findings.add(code, FILE, message);
         };
-        self.manifest["schema"] = manifest::SCHEMA.into();
-        self.manifest["name"] = json!(manifest.name);
+        self.manifest.schema = Some(manifest::SCHEMA);
+        self.manifest.name = Some(manifest.name.to_string());
         for key in &manifest.ignored_keys {
             report(Code::AdditiveField, format!("The unknown key {key:?} is ignored."));
         }
@@ -144,11 +157,11 @@ impl Repository {
             Some(role) if role.contains(['/', '\\', '~']) => {
                 report(Code::RoleNotReportable, "The role may hold a path, so the report leaves it out.".into());
             }
-            Some(role) => self.manifest["role"] = json!(role),
+            Some(role) => self.manifest.role = Some(role.clone()),
         }
         match &manifest.creation_task {
             None => report(Code::CreationTaskMissing, "The agent has no creation_task.".into()),
-            Some(task) => self.manifest["creationTask"] = json!(task),
+            Some(task) => self.manifest.creation_task = Some(task.clone()),
         }
         if manifest.system_prompt_file != COMPILED {
             report(Code::PromptNoncanonical, format!("system_prompt_file is not {COMPILED}."));
@@ -170,7 +183,7 @@ impl Repository {
             }
             _ => return unproven(&mut self.findings, COMPILED, &unusable),
         };
-        self.prompt["actualSha256"] = json!(Digest::of(&compiled));
+        self.prompt.actual_sha256 = Some(Digest::of(&compiled));
         let manifest = serde_json::from_slice(manifest_bytes).unwrap_or_default();
         if holds_number(&manifest) {
             return unproven(&mut self.findings, FILE, "holds a number, which compilers write in different ways");
@@ -185,8 +198,8 @@ impl Repository {
             bodies.push(body);
             inputs.insert(path, Digest::of(bytes));
         }
-        let inputs: Vec<_> = inputs.iter().map(|(path, sha256)| json!({"path": path, "sha256": sha256})).collect();
-        self.prompt["inputSha256"] = json!(digest(&inputs));
+        let inputs: Vec<_> = inputs.into_iter().map(|(path, sha256)| PromptInput { path, sha256 }).collect();
+        self.prompt.input_sha256 = Some(digest(&inputs));
         if plain_text(&compiled).is_some_and(|prompt| persona::is_current(&prompt, &manifest, &bodies)) {
             return "current";
         }
@@ -204,16 +217,15 @@ impl Repository {
         if stale {
             self.findings.add(Code::StaleCandidate, None, format!("The last activity is more than {days} days old."));
         }
-        self.lifecycle["signal"] = if stale { "stale_candidate" } else { "recent_activity" }.into();
-        self.lifecycle["latestActivityAt"] = json!(rfc3339);
+        self.lifecycle.signal = if stale { "stale_candidate" } else { "recent_activity" };
+        self.lifecycle.latest_activity_at = Some(rfc3339.clone());
     }
 
-    pub(super) fn to_json(&self) -> Value {
-        let mut diagnostics = self.findings.list.clone();
+    pub(super) fn into_report(self) -> LintedRepository {
+        let Self { repo, folder: repo_name, revision, manifest, profile, prompt, template, lifecycle, findings } = self;
+        let mut diagnostics = findings.list;
         diagnostics.sort();
-        without_nulls(json!({"repo": self.repo, "repoName": self.folder, "revision": self.revision,
-            "manifest": self.manifest, "profile": self.profile, "prompt": self.prompt, "template": self.template,
-            "lifecycle": self.lifecycle, "diagnostics": diagnostics}))
+        LintedRepository { repo, repo_name, revision, manifest, profile, prompt, template, lifecycle, diagnostics }
     }
 }
 

@@ -2,13 +2,13 @@
 
 use super::Recheck;
 use super::codes::{Code, Diagnostic, Findings};
+use super::report::{LintedProfile, LintedProfiles};
 use crate::fleet::limits::{PROFILES_BYTES, SKILL_BYTES};
 use crate::fleet::manifest::{AgentManifest, FILE};
 use crate::fleet::profiles::Profiles;
-use crate::fleet::{Blob, Committed, Revision, without_nulls};
+use crate::fleet::{Blob, Committed, Revision};
 use crate::ids::Digest;
 use crate::read::plain_text;
-use serde_json::{Value, json};
 use std::path::Path;
 
 pub struct ProfileSource<'a> {
@@ -28,30 +28,37 @@ impl ProfileSource<'_> {
     }
 
     /// The report's `profileSource`, and what is wrong with it.
-    pub(super) fn judge(&self, recheck: Recheck) -> (Value, Vec<Diagnostic>) {
+    pub(super) fn judge(&self, recheck: Recheck) -> (LintedProfiles, Vec<Diagnostic>) {
         let mut findings = Findings::new(&self.label);
         let schema = self.profiles.schema.as_deref().unwrap_or_else(|| {
             findings.add(Code::LegacySchema, None, "The profiles file is a bare map, without a schema.");
             "legacy"
         });
-        let mut source =
-            json!({"path": self.label, "schema": schema, "rawSha256": Digest::of(&self.raw), "status": "bound"});
+        let mut source = LintedProfiles {
+            path: self.label.clone(),
+            schema: schema.into(),
+            raw_sha256: Digest::of(&self.raw),
+            status: "bound",
+            commit: None,
+            blob_oid: None,
+            committed_sha256: None,
+        };
         let committed =
             self.home.map(|(files, revision, path)| (files.blob(&path.to_string_lossy(), PROFILES_BYTES), revision));
         if let Some((Blob::Found { oid, bytes }, revision)) = committed {
-            source["commit"] = json!(revision.commit);
-            source["blobOid"] = oid.into();
-            source["committedSha256"] = json!(Digest::of(&bytes));
+            source.commit = Some(revision.commit.clone());
+            source.blob_oid = Some(oid);
+            source.committed_sha256 = Some(Digest::of(&bytes));
             if !revision.is_clean() || plain_text(&bytes) != plain_text(&self.raw) {
-                source["status"] = "dirty".into();
+                source.status = "dirty";
                 findings.add(Code::SourceDirty, None, "The profiles' repository has uncommitted changes.");
             }
         } else {
-            source["status"] = "invalid".into();
+            source.status = "invalid";
             findings.add(Code::SourceInvalid, None, "The profiles file is not committed.");
         }
         if recheck != Recheck::Unchanged {
-            source["status"] = "invalid".into();
+            source.status = "invalid";
             match recheck {
                 Recheck::Moved => findings.add(
                     Code::SourceConcurrentChange,
@@ -73,7 +80,7 @@ pub(super) fn skills(
     files: &dyn Committed,
     source: Option<&ProfileSource>,
     findings: &mut Findings,
-) -> Value {
+) -> LintedProfile {
     let shared = |name: &str| source.map_or(Blob::Absent, |source| source.skill(name));
     for extra in &manifest.extra_skills {
         let own = || files.blob(&format!(".pi/skills/{extra}/SKILL.md"), SKILL_BYTES);
@@ -94,7 +101,7 @@ pub(super) fn skills(
         if source.is_some() {
             findings.add(Code::ProfileMissing, FILE, "The fleet has skill profiles, and this agent names none.");
         }
-        return json!({"status": "none"});
+        return LintedProfile { status: "none", ..Default::default() };
     };
     let resolved = source.and_then(|source| source.profiles.resolve(requested));
     let status = match resolved {
@@ -123,5 +130,5 @@ pub(super) fn skills(
             _ => findings.uncaptured(Code::MemberCapture, &path, SKILL_BYTES),
         }
     }
-    without_nulls(json!({"status": status, "requested": requested, "resolved": resolved.map(|(name, _)| name)}))
+    LintedProfile { status, requested: Some(requested.clone()), resolved: resolved.map(|(name, _)| name.into()) }
 }

@@ -1,11 +1,11 @@
 //! Which template an agent was made from, and whether that can be shown.
 
 use super::codes::{Code, Findings, Severity};
+use super::report::LintedTemplate;
 use crate::fleet::limits::TEMPLATE_FILE_BYTES;
 use crate::fleet::{Blob, Committed, roots};
 use crate::ids::Digest;
 use crate::read::plain_text;
-use serde_json::{Value, json};
 use std::path::Path;
 use yaml_rust2::scanner::{Scanner, TokenType};
 use yaml_rust2::{Yaml, YamlLoader};
@@ -23,7 +23,7 @@ pub trait Templates {
 }
 
 /// Gives the report's `template`.
-pub(super) fn judge(files: &dyn Committed, templates: &dyn Templates, findings: &mut Findings) -> Value {
+pub(super) fn judge(files: &dyn Committed, templates: &dyn Templates, findings: &mut Findings) -> LintedTemplate {
     let [answers, ownership] = [ANSWERS, OWNERSHIP].map(|path| files.blob(path, TEMPLATE_FILE_BYTES));
     let (managed, answered) = (ownership != Blob::Absent, answers != Blob::Absent);
     let mode = if managed {
@@ -33,12 +33,12 @@ pub(super) fn judge(files: &dyn Committed, templates: &dyn Templates, findings: 
     } else {
         "unknown"
     };
-    let mut template = json!({"mode": mode});
+    let mut template = LintedTemplate { mode, ..Default::default() };
     let earlier = findings.list.len();
-    let mut capture = |blob, path, key: &str, too_large| {
+    let mut capture = |blob, path, digest: &mut Option<Digest>, too_large| {
         match blob {
             Blob::Found { bytes, .. } => {
-                template[key] = json!(Digest::of(&bytes));
+                *digest = Some(Digest::of(&bytes));
                 return Some(mapping(&bytes));
             }
             Blob::Absent => {}
@@ -47,8 +47,8 @@ pub(super) fn judge(files: &dyn Committed, templates: &dyn Templates, findings: 
         }
         None
     };
-    let answers = capture(answers, ANSWERS, "answersSha256", Code::AnswersCapture);
-    let ownership = capture(ownership, OWNERSHIP, "ownershipSha256", Code::OwnershipCapture);
+    let answers = capture(answers, ANSWERS, &mut template.answers_sha256, Code::AnswersCapture);
+    let ownership = capture(ownership, OWNERSHIP, &mut template.ownership_sha256, Code::OwnershipCapture);
     if let Some(problem) = ownership.as_ref().and_then(ownership_problem) {
         findings.add(Code::OwnershipInvalid, OWNERSHIP, format!("The ownership file {problem}."));
     }
@@ -68,15 +68,15 @@ pub(super) fn judge(files: &dyn Committed, templates: &dyn Templates, findings: 
             if code == Code::TemplateUnbound { "unbound" } else { "invalid" }
         }
     };
-    template["provenanceStatus"] = if sound { status } else { "invalid" }.into();
+    template.provenance_status = if sound { status } else { "invalid" };
     template
 }
 
 /// Adds to `template` as much of its source as the answers prove.
-fn bind(answers: &Yaml, templates: &dyn Templates, template: &mut Value) -> Result<(), (Code, &'static str)> {
+fn bind(answers: &Yaml, templates: &dyn Templates, template: &mut LintedTemplate) -> Result<(), (Code, &'static str)> {
     let source = answers["_src_path"].as_str().filter(|path| !path.trim().is_empty() && !path.contains('\n'));
     let source = source.ok_or((Code::AnswersInvalid, "The answers are not a YAML mapping with one _src_path."))?;
-    template["sourcePath"] = roots::label(source.as_ref()).into();
+    template.source_path = Some(roots::label(source.as_ref()));
     let given = ["template_source_sha", "l0_source_sha", "_commit"].map(|key| &answers[key]);
     let commit = match given.into_iter().find(|value| !value.is_badvalue() && !value.is_null()) {
         None => return Err((Code::TemplateUnbound, "The answers name no commit of the template.")),
@@ -87,12 +87,12 @@ fn bind(answers: &Yaml, templates: &dyn Templates, template: &mut Value) -> Resu
     if !matches!(commit.len(), 40 | 64) || !commit.bytes().all(|digit| digit.is_ascii_hexdigit()) {
         return Err((Code::TemplateRevisionInvalid, "The template's revision is not a full commit id."));
     }
-    template["sourceRevision"] = json!(commit);
+    template.source_revision = Some(commit.clone());
     if !Path::new(source).ends_with(TEMPLATE_FOLDER) {
         return Err((Code::TemplateRevisionInvalid, "The template's folder is not named tpl-agent-repo."));
     }
     let missing = (Code::TemplateUnverifiable, "No local repository has the whole template at that commit.");
-    template["sourceTreeOid"] = templates.tree(source, &commit).ok_or(missing)?.into();
+    template.source_tree_oid = Some(templates.tree(source, &commit).ok_or(missing)?);
     Ok(())
 }
 

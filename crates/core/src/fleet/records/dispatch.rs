@@ -1,15 +1,15 @@
 //! A dispatch: the receipt, the evidence, and whether a pair may be tried again.
 
 use super::transcript::{RunStatus, Transcript};
-use super::{BOUNDARY, Equipment, Origin, Pinned};
+use super::{AgentFacts, BOUNDARY, Equipment, Origin, Pinned, Sealed, dispatch_format as format};
 use crate::fleet::gates::{Disposition, Pair};
 use crate::fleet::limits::{DISPATCH_ATTEMPTS, STARTUP_SECONDS};
 use crate::fleet::task::Task;
-use crate::fleet::without_nulls;
+use crate::fleet::to_json;
 use crate::ids::{Digest, Id};
-use crate::receipt::{DIGEST_KEY, intact_digest, seal};
+use crate::receipt::{DIGEST_KEY, intact_digest};
 use crate::{Error, PROGRAM, Result};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 const SCHEMA: &str = "pi-agent-registry.dispatch-receipt/1";
 const PHASE: &str = "fleet_phase_2";
@@ -97,8 +97,13 @@ impl Attempt<'_> {
 
     /// Stored before Pi starts, so that an attempt that leaves no receipt still counts.
     pub fn marker(&self, recorded_at: &str) -> Value {
-        json!({"schema": "pi-tmux-agents.dispatch-attempt/1", "agent": self.pair.agent, "task": self.pair.task,
-            "attemptIndex": self.index, "attemptId": self.id, "recordedAt": recorded_at})
+        to_json(&format::Marker {
+            schema: "pi-tmux-agents.dispatch-attempt/1",
+            pair: self.pair,
+            attempt_index: self.index,
+            attempt_id: &self.id,
+            recorded_at,
+        })
     }
 
     /// Pi answered, with our extension in place.
@@ -110,85 +115,95 @@ impl Attempt<'_> {
         ending.agent_stable && ending.origin == self.origin
     }
 
-    pub fn receipt(&self, ending: &Ending, recorded_at: &str) -> Value {
+    fn session(&self, ending: &Ending) -> format::Session<'_> {
+        format::Session {
+            dispatch_id: self.pair.to_string(),
+            attempt_id: &self.id,
+            session_name: stem(self.pair, self.index),
+            effect_disposition: if self.completed(ending) { Disposition::Settled } else { Disposition::Indeterminate },
+        }
+    }
+
+    pub fn receipt(&self, ending: &Ending, recorded_at: &str) -> Sealed {
         let Self { task, origin, .. } = self;
         let (transcript, manifest) = (ending.transcript, &self.agent.manifest);
         let settled = self.completed(ending) && self.left_no_change(ending);
-        let mut agent = super::agent(self.agent, self.equipment);
-        agent["tools"] = json!(manifest.tools);
-        agent["extensions"] = json!(manifest.extensions);
-        agent["agentRepo"]["status"] = "clean_observed".into();
-        agent["agentRepo"]["revisionStable"] = ending.agent_stable.into();
-        let runner = without_nulls(json!({
-            "dispatchId": self.pair.to_string(),
-            "attemptId": self.id,
-            "sessionName": stem(self.pair, self.index),
-            "sessionFile": self.session_file,
-            "status": ending.status,
-            "effectDisposition": if self.completed(ending) { Disposition::Settled } else { Disposition::Indeterminate },
-            "exitCode": ending.exit_code,
-            "requestedModel": self.equipment.model,
-            "effectiveModel": transcript.model,
-            "usage": transcript.usage,
-        }));
-        let receipt = json!({
-            "schema": SCHEMA,
-            "phase": PHASE,
-            "recordedAt": recorded_at,
-            "agent": agent,
-            "task": {"id": task.id, "repo": task.repo, "title": task.title, "status": task.status,
-                "claimedBy": task.claimed_by, "leaseExpiresAt": task.lease_expires_at},
-            "dispatch": {
-                "attemptIndex": self.index,
-                "settlement": if settled { "settled" } else { "not_settled" },
-                "objective": self.objective,
-                "objectiveSha256": Digest::of(self.objective),
-                "outputSha256": Digest::of(&transcript.answer),
-                "outputChars": transcript.answer.chars().count(),
-                "mutationPolicy": "read_only",
-                "allowedPaths": manifest.scope.repos,
-                "forbiddenPaths": manifest.scope.forbidden,
-                "effectCorrelationId": self.correlation_id(),
-                "executionTimeoutSeconds": self.timeout_seconds,
-                "startupTimeoutSeconds": STARTUP_SECONDS,
-                "asc": runner,
+        let receipt = format::Receipt {
+            schema: SCHEMA,
+            phase: PHASE,
+            recorded_at,
+            agent: format::Agent {
+                facts: AgentFacts::of(self.agent, self.equipment),
+                tools: &manifest.tools,
+                extensions: &manifest.extensions,
+                agent_repo: format::AgentRepo {
+                    revision: &self.agent.revision,
+                    status: "clean_observed",
+                    revision_stable: ending.agent_stable,
+                },
             },
-            "observation": {
-                "parentRepoRoot": origin.root,
-                "parentHead": origin.revision.commit,
-                "preStatusSha256": origin.revision.status_sha256,
-                "postStatusSha256": ending.origin.revision.status_sha256,
-                "preChangesSha256": origin.changes_sha256,
-                "postChangesSha256": ending.origin.changes_sha256,
-                "headStable": ending.origin.revision.commit == origin.revision.commit,
-                "noMutationObserved": self.left_no_change(ending),
-                "boundary": BOUNDARY,
+            task: format::Task {
+                id: task.id,
+                repo: &task.repo,
+                title: &task.title,
+                status: &task.status,
+                claimed_by: task.claimed_by.as_deref(),
+                lease_expires_at: task.lease_expires_at.as_deref(),
             },
-        });
-        seal(&receipt, DIGEST_KEY)
+            dispatch: format::Dispatch {
+                attempt_index: self.index,
+                settlement: if settled { "settled" } else { "not_settled" },
+                objective: self.objective,
+                objective_sha256: Digest::of(self.objective),
+                output_sha256: Digest::of(&transcript.answer),
+                output_chars: transcript.answer.chars().count(),
+                mutation_policy: "read_only",
+                allowed_paths: &manifest.scope.repos,
+                forbidden_paths: &manifest.scope.forbidden,
+                effect_correlation_id: self.correlation_id(),
+                execution_timeout_seconds: self.timeout_seconds,
+                startup_timeout_seconds: STARTUP_SECONDS,
+                runner: format::Runner {
+                    session: self.session(ending),
+                    session_file: &self.session_file,
+                    status: ending.status,
+                    exit_code: ending.exit_code,
+                    requested_model: self.equipment.model.as_deref(),
+                    effective_model: transcript.model.as_deref(),
+                    usage: &transcript.usage,
+                },
+            },
+            observation: format::Observation {
+                parent_repo_root: &origin.root,
+                parent_head: &origin.revision.commit,
+                pre_status_sha256: &origin.revision.status_sha256,
+                post_status_sha256: &ending.origin.revision.status_sha256,
+                pre_changes_sha256: &origin.changes_sha256,
+                post_changes_sha256: &ending.origin.changes_sha256,
+                head_stable: ending.origin.revision.commit == origin.revision.commit,
+                no_mutation_observed: self.left_no_change(ending),
+                boundary: BOUNDARY,
+            },
+        };
+        Sealed::new(&receipt, DIGEST_KEY)
     }
 
-    /// The details of the evidence row, all drawn from the receipt.
-    pub fn evidence(&self, ending: &Ending, receipt: &Value) -> Value {
-        let (dispatch, runner) = (&receipt["dispatch"], &receipt["dispatch"]["asc"]);
-        json!({
-            "schema": SCHEMA,
-            "phase": PHASE,
-            "agent": self.pair.agent,
-            "agentRepoCommit": self.agent.revision.commit,
-            "task": self.pair.task,
-            "attemptIndex": self.index,
-            "dispatchId": runner["dispatchId"],
-            "attemptId": runner["attemptId"],
-            "sessionName": runner["sessionName"],
-            "effectDisposition": runner["effectDisposition"],
-            "effectCorrelationId": dispatch["effectCorrelationId"],
-            "effectCorrelationEchoVerified": self.completed(ending),
-            "noMutationObserved": self.left_no_change(ending),
-            "manifestSha256": self.agent.manifest_sha256,
-            "outputSha256": dispatch["outputSha256"],
-            "receiptSha256": receipt[DIGEST_KEY],
-            "receiptName": stem(self.pair, self.index) + RECEIPT_SUFFIX,
+    /// The details of the evidence row, each of which the receipt holds too.
+    pub fn evidence(&self, ending: &Ending, receipt: &Sealed) -> Value {
+        to_json(&format::Evidence {
+            schema: SCHEMA,
+            phase: PHASE,
+            pair: self.pair,
+            agent_repo_commit: &self.agent.revision.commit,
+            attempt_index: self.index,
+            session: self.session(ending),
+            effect_correlation_id: self.correlation_id(),
+            effect_correlation_echo_verified: self.completed(ending),
+            no_mutation_observed: self.left_no_change(ending),
+            manifest_sha256: &self.agent.manifest_sha256,
+            output_sha256: Digest::of(&ending.transcript.answer),
+            receipt_sha256: &receipt.digest,
+            receipt_name: stem(self.pair, self.index) + RECEIPT_SUFFIX,
         })
     }
 }
@@ -196,6 +211,8 @@ impl Attempt<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::receipt::seal;
+    use serde_json::json;
 
     fn next(files: &[&str], index: u32, settlement: &str) -> std::result::Result<u32, String> {
         let pair = Pair { agent: "owl".parse().unwrap(), task: 7 };

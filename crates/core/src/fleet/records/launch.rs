@@ -1,15 +1,14 @@
 //! A visible launch: its reservation, its receipt, and the owner's release.
 
-use super::{BOUNDARY, Equipment, Origin, Pinned};
+use super::{AgentFacts, BOUNDARY, Equipment, Origin, Pinned, Sealed, launch_format as format};
 use crate::fleet::gates::{Disposition, Pair};
 use crate::fleet::peer::{ReportBack, RunId};
 use crate::fleet::task::Task;
-use crate::fleet::without_nulls;
 use crate::ids::Digest;
 use crate::receipt::{DIGEST_KEY, digest, seal};
 use crate::{PROGRAM, named_enum};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub const RECEIPT_SUFFIX: &str = ".launch-receipt.json";
 pub const RESERVATION_SUFFIX: &str = ".reservation.json";
@@ -114,74 +113,74 @@ impl Launch<'_> {
     }
 
     pub fn reservation(&self, recorded_at: &str) -> Value {
-        let request =
-            without_nulls(json!({"agent": self.pair.agent, "task": self.pair.task, "objective": self.objective,
-            "reportBack": self.report_back, "parentPeerTarget": self.parent_peer_target, "cwd": self.cwd}));
-        let reservation = json!({"schema": "pi-agent-registry.visible-launch-reservation/1", "agent": self.pair.agent,
-            "task": self.pair.task, "runId": self.run_id, "requestSha256": digest(&request), "recordedAt": recorded_at});
-        seal(&reservation, SEAL_KEY)
+        let Self { pair, run_id, objective, report_back, parent_peer_target, cwd, .. } = *self;
+        let request_sha256 = digest(&format::Request { pair, objective, report_back, parent_peer_target, cwd });
+        let schema = "pi-agent-registry.visible-launch-reservation/1";
+        seal(&format::Reservation { schema, pair, run_id, request_sha256, recorded_at }, SEAL_KEY)
     }
 
-    pub fn receipt(&self, transport: &Transport, stability: Stability, recorded_at: &str) -> Value {
-        let mut agent = super::agent(self.agent, self.equipment);
-        agent["declaredTools"] = json!(self.agent.manifest.tools);
-        agent["systemPromptBlobOid"] = json!(self.agent.persona_blob_oid);
-        agent["composedSystemPromptSha256"] = json!(Digest::of(self.system_prompt));
+    pub fn receipt(&self, transport: &Transport, stability: Stability, recorded_at: &str) -> Sealed {
         let options = self.argv.iter().take_while(|word| *word != "--");
-        let receipt = json!({
-            "schema": "pi-agent-registry.visible-launch-receipt/1",
-            "phase": "fleet_phase_3",
-            "recordedAt": recorded_at,
-            "agent": agent,
-            "task": self.task,
-            "bootstrap": self.bootstrap,
-            "observation": {
-                "agentRevisionStable": stability.agent_revision,
-                "originRevisionStable": stability.origin_revision,
-                "inputsStable": stability.inputs,
-                "bootstrapStable": stability.bootstrap,
-                "parentRepoRoot": self.origin.root,
-                "parentCommit": self.origin.revision.commit,
-                "parentStatusSha256": self.origin.revision.status_sha256,
-                "boundary": format!("Only the moments around the launch were observed. {BOUNDARY}"),
+        let admitted = transport.admission == Admission::Admitted;
+        let receipt = format::Receipt {
+            schema: "pi-agent-registry.visible-launch-receipt/1",
+            phase: "fleet_phase_3",
+            recorded_at,
+            agent: format::Agent {
+                facts: AgentFacts::of(self.agent, self.equipment),
+                agent_repo: &self.agent.revision,
+                declared_tools: &self.agent.manifest.tools,
+                system_prompt_blob_oid: &self.agent.persona_blob_oid,
+                composed_system_prompt_sha256: Digest::of(self.system_prompt),
             },
-            "launch": without_nulls(json!({
-                "runId": self.run_id,
-                "sessionMode": "clean",
-                "objective": self.objective,
-                "objectiveSha256": Digest::of(self.objective),
-                "promptSha256": Digest::of(self.brief),
-                "composedArgvSha256": digest(&self.argv),
-                "mutationPolicy": "read_only",
-                "admission": transport.admission_given(stability),
-                "sessionStarted": "unproven",
-                "ack": "unproven",
-                "taskCompletion": "unproven",
-                "reportBack": self.report_back,
-                "parentPeerTarget": self.parent_peer_target,
-                "cwd": self.cwd,
-                "title": self.title(),
-                "argvFlags": options.filter(|word| word.starts_with("--")).collect::<Vec<_>>(),
-                "argvCount": self.argv.len(),
-                "skillDirCount": self.equipment.skills.len(),
-            })),
-            "transport": without_nulls(json!({
-                "owner": PROGRAM,
-                "terminal": transport.terminal,
-                "launchMode": if transport.admission == Admission::Admitted { "window" } else { "unknown" },
-                "target": transport.target,
-                "effectDisposition": transport.disposition(),
-                "ok": transport.admission == Admission::Admitted,
-                "failure": transport.failure,
-            })),
-        });
-        seal(&receipt, DIGEST_KEY)
+            task: self.task,
+            bootstrap: self.bootstrap,
+            observation: format::Observation {
+                agent_revision_stable: stability.agent_revision,
+                origin_revision_stable: stability.origin_revision,
+                inputs_stable: stability.inputs,
+                bootstrap_stable: stability.bootstrap,
+                parent_repo_root: &self.origin.root,
+                parent_commit: &self.origin.revision.commit,
+                parent_status_sha256: &self.origin.revision.status_sha256,
+                boundary: format!("Only the moments around the launch were observed. {BOUNDARY}"),
+            },
+            launch: format::Launch {
+                run_id: self.run_id,
+                session_mode: "clean",
+                objective: self.objective,
+                objective_sha256: Digest::of(self.objective),
+                prompt_sha256: Digest::of(self.brief),
+                composed_argv_sha256: digest(&self.argv),
+                mutation_policy: "read_only",
+                admission: transport.admission_given(stability),
+                session_started: "unproven",
+                ack: "unproven",
+                task_completion: "unproven",
+                report_back: self.report_back,
+                parent_peer_target: self.parent_peer_target,
+                cwd: self.cwd,
+                title: self.title(),
+                argv_flags: options.filter(|word| word.starts_with("--")).collect(),
+                argv_count: self.argv.len(),
+                skill_dir_count: self.equipment.skills.len(),
+            },
+            transport: format::Transport {
+                owner: PROGRAM,
+                terminal: transport.terminal,
+                launch_mode: if admitted { "window" } else { "unknown" },
+                target: transport.target.as_deref(),
+                effect_disposition: transport.disposition(),
+                ok: admitted,
+                failure: transport.failure.as_deref(),
+            },
+        };
+        Sealed::new(&receipt, DIGEST_KEY)
     }
 }
 
-/// The owner's word that a pair may be launched again. `reservation` is null if it could not be read.
-pub fn release(pair: &Pair, reservation: &Value, by: &str, reason: Option<&str>, recorded_at: &str) -> Value {
-    let release = json!({"schema": "pi-tmux-agents.visible-launch-release/1", "agent": pair.agent, "task": pair.task,
-        "runId": reservation["runId"].as_str(), "releasedBy": by, "reason": reason, "recordedAt": recorded_at});
-    seal(&release, SEAL_KEY)
+/// The owner's word that a pair may be launched again. `run_id` is the reservation's, if that could be read.
+pub fn release(pair: &Pair, run_id: Option<&str>, released_by: &str, reason: Option<&str>, recorded_at: &str) -> Value {
+    let schema = "pi-tmux-agents.visible-launch-release/1";
+    seal(&format::Release { schema, pair, run_id, released_by, reason, recorded_at }, SEAL_KEY)
 }

@@ -1,13 +1,21 @@
 //! Receipts and reservations: their names, their content, and what they allow next.
+//!
+//! The types in the `_format` modules are released formats. Records are never rewritten, so another shape needs
+//! another `schema`, and the readers of the old one stay.
 
 pub mod dispatch;
+mod dispatch_format;
 pub mod launch;
+mod launch_format;
 pub mod transcript;
 
+use super::Revision;
 use super::manifest::AgentManifest;
-use super::{Revision, without_nulls};
 use crate::ids::Digest;
-use serde_json::{Value, json};
+use crate::policy::sandbox::Protection;
+use crate::roles::Thinking;
+use serde::Serialize;
+use serde_json::Value;
 
 /// What comparing a checkout before and after cannot see.
 const BOUNDARY: &str = "HEAD, git status and the content of changed files were compared. Ignored files, the inside \
@@ -39,25 +47,59 @@ pub struct Equipment {
     pub model: Option<String>,
     pub skills: Vec<String>,
     pub tools: Vec<&'static str>,
-    pub protection: crate::policy::sandbox::Protection,
+    pub protection: Protection,
 }
 
-fn agent(pinned: &Pinned, equipment: &Equipment) -> Value {
-    let manifest = &pinned.manifest;
-    let mut agent = without_nulls(json!({
-        "name": manifest.name,
-        "role": manifest.role,
-        "creation_task": manifest.creation_task,
-        "thinking": manifest.thinking,
-        "skillProfile": manifest.profile,
-        "loadedSkills": equipment.skills,
-        "effectiveTools": equipment.tools,
-        "shellProtection": equipment.protection,
-        "manifestSha256": pinned.manifest_sha256,
-        "manifestBlobOid": pinned.manifest_blob_oid,
-        "systemPromptSha256": pinned.persona_sha256,
-        "agentRepo": pinned.revision,
-    }));
-    agent["model"] = json!(equipment.model);
-    agent
+/// A record that holds the digest of the rest of itself.
+pub struct Sealed {
+    pub json: Value,
+    pub digest: Digest,
+}
+
+impl Sealed {
+    fn new(record: &impl Serialize, key: &str) -> Self {
+        Self { json: crate::receipt::seal(record, key), digest: crate::receipt::digest(record) }
+    }
+}
+
+/// What both kinds of receipt say of the agent.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct AgentFacts<'a> {
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    role: Option<&'a str>,
+    #[serde(rename = "creation_task")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    creation_task: Option<&'a str>,
+    model: Option<&'a str>,
+    thinking: Thinking,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    skill_profile: Option<&'a str>,
+    loaded_skills: &'a [String],
+    effective_tools: &'a [&'static str],
+    shell_protection: Protection,
+    manifest_sha256: &'a Digest,
+    manifest_blob_oid: &'a str,
+    system_prompt_sha256: &'a Digest,
+}
+
+impl<'a> AgentFacts<'a> {
+    fn of(pinned: &'a Pinned, equipment: &'a Equipment) -> Self {
+        let manifest = &pinned.manifest;
+        Self {
+            name: manifest.name.as_str(),
+            role: manifest.role.as_deref(),
+            creation_task: manifest.creation_task.as_deref(),
+            model: equipment.model.as_deref(),
+            thinking: manifest.thinking,
+            skill_profile: manifest.profile.as_deref(),
+            loaded_skills: &equipment.skills,
+            effective_tools: &equipment.tools,
+            shell_protection: equipment.protection,
+            manifest_sha256: &pinned.manifest_sha256,
+            manifest_blob_oid: &pinned.manifest_blob_oid,
+            system_prompt_sha256: &pinned.persona_sha256,
+        }
+    }
 }

@@ -12,7 +12,7 @@ named_enum!(
     RunStatus { Done = "done", Error = "error", Aborted = "aborted", TimedOut = "timed_out" }
 );
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Spent {
     turns: u64,
@@ -43,12 +43,12 @@ impl Transcript {
             Some("entry_appended") if entry["customType"] == ECHO_ENTRY => {
                 self.echo = entry["data"]["effectCorrelationId"].as_str().map(Into::into);
             }
-            Some("message_end") if message["role"] == "assistant" => self.hear(message),
+            Some("message_end") if message["role"] == "assistant" => self.take_reply(message),
             _ => {}
         }
     }
 
-    fn hear(&mut self, message: &Value) {
+    fn take_reply(&mut self, message: &Value) {
         let blocks = message["content"].as_array().into_iter().flatten();
         self.answer = blocks.filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
         self.problem = match message["stopReason"].as_str().unwrap_or_default() {
