@@ -41,7 +41,7 @@ export declare function encodeFrame(json: string): Buffer
 export declare function encodeHello(peerJson: string, token: string): Buffer
 
 /** The description and JSON Schema of each standing-agent tool, by name. */
-export declare function fleetTools(): Record<string, { description: string, parameters: any }>
+export declare function fleetTools(): Record<string, { description: string, parameters: object }>
 
 export declare function isOversized(tool: string, result: string): boolean
 

@@ -4,7 +4,12 @@ import { core } from "../../npm/index.js";
 import { cli } from "../cli.mjs";
 import { truncateHead } from "../pi-modules.mjs";
 
-/** @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context */
+/**
+ * @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context
+ * @typedef {{ action: string, agent?: string }} RegistryParams
+ * @typedef {{ agent: string, task: number, objective: string }} CallParams
+ * @typedef {CallParams & { reportBack?: string, parentPeerTarget?: string, cwd?: string }} SpawnParams
+ */
 
 /** @param {import("../cli.mjs").CliError} error */
 export function explain({ code, message, hint, effectDisposition }) {
@@ -28,9 +33,10 @@ const options = (/** @type {Record<string, unknown>} */ values) =>
 export function registerTools(pi, ownTarget) {
   const definitions = core.fleetTools();
   /**
+   * @template Params, Data
    * @param {string} name
-   * @param {(params: any, ctx: Context) => { args: string[], input?: string }} command
-   * @param {(data: any, args: string[]) => string} present
+   * @param {(params: Params, ctx: Context) => { args: string[], input?: string }} command
+   * @param {(data: Data, args: string[]) => string} present
    */
   const register = (name, command, present) =>
     pi.registerTool({
@@ -38,15 +44,15 @@ export function registerTools(pi, ownTarget) {
       label: name,
       ...definitions[name],
       async execute(_id, params, signal, _onUpdate, ctx) {
-        const { args, input } = command(params, ctx);
+        const { args, input } = command(/** @type {Params} */ (params), ctx);
         const { data, error } = await cli(["agents", ...args], { cwd: ctx.cwd, input, signal });
-        const text = [error && explain(error), data && present(data, args)].filter(Boolean).join("\n");
+        const text = [error && explain(error), data && present(/** @type {Data} */ (data), args)].filter(Boolean).join("\n");
         const details = error ? { ok: false, reason: error.code, ...error, ...data } : { ok: true, ...data };
         // An unhealthy fleet is an answer, not a failure of the tool.
         return { content: [{ type: "text", text }], details, isError: !data };
       },
     });
-  /** @type {(verb: string, params: any, ctx: Context, more?: object) => { args: string[], input: string }} */
+  /** @type {(verb: string, params: CallParams, ctx: Context, more?: object) => { args: string[], input: string }} */
   const call = (verb, { agent, task, objective }, { model }, more) => ({
     args: [
       verb,
@@ -60,29 +66,29 @@ export function registerTools(pi, ownTarget) {
   register(
     "agent_registry",
     // Every call reads the disk afresh, so there is nothing to refresh.
-    ({ action, agent }) => ({
+    (/** @type {RegistryParams} */ { action, agent }) => ({
       args: [
         action === "refresh" ? "list" : action,
         ...(agent && ["show", "validate"].includes(action) ? ["--", agent] : []),
       ],
     }),
-    (data, args) =>
+    (/** @type {{ listing?: string }} */ data, args) =>
       bounded(data.listing ?? JSON.stringify(data, null, 1), `the output of pi-tmux-agents agents ${args.join(" ")}`),
   );
   register(
     "dispatch_agent",
-    (params, ctx) => call("dispatch", params, ctx),
-    ({ output, outputPath, receiptPath }) => `${bounded(output, outputPath)}\n\nReceipt: ${receiptPath}`,
+    (/** @type {CallParams} */ params, ctx) => call("dispatch", params, ctx),
+    (/** @type {{ output: string, outputPath: string, receiptPath: string }} */ { output, outputPath, receiptPath }) => `${bounded(output, outputPath)}\n\nReceipt: ${receiptPath}`,
   );
   register(
     "standing_agent_spawn",
-    (params, ctx) =>
+    (/** @type {SpawnParams} */ params, ctx) =>
       call("spawn", params, ctx, {
         "report-back": params.reportBack,
         "parent-peer-target": params.parentPeerTarget ?? ownTarget,
         cwd: params.cwd,
       }),
-    ({ runId, target, receiptPath }) =>
+    (/** @type {{ runId: string, target: string | null, receiptPath: string }} */ { runId, target, receiptPath }) =>
       `Run ${runId} is admitted in tmux window ${target}. That proves neither its start nor its result.\nReceipt: ${receiptPath}`,
   );
 }

@@ -133,7 +133,7 @@ pub fn read_user_text(name: &str, path: &Path, limit: usize) -> Result<String> {
         )
     };
     // Room for a byte-order mark and CRLF, which do not count toward the limit.
-    let given = read_argument(path, 2 * limit + 3).map_err(|cause| unreadable(&cause))?;
+    let given = read_argument(path, 2 * limit + 3).map_err(|cause| unreadable(&cause).caused_by(cause))?;
     if given.over_limit {
         return Err(text::too_large(name, limit));
     }

@@ -18,10 +18,19 @@ pub fn from_env(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(|value| expand_home(value.as_ref()))
 }
 
-/// Pi's own folder, with links resolved once it exists.
+/// Pi's own folder, with links resolved.
 pub fn agent_dir() -> PathBuf {
     let path = from_env("PI_CODING_AGENT_DIR").unwrap_or_else(|| home().join(".pi/agent"));
-    path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path)
+    resolved(&std::path::absolute(&path).unwrap_or(path))
+}
+
+/// `path` with the links in its existing part resolved, so that it reads the same once it is created.
+pub fn resolved(path: &Path) -> PathBuf {
+    match (path.canonicalize(), path.parent().zip(path.file_name())) {
+        (Ok(real), _) => real,
+        (Err(_), Some((parent, name))) => resolved(parent).join(name),
+        (Err(_), None) => path.into(),
+    }
 }
 
 pub fn state_root() -> PathBuf {

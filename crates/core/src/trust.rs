@@ -203,14 +203,15 @@ impl Source<'_> {
     }
 
     fn io(self, at: &Path, cause: std::io::Error) -> Error {
-        match cause.kind() {
+        let error = match cause.kind() {
             std::io::ErrorKind::NotFound => {
                 self.refuse(MISSING, at, "does not exist", "Put it back, or mend the path.")
             }
             _ => {
                 self.refuse("file_unreadable", at, &format!("cannot be read: {cause}"), "Check the path and its mode.")
             }
-        }
+        };
+        error.caused_by(cause)
     }
 
     fn link(self, at: &Path) -> Error {

@@ -18,6 +18,7 @@ use agents_core::ids::Digest;
 use agents_core::policy::sandbox::ShellPolicy;
 use agents_core::receipt::canonical;
 use agents_core::roles::Thinking;
+use agents_core::stored::{Format, JsonStep};
 use agents_core::{Error, PROGRAM, Result};
 use nix::sys::signal::{Signal, kill};
 use serde::{Deserialize, Serialize};
@@ -25,7 +26,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 pub const FILE: &str = "child.json";
-const VERSION: u32 = 1;
+const FORMAT: Format<JsonStep> = Format { name: "launch description", first: 1, steps: &[] };
 const EXTENSION: &str = "extension/fleet/child.js";
 const PROMPT: &str = "system-prompt.md";
 const SCRATCH: &str = "scratch";
@@ -39,13 +40,7 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn locate() -> Result<Self> {
-        let pi = which::which("pi").map_err(|_| {
-            Error::external(
-                "pi_unavailable",
-                "pi is not on PATH.",
-                format!("Install Pi; `{PROGRAM} doctor` checks it."),
-            )
-        })?;
+        let pi = pi::locate()?;
         let digest = |path: &Path| std::fs::read(path).at("read", path).map(Digest::of);
         let entry = |package: &str, path: &Path, manifest_sha256| {
             Ok(Bootstrap { package: package.into(), entry: text(path), manifest_sha256, entry_sha256: digest(path)? })
@@ -126,7 +121,16 @@ impl<'a> Kit<'a> {
             readable: vec![dir.into()],
         };
         let marker = (marker.0.into(), marker.1);
-        Child { version: VERSION, dir: dir.into(), cwd: root.into(), argv, marker, policy, echo: None, reports: None }
+        Child {
+            version: FORMAT.current(),
+            dir: dir.into(),
+            cwd: root.into(),
+            argv,
+            marker,
+            policy,
+            echo: None,
+            reports: None,
+        }
     }
 }
 
@@ -161,14 +165,16 @@ struct ExtensionSettings<'a> {
 impl Child {
     pub fn load(dir: &Path) -> Result<Self> {
         let path = dir.join(FILE);
-        let child = serde_json::from_slice::<Self>(&std::fs::read(&path).at("read", &path)?).ok();
-        child.filter(|child| child.version == VERSION).ok_or_else(|| {
-            Error::external(
-                "launch_unreadable",
-                format!("{} is damaged, or from another version.", path.display()),
-                "Launch the agent again.",
-            )
-        })
+        let damaged = |cause: serde_json::Error| {
+            let message = format!("{} is damaged: {cause}.", path.display());
+            Error::external("launch_unreadable", message, "Launch the agent again.").caused_by(cause)
+        };
+        let bytes = std::fs::read(&path).at("read", &path)?;
+        let fields: serde_json::Map<_, _> = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let mut document = serde_json::Value::Object(fields);
+        let version = document["version"].as_u64().unwrap_or_default();
+        FORMAT.upgrade(&path, version, &mut document).map_err(gates::reason("launch_unreadable"))?;
+        serde_json::from_value(document).map_err(damaged)
     }
 
     pub fn command(&self, environment: &Environment) -> Command {

@@ -143,8 +143,9 @@ fn settle(records: &Records, attempt: &Attempt, finished: &Finished, agent_repo:
         };
         Error::external(code, message, format!("{hint}{kept}")).with("output", answer.as_str())
     };
-    let origin = admission::observe_origin(attempt.origin.root.as_ref())
-        .map_err(|error| failure(&error.code, error.message, "Find out what happened to the repository."))?;
+    let origin = admission::observe_origin(attempt.origin.root.as_ref()).map_err(|error| {
+        failure(&error.code, error.message.clone(), "Find out what happened to the repository.").caused_by(error)
+    })?;
     let ending = Ending {
         status: finished.status,
         exit_code: finished.exit_code,
@@ -154,7 +155,7 @@ fn settle(records: &Records, attempt: &Attempt, finished: &Finished, agent_repo:
     };
     let receipt = attempt.receipt(&ending, &now());
     let receipt_path = (saved.clone().and_then(|_| records.publish_new(&(stem + RECEIPT_SUFFIX), &receipt.json)))
-        .map_err(|error| failure("receipt_write_failed", error.message, &error.hint))?;
+        .map_err(|error| failure("receipt_write_failed", error.message.clone(), &error.hint).caused_by(error))?;
     let failure = |code, message, hint: &str| {
         failure(code, message, hint)
             .with("receiptPath", receipt_path.to_string_lossy())

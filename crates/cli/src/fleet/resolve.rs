@@ -45,7 +45,7 @@ pub fn profiles_path() -> PathBuf {
 pub fn read_profiles(path: &Path) -> Result<(Profiles, Vec<u8>)> {
     let hint = format!("Correct {}, or name another profiles file in {PROFILES_VARIABLE}.", path.display());
     let read = read_regular(path, PROFILES_BYTES).and_then(|bytes| Ok((Profiles::parse(&bytes)?, bytes)));
-    read.map_err(|error| Error::refused("profiles_invalid", error.message, hint))
+    read.map_err(|error| Error::refused("profiles_invalid", &error.message, hint).caused_by(error))
 }
 
 pub fn read_text(path: &Path, limit: usize) -> Result<String> {

@@ -186,7 +186,9 @@ fn recheck(launch: &Launch, look: impl Fn() -> Stability) -> Result<()> {
             "Check the task.",
         )
     };
-    if tasks::authorized(id, &launch.origin.root).map_err(|error| changed(&error.message))? != *launch.task {
+    if tasks::authorized(id, &launch.origin.root).map_err(|error| changed(&error.message).caused_by(error))?
+        != *launch.task
+    {
         return Err(changed(""));
     }
     if let Some(what) = look().drift() {

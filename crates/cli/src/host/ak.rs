@@ -1,21 +1,20 @@
 //! The external `ak` command, where it is the authority on tasks.
 
-use crate::host::process::{self, Capture};
+use crate::host::process;
 use agents_core::fleet::limits::AK_SECONDS;
 use agents_core::fleet::records::dispatch::CHECK_TYPE;
 use agents_core::fleet::task::{self, Task};
-use agents_core::{Error, Result, text};
+use agents_core::{Error, Result};
 use serde_json::Value;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 const OUTPUT_BYTES: usize = 1 << 20;
 
 pub fn show(id: u64) -> Result<Task> {
     let answer = run(&["task", "show", &id.to_string(), "-F", "json"])?;
-    let answer =
-        serde_json::from_str(&answer).map_err(|cause| unavailable(format!("its answer is not JSON ({cause})")))?;
+    let answer = serde_json::from_str(&answer)
+        .map_err(|cause| unavailable(&format!("ak failed: its answer is not JSON ({cause}).")).caused_by(cause))?;
     Task::from_ak(id, &answer).ok_or_else(|| {
         Error::refused("task_not_found", format!("ak has no task {id} with a repository."), "Check the number in ak.")
     })
@@ -40,21 +39,12 @@ pub fn record_evidence(id: u64, details: &Value) -> Result<Option<u64>> {
 }
 
 fn run(arguments: &[&str]) -> Result<String> {
-    let mut ak = Command::new("ak");
-    ak.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-    let mut child = ak.spawn().map_err(|cause| unavailable(format!("it cannot be started ({cause})")))?;
-    let stdout = child.stdout.take().map(|pipe| Capture::start(pipe, OUTPUT_BYTES));
-    let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, OUTPUT_BYTES));
-    let status = process::wait_within(&mut child, Duration::from_secs(AK_SECONDS));
-    let [stdout, stderr] = [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
-    match status {
-        Some(status) if status.success() => Ok(stdout),
-        Some(status) => Err(unavailable(format!("{} ({status})", text::tail(stderr.trim(), 2000)))),
-        None => Err(unavailable(format!("it gave no answer within {AK_SECONDS} seconds"))),
-    }
+    let answer =
+        process::text_within(Command::new("ak").args(arguments), Duration::from_secs(AK_SECONDS), OUTPUT_BYTES);
+    answer.map_err(|error| unavailable(&error.message).caused_by(error))
 }
 
-fn unavailable(cause: String) -> Error {
+fn unavailable(message: &str) -> Error {
     let hint = "Check that ak works, or unset PI_AGENT_REGISTRY_TASKS to use the built-in ledger.";
-    Error::external("ak_unavailable", format!("ak failed: {cause}."), hint)
+    Error::external("ak_unavailable", message, hint)
 }

@@ -1,6 +1,7 @@
 //! The user's `pi`: the one place that spells its command line.
 
 use agents_core::roles::Thinking;
+use agents_core::{Error, PROGRAM, Result};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
@@ -17,7 +18,16 @@ pub const NO_DISCOVERY: &[&str] =
     &["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-mcp", "--extension", "builtin:llama.cpp"];
 
 pub fn is_ambient(name: &OsStr) -> bool {
-    AMBIENT_PREFIXES.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+    name != crate::trace::VARIABLE
+        && AMBIENT_PREFIXES.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
+}
+
+/// The `pi` that the path leads to now, for a launch that happens elsewhere or later.
+pub fn locate() -> Result<PathBuf> {
+    which::which("pi").map_err(|cause| {
+        let hint = format!("Install Pi; `{PROGRAM} doctor` checks it.");
+        Error::external("pi_unavailable", "pi is not on PATH.", hint).caused_by(cause)
+    })
 }
 
 pub fn command() -> Command {

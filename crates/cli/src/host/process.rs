@@ -5,7 +5,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use std::collections::VecDeque;
 use std::io::{Read, Write};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
@@ -14,22 +14,43 @@ fn name(command: &Command) -> String {
     std::path::Path::new(command.get_program()).file_name().unwrap_or_default().to_string_lossy().into()
 }
 
+/// The subcommand of a git or a tmux. Any other argument may be a user's or a model's text, and is never traced.
+fn verb(command: &Command) -> Option<&str> {
+    let is_word = |argument: &&str| {
+        argument.starts_with(|first: char| first.is_ascii_lowercase())
+            && argument.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-')
+    };
+    let has_verbs = matches!(name(command).as_str(), "git" | "tmux");
+    command.get_args().filter_map(|argument| argument.to_str()).find(is_word).filter(|_| has_verbs)
+}
+
 pub fn spawn(command: &mut Command) -> Result<Child> {
-    command.spawn().map_err(|cause| {
-        let name = name(command);
-        match command.get_current_dir().filter(|dir| !dir.is_dir()) {
-            Some(dir) => Error::external(
-                "project_not_found",
-                format!("Cannot start {name}: the folder {} is gone.", dir.display()),
-                "Put the folder back, then try again.",
-            ),
-            None => Error::external(
-                &format!("{name}_unavailable"),
-                format!("Cannot start {name}: {cause}."),
-                format!("Install {name} and put it on PATH; `{} doctor` checks it.", agents_core::PROGRAM),
-            ),
+    let name = name(command);
+    let cause = match command.spawn() {
+        Ok(child) => {
+            tracing::debug!(program = name, verb = verb(command), child = child.id(), "started");
+            return Ok(child);
         }
-    })
+        Err(cause) => cause,
+    };
+    let error = match command.get_current_dir().filter(|dir| !dir.is_dir()) {
+        Some(dir) => Error::external(
+            "project_not_found",
+            format!("Cannot start {name}: the folder {} is gone.", dir.display()),
+            "Put the folder back, then try again.",
+        ),
+        None => Error::external(
+            &format!("{name}_unavailable"),
+            format!("Cannot start {name}: {cause}."),
+            format!("Install {name} and put it on PATH; `{} doctor` checks it.", agents_core::PROGRAM),
+        ),
+    };
+    Err(error.caused_by(cause))
+}
+
+fn trace_end(child: u32, status: Option<ExitStatus>) {
+    let (exit, signal) = (status.and_then(|status| status.code()), status.and_then(|status| status.signal()));
+    tracing::debug!(child, exit, signal, "ended");
 }
 
 /// Runs `command` with `input` on its stdin and gives its output, whatever its exit status.
@@ -41,7 +62,10 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
             // A program that stops reading says why in its exit status.
             scope.spawn(move || stdin.write_all(input));
         }
-        child.wait_with_output().map_err(|cause| failure(command, &cause.to_string()))
+        let id = child.id();
+        let output = child.wait_with_output().map_err(|cause| failure(command, &cause.to_string()).caused_by(cause))?;
+        trace_end(id, Some(output.status));
+        Ok(output)
     })
 }
 
@@ -55,17 +79,22 @@ pub fn stdout(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     Err(failure(command, &format!("{} ({})", text::tail(said.trim(), 2000), output.status)))
 }
 
-/// Runs a program whose output is of no use, and ends it with its children at `limit`.
-pub fn succeed_within(command: &mut Command, limit: Duration) -> Result<()> {
-    let mut child = spawn(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0))?;
+/// The start and end of what a program prints, if it succeeds. At `limit` it is ended, with its children.
+pub fn text_within(command: &mut Command, limit: Duration, each_end: usize) -> Result<String> {
+    let mut child = spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0))?;
+    let stdout = child.stdout.take().map(|pipe| Capture::start(pipe, each_end));
     let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, 1000));
+    let said = |capture: Option<Capture>| capture.map(Capture::finish).unwrap_or_default();
     match wait_within(&mut child, limit) {
-        Some(status) if status.success() => Ok(()),
-        Some(status) => {
-            Err(failure(command, &format!("{} ({status})", stderr.map(Capture::finish).unwrap_or_default().trim())))
-        }
+        Some(status) if status.success() => Ok(said(stdout)),
+        Some(status) => Err(failure(command, &format!("{} ({status})", said(stderr).trim()))),
         None => Err(failure(command, &format!("it had not finished after {} seconds", limit.as_secs()))),
     }
+}
+
+/// [`text_within`] for a program whose output is of no use.
+pub fn succeed_within(command: &mut Command, limit: Duration) -> Result<()> {
+    text_within(command, limit, 0).map(drop)
 }
 
 /// The output of a successful run as text, without the final newline.
@@ -74,6 +103,7 @@ pub fn line(command: &mut Command) -> Result<String> {
     Ok(text.strip_suffix('\n').unwrap_or(&text).into())
 }
 
+#[track_caller]
 fn failure(command: &Command, cause: &str) -> Error {
     let name = name(command);
     Error::external(
@@ -96,6 +126,7 @@ pub fn wait_within(child: &mut Child, limit: Duration) -> Option<ExitStatus> {
     });
     let status = child.wait().ok();
     drop(finished);
+    trace_end(child.id(), status);
     status.filter(|_| !watchdog.join().unwrap_or(false))
 }
 
@@ -144,5 +175,18 @@ impl Capture {
         let gap = if kept.dropped > 0 { format!("\n[{} bytes left out]\n", kept.dropped) } else { String::new() };
         let Kept { head, tail, .. } = &mut *kept;
         String::from_utf8_lossy(&[head, gap.as_bytes(), tail.make_contiguous()].concat()).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_subcommand_of_a_git_or_a_tmux_is_traced() {
+        let traced = |words: &[&str]| verb(Command::new(words[0]).args(&words[1..])).map(String::from);
+        assert_eq!(traced(&["git", "-c", "gc.auto=0", "commit-tree", "-m", "secret"]).unwrap(), "commit-tree");
+        assert_eq!(traced(&["/bin/tmux", "-S", "/tmp/s", "new-session", "secret"]).unwrap(), "new-session");
+        assert_eq!(traced(&["bash", "-c", "secret"]), None);
     }
 }

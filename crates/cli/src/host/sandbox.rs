@@ -33,7 +33,7 @@ pub fn exec(policy: &ShellPolicy, script: &OsStr) -> Result<std::convert::Infall
         }
         #[cfg(target_os = "linux")]
         Protection::Landlock => {
-            landlock_rules::restrict_self(policy, &writable).map_err(|cause| unavailable(&cause))?;
+            landlock_rules::restrict_self(policy, &writable).map_err(|cause| unavailable(&cause).caused_by(cause))?;
             Command::new(shell)
         }
         #[cfg(not(target_os = "linux"))]

@@ -1,6 +1,6 @@
 //! The built-in task ledger.
 
-use super::sqlite::Schema;
+use super::sqlite::{Failure, Schema};
 use crate::files;
 use agents_core::fleet::gates::reason;
 use agents_core::fleet::task::{self, Task};
@@ -44,12 +44,15 @@ pub fn path() -> PathBuf {
     crate::paths::agent_dir().join("agent-tasks/ledger.sqlite3")
 }
 
-fn unusable(cause: impl std::fmt::Display) -> Error {
+#[track_caller]
+fn unusable(cause: impl Into<Failure>) -> Error {
+    let cause = cause.into();
     Error::external(
         UNAVAILABLE,
         format!("Cannot use the task ledger {}: {cause}.", path().display()),
         "Check the file's permissions and the free space, or restore it from a backup.",
     )
+    .caused_by(cause)
 }
 
 fn connect() -> Result<Connection> {

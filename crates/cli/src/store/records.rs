@@ -6,7 +6,7 @@ use agents_core::Result;
 use agents_core::error::IoContext;
 use serde_json::Value;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const RECORD_BYTES: usize = 4 << 20;
 
@@ -23,7 +23,7 @@ impl Records {
 
     fn located(variable: &str, default: &str) -> Self {
         let path = paths::from_env(variable).unwrap_or_else(|| paths::agent_dir().join(default));
-        Self(resolved(&std::path::absolute(&path).unwrap_or(path)))
+        Self(paths::resolved(&std::path::absolute(&path).unwrap_or(path)))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -61,14 +61,5 @@ impl Records {
     pub fn publish_new(&self, name: &str, record: &Value) -> Result<PathBuf> {
         let path = self.path(name);
         if self.publish(name, record)? { Ok(path) } else { Err(ErrorKind::AlreadyExists.into()).at("write", &path) }
-    }
-}
-
-/// `path` with the links in its existing part resolved, so that it reads the same once it is created.
-fn resolved(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent().zip(path.file_name())) {
-        (Ok(real), _) => real,
-        (Err(_), Some((parent, name))) => resolved(parent).join(name),
-        (Err(_), None) => path.into(),
     }
 }

@@ -54,7 +54,8 @@ fn read_objective(path: &Path) -> Result<String> {
         let message = format!("Cannot read the objective from {}: {cause}.", path.display());
         Error::refused("invalid_request", message, "Give a short file of UTF-8 text.")
     };
-    let given = files::read_argument(path, 4 * DISPATCH_OBJECTIVE_CHARS + 3).map_err(|cause| refusal(&cause))?;
+    let given = files::read_argument(path, 4 * DISPATCH_OBJECTIVE_CHARS + 3)
+        .map_err(|cause| refusal(&cause).caused_by(cause))?;
     if given.over_limit {
         // Too long in any encoding: the gate words the refusal, with its own limit.
         return Ok(String::from_utf8_lossy(&given.bytes).into());

@@ -1,6 +1,6 @@
 //! The files of one commit, all read through one git process: starting git is what a lint spends its time on.
 
-use crate::host::repo;
+use crate::host::{process, repo};
 use agents_core::fleet::{Blob, Committed};
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -99,7 +99,7 @@ impl Drop for Batch {
 impl Batch {
     fn start(root: &Path) -> Option<Self> {
         let mut git = repo::command(root, &["cat-file", "--batch=%(objectname) %(objectsize)"]);
-        git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok().map(Self)
+        process::spawn(git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null())).ok().map(Self)
     }
 
     fn read(&mut self, name: &str, limit: usize) -> Option<Blob> {
