@@ -46,7 +46,9 @@ export function registerTools(pi, ownTarget) {
       async execute(_id, params, signal, _onUpdate, ctx) {
         const { args, input } = command(/** @type {Params} */ (params), ctx);
         const { data, error } = await cli(["agents", ...args], { cwd: ctx.cwd, input, signal });
-        const text = [error && explain(error), data && present(/** @type {Data} */ (data), args)].filter(Boolean).join("\n");
+        const text = [error && explain(error), data && present(/** @type {Data} */ (data), args)]
+          .filter(Boolean)
+          .join("\n");
         const details = error ? { ok: false, reason: error.code, ...error, ...data } : { ok: true, ...data };
         // An unhealthy fleet is an answer, not a failure of the tool.
         return { content: [{ type: "text", text }], details, isError: !data };
@@ -78,7 +80,8 @@ export function registerTools(pi, ownTarget) {
   register(
     "dispatch_agent",
     (/** @type {CallParams} */ params, ctx) => call("dispatch", params, ctx),
-    (/** @type {{ output: string, outputPath: string, receiptPath: string }} */ { output, outputPath, receiptPath }) => `${bounded(output, outputPath)}\n\nReceipt: ${receiptPath}`,
+    (/** @type {{ output: string, outputPath: string, receiptPath: string }} */ { output, outputPath, receiptPath }) =>
+      `${bounded(output, outputPath)}\n\nReceipt: ${receiptPath}`,
   );
   register(
     "standing_agent_spawn",
