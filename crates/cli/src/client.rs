@@ -1,7 +1,6 @@
 //! Talking to a run's broker, and reading a run whether or not it has one.
 
 use crate::host::environment::Environment;
-use crate::host::snapshot::Checkout;
 use crate::host::{clock, sweep};
 use crate::store::catalog;
 use crate::store::engine::Engine;
@@ -130,9 +129,9 @@ pub fn view(dir: &RunDir) -> Result<RunView> {
 }
 
 /// Notes whether an approved run's worktree is still the approved tree.
-pub fn with_approval_checked(mut view: RunView) -> RunView {
-    if view.approved_tree().is_some() {
-        let tree = Checkout::open(view.manifest.workspace.checkout()).and_then(|checkout| checkout.snapshot());
+pub fn with_approval_checked(dir: &RunDir, mut view: RunView) -> RunView {
+    if let Some(repository) = view.approved_tree().and(view.manifest.workspace.repository.as_ref()) {
+        let tree = crate::custody::look(dir, repository);
         view.compare_worktree(tree.ok().as_deref());
     }
     view

@@ -3,6 +3,7 @@
 pub mod broker;
 pub mod client;
 pub mod commands;
+pub mod custody;
 pub mod dashboard;
 pub mod files;
 pub mod fleet;

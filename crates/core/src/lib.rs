@@ -8,6 +8,7 @@ pub mod command;
 pub mod config;
 pub mod duration;
 pub mod error;
+pub mod expendable;
 pub mod fleet;
 pub mod ids;
 pub mod limits;

@@ -39,6 +39,14 @@ pub const CHECK_PASSES: usize = 3;
 /// Verdicts that an edit may void in one round before the run asks for a person.
 pub const VOIDED_VERDICTS: u32 = 3;
 
+/// An untracked file above this size, or beyond this total, is watched rather than copied.
+pub const COPIED_FILE_BYTES: u64 = 16 << 20;
+pub const COPIED_TOTAL_BYTES: u64 = 1 << 30;
+/// Ignored files that are noted one by one at the start. A folder with more is noted as a whole.
+pub const IGNORED_FILES: usize = 20_000;
+/// Changed files with a filter whose stored form is compared with the disk.
+pub const FILTERED_FILES: usize = 200;
+
 /// Between one report, or one operator's command, and the next.
 pub const RESPAWNS: u32 = 3;
 /// The waits before each further try, once Pi's own retries are used up.

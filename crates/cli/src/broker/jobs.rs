@@ -1,11 +1,11 @@
 //! The slow work: snapshots, checks and the receipt. Each job runs on its own thread and comes back as an input.
 
 use super::Signal;
-use crate::files;
 use crate::host::snapshot::Checkout;
-use crate::host::{checks, clock, sweep, worktree};
+use crate::host::{checks, clock, sweep};
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
+use crate::{custody, files};
 use agents_core::Result;
 use agents_core::approval::Receipt;
 use agents_core::limits::{CHECK_OUTPUT_BYTES, CHECK_PASSES, DIFFSTAT_BYTES, PATCH_BYTES, PATCH_SINCE_BYTES};
@@ -68,19 +68,15 @@ impl Jobs {
 impl Work {
     fn perform(&self, job: Job, history: &[Record]) -> Result<JobOutcome> {
         let repository = self.manifest.workspace.repository.as_ref();
-        let checkout = repository.map(|repository| Checkout::open(&repository.root)).transpose()?;
+        let checkout = repository.map(|repository| custody::workspace(&self.dir, repository)).transpose()?;
         let timeout = Duration::from_secs(self.manifest.plan.silence_seconds);
         let checkout = checkout.map(|checkout| checkout.with_timeout(timeout));
         match job {
-            Job::Snapshot => {
-                let tree = checkout.as_ref().map(Checkout::snapshot).transpose()?;
-                if let Some((checkout, tree)) =
-                    checkout.zip(tree.as_ref()).filter(|_| self.run.stage == Stage::Preparing)
-                {
-                    self.keep(&checkout, tree)?;
-                }
+            Job::Snapshot if self.run.stage == Stage::Preparing => {
+                let tree = repository.map(|repository| custody::begin(&self.dir, repository, timeout)).transpose()?;
                 Ok(JobOutcome::Snapshot { tree })
             }
+            Job::Snapshot => Ok(JobOutcome::Snapshot { tree: checkout.as_ref().map(Checkout::snapshot).transpose()? }),
             Job::Inspect => self.inspect(checkout.as_ref()).map(JobOutcome::Inspected),
             Job::PublishReceipt => {
                 let receipt = Receipt::of(&self.manifest, &self.run, history, clock::rfc3339(clock::now()));
@@ -90,10 +86,6 @@ impl Work {
                 Ok(JobOutcome::Published { receipt: self.dir.publish_receipt(&receipt)? })
             }
         }
-    }
-
-    fn keep(&self, checkout: &Checkout, tree: &str) -> Result<()> {
-        checkout.keep(&worktree::refs(self.dir.session(), self.dir.run_id()), tree)
     }
 
     /// Runs the checks until they leave the tree alone, so that the tree under review is the one they passed on.
@@ -156,8 +148,17 @@ impl Work {
         let looked_at: BTreeSet<_> =
             self.run.roles.values().filter_map(|role| role.last_report.as_ref()?.tree.as_ref()).collect();
         std::thread::scope(|scope| {
-            let kept = scope.spawn(|| self.keep(checkout, tree));
-            let paths = scope.spawn(|| checkout.path_counts(base, tree));
+            let kept = scope.spawn(|| checkout.keep(tree, self.run.head.as_deref()));
+            let paths = scope.spawn(|| {
+                let mut counts = agents_core::activation::PathCounts::default();
+                for change in checkout.changes(base, tree)? {
+                    let plain = [&change.old_mode, &change.new_mode]
+                        .iter()
+                        .all(|mode| matches!(mode.as_str(), "100644" | "000000"));
+                    counts.add(&change.path.to_string_lossy(), plain);
+                }
+                Ok(counts)
+            });
             let since = scope.spawn(|| {
                 let since =
                     |earlier: &String| Ok((earlier.clone(), self.diff(checkout, earlier, tree, PATCH_SINCE_BYTES)?));
@@ -171,13 +172,16 @@ impl Work {
     }
 
     fn diff(&self, checkout: &Checkout, from: &str, to: &str, room: usize) -> Result<Diff> {
-        let (stat, patch) = checkout.describe(from, to)?;
-        let shown = text::head_in_json(&patch, room).to_owned();
+        let flags = ["-M", "--stat=100,70,40", "--stat-graph-width=10", "--patch", "--submodule=diff"];
+        let output = crate::host::process::stdout(&mut checkout.diff_tree(&flags, from, to), b"")?;
+        let output = String::from_utf8_lossy(&output);
+        let (stat, patch) = output.split_once("\n\n").unwrap_or((&output, ""));
+        let shown = text::head_in_json(patch, room).to_owned();
         let rest =
             (shown.len() < patch.len()).then(|| self.dir.shared().join(format!("{}-{}.patch", &from[..12], &to[..12])));
         if let Some(file) = &rest {
-            files::replace(file, &patch)?;
+            files::replace(file, patch)?;
         }
-        Ok(Diff { stat: text::clip(&stat, DIFFSTAT_BYTES), patch: shown, rest })
+        Ok(Diff { stat: text::clip(stat, DIFFSTAT_BYTES), patch: shown, rest })
     }
 }

@@ -33,7 +33,7 @@ pub enum Command {
     Schemas,
     /// A checkout's tree, as a run would record it. The benchmark times this.
     #[command(name = "_snapshot", hide = true)]
-    Snapshot { dir: PathBuf },
+    Snapshot { dir: PathBuf, store: Option<PathBuf> },
     #[command(name = "_monitor", hide = true)]
     Monitor { dir: PathBuf, environment: PathBuf },
     #[command(name = "_run-agent", hide = true)]
@@ -48,8 +48,8 @@ impl Command {
                 let schemas = schemas.chain([("output.json", super::output_schema())]);
                 return Ok(Outcome::new(Schemas(schemas.collect()), ""));
             }
-            Self::Snapshot { dir } => {
-                let tree = Checkout::open(&dir)?.snapshot()?;
+            Self::Snapshot { dir, store } => {
+                let tree = snapshot(&dir, store.as_deref())?;
                 return Ok(Outcome::new(TreeId(&tree), &tree));
             }
             Self::Broker { dir } => {
@@ -64,6 +64,13 @@ impl Command {
         }
         .map(|()| Outcome::new((), ""))
     }
+}
+
+/// As a run takes it: the first records the start in `store`. With no store, nothing is kept.
+fn snapshot(dir: &Path, store: Option<&Path>) -> Result<String> {
+    let Some(store) = store else { return Checkout::open(dir, "/dev/null".as_ref())?.disposable()?.snapshot() };
+    let checkout = Checkout::open(dir, store)?.since_start()?;
+    if checkout.start().is_some() { checkout } else { checkout.begin()? }.snapshot()
 }
 
 fn monitor(dir: &RunDir, address: &Path) -> Result<()> {

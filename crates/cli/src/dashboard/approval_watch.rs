@@ -1,8 +1,9 @@
 //! Follows a checkout while a run is approved, so that the dashboard can say when the files no longer match.
 
 use crate::host::git;
-use crate::host::snapshot::Checkout;
+use crate::store::run_dir::RunDir;
 use crate::supervisor::Event;
+use agents_core::manifest::Repository;
 use notify::{PathOp, Watcher};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -28,14 +29,14 @@ pub struct ApprovalWatch {
 }
 
 impl ApprovalWatch {
-    pub fn start(root: PathBuf, events: Sender<Event>) -> Self {
+    pub fn start(dir: RunDir, repository: Repository, events: Sender<Event>) -> Self {
         let (seen, (wake, wakes)) = (Arc::new(Mutex::new(None)), mpsc::channel());
         let watch = Self { seen: seen.clone(), wake: wake.clone() };
         std::thread::spawn(move || {
             loop {
                 // Watching anew each time takes in new folders; looking only afterwards misses no edit.
-                let watcher = watch_folders(&root, wake.clone());
-                let tree = Checkout::open(&root).and_then(|checkout| checkout.snapshot()).ok();
+                let watcher = watch_folders(&repository.root, wake.clone());
+                let tree = crate::custody::look(&dir, &repository).ok();
                 // Without a watcher, "still matches" could go stale unnoticed.
                 *seen.lock().expect("no holder panics") = (watcher.is_some() || tree.is_none()).then_some(tree);
                 if events.send(Event::Redraw).is_err() || !await_change(&wakes) {

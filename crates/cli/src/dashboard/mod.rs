@@ -40,13 +40,15 @@ impl Screen {
 impl Display for Screen {
     fn show(&mut self, view: &RunView) {
         let mut view = view.clone();
-        if view.approved_tree().is_none() || view.is_landed() {
-            self.watch = None;
-        } else {
-            let start = || ApprovalWatch::start(view.manifest.workspace.checkout().into(), self.events.clone());
+        let watched = view.approved_tree().and(view.manifest.workspace.repository.as_ref());
+        if let Some(repository) = watched.filter(|_| !view.is_landed()) {
+            let dir = crate::store::run_dir::RunDir::new(&view.manifest.coord);
+            let start = || ApprovalWatch::start(dir, repository.clone(), self.events.clone());
             if let Some(tree) = self.watch.get_or_insert_with(start).tree() {
                 view.compare_worktree(tree.as_deref());
             }
+        } else {
+            self.watch = None;
         }
         if let Some(terminal) = &mut self.terminal {
             let _ = terminal.draw(|frame| draw(frame, &view, &jiff::tz::TimeZone::system(), self.colour));

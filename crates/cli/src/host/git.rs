@@ -14,6 +14,7 @@ pub const REDIRECTING_VARIABLES: &[&str] = &[
     "GIT_COMMON_DIR",
     "GIT_INDEX_FILE",
     "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_NAMESPACE",
     "GIT_PREFIX",
     "GIT_DIFF_OPTS",
@@ -79,8 +80,11 @@ pub fn toplevel(dir: &Path) -> Result<Option<PathBuf>> {
 
 /// The object that `revision` names, if any.
 pub fn resolve(dir: &Path, revision: &str) -> Result<Option<String>> {
-    let output =
-        process::output(&mut command(dir, &["rev-parse", "-q", "--verify", "--end-of-options", revision]), b"")?;
+    resolve_with(command(dir, &[]), revision)
+}
+
+pub fn resolve_with(mut git: Command, revision: &str) -> Result<Option<String>> {
+    let output = process::output(git.args(["rev-parse", "-q", "--verify", "--end-of-options", revision]), b"")?;
     Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into()))
 }
 
@@ -90,15 +94,4 @@ pub fn empty_tree(object: &str) -> &'static str {
         40 => "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
         _ => "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
     }
-}
-
-/// A commit on no branch, which depends on its arguments alone and needs no identity of the user's.
-pub fn scratch_commit(dir: &Path, tree: &str, parents: &[&str], subject: &str) -> Result<String> {
-    let mut git = command(dir, &["commit-tree", "--no-gpg-sign", "-m", subject]);
-    git.args(parents.iter().flat_map(|parent| ["-p", parent])).arg(tree);
-    for who in ["AUTHOR", "COMMITTER"] {
-        git.env(format!("GIT_{who}_NAME"), agents_core::PROGRAM).env(format!("GIT_{who}_EMAIL"), "");
-        git.env(format!("GIT_{who}_DATE"), "@0 +0000");
-    }
-    process::line(&mut git)
 }

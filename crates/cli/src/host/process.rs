@@ -55,8 +55,16 @@ fn trace_end(child: u32, status: Option<ExitStatus>) {
 
 /// Runs `command` with `input` on its stdin and gives its output, whatever its exit status.
 pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
+    let child = spawn_piped(command, input)?;
+    collect(command, child, input)
+}
+
+fn spawn_piped(command: &mut Command, input: &[u8]) -> Result<Child> {
     let stdin = if input.is_empty() { Stdio::null() } else { Stdio::piped() };
-    let mut child = spawn(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    spawn(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))
+}
+
+fn collect(command: &Command, mut child: Child, input: &[u8]) -> Result<Output> {
     std::thread::scope(|scope| {
         if let Some(mut stdin) = child.stdin.take() {
             // A program that stops reading says why in its exit status.
@@ -69,14 +77,33 @@ pub fn output(command: &mut Command, input: &[u8]) -> Result<Output> {
     })
 }
 
-/// Like [`output`], but a non-zero exit is an error that quotes the program's stderr.
-pub fn stdout(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let output = output(command, input)?;
+fn succeeded(command: &Command, output: Output) -> Result<Vec<u8>> {
     if output.status.success() {
         return Ok(output.stdout);
     }
     let said = String::from_utf8_lossy(&output.stderr);
     Err(failure(command, &format!("{} ({})", text::tail(said.trim(), 2000), output.status)))
+}
+
+/// Like [`output`], but a non-zero exit is an error that quotes the program's stderr.
+pub fn stdout(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let output = output(command, input)?;
+    succeeded(command, output)
+}
+
+/// Like [`stdout`], with a file as the input.
+pub fn stdout_from(command: &mut Command, input: std::fs::File) -> Result<Vec<u8>> {
+    let child = spawn(command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    succeeded(command, collect(command, child, b"")?)
+}
+
+/// Like [`stdout`], but the program is ended with its children at `limit`.
+pub fn stdout_within(command: &mut Command, input: &[u8], limit: Duration) -> Result<Vec<u8>> {
+    let child = spawn_piped(command.process_group(0), input)?;
+    match within(pid(&child), limit, || collect(command, child, input)) {
+        Some(output) => succeeded(command, output?),
+        None => Err(failure(command, &format!("it had not finished after {} seconds", limit.as_secs()))),
+    }
 }
 
 /// The start and end of what a program prints, if it succeeds. At `limit` it is ended, with its children.
@@ -92,9 +119,14 @@ pub fn text_within(command: &mut Command, limit: Duration, each_end: usize) -> R
     }
 }
 
-/// [`text_within`] for a program whose output is of no use.
-pub fn succeed_within(command: &mut Command, limit: Duration) -> Result<()> {
-    text_within(command, limit, 0).map(drop)
+/// Hands a program's output to `read` as it comes, so that none of it need be held.
+pub fn stream<T>(command: &mut Command, read: impl FnOnce(&mut dyn std::io::BufRead) -> Result<T>) -> Result<T> {
+    let mut child = spawn_piped(command, b"")?;
+    let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, 1000));
+    let result = read(&mut std::io::BufReader::new(child.stdout.take().expect("it is piped")));
+    let mut output = collect(command, child, b"")?;
+    output.stderr = stderr.map(Capture::finish).unwrap_or_default().into();
+    result.and_then(|value| succeeded(command, output).map(|_| value))
 }
 
 /// The output of a successful run as text, without the final newline.
@@ -119,15 +151,19 @@ pub fn pid(child: &Child) -> Pid {
 
 /// Waits for a child that leads its own process group, and kills the group at `limit`, giving `None`.
 pub fn wait_within(child: &mut Child, limit: Duration) -> Option<ExitStatus> {
-    let group = pid(child);
+    let status = within(pid(child), limit, || child.wait().ok()).flatten();
+    trace_end(child.id(), status);
+    status
+}
+
+fn within<T>(group: Pid, limit: Duration, wait: impl FnOnce() -> T) -> Option<T> {
     let (finished, watch) = mpsc::channel::<()>();
     let watchdog = std::thread::spawn(move || {
         watch.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) && killpg(group, Signal::SIGKILL).is_ok()
     });
-    let status = child.wait().ok();
+    let result = wait();
     drop(finished);
-    trace_end(child.id(), status);
-    status.filter(|_| !watchdog.join().unwrap_or(false))
+    (!watchdog.join().unwrap_or(false)).then_some(result)
 }
 
 /// Makes orphaned descendants our children, so that a sweep finds those that left their process group.

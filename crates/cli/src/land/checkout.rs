@@ -2,7 +2,7 @@
 
 use super::merge::Branch;
 use super::{Approved, some_of};
-use crate::host::snapshot::{Change, Checkout};
+use crate::host::snapshot::Change;
 use crate::host::{git, process};
 use agents_core::{Error, PROGRAM, Result};
 use std::collections::HashSet;
@@ -30,7 +30,10 @@ impl<'a> Update<'a> {
                 "Finish or abort it, then land.",
             ));
         }
-        let checkout = Checkout::open(origin)?;
+        let checkout = match in_place {
+            true => crate::custody::workspace(approved.dir, approved.repository)?,
+            false => crate::custody::checkout(approved.dir, origin)?,
+        };
         let (files, index) = (checkout.snapshot()?, checkout.copy_of_index()?.write_tree()?);
         // The paths at which `actual` is none of the trees.
         let strays = |actual: &str, trees: &[&str]| -> Result<HashSet<PathBuf>> {

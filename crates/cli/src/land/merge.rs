@@ -1,5 +1,6 @@
 //! The approved change applied to the user's branch, as a tree. No file is touched.
 
+use crate::host::snapshot::Checkout;
 use crate::host::{git, process};
 use agents_core::{Error, Result};
 use std::path::Path;
@@ -29,13 +30,13 @@ impl Branch {
 }
 
 /// Only what differs between `base` and `tree` is carried over, so the user's earlier uncommitted work is not.
-pub fn onto(origin: &Path, branch: &Branch, base: &str, tree: &str) -> Result<Merged> {
+pub fn onto(origin: &Checkout, branch: &Branch, base: &str, tree: &str) -> Result<Merged> {
     if branch.tree == base {
         return Ok(Merged { tree: tree.into(), conflicts: Vec::new() });
     }
-    let ancestor = git::scratch_commit(origin, base, &[], "Base")?;
-    let ours = git::scratch_commit(origin, &branch.tree, &[&ancestor], "Your branch")?;
-    let theirs = git::scratch_commit(origin, tree, &[&ancestor], "The approved change")?;
+    let ancestor = origin.scratch_commit(base, &[], "Base")?;
+    let ours = origin.scratch_commit(&branch.tree, &[&ancestor], "Your branch")?;
+    let theirs = origin.scratch_commit(tree, &[&ancestor], "The approved change")?;
     let arguments = [
         "-c",
         "merge.directoryRenames=false",
@@ -47,7 +48,7 @@ pub fn onto(origin: &Path, branch: &Branch, base: &str, tree: &str) -> Result<Me
         &ours,
         &theirs,
     ];
-    let output = process::output(&mut git::command(origin, &arguments), b"")?;
+    let output = process::output(&mut origin.git(&arguments), b"")?;
     let mut entries = git::entries(&output.stdout).map(|entry| String::from_utf8_lossy(entry).into_owned());
     match (output.status.code(), entries.next()) {
         (Some(0 | 1), Some(tree)) => Ok(Merged { tree, conflicts: entries.collect() }),

@@ -7,12 +7,12 @@ mod obstacle;
 
 pub use obstacle::Obstacle;
 
-use crate::host::snapshot::{self, Checkout};
+use crate::host::snapshot;
 use crate::host::{checks, git, process, worktree};
 use crate::store::catalog;
 use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
-use crate::{launch, output};
+use crate::{custody, launch, output};
 use agents_core::ids::Digest;
 use agents_core::limits::CHECK_OUTPUT_BYTES;
 use agents_core::manifest::{Brief, Repository};
@@ -91,12 +91,16 @@ pub fn has_unlanded_work(view: &RunView) -> bool {
         return false;
     };
     let lacks = || -> Result<bool> {
+        let dir = RunDir::new(&view.manifest.coord);
         let own_worktree = view.manifest.plan.worktree && repository.root.exists();
-        let tree =
-            if own_worktree { Some(Checkout::open(&repository.root)?.snapshot()?) } else { view.run.tree().cloned() };
+        let tree = if own_worktree {
+            Some(custody::workspace(&dir, repository)?.snapshot()?)
+        } else {
+            view.run.tree().cloned()
+        };
         let Some(tree) = tree.filter(|tree| tree != base) else { return Ok(false) };
         let branch = merge::Branch::of(&repository.origin, base)?;
-        Ok(merge::onto(&repository.origin, &branch, base, &tree)?.tree != branch.tree)
+        Ok(merge::onto(&custody::checkout(&dir, &repository.origin)?, &branch, base, &tree)?.tree != branch.tree)
     };
     lacks().unwrap_or(true)
 }
@@ -117,7 +121,9 @@ pub fn attempt(approved: &Approved) -> Result<Attempt> {
     }
     approved.require_committed_submodules()?;
     let branch = merge::Branch::of(origin, base)?;
-    let merged = merge::onto(origin, &branch, base, tree)?;
+    let target = custody::checkout(approved.dir, origin)?;
+    let merged = merge::onto(&target, &branch, base, tree)?;
+    target.publish(&[&merged.tree], &[&branch.tree])?;
     if !merged.conflicts.is_empty() {
         return Ok(Attempt::Blocked(Obstacle { branch, merged, failed_checks: None }));
     }
@@ -140,12 +146,10 @@ pub fn attempt(approved: &Approved) -> Result<Attempt> {
 
 impl Approved<'_> {
     fn require_committed_submodules(&self) -> Result<()> {
-        let changes = Checkout::open(&self.repository.origin)?.changes(self.base, self.tree)?;
+        let changes = custody::checkout(self.dir, &self.repository.origin)?.changes(self.base, self.tree)?;
         for change in changes.iter().filter(|change| change.new_mode == snapshot::SUBMODULE_MODE) {
-            let subject = git::line(
-                &self.repository.root.join(&change.path),
-                &["log", "-1", "--no-show-signature", "--format=%s", &change.new_object],
-            );
+            let subject = custody::checkout(self.dir, &self.repository.root.join(&change.path))
+                .and_then(|inner| inner.line(&["log", "-1", "--no-show-signature", "--format=%s", &change.new_object]));
             if subject.is_ok_and(|subject| subject == snapshot::UNCOMMITTED_SUBJECT) {
                 let message =
                     format!("The change includes uncommitted work inside the submodule {}.", change.path.display());
@@ -166,13 +170,15 @@ impl Approved<'_> {
             return Ok(None);
         }
         output::note("Your branch has moved, so the checks run again on the merged result.");
-        if !self.view.manifest.plan.worktree && Checkout::open(origin)?.snapshot()? == tree {
+        if !self.view.manifest.plan.worktree && custody::look(self.dir, self.repository)? == tree {
             return self.run_checks(&workspace.directory);
         }
         let scratch =
             crate::paths::agent_dir().join(format!("orchestration-worktrees/landing-{}", crate::host::random_id()));
         let check = || {
-            let commit = git::scratch_commit(origin, tree, branch.commit.as_deref().as_slice(), "The change, merged")?;
+            let (checkout, parents) = (custody::checkout(self.dir, origin)?, branch.commit.as_deref());
+            let commit = checkout.scratch_commit(tree, parents.as_slice(), "The change, merged")?;
+            checkout.publish(&[&commit], parents.as_slice())?;
             worktree::add(origin, &scratch, &commit, None)?;
             let directory =
                 scratch.join(workspace.directory.strip_prefix(&self.repository.root).unwrap_or("".as_ref()));

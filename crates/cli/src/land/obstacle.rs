@@ -3,7 +3,6 @@
 use super::merge::{Branch, Merged};
 use super::{Approved, some_of};
 use crate::host::git;
-use crate::host::snapshot::Checkout;
 use agents_core::wire::Command;
 use agents_core::workflow::Rebase;
 use agents_core::{Error, PROGRAM, Result};
@@ -47,7 +46,7 @@ impl Obstacle {
         let Some(head) = self.branch.commit.clone().filter(|_| self.branch.commit != approved.view.run.head) else {
             return Err(self.explain(approved));
         };
-        let files = Checkout::open(root)?.snapshot()?;
+        let files = crate::custody::look(approved.dir, approved.repository)?;
         if files != self.merged.tree {
             // In the user's own checkout, files are never rewritten to make room for a merge.
             if !approved.view.manifest.plan.worktree || files != approved.tree {

@@ -62,6 +62,16 @@ impl RunDir {
         self.path.join("shared")
     }
 
+    /// The run's own git objects, and the record of how it found its files.
+    pub fn snapshots(&self) -> PathBuf {
+        self.path.join("snapshots")
+    }
+
+    /// The same of the user's checkout, for a run that has a worktree. No trial copy borrows from it.
+    pub fn origin_snapshots(&self) -> PathBuf {
+        self.path.join("origin-snapshots")
+    }
+
     /// A role's Pi conversations, prompt and skill snapshots, and cache.
     pub fn role(&self, role: &RoleId) -> PathBuf {
         self.path.join("roles").join(role.as_str())

@@ -1,7 +1,7 @@
 //! `diff`.
 
 use super::Target;
-use crate::host::snapshot::Checkout;
+use crate::custody;
 use crate::output::Outcome;
 use crate::output::run::RunName;
 use crate::present::projection;
@@ -40,6 +40,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         return Err(Error::refused("no_snapshot", message, format!("`{PROGRAM} report` shows what its roles said.")));
     };
     let history = Database::read(&dir.database(), Database::history)?;
+    let mut checkout = None;
     let (base, tree) = match (args.round, view.approved_tree()) {
         (Some(wanted), _) => {
             let found = history.into_iter().rev().find_map(|record| match record {
@@ -55,11 +56,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
         (None, Some(approved)) => (base, approved.into()),
         // Once a run has let go of the user's checkout, what is in it is no longer the run's doing.
         (None, None) if view.holds_checkout() || view.manifest.plan.worktree => {
-            (base, Checkout::open(&repository.root)?.snapshot()?)
+            (base, checkout.insert(custody::workspace(&dir, repository)?.disposable()?).snapshot()?)
         }
         (None, None) => (base.clone(), view.run.tree().cloned().unwrap_or(base)),
     };
-    let patch = Checkout::open(&repository.origin)?.patch(&base, &tree)?;
+    let patch = checkout.map_or_else(|| custody::checkout(&dir, &repository.origin), Ok)?.patch(&base, &tree)?;
     let data = Patch { name: projection::name(&dir), base, tree, patch: String::from_utf8_lossy(&patch).into() };
     Ok(Outcome::verbatim(data, patch))
 }

@@ -191,7 +191,7 @@ impl<Role> Acknowledgement<Role> {
 
 /// The outcome of `run` and `wait`: exit 0 only for an approval that still holds.
 fn verdict<Data: Output>(view: RunView, data: impl FnOnce(RunStatus) -> Data) -> Outcome {
-    let view = client::with_approval_checked(view);
+    let view = client::with_approval_checked(&crate::store::run_dir::RunDir::new(&view.manifest.coord), view);
     let outcome = Outcome::new(data(projection::status(&view, &[])), text::status(&view));
     if view.is_approved() { outcome } else { outcome.falling_short(Exit::NotApproved, not_approved(&view)) }
 }

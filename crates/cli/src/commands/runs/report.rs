@@ -75,7 +75,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let dir = args.target.select()?;
-    let view = client::with_approval_checked(client::view(&dir)?);
+    let view = client::with_approval_checked(&dir, client::view(&dir)?);
     if args.brief {
         let (markdown, omitted) = briefing::briefing(&dir, &view)?;
         let outcome_id = agents_core::observer::outcome_id(&view.run, &view.status);

@@ -24,7 +24,7 @@ pub fn show(target: &Target) -> Result<Outcome> {
     let tmux = view.run.tmux_socket.clone().filter(|_| view.running).map(|socket| Tmux { socket: Some(socket) });
     let (view, panes) = std::thread::scope(|scope| {
         let panes = scope.spawn(|| tmux.and_then(|tmux| panes::list(&tmux, &dir.path).ok()));
-        (client::with_approval_checked(view), panes.join().ok().flatten().unwrap_or_default())
+        (client::with_approval_checked(&dir, view), panes.join().ok().flatten().unwrap_or_default())
     });
     Ok(Outcome::new(projection::status(&view, &panes), text::status(&view)))
 }

@@ -1,8 +1,8 @@
 //! `verify`.
 
 use super::Target;
+use crate::custody;
 use crate::host::git;
-use crate::host::snapshot::Checkout;
 use crate::output::run::RunName;
 use crate::output::{Exit, Outcome};
 use crate::present::projection;
@@ -59,6 +59,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
         Ok(approved) => (approved.repository, approved.receipt, approved.tree),
         Err(why) => return no(data, why),
     };
+    let checkout = match args.rev {
+        Some(_) => custody::checkout(&dir, &repository.origin)?,
+        None => custody::workspace(&dir, repository)?.disposable()?,
+    };
     let (subject, actual) = match &args.rev {
         Some(revision) => {
             let unknown = || {
@@ -70,9 +74,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
             };
             (revision.as_str(), git::resolve(&repository.origin, &format!("{revision}^{{tree}}"))?.ok_or_else(unknown)?)
         }
-        None => ("The worktree", Checkout::open(&repository.root)?.snapshot()?),
+        None => ("The worktree", checkout.snapshot()?),
     };
-    let changed = Checkout::open(&repository.origin)?.changes(approved, &actual)?;
+    let changed = checkout.changes(approved, &actual)?;
     let changed: Vec<_> = changed.iter().map(|change| change.path.to_string_lossy().into_owned()).collect();
     data.comparison =
         Some(Comparison { actual: actual.clone(), receipt: dir.receipt_path(receipt), changed_paths: changed.clone() });

@@ -1,0 +1,48 @@
+//! The user's own work while a run goes on: what there was at the start, and what has become of it.
+
+use crate::host::snapshot::Checkout;
+use crate::host::{git, worktree};
+use crate::store::run_dir::RunDir;
+use agents_core::Result;
+use agents_core::manifest::Repository;
+use std::path::Path;
+use std::time::Duration;
+
+/// The folder that the run writes in, with the record of its start.
+pub fn workspace(dir: &RunDir, repository: &Repository) -> Result<Checkout> {
+    checkout(dir, &repository.root)?.since_start()
+}
+
+/// Any checkout of the run's repository, as git sees it now, with the run's objects to hand.
+pub fn checkout(dir: &RunDir, root: &Path) -> Result<Checkout> {
+    Checkout::open(root, &dir.snapshots())
+}
+
+/// The user's checkout, with the record of its start.
+pub fn origin(dir: &RunDir, repository: &Repository) -> Result<Checkout> {
+    match repository.worktree_branch {
+        Some(_) => Checkout::open(&repository.origin, &dir.origin_snapshots())?.since_start(),
+        None => workspace(dir, repository),
+    }
+}
+
+/// The run's files as a tree, storing nothing.
+pub fn look(dir: &RunDir, repository: &Repository) -> Result<String> {
+    workspace(dir, repository)?.disposable()?.snapshot()
+}
+
+/// Records the start, and gives the base.
+pub fn begin(dir: &RunDir, repository: &Repository, timeout: Duration) -> Result<String> {
+    let record = |root: &Path, store: &Path| Checkout::open(root, store)?.with_timeout(timeout).begin();
+    let workspace = record(&repository.root, &dir.snapshots())?;
+    if repository.worktree_branch.is_some() {
+        record(&repository.origin, &dir.origin_snapshots())?;
+    }
+    let start = workspace.start().expect("it has just begun");
+    // The snapshots lean on this commit, and the user may rewrite their branch.
+    if let Some(head) = &start.head {
+        let name = format!("{}/head", worktree::refs(dir.session(), dir.run_id()));
+        git::line(&repository.root, &["update-ref", &name, head])?;
+    }
+    Ok(start.base.clone())
+}
