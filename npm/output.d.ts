@@ -25,6 +25,64 @@ export type RoleId = string;
  */
 export type Transport = "tui" | "rpc";
 /**
+ * What is known of a call's effects.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Disposition".
+ */
+export type Disposition = "confirmed_no_effects" | "settled" | "effect_indeterminate";
+/**
+ * A SHA-256 digest in hexadecimal.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Digest".
+ */
+export type Digest = string;
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintSeverity".
+ */
+export type LintSeverity = "error" | "warning" | "info";
+/**
+ * A standing agent's name, safe in a file name and as a tmux window's name.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentName".
+ */
+export type AgentName = string;
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Thinking".
+ */
+export type Thinking = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ErrorKind".
+ */
+export type ErrorKind = "external" | "refused";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "PeerKind".
+ */
+export type PeerKind = "PEER_ACK" | "PEER_FINAL";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Admission".
+ */
+export type Admission = "transport_admitted" | "not_admitted" | "unproven";
+/**
+ * Identifies one visible launch.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "RunId".
+ */
+export type RunId = string;
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Terminal".
+ */
+export type Terminal = "tmux" | "ghostty";
+/**
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Reason".
  */
@@ -77,13 +135,6 @@ export type Flow = "single" | "phased";
  * via the `definition` "NextCommand".
  */
 export type NextCommand = "continue" | "doctor" | "land" | "restart" | "resume" | "send" | "stop" | "wait";
-/**
- * A SHA-256 digest in hexadecimal.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Digest".
- */
-export type Digest = string;
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Stage".
@@ -161,11 +212,6 @@ export type PredecessorSummary = PredecessorSummary1 & {
   valid: true;
 };
 export type PredecessorSummary1 = Settings | PredecessorSettings;
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ErrorKind".
- */
-export type ErrorKind = "external" | "refused";
 /**
  * What an assignment asks for, and so the one kind of report that ends it.
  *
@@ -290,9 +336,19 @@ export type AnyWorkflow = Workflow | PredecessorWorkflow;
  * The `data` that each command prints with --json, in an Envelope. Later releases add keys.
  */
 export interface Outputs {
+  _inbox: Inbox;
   _schemas: Schemas;
   _snapshot: TreeId;
   abort: Aborted;
+  "agents compile": AgentCompiled;
+  "agents dispatch": Dispatched;
+  "agents lint": LintReport;
+  "agents list": AgentList;
+  "agents new": AgentCreated;
+  "agents release": Released;
+  "agents show": AgentDetails;
+  "agents spawn": Spawned;
+  "agents validate": AgentValidations;
   attach: Attached;
   clean: Cleaned;
   completions: Completions;
@@ -327,8 +383,37 @@ export interface Outputs {
   "supervisor sessions": SessionList;
   "supervisor snapshot": RunSnapshot;
   "supervisor usage": UsagePage;
+  "task add": TaskOutput;
+  "task claim": TaskOutput;
+  "task done": TaskOutput;
+  "task list": TaskList;
+  "task show": TaskDetails;
   verify: Verification;
   wait: RunStatus;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Inbox".
+ */
+export interface Inbox {
+  /**
+   * The folder to watch, if it could be made.
+   */
+  folder: string | null;
+  messages: InboxMessage[];
+  /**
+   * How a launched agent addresses the session.
+   */
+  target: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "InboxMessage".
+ */
+export interface InboxMessage {
+  final: boolean;
+  id: string;
+  text: string;
 }
 /**
  * By file name.
@@ -359,6 +444,444 @@ export interface Aborted {
   run_id: string;
   session: string;
   transport: Transport;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentCompiled".
+ */
+export interface AgentCompiled {
+  changed: boolean;
+  path: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Dispatched".
+ */
+export interface Dispatched {
+  agent: string;
+  attemptIndex: number;
+  effectDisposition: Disposition;
+  evidenceId: number | null;
+  output: string;
+  outputPath: string;
+  receiptPath: string;
+  receiptSha256: Digest;
+  task: number;
+  usage: Spent;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Spent".
+ */
+export interface Spent {
+  cacheRead: number;
+  cacheWrite: number;
+  cost: number;
+  input: number;
+  output: number;
+  turns: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintReport".
+ */
+export interface LintReport {
+  authorityEffect: string;
+  collisions: Collision[];
+  diagnostics: Diagnostic[];
+  kind: string;
+  observedAt: string;
+  policy: LintPolicy;
+  profileSource: LintedProfiles | null;
+  reportSha256: Digest;
+  repositories: LintedRepository[];
+  roots: string[];
+  schema: string;
+  stateSha256: Digest;
+  summary: LintSummary;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Collision".
+ */
+export interface Collision {
+  kind: string;
+  normalizedValue: string;
+  repositories: string[];
+}
+/**
+ * The fields are in the order that diagnostics sort by.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Diagnostic".
+ */
+export interface Diagnostic {
+  code: string;
+  hint: string;
+  message: string;
+  path?: string | null;
+  repo: string;
+  severity: LintSeverity;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintPolicy".
+ */
+export interface LintPolicy {
+  dispatchPosture: string;
+  lifecycleAuthority: string;
+  staleAfterDays: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintedProfiles".
+ */
+export interface LintedProfiles {
+  blobOid?: string | null;
+  commit?: string | null;
+  committedSha256?: Digest | null;
+  path: string;
+  rawSha256: Digest;
+  schema: string;
+  status: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintedRepository".
+ */
+export interface LintedRepository {
+  diagnostics: Diagnostic[];
+  lifecycle: Lifecycle;
+  manifest: LintedManifest;
+  profile?: LintedProfile | null;
+  prompt: LintedPrompt;
+  repo: string;
+  repoName: string;
+  revision: LintedRevision;
+  template: LintedTemplate;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Lifecycle".
+ */
+export interface Lifecycle {
+  authorityEffect: string;
+  latestActivityAt?: string | null;
+  signal: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintedManifest".
+ */
+export interface LintedManifest {
+  blobOid?: string | null;
+  creationTask?: string | null;
+  name?: string | null;
+  present: boolean;
+  role?: string | null;
+  schema?: string | null;
+  sha256?: Digest | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintedProfile".
+ */
+export interface LintedProfile {
+  requested?: string | null;
+  resolved?: string | null;
+  status: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintedPrompt".
+ */
+export interface LintedPrompt {
+  actualSha256?: Digest | null;
+  compilerContract: string;
+  inputSha256?: Digest | null;
+  status: string;
+}
+/**
+ * One look at a checkout.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintedRevision".
+ */
+export interface LintedRevision {
+  commit?: string;
+  snapshotSha256?: Digest | null;
+  status: string;
+  statusSha256?: Digest;
+  treeOid?: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintedTemplate".
+ */
+export interface LintedTemplate {
+  answersSha256?: Digest | null;
+  mode: string;
+  ownershipSha256?: Digest | null;
+  provenanceStatus: string;
+  sourcePath?: string | null;
+  sourceRevision?: string | null;
+  sourceTreeOid?: string | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LintSummary".
+ */
+export interface LintSummary {
+  candidateRepositories: number;
+  errors: number;
+  includedRepositories: number;
+  infos: number;
+  manifests: number;
+  omittedRepositories: number;
+  recentActivitySignals: number;
+  staleCandidateSignals: number;
+  status: string;
+  unknownLifecycleSignals: number;
+  warnings: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentList".
+ */
+export interface AgentList {
+  agents: StandingAgent[];
+  broken: BrokenAgent[];
+  /**
+   * The same, as a table.
+   */
+  listing: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "StandingAgent".
+ */
+export interface StandingAgent {
+  activities: string[];
+  creation_task: string | null;
+  display_name: string | null;
+  extensions: string[];
+  extra_skills: string[];
+  /**
+   * Keys that this version does not know, as dotted paths.
+   */
+  ignored_keys: string[];
+  /**
+   * `None` inherits the caller's.
+   */
+  model: string | null;
+  name: AgentName;
+  path: string;
+  profile: string | null;
+  role: string | null;
+  scope: AgentScope;
+  system_prompt_file: string;
+  thinking: Thinking;
+  tools: string[];
+  version: string | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentScope".
+ */
+export interface AgentScope {
+  forbidden: string[];
+  note: string | null;
+  repos: string[];
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "BrokenAgent".
+ */
+export interface BrokenAgent {
+  /**
+   * Its name, or else its folder's.
+   */
+  agent: string;
+  error: Error;
+  path: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Error".
+ */
+export interface Error {
+  code: string;
+  /**
+   * Further keys for the JSON envelope's `error`.
+   */
+  details?: {
+    [k: string]: unknown;
+  } | null;
+  hint: string;
+  kind: ErrorKind;
+  message: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentCreated".
+ */
+export interface AgentCreated {
+  commit: string;
+  /**
+   * Whether a root finds it.
+   */
+  discovered: boolean;
+  name: AgentName;
+  path: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Released".
+ */
+export interface Released {
+  agent: string;
+  releasePath: string;
+  /**
+   * Null if the reservation could not be read.
+   */
+  runId: string | null;
+  task: number;
+}
+/**
+ * A record may be damaged, and then what it should have said is null or left out.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentDetails".
+ */
+export interface AgentDetails {
+  agent: StandingAgent;
+  dispatches: PastDispatch[];
+  launches: PastLaunch[];
+  releases: PairRecord[];
+  reservations: PairRecord[];
+  /**
+   * Null if something that the agent names cannot be found.
+   */
+  resolved: ResolvedAgent | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "PastDispatch".
+ */
+export interface PastDispatch {
+  attemptIndex: number;
+  outputPath: string | null;
+  receiptPath: string | null;
+  /**
+   * `settled`, `not_settled`, `corrupt`, `running` or `no_receipt`.
+   */
+  state: string;
+  task: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "PastLaunch".
+ */
+export interface PastLaunch {
+  evidence: SentMessage[];
+  receipt: LaunchClaims;
+  runId: string | null;
+  task: number | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "SentMessage".
+ */
+export interface SentMessage {
+  delivered: boolean;
+  kind: PeerKind;
+  parentPeerTarget: string;
+  recordedAt: string;
+  text: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LaunchClaims".
+ */
+export interface LaunchClaims {
+  ack: string | null;
+  admission: string | null;
+  intact: boolean;
+  path: string;
+  sessionStarted: string | null;
+  taskCompletion: string | null;
+}
+/**
+ * A reservation or a release.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "PairRecord".
+ */
+export interface PairRecord {
+  intact: boolean;
+  path: string;
+  reason?: string | null;
+  recordedAt?: string | null;
+  releasedBy?: string | null;
+  runId?: string | null;
+  task: number | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ResolvedAgent".
+ */
+export interface ResolvedAgent {
+  activities: string[];
+  extensions: string[];
+  /**
+   * The profile's current name.
+   */
+  profile: string | null;
+  skills: AgentSkill[];
+  system_prompt: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentSkill".
+ */
+export interface AgentSkill {
+  name: string;
+  path: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Spawned".
+ */
+export interface Spawned {
+  admission: Admission;
+  agent: string;
+  effectDisposition: Disposition;
+  receiptPath: string;
+  receiptSha256: Digest;
+  runId: RunId;
+  /**
+   * The tmux window, as a target.
+   */
+  target: string | null;
+  task: number;
+  terminal: Terminal;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentValidations".
+ */
+export interface AgentValidations {
+  results: AgentValidation[];
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentValidation".
+ */
+export interface AgentValidation {
+  agent: string;
+  code?: string | null;
+  error?: string | null;
+  ok: boolean;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -1421,22 +1944,6 @@ export interface UnreadableRun {
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Error".
- */
-export interface Error {
-  code: string;
-  /**
-   * Further keys for the JSON envelope's `error`.
-   */
-  details?: {
-    [k: string]: unknown;
-  } | null;
-  hint: string;
-  kind: ErrorKind;
-  message: string;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Models".
  */
 export interface Models {
@@ -2449,6 +2956,58 @@ export interface UsageSemantics {
   cumulative: string;
   operational_tokens: string;
   payload_bodies_included: boolean;
+}
+/**
+ * The same six fields whether the ledger or `ak` answers.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "TaskOutput".
+ */
+export interface TaskOutput {
+  claimed_by: string | null;
+  id: number;
+  lease_expires_at: string | null;
+  lease_live: boolean;
+  repo: string;
+  status: string;
+  title: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "TaskList".
+ */
+export interface TaskList {
+  tasks: TaskOutput[];
+}
+/**
+ * The same six fields whether the ledger or `ak` answers.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "TaskDetails".
+ */
+export interface TaskDetails {
+  claimed_by: string | null;
+  /**
+   * Left out where `ak` keeps the tasks.
+   */
+  evidence?: TaskEvidence[] | null;
+  id: number;
+  lease_expires_at: string | null;
+  lease_live: boolean;
+  repo: string;
+  status: string;
+  title: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "TaskEvidence".
+ */
+export interface TaskEvidence {
+  check_type: string;
+  details: unknown;
+  id: number;
+  recorded_at: string;
+  result: string;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
