@@ -6,7 +6,7 @@ import { executable } from "../npm/index.js";
 
 /**
  * @typedef {import("../npm/output.js").EnvelopeError} CliError
- * @typedef {import("../npm/output.js").Outputs} Outputs
+ * @typedef {import("../npm/output.js").Outputs & { _peer: null }} Outputs
  */
 
 /** True inside any Pi that we launched, where the operator's commands and tools must not appear. */

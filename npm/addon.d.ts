@@ -25,7 +25,7 @@ export declare class PinnedRun {
 export interface ReportTool {
   name: string
   description: string
-  parameters: any
+  parameters: object
 }
 
 /** The tools to offer. `kind` is that of the open assignment; `users` are the tools Pi would offer by itself. */
@@ -61,7 +61,7 @@ export declare function reportTool(kind: string): ReportTool
 export declare function toolRefusal(role: string, kind: string | undefined | null, tool: string): string | null
 
 /** The report without its unused fields. Throws an error that names each faulty field and its limit. */
-export declare function validateReport(kind: string, json: string): any
+export declare function validateReport(kind: string, json: string): Record<string, unknown>
 
 /** The version of the core that this addon was built from. */
 export declare function version(): string

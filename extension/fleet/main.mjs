@@ -10,9 +10,9 @@ export default function fleet(pi) {
   pi.registerCommand("agents", {
     description: "List the standing agents",
     async handler(_args, ctx) {
-      const { data, error } = await cli(["agents", "list"], { cwd: ctx.cwd });
+      const { data, error } = await cli(["agents list"], { cwd: ctx.cwd });
       if (error) ctx.ui.notify(explain(error), "error");
-      else ctx.ui.notify(data.listing.trimEnd(), "info");
+      else if (data) ctx.ui.notify(data.listing.trimEnd(), "info");
     },
   });
 

@@ -6,7 +6,8 @@ import { truncateHead } from "../pi-modules.mjs";
 
 /**
  * @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context
- * @typedef {{ action: string, agent?: string }} RegistryParams
+ * @typedef {import("../cli.mjs").Outputs} Outputs
+ * @typedef {{ action: "list" | "refresh" | "show" | "validate" | "lint", agent?: string }} RegistryParams
  * @typedef {{ agent: string, task: number, objective: string }} CallParams
  * @typedef {CallParams & { reportBack?: string, parentPeerTarget?: string, cwd?: string }} SpawnParams
  */
@@ -33,10 +34,11 @@ const options = (/** @type {Record<string, unknown>} */ values) =>
 export function registerTools(pi, ownTarget) {
   const definitions = core.fleetTools();
   /**
-   * @template Params, Data
+   * @template Params
+   * @template {keyof Outputs & `agents ${string}`} Command
    * @param {string} name
-   * @param {(params: Params, ctx: Context) => { args: string[], input?: string }} command
-   * @param {(data: Data, args: string[]) => string} present
+   * @param {(params: Params, ctx: Context) => { args: [Command, ...string[]], input?: string }} command
+   * @param {(data: Outputs[Command], args: string[]) => string} present
    */
   const register = (name, command, present) =>
     pi.registerTool({
@@ -45,19 +47,20 @@ export function registerTools(pi, ownTarget) {
       ...definitions[name],
       async execute(_id, params, signal, _onUpdate, ctx) {
         const { args, input } = command(/** @type {Params} */ (params), ctx);
-        const { data, error } = await cli(["agents", ...args], { cwd: ctx.cwd, input, signal });
-        const text = [error && explain(error), data && present(/** @type {Data} */ (data), args)]
-          .filter(Boolean)
-          .join("\n");
+        const { data, error } = await cli(args, { cwd: ctx.cwd, input, signal });
+        const text = [error && explain(error), data && present(data, args)].filter(Boolean).join("\n");
         const details = error ? { ok: false, reason: error.code, ...error, ...data } : { ok: true, ...data };
         // An unhealthy fleet is an answer, not a failure of the tool.
         return { content: [{ type: "text", text }], details, isError: !data };
       },
     });
-  /** @type {(verb: string, params: CallParams, ctx: Context, more?: object) => { args: string[], input: string }} */
-  const call = (verb, { agent, task, objective }, { model }, more) => ({
+  /**
+   * @type {<Command>(command: Command, params: CallParams, ctx: Context, more?: object) =>
+   *   { args: [Command, ...string[]], input: string }}
+   */
+  const call = (command, { agent, task, objective }, { model }, more) => ({
     args: [
-      verb,
+      command,
       ...options({ task, "objective-file": "-", model: model && `${model.provider}/${model.id}`, ...more }),
       "--",
       agent,
@@ -70,28 +73,30 @@ export function registerTools(pi, ownTarget) {
     // Every call reads the disk afresh, so there is nothing to refresh.
     (/** @type {RegistryParams} */ { action, agent }) => ({
       args: [
-        action === "refresh" ? "list" : action,
+        `agents ${action === "refresh" ? "list" : action}`,
         ...(agent && ["show", "validate"].includes(action) ? ["--", agent] : []),
       ],
     }),
-    (/** @type {{ listing?: string }} */ data, args) =>
-      bounded(data.listing ?? JSON.stringify(data, null, 1), `the output of pi-tmux-agents agents ${args.join(" ")}`),
+    (data, args) =>
+      bounded(
+        "listing" in data ? data.listing : JSON.stringify(data, null, 1),
+        `the output of pi-tmux-agents ${args.join(" ")}`,
+      ),
   );
   register(
     "dispatch_agent",
-    (/** @type {CallParams} */ params, ctx) => call("dispatch", params, ctx),
-    (/** @type {{ output: string, outputPath: string, receiptPath: string }} */ { output, outputPath, receiptPath }) =>
-      `${bounded(output, outputPath)}\n\nReceipt: ${receiptPath}`,
+    (/** @type {CallParams} */ params, ctx) => call("agents dispatch", params, ctx),
+    ({ output, outputPath, receiptPath }) => `${bounded(output, outputPath)}\n\nReceipt: ${receiptPath}`,
   );
   register(
     "standing_agent_spawn",
     (/** @type {SpawnParams} */ params, ctx) =>
-      call("spawn", params, ctx, {
+      call("agents spawn", params, ctx, {
         "report-back": params.reportBack,
         "parent-peer-target": params.parentPeerTarget ?? ownTarget,
         cwd: params.cwd,
       }),
-    (/** @type {{ runId: string, target: string | null, receiptPath: string }} */ { runId, target, receiptPath }) =>
+    ({ runId, target, receiptPath }) =>
       `Run ${runId} is admitted in tmux window ${target}. That proves neither its start nor its result.\nReceipt: ${receiptPath}`,
   );
 }

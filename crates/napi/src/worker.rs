@@ -11,6 +11,7 @@ use serde_json::Value;
 pub struct ReportTool {
     pub name: String,
     pub description: String,
+    #[napi(ts_type = "object")]
     pub parameters: Value,
 }
 
@@ -22,7 +23,7 @@ pub fn report_tool(kind: String) -> Result<ReportTool> {
 }
 
 /// The report without its unused fields. Throws an error that names each faulty field and its limit.
-#[napi(catch_unwind)]
+#[napi(catch_unwind, ts_return_type = "Record<string, unknown>")]
 pub fn validate_report(kind: String, json: String) -> Result<Value> {
     let value = serde_json::from_str(&json).map_err(frame::malformed).map_err(thrown)?;
     report::validate(parsed(&kind)?, &value).map_err(thrown)

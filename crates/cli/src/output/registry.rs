@@ -9,7 +9,6 @@ use std::collections::BTreeMap;
 pub trait Output: Serialize {}
 
 impl Output for () {}
-impl Output for serde_json::Value {}
 impl<T: Output> Output for &T {}
 
 /// Lists output types with the commands that print them, and defines `register`, which adds them to a [`Registry`].
