@@ -25,12 +25,60 @@ export type RoleId = string;
  */
 export type Transport = "tui" | "rpc";
 /**
- * What is known of a call's effects.
- *
  * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Disposition".
+ * via the `definition` "Reason".
  */
-export type Disposition = "confirmed_no_effects" | "settled" | "effect_indeterminate";
+export type Reason =
+  | "question"
+  | "no_report"
+  | "aborted"
+  | "repair_round_limit"
+  | "no_progress"
+  | "concerns"
+  | "check_broken"
+  | "max_calls"
+  | "max_tokens"
+  | "max_cost"
+  | "max_time"
+  | "hard_budget"
+  | "provider_auth"
+  | "provider_rate_limit"
+  | "provider_unavailable"
+  | "provider_rejected"
+  | "worker_starting"
+  | "worker_disconnected"
+  | "worker_exited"
+  | "worker_unreachable"
+  | "worker_refused"
+  | "worker_silent"
+  | "pane_closed"
+  | "model_unavailable"
+  | "tree_keeps_changing"
+  | "inspection_failed"
+  | "delivery_unconfirmed"
+  | "changed_since_approval"
+  | "stopped"
+  | "no_process"
+  | "broker_restarting"
+  | "broker_unresponsive"
+  | "broker_failed"
+  | "disk_full"
+  | "io_failed"
+  | "state_damaged"
+  | "text_damaged"
+  | "format_unsupported"
+  | "run_busy"
+  | "runtime_dir_unsafe";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Flow".
+ */
+export type Flow = "single" | "phased";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "NextCommand".
+ */
+export type NextCommand = "accept" | "continue" | "doctor" | "land" | "restart" | "resume" | "send" | "stop" | "wait";
 /**
  * A SHA-256 digest in hexadecimal.
  *
@@ -38,6 +86,77 @@ export type Disposition = "confirmed_no_effects" | "settled" | "effect_indetermi
  * via the `definition` "Digest".
  */
 export type Digest = string;
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Stage".
+ */
+export type Stage =
+  | ("prepared" | "planning" | "implementing" | "checking" | "advising" | "reviewing" | "ready" | "no_progress")
+  | "preparing"
+  | "comparing"
+  | "concerns"
+  | "sealing"
+  | "repair_limit";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "State".
+ */
+export type State =
+  | ("starting" | "active" | "ready" | "needs_attention" | "uncertain" | "interrupted" | "stopped" | "failed")
+  | "recovering"
+  | "stalled";
+/**
+ * Whether a role's turns from earlier assignments stay in its requests.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ContextMode".
+ */
+export type ContextMode = "prune" | "retain";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ConcernCode".
+ */
+export type ConcernCode =
+  | (
+      | "tests_weakened"
+      | "tests_prove_nothing"
+      | "needs_ignored_files"
+      | "specialist_finding"
+      | "user_work_lost"
+      | "wrote_outside"
+      | "known_failures"
+      | "history_changed"
+      | "flaky_check"
+      | "no_change"
+    )
+  | "altered_by_git"
+  | "outside_tree";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Waiver".
+ */
+export type Waiver = "reviewer" | "operator";
+/**
+ * The report contract of a specialist. Each has a built-in role of the same name.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Contract".
+ */
+export type Contract = "probe" | "playwright" | "django";
+/**
+ * What keeps a read-only shell from writing.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Protection".
+ */
+export type Protection = "landlock" | "seatbelt" | "none";
+/**
+ * What is known of a call's effects.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Disposition".
+ */
+export type Disposition = "confirmed_no_effects" | "settled" | "effect_indeterminate";
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "LintSeverity".
@@ -82,98 +201,6 @@ export type RunId = string;
  * via the `definition` "Terminal".
  */
 export type Terminal = "tmux" | "ghostty";
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Reason".
- */
-export type Reason =
-  | "question"
-  | "no_report"
-  | "aborted"
-  | "repair_round_limit"
-  | "no_progress"
-  | "max_calls"
-  | "max_tokens"
-  | "max_cost"
-  | "max_time"
-  | "hard_budget"
-  | "provider_auth"
-  | "provider_rate_limit"
-  | "provider_unavailable"
-  | "provider_rejected"
-  | "worker_starting"
-  | "worker_disconnected"
-  | "worker_exited"
-  | "worker_unreachable"
-  | "worker_refused"
-  | "worker_silent"
-  | "pane_closed"
-  | "model_unavailable"
-  | "tree_keeps_changing"
-  | "inspection_failed"
-  | "delivery_unconfirmed"
-  | "changed_since_approval"
-  | "stopped"
-  | "no_process"
-  | "broker_restarting"
-  | "broker_unresponsive"
-  | "broker_failed"
-  | "disk_full"
-  | "io_failed"
-  | "state_damaged"
-  | "text_damaged"
-  | "format_unsupported"
-  | "run_busy"
-  | "runtime_dir_unsafe";
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Flow".
- */
-export type Flow = "single" | "phased";
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "NextCommand".
- */
-export type NextCommand = "continue" | "doctor" | "land" | "restart" | "resume" | "send" | "stop" | "wait";
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Stage".
- */
-export type Stage =
-  | ("prepared" | "planning" | "implementing" | "checking" | "advising" | "reviewing" | "ready" | "no_progress")
-  | "preparing"
-  | "comparing"
-  | "sealing"
-  | "repair_limit";
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "State".
- */
-export type State =
-  | ("starting" | "active" | "ready" | "needs_attention" | "uncertain" | "interrupted" | "stopped" | "failed")
-  | "recovering"
-  | "stalled";
-/**
- * Whether a role's turns from earlier assignments stay in its requests.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ContextMode".
- */
-export type ContextMode = "prune" | "retain";
-/**
- * The report contract of a specialist. Each has a built-in role of the same name.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Contract".
- */
-export type Contract = "probe" | "playwright" | "django";
-/**
- * What keeps a read-only shell from writing.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Protection".
- */
-export type Protection = "landlock" | "seatbelt" | "none";
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Enforcement".
@@ -253,7 +280,13 @@ export type Origin =
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "WarningCode".
  */
-export type WarningCode = "settings_file_missing" | "role_not_on_team" | "budget_only_warns" | "project_untrusted";
+export type WarningCode =
+  | "settings_file_missing"
+  | "role_not_on_team"
+  | "budget_only_warns"
+  | "project_untrusted"
+  | "large_untracked_files"
+  | "project_ignored";
 /**
  * When a working role sees a message: before its next model call, or when it is about to finish.
  *
@@ -340,6 +373,7 @@ export interface Outputs {
   _schemas: Schemas;
   _snapshot: TreeId;
   abort: Aborted;
+  accept: Resumed;
   "agents compile": AgentCompiled;
   "agents dispatch": Dispatched;
   "agents lint": LintReport;
@@ -444,6 +478,541 @@ export interface Aborted {
   run_id: string;
   session: string;
   transport: Transport;
+}
+/**
+ * A headless run is supervised by the command that sets it going, which then also gives its status.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Resumed".
+ */
+export interface Resumed {
+  acknowledged: boolean;
+  approval?: ApprovalState | null;
+  broker?: Broker;
+  /**
+   * On the latest candidate.
+   */
+  checks?: CheckOutcome[];
+  command_id: Id;
+  command_status: string;
+  concerns?: ConcernState[];
+  /**
+   * RFC 3339.
+   */
+  created_at?: string;
+  /**
+   * It was accepted before under this id, and was not repeated.
+   */
+  duplicate: boolean;
+  evidence?: EvidenceState;
+  execution_profile?: ExecutionProfile;
+  /**
+   * @maxItems 0
+   */
+  files?: [];
+  headless?: boolean;
+  limits?: Limits;
+  orchestration_config?: ConfigFile;
+  panes?: Pane[];
+  paths?: RunPaths;
+  project?: string;
+  project_config?: ProjectConfig;
+  protection?: Protection;
+  role: RoleId;
+  roles?: RoleWithState[];
+  run_id: string;
+  /**
+   * Whether its supervisor is running.
+   */
+  running?: boolean;
+  session: string;
+  transport?: Transport;
+  truncated?: Truncation;
+  workspace?: RunWorkspace;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ApprovalState".
+ */
+export interface ApprovalState {
+  /**
+   * False outside git, where nothing ties the approval to the files.
+   */
+  bound: boolean;
+  /**
+   * Whether the files are still that tree; null if this command did not look.
+   */
+  current: boolean | null;
+  /**
+   * The commit that `land` made of it.
+   */
+  landed: string | null;
+  receipt: string;
+  round: number;
+  tree: string | null;
+}
+/**
+ * All of `broker` but its workflow.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Broker".
+ */
+export interface Broker {
+  event_cursor: EventRange;
+  guardrails: Guardrails;
+  roles: RoleState[];
+  specialist_activations: SpecialistActivation[];
+  usage: TotalUsage;
+  workflow: Workflow;
+}
+/**
+ * The sequence numbers of the stored events.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "EventRange".
+ */
+export interface EventRange {
+  earliest_retained: number | null;
+  latest: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Guardrails".
+ */
+export interface Guardrails {
+  /**
+   * `enforced` if a hard threshold pauses the run, or else `observational`.
+   */
+  mode: string;
+  payload_bodies_included: boolean;
+}
+/**
+ * What providers reported. Nothing is estimated.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "RoleState".
+ */
+export interface RoleState {
+  activity: string | null;
+  activity_at: string | null;
+  activity_sequence: number | null;
+  actual_provider_usage_only: boolean;
+  assignment: OpenAssignment | null;
+  assignment_guardrails: ThresholdReached[];
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  connected: boolean;
+  context_percent: number | null;
+  context_tokens: number | null;
+  context_window: number | null;
+  /**
+   * In dollars.
+   */
+  cost_total: number | null;
+  generation: number | null;
+  input_tokens: number;
+  latest_assignment_usage: AssignmentUsage | null;
+  /**
+   * The sum of input, output, cache read and cache write tokens.
+   */
+  operational_tokens: number;
+  output_tokens: number;
+  peak_context_tokens: number | null;
+  provider_calls: number | null;
+  /**
+   * Part of the output; null until a provider reports it.
+   */
+  reasoning_tokens: number | null;
+  role: RoleId;
+  soft_budget_exceeded: boolean;
+  state: string;
+  total_tokens: number;
+  updated_at: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "OpenAssignment".
+ */
+export interface OpenAssignment {
+  id: string;
+  kind: string;
+  round: number;
+  state: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ThresholdReached".
+ */
+export interface ThresholdReached {
+  level: string;
+  metric: string;
+  observed: number;
+  scope?: string | null;
+  threshold: number;
+}
+/**
+ * What one finished assignment used.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AssignmentUsage".
+ */
+export interface AssignmentUsage {
+  assignment_id: string;
+  kind: string;
+  round: number;
+  usage: UsageFigures | null;
+}
+/**
+ * What providers reported. Nothing is estimated.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "UsageFigures".
+ */
+export interface UsageFigures {
+  actual_provider_usage_only: boolean;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  context_percent: number | null;
+  context_tokens: number | null;
+  context_window: number | null;
+  /**
+   * In dollars.
+   */
+  cost_total: number | null;
+  input_tokens: number;
+  /**
+   * The sum of input, output, cache read and cache write tokens.
+   */
+  operational_tokens: number;
+  output_tokens: number;
+  peak_context_tokens: number | null;
+  provider_calls: number | null;
+  /**
+   * Part of the output; null until a provider reports it.
+   */
+  reasoning_tokens: number | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "SpecialistActivation".
+ */
+export interface SpecialistActivation {
+  decision: string;
+  forced: boolean;
+  role: string;
+  round: number;
+  rule_id: string;
+}
+/**
+ * A whole run's usage, beside the token counts at which it warns.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "TotalUsage".
+ */
+export interface TotalUsage {
+  actual_provider_usage_only: boolean;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  context_percent: number | null;
+  context_tokens: number | null;
+  context_window: number | null;
+  /**
+   * In dollars.
+   */
+  cost_total: number | null;
+  input_tokens: number;
+  /**
+   * The sum of input, output, cache read and cache write tokens.
+   */
+  operational_tokens: number;
+  output_tokens: number;
+  peak_context_tokens: number | null;
+  provider_calls: number | null;
+  /**
+   * Part of the output; null until a provider reports it.
+   */
+  reasoning_tokens: number | null;
+  soft_role_tokens: number | null;
+  soft_total_budget_exceeded: boolean;
+  soft_total_tokens: number | null;
+  total_tokens: number;
+  /**
+   * The time in which the run was moving.
+   */
+  working_seconds?: number | null;
+}
+/**
+ * Where a run stands, why, and what to type.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Workflow".
+ */
+export interface Workflow {
+  continuation: Continuation;
+  /**
+   * A sentence. It quotes no user or model.
+   */
+  explanation: string;
+  forced_specialists: RoleId[];
+  implementation_flow: Flow;
+  /**
+   * For a person to type.
+   */
+  next: string | null;
+  /**
+   * The same command, for a program.
+   */
+  next_command: Next | null;
+  open_findings: number;
+  /**
+   * Names the approval, pause or question that the run rests on, for as long as that lasts.
+   */
+  outcome_id: Digest | null;
+  reason: Reason | null;
+  round: number;
+  stage: Stage;
+  state: State;
+  updated_at: string;
+  waiting_role: RoleId | null;
+  worker_context_policy: ContextPolicy;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Continuation".
+ */
+export interface Continuation {
+  /**
+   * Null lifts the cap.
+   */
+  max_repair_rounds: number | null;
+  pause_reason: Reason | null;
+  /**
+   * The round that waits for `continue`.
+   */
+  pending_repair_round: number | null;
+  repair_rounds_admitted: number;
+  version: number;
+}
+/**
+ * A command of ours. It is part of the output, so its field names are released.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Next".
+ */
+export interface Next {
+  /**
+   * What follows the command, one argument each, without `choice`.
+   */
+  args: string[];
+  /**
+   * The last option, whose value is for a person to choose.
+   */
+  choice: Choice | null;
+  command: NextCommand;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Choice".
+ */
+export interface Choice {
+  flag: string;
+  /**
+   * Absent where we have nothing to propose, as for the answer to a question.
+   */
+  proposed: string | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ContextPolicy".
+ */
+export interface ContextPolicy {
+  overrides: {
+    [k: string]: ContextMode;
+  };
+  version: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "CheckOutcome".
+ */
+export interface CheckOutcome {
+  command: string;
+  /**
+   * Null if it was killed at its time limit.
+   */
+  exit: number | null;
+  millis: number;
+  passed: boolean;
+}
+/**
+ * A fact that the engine saw. `report` has its paths, test names and reason.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ConcernState".
+ */
+export interface ConcernState {
+  /**
+   * Whether it needs a waiver; false for one that is only shown.
+   */
+  blocking: boolean;
+  code: ConcernCode;
+  id: string;
+  waived_by: Waiver | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "EvidenceState".
+ */
+export interface EvidenceState {
+  /**
+   * Whether the change's tests were seen to fail without its code; null if that was not established.
+   */
+  tests_detect_change: boolean | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ExecutionProfile".
+ */
+export interface ExecutionProfile {
+  kind: string;
+  name: string;
+  source: string;
+}
+/**
+ * The `--max-*` ceilings on a whole run. They are hard whatever the policy's enforcement.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Limits".
+ */
+export interface Limits {
+  max_calls: number | null;
+  max_cost: number | null;
+  max_repair_rounds: number | null;
+  /**
+   * Counts only the time in which the run was moving.
+   */
+  max_seconds: number | null;
+  max_tokens: number | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ConfigFile".
+ */
+export interface ConfigFile {
+  path: string;
+  version: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Pane".
+ */
+export interface Pane {
+  command: string;
+  dead: boolean;
+  id: string;
+  index: number;
+  pid: number;
+  role: string;
+  title: string;
+  window: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "RunPaths".
+ */
+export interface RunPaths {
+  /**
+   * The run's folder.
+   */
+  coordination: string;
+  observer_socket: string | null;
+}
+/**
+ * What the project's entry in the configuration chose, if it has one.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ProjectConfig".
+ */
+export interface ProjectConfig {
+  directory: string | null;
+  implementation_flow: Flow | null;
+  matched: boolean;
+  model_defaults: boolean;
+  profile: string | null;
+  role_overrides: RoleId[];
+  specialists: Contract[] | null;
+  workspace_capsule: boolean | null;
+}
+/**
+ * A member of a team.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "RoleWithState".
+ */
+export interface RoleWithState {
+  activation_source?: string;
+  activation_state?: string;
+  /**
+   * Null only in a run of the predecessor's that had no broker.
+   */
+  broker_state: RoleState | null;
+  model: string;
+  name: RoleId;
+  pane_id: string | null;
+  /**
+   * Empty, like `model`, where Pi is left to pick.
+   */
+  provider: string;
+  resource_verification?: string;
+  selection_source?: string | null;
+  specialist_contract?: string;
+  thinking: string;
+  thinking_source?: string | null;
+  tool_policy: string;
+  transport: Transport;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Truncation".
+ */
+export interface Truncation {
+  files: boolean;
+  panes: boolean;
+}
+/**
+ * Where the workers work.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "RunWorkspace".
+ */
+export interface RunWorkspace {
+  /**
+   * Their current directory: the project, or its twin in the run's own worktree.
+   */
+  directory: string;
+  /**
+   * Null outside git.
+   */
+  repository: RunRepository | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "RunRepository".
+ */
+export interface RunRepository {
+  /**
+   * The commit at the start.
+   */
+  head: string | null;
+  /**
+   * The top of the user's checkout.
+   */
+  origin: string;
+  /**
+   * The top of the checkout that the run writes to.
+   */
+  root: string;
+  worktree_branch: string | null;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -918,514 +1487,6 @@ export interface CleanedRun {
 export interface Completions {
   script: string;
   shell: string;
-}
-/**
- * A headless run is supervised by the command that sets it going, which then also gives its status.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Resumed".
- */
-export interface Resumed {
-  acknowledged: boolean;
-  approval?: ApprovalState | null;
-  broker?: Broker;
-  /**
-   * On the latest candidate.
-   */
-  checks?: CheckOutcome[];
-  command_id: Id;
-  command_status: string;
-  /**
-   * RFC 3339.
-   */
-  created_at?: string;
-  /**
-   * It was accepted before under this id, and was not repeated.
-   */
-  duplicate: boolean;
-  execution_profile?: ExecutionProfile;
-  /**
-   * @maxItems 0
-   */
-  files?: [];
-  headless?: boolean;
-  limits?: Limits;
-  orchestration_config?: ConfigFile;
-  panes?: Pane[];
-  paths?: RunPaths;
-  project?: string;
-  project_config?: ProjectConfig;
-  protection?: Protection;
-  role: RoleId;
-  roles?: RoleWithState[];
-  run_id: string;
-  /**
-   * Whether its supervisor is running.
-   */
-  running?: boolean;
-  session: string;
-  transport?: Transport;
-  truncated?: Truncation;
-  workspace?: RunWorkspace;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ApprovalState".
- */
-export interface ApprovalState {
-  /**
-   * False outside git, where nothing ties the approval to the files.
-   */
-  bound: boolean;
-  /**
-   * Whether the files are still that tree; null if this command did not look.
-   */
-  current: boolean | null;
-  /**
-   * The commit that `land` made of it.
-   */
-  landed: string | null;
-  receipt: string;
-  round: number;
-  tree: string | null;
-}
-/**
- * All of `broker` but its workflow.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Broker".
- */
-export interface Broker {
-  event_cursor: EventRange;
-  guardrails: Guardrails;
-  roles: RoleState[];
-  specialist_activations: SpecialistActivation[];
-  usage: TotalUsage;
-  workflow: Workflow;
-}
-/**
- * The sequence numbers of the stored events.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "EventRange".
- */
-export interface EventRange {
-  earliest_retained: number | null;
-  latest: number;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Guardrails".
- */
-export interface Guardrails {
-  /**
-   * `enforced` if a hard threshold pauses the run, or else `observational`.
-   */
-  mode: string;
-  payload_bodies_included: boolean;
-}
-/**
- * What providers reported. Nothing is estimated.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "RoleState".
- */
-export interface RoleState {
-  activity: string | null;
-  activity_at: string | null;
-  activity_sequence: number | null;
-  actual_provider_usage_only: boolean;
-  assignment: OpenAssignment | null;
-  assignment_guardrails: ThresholdReached[];
-  cache_read_tokens: number;
-  cache_write_tokens: number;
-  connected: boolean;
-  context_percent: number | null;
-  context_tokens: number | null;
-  context_window: number | null;
-  /**
-   * In dollars.
-   */
-  cost_total: number | null;
-  generation: number | null;
-  input_tokens: number;
-  latest_assignment_usage: AssignmentUsage | null;
-  /**
-   * The sum of input, output, cache read and cache write tokens.
-   */
-  operational_tokens: number;
-  output_tokens: number;
-  peak_context_tokens: number | null;
-  provider_calls: number | null;
-  /**
-   * Part of the output; null until a provider reports it.
-   */
-  reasoning_tokens: number | null;
-  role: RoleId;
-  soft_budget_exceeded: boolean;
-  state: string;
-  total_tokens: number;
-  updated_at: string;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "OpenAssignment".
- */
-export interface OpenAssignment {
-  id: string;
-  kind: string;
-  round: number;
-  state: string;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ThresholdReached".
- */
-export interface ThresholdReached {
-  level: string;
-  metric: string;
-  observed: number;
-  scope?: string | null;
-  threshold: number;
-}
-/**
- * What one finished assignment used.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "AssignmentUsage".
- */
-export interface AssignmentUsage {
-  assignment_id: string;
-  kind: string;
-  round: number;
-  usage: UsageFigures | null;
-}
-/**
- * What providers reported. Nothing is estimated.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "UsageFigures".
- */
-export interface UsageFigures {
-  actual_provider_usage_only: boolean;
-  cache_read_tokens: number;
-  cache_write_tokens: number;
-  context_percent: number | null;
-  context_tokens: number | null;
-  context_window: number | null;
-  /**
-   * In dollars.
-   */
-  cost_total: number | null;
-  input_tokens: number;
-  /**
-   * The sum of input, output, cache read and cache write tokens.
-   */
-  operational_tokens: number;
-  output_tokens: number;
-  peak_context_tokens: number | null;
-  provider_calls: number | null;
-  /**
-   * Part of the output; null until a provider reports it.
-   */
-  reasoning_tokens: number | null;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "SpecialistActivation".
- */
-export interface SpecialistActivation {
-  decision: string;
-  forced: boolean;
-  role: string;
-  round: number;
-  rule_id: string;
-}
-/**
- * A whole run's usage, beside the token counts at which it warns.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "TotalUsage".
- */
-export interface TotalUsage {
-  actual_provider_usage_only: boolean;
-  cache_read_tokens: number;
-  cache_write_tokens: number;
-  context_percent: number | null;
-  context_tokens: number | null;
-  context_window: number | null;
-  /**
-   * In dollars.
-   */
-  cost_total: number | null;
-  input_tokens: number;
-  /**
-   * The sum of input, output, cache read and cache write tokens.
-   */
-  operational_tokens: number;
-  output_tokens: number;
-  peak_context_tokens: number | null;
-  provider_calls: number | null;
-  /**
-   * Part of the output; null until a provider reports it.
-   */
-  reasoning_tokens: number | null;
-  soft_role_tokens: number | null;
-  soft_total_budget_exceeded: boolean;
-  soft_total_tokens: number | null;
-  total_tokens: number;
-  /**
-   * The time in which the run was moving.
-   */
-  working_seconds?: number | null;
-}
-/**
- * Where a run stands, why, and what to type.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Workflow".
- */
-export interface Workflow {
-  continuation: Continuation;
-  /**
-   * A sentence. It quotes no user or model.
-   */
-  explanation: string;
-  forced_specialists: RoleId[];
-  implementation_flow: Flow;
-  /**
-   * For a person to type.
-   */
-  next: string | null;
-  /**
-   * The same command, for a program.
-   */
-  next_command: Next | null;
-  open_findings: number;
-  /**
-   * Names the approval, pause or question that the run rests on, for as long as that lasts.
-   */
-  outcome_id: Digest | null;
-  reason: Reason | null;
-  round: number;
-  stage: Stage;
-  state: State;
-  updated_at: string;
-  waiting_role: RoleId | null;
-  worker_context_policy: ContextPolicy;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Continuation".
- */
-export interface Continuation {
-  /**
-   * Null lifts the cap.
-   */
-  max_repair_rounds: number | null;
-  pause_reason: Reason | null;
-  /**
-   * The round that waits for `continue`.
-   */
-  pending_repair_round: number | null;
-  repair_rounds_admitted: number;
-  version: number;
-}
-/**
- * A command of ours. It is part of the output, so its field names are released.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Next".
- */
-export interface Next {
-  /**
-   * What follows the command, one argument each, without `choice`.
-   */
-  args: string[];
-  /**
-   * The last option, whose value is for a person to choose.
-   */
-  choice: Choice | null;
-  command: NextCommand;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Choice".
- */
-export interface Choice {
-  flag: string;
-  /**
-   * Absent where we have nothing to propose, as for the answer to a question.
-   */
-  proposed: string | null;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ContextPolicy".
- */
-export interface ContextPolicy {
-  overrides: {
-    [k: string]: ContextMode;
-  };
-  version: number;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "CheckOutcome".
- */
-export interface CheckOutcome {
-  command: string;
-  /**
-   * Null if it was killed at its time limit.
-   */
-  exit: number | null;
-  millis: number;
-  passed: boolean;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ExecutionProfile".
- */
-export interface ExecutionProfile {
-  kind: string;
-  name: string;
-  source: string;
-}
-/**
- * The `--max-*` ceilings on a whole run. They are hard whatever the policy's enforcement.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Limits".
- */
-export interface Limits {
-  max_calls: number | null;
-  max_cost: number | null;
-  max_repair_rounds: number | null;
-  /**
-   * Counts only the time in which the run was moving.
-   */
-  max_seconds: number | null;
-  max_tokens: number | null;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ConfigFile".
- */
-export interface ConfigFile {
-  path: string;
-  version: number;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Pane".
- */
-export interface Pane {
-  command: string;
-  dead: boolean;
-  id: string;
-  index: number;
-  pid: number;
-  role: string;
-  title: string;
-  window: string;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "RunPaths".
- */
-export interface RunPaths {
-  /**
-   * The run's folder.
-   */
-  coordination: string;
-  observer_socket: string | null;
-}
-/**
- * What the project's entry in the configuration chose, if it has one.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ProjectConfig".
- */
-export interface ProjectConfig {
-  directory: string | null;
-  implementation_flow: Flow | null;
-  matched: boolean;
-  model_defaults: boolean;
-  profile: string | null;
-  role_overrides: RoleId[];
-  specialists: Contract[] | null;
-  workspace_capsule: boolean | null;
-}
-/**
- * A member of a team.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "RoleWithState".
- */
-export interface RoleWithState {
-  activation_source?: string;
-  activation_state?: string;
-  /**
-   * Null only in a run of the predecessor's that had no broker.
-   */
-  broker_state: RoleState | null;
-  model: string;
-  name: RoleId;
-  pane_id: string | null;
-  /**
-   * Empty, like `model`, where Pi is left to pick.
-   */
-  provider: string;
-  resource_verification?: string;
-  selection_source?: string | null;
-  specialist_contract?: string;
-  thinking: string;
-  thinking_source?: string | null;
-  tool_policy: string;
-  transport: Transport;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Truncation".
- */
-export interface Truncation {
-  files: boolean;
-  panes: boolean;
-}
-/**
- * Where the workers work.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "RunWorkspace".
- */
-export interface RunWorkspace {
-  /**
-   * Their current directory: the project, or its twin in the run's own worktree.
-   */
-  directory: string;
-  /**
-   * Null outside git.
-   */
-  repository: RunRepository | null;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "RunRepository".
- */
-export interface RunRepository {
-  /**
-   * The commit at the start.
-   */
-  head: string | null;
-  /**
-   * The top of the user's checkout.
-   */
-  origin: string;
-  /**
-   * The top of the checkout that the run writes to.
-   */
-  root: string;
-  worktree_branch: string | null;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -1984,6 +2045,8 @@ export interface RunReport {
    * The specialists' critical findings on the approved round.
    */
   approved_over: string[];
+  concerns: FullConcern[];
+  evidence: EvidenceState;
   markdown: string;
   reports: RoleReport[];
   run_id: string;
@@ -1995,6 +2058,28 @@ export interface RunReport {
    */
   waiting_on: string | null;
   workflow: Workflow;
+}
+/**
+ * A concern with its texts, as reports and receipts give it.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "FullConcern".
+ */
+export interface FullConcern {
+  /**
+   * Whether it needs a waiver; false for one that is only shown.
+   */
+  blocking: boolean;
+  code: ConcernCode;
+  id: string;
+  paths: string[];
+  /**
+   * Why it was waived.
+   */
+  reason: string | null;
+  summary: string;
+  tests: string[];
+  waived_by: Waiver | null;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2386,10 +2471,12 @@ export interface RunStatus {
    * On the latest candidate.
    */
   checks: CheckOutcome[];
+  concerns: ConcernState[];
   /**
    * RFC 3339.
    */
   created_at: string;
+  evidence: EvidenceState;
   execution_profile: ExecutionProfile;
   /**
    * @maxItems 0

@@ -8,6 +8,7 @@ pub mod dashboard;
 pub mod files;
 pub mod fleet;
 pub mod host;
+pub mod inspection;
 pub mod keeper;
 pub mod land;
 pub mod launch;

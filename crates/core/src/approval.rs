@@ -1,10 +1,13 @@
 //! The receipt of an approval: what was approved, on what evidence, by whom, and under what protection.
 
+use crate::Result;
+use crate::concern::FullConcern;
 use crate::ids::Digest;
 use crate::manifest::Manifest;
 use crate::policy::sandbox::Protection;
 use crate::report::Verdict;
 use crate::roles::{Kind, Model, RoleId, Thinking};
+use crate::texts::Texts;
 use crate::usage::Usage;
 use crate::workflow::{Record, Run};
 use serde::{Deserialize, Serialize};
@@ -33,6 +36,18 @@ pub struct Receipt {
     pub reports: Vec<ReportDigest>,
     pub usage: Usage,
     pub protection: Protection,
+    /// A receipt of release 0.1 has neither of these.
+    #[serde(default)]
+    pub concerns: Vec<FullConcern>,
+    #[serde(default)]
+    pub evidence: Shown,
+}
+
+/// What the experiments showed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shown {
+    pub tests_detect_change: Option<bool>,
+    pub not_established: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,7 +84,13 @@ pub struct ReportDigest {
 }
 
 impl Receipt {
-    pub fn of(manifest: &Manifest, run: &Run, history: &[Record], recorded_at: String) -> Self {
+    pub fn of(
+        manifest: &Manifest,
+        run: &Run,
+        history: &[Record],
+        recorded_at: String,
+        texts: &impl Texts,
+    ) -> Result<Self> {
         let plan = &manifest.plan;
         let results = run.candidate.iter().flat_map(|candidate| &candidate.checks);
         let checks = results.map(|result| Check {
@@ -93,7 +114,11 @@ impl Receipt {
             model: report.model.clone(),
             sha256: report.digest.clone(),
         });
-        Self {
+        let shown = |candidate: &crate::workflow::Candidate| {
+            let evidence: crate::prompt::Evidence = texts.json(&candidate.evidence)?;
+            Ok(Shown { tests_detect_change: candidate.tests_detect_change, not_established: evidence.not_established })
+        };
+        Ok(Self {
             schema: SCHEMA.into(),
             recorded_at,
             session: plan.session.to_string(),
@@ -111,6 +136,8 @@ impl Receipt {
             reports: reports.collect(),
             usage: run.usage(),
             protection: plan.protection,
-        }
+            concerns: run.open_concerns().map(|concern| concern.in_full(texts)).collect::<Result<_>>()?,
+            evidence: run.candidate.as_ref().map(shown).transpose()?.unwrap_or_default(),
+        })
     }
 }

@@ -26,6 +26,16 @@ pub enum Command<Text = String> {
     Continue {},
     Resume {
         allowance: Allowance,
+        /// Replace the run's checks.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        checks: Option<Vec<String>>,
+        /// The files were edited by hand since they were reviewed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        edited: bool,
+    },
+    /// A person waives the concerns that hold a reviewed tree back.
+    Accept {
+        reason: Option<Text>,
     },
     Stop {},
     /// `land` has committed the approved change.
@@ -40,6 +50,10 @@ pub enum Command<Text = String> {
 }
 
 impl<Text> Command<Text> {
+    pub fn resume(allowance: Allowance) -> Self {
+        Self::Resume { allowance, checks: None, edited: false }
+    }
+
     pub fn action(&self) -> &'static str {
         match self {
             Self::Send { .. } => "send",
@@ -47,6 +61,7 @@ impl<Text> Command<Text> {
             Self::Restart { .. } => "restart",
             Self::Continue {} => "continue",
             Self::Resume { .. } => "resume",
+            Self::Accept { .. } => "accept",
             Self::Stop {} => "stop",
             Self::Land { .. } => "land",
             Self::Repair { .. } => "repair",
@@ -69,7 +84,8 @@ impl<Text> Command<Text> {
             Self::Abort { role } => Command::Abort { role },
             Self::Restart { role, model, thinking } => Command::Restart { role, model, thinking },
             Self::Continue {} => Command::Continue {},
-            Self::Resume { allowance } => Command::Resume { allowance },
+            Self::Resume { allowance, checks, edited } => Command::Resume { allowance, checks, edited },
+            Self::Accept { reason } => Command::Accept { reason: reason.map(convert).transpose()? },
             Self::Stop {} => Command::Stop {},
             Self::Land { landing } => Command::Land { landing },
         })

@@ -27,6 +27,19 @@ pub const REPORT_BYTES: usize = 32 * KIB;
 pub const PATCH_BYTES: usize = 24 * KIB;
 pub const PATCH_SINCE_BYTES: usize = 12 * KIB;
 pub const DIFFSTAT_BYTES: usize = 4 * KIB;
+/// Of the bare names of the files that the diffstat has no room for.
+pub const FILE_NAMES_BYTES: usize = 24 * KIB;
+/// Shared by the implementer's earlier reports that the reviewer has not seen.
+pub const EARLIER_REPORTS_BYTES: usize = 12 * KIB;
+/// Shared by the facts of all concerns in one assignment.
+pub const CONCERNS_BYTES: usize = 12 * KIB;
+/// Of paths, and of tests, that one line about a concern names.
+pub const CONCERN_NAMES: usize = 20;
+/// Of paths, and of tests, that a concern's facts hold.
+pub const CONCERN_FACTS: usize = 1000;
+/// Closed concerns that keep their id and waiver.
+pub const CLOSED_CONCERNS: usize = 64;
+pub const REASON_BYTES: usize = 2 * KIB;
 /// Shared by all specialists' reports in one assignment. The implementer's and reviewer's are never cut.
 pub const SPECIALIST_EVIDENCE_BYTES: usize = 22 * KIB;
 /// Shared by all failed checks' output in one assignment.

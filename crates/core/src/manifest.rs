@@ -84,6 +84,11 @@ pub struct Plan {
     pub allowance: Allowance,
     pub checks: Vec<String>,
     pub check_seconds: u64,
+    /// Only a person can waive a concern.
+    #[serde(default)]
+    pub strict: bool,
+    #[serde(default)]
+    pub allow_known_failures: bool,
     pub silence_seconds: u64,
     pub worktree: bool,
     pub setup: Option<String>,

@@ -75,8 +75,8 @@ pub fn outcome_id(run: &Run, status: &Status) -> Option<Digest> {
     }
     let waiting = status.role.as_ref().and_then(|id| run.roles.get(id));
     let attempt = waiting.map(|role| role.assignment.as_ref().map(|open| (&open.delivery, open.wake)));
-    let recurs =
-        status.state == State::Interrupted || matches!(run.hold, Some(Hold::JobFailed { .. } | Hold::TreeUnstable));
+    let recurs = status.state == State::Interrupted
+        || matches!(run.hold, Some(Hold::JobFailed { .. } | Hold::TreeUnstable | Hold::CheckBroken));
     let cause = (&status.reason, &status.explanation, &status.detail);
     Some(crate::receipt::digest(&(cause, run.round, attempt, recurs.then_some(run.serial))))
 }

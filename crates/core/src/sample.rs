@@ -5,6 +5,7 @@ use crate::ids::Digest;
 use crate::manifest::{CustomRole, Flow, Plan, Resource, RoleSpec, Transport};
 use crate::policy::sandbox::Protection;
 use crate::roles::{Contract, RoleId, Thinking};
+use crate::workflow::{Candidate, GateOutcome};
 
 /// The built-in roles first, then custom ones, `size` in all.
 pub fn plan(size: usize) -> Plan {
@@ -48,10 +49,28 @@ pub fn plan(size: usize) -> Plan {
         checks: Vec::new(),
         check_seconds: crate::limits::DEFAULT_CHECK_SECONDS,
         silence_seconds: crate::limits::DEFAULT_SILENCE_SECONDS,
+        strict: false,
+        allow_known_failures: false,
         worktree: false,
         setup: None,
         notify: None,
         writable: Vec::new(),
         protection: Protection::None,
+    }
+}
+
+/// A candidate that passed, and raised nothing.
+pub fn candidate(tree: Option<String>, evidence: Digest) -> Candidate {
+    Candidate {
+        tree,
+        head: None,
+        paths: crate::activation::PathCounts { other: 1, ..Default::default() },
+        checks: Vec::new(),
+        gate: GateOutcome::Passed,
+        rewritten: false,
+        unsettled: false,
+        observed: Vec::new(),
+        tests_detect_change: None,
+        evidence,
     }
 }

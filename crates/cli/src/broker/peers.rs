@@ -148,9 +148,11 @@ impl<H: Host> Broker<H> {
                 Report { question: Some(question), .. } => {
                     WorkerRequest::Ask { assignment, seen, question: dir.put_text(&question)? }
                 }
-                report => {
-                    WorkerRequest::Report { assignment, seen, report: ReportFacts::of(&report, dir.put_json(&report)?) }
-                }
+                report => WorkerRequest::Report {
+                    assignment,
+                    seen,
+                    report: ReportFacts::of(&role, &report, |text| dir.put_text(text))?,
+                },
             },
             Request::Settle { assignment, wake, seen, ending, last_words } => {
                 let last_words = dir.put_text(text::tail(&last_words, LAST_WORDS_BYTES))?;

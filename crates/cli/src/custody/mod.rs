@@ -1,5 +1,17 @@
 //! The user's own work while a run goes on: what there was at the start, and what has become of it.
 
+mod lost;
+mod observe;
+mod outside;
+mod stashes;
+mod witness;
+
+pub use lost::only_copies;
+pub use observe::{names, observe};
+pub use outside::written_outside;
+pub use stashes::put_back_stashes;
+pub use witness::trace_git;
+
 use crate::host::snapshot::Checkout;
 use crate::host::{git, worktree};
 use crate::store::run_dir::RunDir;
@@ -39,10 +51,13 @@ pub fn begin(dir: &RunDir, repository: &Repository, timeout: Duration) -> Result
         record(&repository.origin, &dir.origin_snapshots())?;
     }
     let start = workspace.start().expect("it has just begun");
-    // The snapshots lean on this commit, and the user may rewrite their branch.
-    if let Some(head) = &start.head {
-        let name = format!("{}/head", worktree::refs(dir.session(), dir.run_id()));
-        git::line(&repository.root, &["update-ref", &name, head])?;
-    }
+    // The snapshots lean on this commit, and the user may rewrite their branch. The ref also marks the repository as
+    // the run's, wherever it is moved.
+    let head = match &start.head {
+        Some(head) => head.clone(),
+        None => git::line(&repository.root, &["mktree"])?,
+    };
+    let name = format!("{}/head", worktree::refs(dir.session(), dir.run_id()));
+    git::line(&repository.root, &["update-ref", &name, &head])?;
     Ok(start.base.clone())
 }

@@ -1,6 +1,6 @@
 //! What the dashboard has to say at a given width, and how much each part matters.
 
-use crate::present::{progress, text};
+use crate::present::{concerns, progress, text};
 use agents_core::duration::spell_seconds;
 use agents_core::report::Severity;
 use agents_core::roles::{Kind, RoleId};
@@ -19,6 +19,7 @@ pub enum Rank {
     Next,
     Why,
     Approval,
+    Concern,
     Figures,
     BusySpecialist,
     IdleSpecialist,
@@ -50,8 +51,12 @@ pub fn of(view: &RunView, zone: &jiff::tz::TimeZone, width: usize) -> Vec<Part> 
     parts.extend(view.run.roles.keys().map(|id| role(view, id, name_width, width)));
     let stale = if view.approval_current == Some(false) { Color::Red } else { Color::Green };
     parts.extend(text::approval(view).map(|approval| fact(Rank::Approval, "Approval", approval, stale)));
+    parts.extend(view.run.open_concerns().map(|concern| {
+        let colour = if concern.holds_back() { Color::Red } else { Color::Yellow };
+        fact(Rank::Concern, "Concern", concerns::gist(concern), colour)
+    }));
     parts.push(fact(Rank::Figures, "Spent", spent(view), Color::Reset));
-    let failing = view.run.candidate.as_ref().is_some_and(|candidate| !candidate.passed());
+    let failing = view.run.candidate.as_ref().is_some_and(|candidate| !candidate.is_reviewable());
     parts.push(fact(
         Rank::Figures,
         "Checks",
@@ -145,7 +150,7 @@ fn spent(view: &RunView) -> String {
 }
 
 fn checks_and_findings(view: &RunView) -> String {
-    let (run, commands) = (&view.run, &view.manifest.plan.checks);
+    let (run, commands) = (&view.run, view.run.checks(&view.manifest.plan));
     let results = run.candidate.as_ref().map_or(&[][..], |candidate| &candidate.checks);
     let checks = match commands.iter().zip(results).find(|(_, result)| !result.passed()) {
         _ if commands.is_empty() => "none".into(),

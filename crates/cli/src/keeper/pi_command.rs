@@ -55,6 +55,9 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
     };
     let mut command = launch.command();
     command.current_dir(&manifest.workspace.directory).env("PI_TMUX_AGENTS_BOOTSTRAP", bootstrap(keeper)?);
+    if role.is_implementer() {
+        crate::custody::trace_git(&mut command, dir)?;
+    }
     sweep::mark(&mut command, &dir.path, role.as_str());
     Ok(command)
 }

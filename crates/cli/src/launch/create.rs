@@ -29,7 +29,10 @@ fn in_place(plan: &Plan) -> Result<Workspace> {
         let head = scope.spawn(|| git::resolve(&plan.project, "HEAD^{commit}"));
         (git::toplevel(&plan.project), head.join().expect("git calls do not panic"))
     });
-    let repository = top?
+    let top = top?;
+    let is_bound = top.is_some() && !host::snapshot::is_ignored(&plan.project)?;
+    let repository = top
+        .filter(|_| is_bound)
         .map(|root| Ok(Repository { origin: root.clone(), root, head: head?, worktree_branch: None }))
         .transpose()?;
     if plan.worktree && repository.as_ref().is_none_or(|repository| repository.head.is_none()) {

@@ -95,6 +95,18 @@ pub struct StartArgs {
     /// How long one check may take, such as 90s or 20m [default: 10m]
     #[arg(long, value_name = "TIME", help_heading = CHECKS)]
     pub check_timeout: Option<Seconds>,
+    /// Let only a person waive a concern, with `accept`
+    #[arg(long, help_heading = CHECKS)]
+    pub strict: bool,
+    /// Let the reviewer waive concerns, even if the project says strict
+    #[arg(long, conflicts_with = "strict", help_heading = CHECKS)]
+    pub no_strict: bool,
+    /// Approve although tests fail, if only those that failed before the change
+    #[arg(long, help_heading = CHECKS)]
+    pub allow_known_failures: bool,
+    /// Wait for a person on such failures, even if the project allows them
+    #[arg(long, conflicts_with = "allow_known_failures", help_heading = CHECKS)]
+    pub no_allow_known_failures: bool,
     /// Work in a new git worktree and branch, made from HEAD
     #[arg(long, help_heading = CHECKS)]
     pub worktree: bool,

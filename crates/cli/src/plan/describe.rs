@@ -1,10 +1,13 @@
 //! A plan in words: the short summary, and the dry run's table of settings and their origins.
 
 use super::{Location, Origins, Planned, StartArgs};
+use crate::host::snapshot::{self, Outlook};
 use crate::output::table;
 use agents_core::budget::{Allowance, BudgetPolicy, Enforcement, Level};
+use agents_core::concern::some_of;
 use agents_core::config::team::{Choice, Origin};
 use agents_core::duration::spell_seconds;
+use agents_core::limits::COPIED_FILE_BYTES;
 use agents_core::manifest::{Flow, Plan, RoleSpec};
 use agents_core::roles::RoleId;
 use agents_core::text::{clip, printable};
@@ -78,6 +81,8 @@ pub fn dry_run(planned: &Planned) -> String {
     }
     plan.checks.iter().for_each(|check| row("check", from("checks"), check));
     row("check timeout", from("check_timeout"), &spell_seconds(plan.check_seconds));
+    row("strict", from("strict"), yes_or_no(plan.strict));
+    row("allow known failures", from("allow_known_failures"), yes_or_no(plan.allow_known_failures));
     row("worktree", from("worktree"), yes_or_no(plan.worktree));
     plan.setup.iter().for_each(|setup| row("setup", from("setup"), setup));
     plan.notify.iter().for_each(|notify| row("notify", from("notify"), notify));
@@ -110,6 +115,8 @@ agents_core::named_enum!(WarningCode {
     RoleNotOnTeam = "role_not_on_team",
     BudgetOnlyWarns = "budget_only_warns",
     ProjectUntrusted = "project_untrusted",
+    LargeUntrackedFiles = "large_untracked_files",
+    ProjectIgnored = "project_ignored",
 });
 
 /// Something that does not stop a run, but may not be what the user meant.
@@ -153,6 +160,20 @@ pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning
             WarningCode::ProjectUntrusted,
             "Workers ignore the project's .pi folder until you trust it in Pi or add --approve-project.",
         );
+    }
+    match (!plan.worktree).then(|| snapshot::preview(&plan.project)) {
+        Some(Ok(Outlook::Watched(paths))) if !paths.is_empty() => {
+            let (paths, limit) = (some_of(&crate::custody::names(&paths), 5), COPIED_FILE_BYTES >> 20);
+            let message = format!(
+                "Untracked files over {limit} MiB are watched, not copied, so `undo` cannot restore them: {paths}."
+            );
+            warn(WarningCode::LargeUntrackedFiles, &message);
+        }
+        Some(Ok(Outlook::Ignored)) => warn(
+            WarningCode::ProjectIgnored,
+            "The repository around this folder ignores it, so an approval will be unbound. `git init` here binds it.",
+        ),
+        _ => {}
     }
     warnings
 }

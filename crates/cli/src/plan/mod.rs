@@ -13,7 +13,7 @@ mod team;
 pub use agents_core::config::registry::Verified;
 pub use args::{LimitArgs, StartArgs, one_of};
 pub use capsule::is_current as capsule_is_current;
-pub use options::at_most;
+pub use options::{at_most, require_valid_checks};
 pub use preview::{Preview, Settings, preview, public_role};
 pub use resources::{check_models, model_verdicts, verify_resources};
 
@@ -90,6 +90,9 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
     let flow = origins.pick("implementation_flow", args.team.implementation_flow, entry.implementation_flow);
     let check_timeout = origins.pick("check_timeout", args.check_timeout, entry.check_timeout);
     let silence_limit = origins.pick("silence_limit", args.silence_limit, entry.silence_limit);
+    let strict = origins.pick("strict", args::switch(args.strict, args.no_strict), entry.strict);
+    let known_failures = args::switch(args.allow_known_failures, args.no_allow_known_failures);
+    let known_failures = origins.pick("allow_known_failures", known_failures, entry.allow_known_failures);
     let (worktree, setup) = options::worktree(args, entry, &project, &mut origins)?;
     let plan = Plan {
         session: session.unwrap_or_else(|| SessionName::for_project(&folder, 1)),
@@ -107,6 +110,8 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
         allowance: options::allowance(&args.limits, entry, &project, &mut origins)?,
         checks: options::checks(args, entry, &mut origins)?,
         check_seconds: check_timeout.map_or(DEFAULT_CHECK_SECONDS, |seconds| seconds.0),
+        strict: strict.unwrap_or(false),
+        allow_known_failures: known_failures.unwrap_or(false),
         silence_seconds: silence_limit.map_or(DEFAULT_SILENCE_SECONDS, |seconds| seconds.0),
         worktree,
         setup,

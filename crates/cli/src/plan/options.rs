@@ -19,10 +19,14 @@ pub fn at_most(what: &str, count: usize, limit: usize) -> Result<()> {
 }
 
 pub fn checks(args: &StartArgs, entry: &Project, origins: &mut Origins) -> Result<Vec<String>> {
-    at_most("checks", args.check.len(), CHECKS)?;
-    args.check.iter().try_for_each(|check| check_command("check command", check))?;
+    require_valid_checks(&args.check)?;
     let given = (args.no_checks || !args.check.is_empty()).then_some(&args.check);
     Ok(origins.pick("checks", given, entry.checks.as_ref()).cloned().unwrap_or_default())
+}
+
+pub fn require_valid_checks(checks: &[String]) -> Result<()> {
+    at_most("checks", checks.len(), CHECKS)?;
+    checks.iter().try_for_each(|check| check_command("check command", check))
 }
 
 pub fn command(

@@ -1,6 +1,6 @@
 //! What a parent Pi's model is told about a run: where it stands and each role's latest report, bounded.
 
-use super::{report, text};
+use super::{concerns, report, text};
 use crate::store::run_dir::RunDir;
 use agents_core::limits::{BRIEFING_BYTES, KIB};
 use agents_core::prompt::{Evidence, Texts, render};
@@ -22,6 +22,8 @@ pub fn briefing(dir: &RunDir, view: &RunView) -> Result<(String, Vec<String>)> {
     if let Some(detail) = report::waiting_detail(dir, view)? {
         head.push(format!("### What it waits on\n\n{}", clip(&render::quote(&detail), DETAIL_BYTES)));
     }
+    let open = concerns::in_full(dir, view)?;
+    head.extend((!open.is_empty()).then(|| format!("### Concerns\n\n{}", clip(&concerns::list(&open), DETAIL_BYTES))));
     let mut sections = vec![("where it stands".into(), head.join("\n\n"))];
     let mut of_specialists = Vec::new();
     for reported in run.roles.values().filter_map(|role| role.last_report.as_ref()) {
@@ -32,7 +34,7 @@ pub fn briefing(dir: &RunDir, view: &RunView) -> Result<(String, Vec<String>)> {
     }
     if let Some(candidate) = &run.candidate {
         let evidence: Evidence = dir.json(&candidate.evidence)?;
-        let checks = render::checks(candidate, &evidence.check_output);
+        let checks = render::checks(candidate, &evidence);
         let stat = evidence.change.map(|change| change.stat).filter(|stat| !stat.is_empty());
         sections.extend(
             stat.map(|stat| ("the changed files".into(), format!("### Changed\n\n{}", render::fence("", &stat)))),

@@ -3,6 +3,7 @@
 pub mod briefing;
 pub mod broker_state;
 pub mod capabilities;
+pub mod concerns;
 pub mod progress;
 pub mod projection;
 pub mod report;

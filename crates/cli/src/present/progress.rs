@@ -25,6 +25,13 @@ pub fn describe(event: &Event) -> Option<String> {
         ("report_accepted" | "worker_exited", _) | ("worker_settled", "no_report" | "provider_error" | "aborted") => {
             format!("{role}: {status}")
         }
+        ("checks_finished", "known_failures") => "checks fail, but only where they failed before".into(),
+        ("checks_finished", "broken") => "a check cannot run".into(),
+        ("concern_raised", code) => format!("concern: {code}"),
+        ("concern_waived", code) => {
+            format!("{code} is waived by {}", if role.is_empty() { "you" } else { "the reviewer" })
+        }
+        ("verdict_void", "critical_finding") => "an approval with a critical finding does not stand".into(),
         ("checks_finished", _) => format!("checks {status}"),
         ("specialist_activation", "skipped") => format!("{role} is not needed"),
         ("verdict_void", _) => "the files changed during review; the verdict is void".into(),

@@ -1,6 +1,7 @@
 //! A [`RunView`] as `status` and `list` print it: the predecessor's keys, with ours beside them. Metadata only.
 
 use super::broker_state::{self, Broker, Workflow};
+use super::concerns::{self, ConcernState, EvidenceState};
 use crate::host::panes::Pane;
 use crate::output::run::{
     FileListing, RoleWithState, RunFolder, RunIdentity, RunName, RunPaths, RunRole, RunWorkspace,
@@ -52,6 +53,8 @@ pub struct RunStatus {
     limits: Limits,
     /// On the latest candidate.
     checks: Vec<CheckOutcome>,
+    concerns: Vec<ConcernState>,
+    evidence: EvidenceState,
     pub roles: Vec<RoleWithState>,
     panes: Vec<Pane>,
     #[serde(flatten)]
@@ -145,8 +148,8 @@ fn overview(view: &RunView) -> RunOverview {
 pub fn status(view: &RunView, panes: &[Pane]) -> RunStatus {
     let (manifest, run) = (&view.manifest, &view.run);
     let results = run.candidate.iter().flat_map(|candidate| &candidate.checks);
-    let checks = manifest.plan.checks.iter().zip(results).map(|(command, result)| CheckOutcome {
-        command: command.clone(),
+    let checks = results.map(|result| CheckOutcome {
+        command: result.command.clone(),
         passed: result.passed(),
         exit: result.exit,
         millis: result.millis,
@@ -158,6 +161,8 @@ pub fn status(view: &RunView, panes: &[Pane]) -> RunStatus {
         workspace: (&manifest.workspace).into(),
         limits: Limits { ceilings: run.allowance.ceilings, max_repair_rounds: run.allowance.max_repair_rounds },
         checks: checks.collect(),
+        concerns: concerns::states(view),
+        evidence: concerns::evidence(view),
         roles: run.roles.keys().map(with_state).collect(),
         panes: panes.to_vec(),
         listing: FileListing::default(),

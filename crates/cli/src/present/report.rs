@@ -1,7 +1,8 @@
 //! The story of a run as Markdown: the one place, beside `diff`, that shows its texts.
 
-use super::text;
+use super::{concerns, text};
 use crate::store::run_dir::RunDir;
+use agents_core::concern::Facts;
 use agents_core::manifest::Brief;
 use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::report::{Report, Severity};
@@ -40,6 +41,8 @@ pub fn markdown(dir: &RunDir, view: &RunView, history: &[Record]) -> Result<Stri
     if !overruled.is_empty() {
         parts.push(format!("## Approved over critical findings\n\n- {}", overruled.join("\n- ")));
     }
+    let open = concerns::in_full(dir, view)?;
+    parts.extend((!open.is_empty()).then(|| format!("## Concerns\n\n{}", concerns::list(&open))));
     if let Some(detail) = waiting_detail(dir, view)? {
         parts.push(format!("## What it waits on\n\n{}", render::quote(&detail)));
     }
@@ -73,19 +76,28 @@ fn section(dir: &RunDir, record: &Record) -> Result<Option<String>> {
         }
         Record::Candidate { candidate, unchanged, .. } => {
             let evidence: Evidence = dir.json(&candidate.evidence)?;
-            let change = candidate.tree.as_ref().zip(evidence.change).map(|(tree, change)| {
+            let change = candidate.tree.as_ref().zip(evidence.change.as_ref()).map(|(tree, change)| {
                 let stat =
                     if change.stat.is_empty() { "No file differs.".into() } else { render::fence("", &change.stat) };
                 let note = if *unchanged { "\n\nThis repair changed nothing." } else { "" };
                 format!("### The change so far, according to git (tree {})\n\n{stat}{note}", text::short(tree))
             });
-            let checks = render::checks(candidate, &evidence.check_output);
+            let checks = render::checks(candidate, &evidence);
             let checks = (!checks.is_empty()).then(|| format!("### Checks that the orchestrator ran\n\n{checks}"));
-            return Ok(change.into_iter().chain(checks).reduce(|change, checks| format!("{change}\n\n{checks}")));
+            let seen = candidate
+                .observed
+                .iter()
+                .map(|seen| Ok(format!("\n- {}: {}", seen.code, dir.json::<Facts>(&seen.facts)?.in_brief())));
+            let seen = Some(seen.collect::<Result<String>>()?).filter(|seen| !seen.is_empty());
+            let seen = seen.map(|seen| format!("### What the orchestrator saw\n{seen}"));
+            return Ok([change, checks, seen].into_iter().flatten().reduce(|above, part| format!("{above}\n\n{part}")));
         }
         Record::Activation { activation, .. } if activation.rule.runs() => return Ok(None),
         Record::Activation { role, activation } => format!("### {role}: skipped\n\nRule {}.", activation.rule.id(role)),
-        Record::Void { .. } => "That verdict is void: the files changed during the review.".into(),
+        Record::Void { paths, .. } => {
+            let names = paths.as_ref().map(|paths| dir.text(paths)).transpose()?.unwrap_or("the files".into());
+            format!("That verdict is void: {} changed during the review.", agents_core::text::one_line(&names))
+        }
         Record::Question { role, text, .. } => format!("### {role} asked\n\n{}", render::quote(&dir.text(text)?)),
         Record::Message(message) => {
             format!("### Message to {}\n\n{}", message.role, render::quote(&dir.text(&message.text)?))

@@ -70,9 +70,11 @@ pub fn next(view: &RunView) -> Option<Next> {
 
 /// Each check, with its result on the latest candidate.
 pub fn checks(view: &RunView) -> impl Iterator<Item = String> {
-    let results = view.run.candidate.iter().flat_map(|candidate| &candidate.checks).map(|result| result.describe());
-    let results = results.chain(std::iter::repeat("not run yet".into()));
-    view.manifest.plan.checks.iter().zip(results).map(|(command, result)| format!("{command}: {result}"))
+    view.run.checks(&view.manifest.plan).iter().map(|command| {
+        let result =
+            view.run.candidate.iter().flat_map(|candidate| &candidate.checks).find(|result| result.command == *command);
+        format!("{command}: {}", result.map_or("not run yet".into(), |result| result.describe()))
+    })
 }
 
 pub fn status(view: &RunView) -> String {
@@ -88,7 +90,11 @@ pub fn status(view: &RunView) -> String {
         ("Spent", Some(spending(&run.usage()))),
         ("Guard", Some(plan.protection.describe().into())),
     ];
-    let facts = before.into_iter().chain(checks(view).map(|check| ("Check", Some(check)))).chain(after);
+    let tests = run.candidate.as_ref().and_then(agents_core::prompt::render::tests_verdict);
+    let facts = (before.into_iter().chain(checks(view).map(|check| ("Check", Some(check)))))
+        .chain([("Evidence", tests.map(|tests| format!("the change's tests {tests}")))])
+        .chain(run.open_concerns().map(|concern| ("Concern", Some(super::concerns::gist(concern)))))
+        .chain(after);
     let facts: Vec<_> = facts.filter_map(|(name, value)| Some(vec![name.into(), value?])).collect();
     let roles = run.roles.iter().map(|(id, role)| {
         let model = role.model.as_ref().map_or("Pi's default".into(), ToString::to_string);

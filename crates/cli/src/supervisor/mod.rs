@@ -78,6 +78,10 @@ impl Supervisor {
             Ok(None) => {}
         }
         sweep::end_marked(&dir.path, None);
+        // The implementer may have been cut off between dropping a stash entry and reporting.
+        if let Err(error) = crate::custody::put_back_stashes(&dir) {
+            crate::trace::error("putting the stash back", &error);
+        }
         notifier.finish();
         sweep::end_descendants();
         dir.remove_runtime();

@@ -277,8 +277,8 @@ impl World {
         let command = match next.map(|next| next.command) {
             Some(NextCommand::Continue) => Command::Continue {},
             Some(NextCommand::Restart) if !role.is_custom() => Command::Restart { role, model: None, thinking: None },
-            Some(NextCommand::Restart | NextCommand::Resume) => Command::Resume { allowance },
-            _ if state == State::Stopped => Command::Resume { allowance },
+            Some(NextCommand::Restart | NextCommand::Resume) => Command::resume(allowance),
+            _ if state == State::Stopped => Command::resume(allowance),
             _ => Command::Send { role, text: "Go on".into(), delivery: Delivery::Steer },
         };
         if state == State::Stopped {
@@ -378,15 +378,18 @@ impl World {
     }
 
     fn candidate(&mut self) -> Candidate {
-        let change = Diff { patch: format!("{TREE_MARK}{};", self.oracle.files), ..Diff::default() };
+        let patch = format!("{TREE_MARK}{};", self.oracle.files);
+        let change = Diff { patch, stat: "app".into(), ..Diff::default() };
         let evidence = Evidence { change: Some(change), ..Evidence::default() };
+        let fails = self.chance(15);
         Candidate {
-            tree: Some(self.oracle.files.to_string()),
             paths: PathCounts { prose: 1, frontend: self.dice.u32(..2), other: self.dice.u32(..2) },
-            checks: vec![CheckResult { command: "check".into(), exit: Some(self.chance(15).into()), millis: 0 }],
-            rewritten: false,
-            unsettled: false,
-            evidence: self.broker().engine.dir.put_json(&evidence).unwrap(),
+            checks: vec![CheckResult { command: "check".into(), exit: Some(fails.into()), millis: 0 }],
+            gate: if fails { GateOutcome::Failed } else { GateOutcome::Passed },
+            ..agents_core::sample::candidate(
+                Some(self.oracle.files.to_string()),
+                self.broker().engine.dir.put_json(&evidence).unwrap(),
+            )
         }
     }
 }

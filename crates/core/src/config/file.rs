@@ -67,6 +67,10 @@ pub struct Project {
     #[schemars(length(max = CHECKS))]
     pub checks: Option<Vec<String>>,
     pub check_timeout: Option<Seconds>,
+    /// Only a person can waive a concern.
+    pub strict: Option<bool>,
+    /// Approve although tests fail, if only those that failed before the change.
+    pub allow_known_failures: Option<bool>,
     pub silence_limit: Option<Seconds>,
     /// Give each run a git worktree of its own.
     pub worktree: Option<bool>,

@@ -2,10 +2,11 @@
 
 use super::{Diff, Evidence, Texts, render};
 use crate::Result;
-use crate::limits::SPECIALIST_EVIDENCE_BYTES;
+use crate::concern::{ConcernCode, Waiver};
+use crate::limits::{CONCERNS_BYTES, EARLIER_REPORTS_BYTES, SPECIALIST_EVIDENCE_BYTES};
 use crate::manifest::{ContextMode, Plan};
 use crate::roles::{Kind, RoleId};
-use crate::text::head;
+use crate::text::{clip, head};
 use crate::workflow::{Cause, Reported, Run};
 
 pub fn assignment(plan: &Plan, run: &Run, role: &RoleId, kind: Kind, texts: &impl Texts) -> Result<String> {
@@ -78,8 +79,8 @@ impl<'a, T: Texts> Writer<'a, T> {
         }
         if self.run.cause == Cause::Checks {
             self.add_checks();
-        } else if !self.plan.checks.is_empty() {
-            let commands: Vec<_> = self.plan.checks.iter().map(|command| format!("- `{command}`")).collect();
+        } else if !self.run.checks(self.plan).is_empty() {
+            let commands: Vec<_> = self.run.checks(self.plan).iter().map(|command| format!("- `{command}`")).collect();
             self.add("Checks that will be run on your work", commands.join("\n"));
         }
         if self.run.cause == Cause::Review || !self.run.findings.is_empty() {
@@ -88,6 +89,7 @@ impl<'a, T: Texts> Writer<'a, T> {
         if self.run.cause == Cause::Review {
             self.add_specialists()?;
         }
+        self.add_concerns()?;
         self.add_report("Your last report", self.role)?;
         if let Some(change) = self.evidence.change.take().filter(|change| !change.stat.is_empty()) {
             self.add("Changed so far", change.stat);
@@ -99,6 +101,10 @@ impl<'a, T: Texts> Writer<'a, T> {
     }
 
     fn for_judge(&mut self) -> Result<()> {
+        if let Some(moved) = &self.run.moved {
+            self.add("Files that changed during the last review", self.texts.text(moved)?);
+        }
+        self.add_earlier_reports()?;
         self.add_report("Implementer's report", &RoleId::implementer())?;
         if self.run.idle_repairs > 0 {
             self.add("This repair changed nothing", "The files are exactly as they were before it.");
@@ -106,6 +112,7 @@ impl<'a, T: Texts> Writer<'a, T> {
         self.add_checks();
         if self.role.is_reviewer() {
             self.add_specialists()?;
+            self.add_concerns()?;
         }
         self.add_report("Your last report", self.role)?;
         if self.role.is_reviewer() && !self.run.findings.is_empty() {
@@ -128,9 +135,44 @@ impl<'a, T: Texts> Writer<'a, T> {
 
     fn add_checks(&mut self) {
         if let Some(candidate) = self.run.candidate.as_ref().filter(|candidate| !candidate.checks.is_empty()) {
-            let checks = render::checks(candidate, &self.evidence.check_output);
+            let checks = render::checks(candidate, &self.evidence);
             self.add("Checks that the orchestrator ran on these files", checks);
         }
+    }
+
+    /// A round that failed its checks was never reviewed, and its report may admit what the next does not repeat.
+    fn add_earlier_reports(&mut self) -> Result<()> {
+        let earlier = self.run.unreviewed.split_last().map_or(&[][..], |(_, earlier)| earlier);
+        let share = (EARLIER_REPORTS_BYTES / earlier.len().max(1)).max(200);
+        for unreviewed in earlier.iter().take(EARLIER_REPORTS_BYTES / share) {
+            let report = render::report(&self.texts.json(&unreviewed.report)?, &[]);
+            self.add(&format!("Implementer's earlier report (round {})", unreviewed.round), within(&report, share));
+        }
+        Ok(())
+    }
+
+    fn add_concerns(&mut self) -> Result<()> {
+        let is_reviewer = self.role.is_reviewer();
+        let shown: Vec<_> = self.run.open_concerns().filter(|concern| is_reviewer || concern.holds_back()).collect();
+        let mut lines = Vec::new();
+        for concern in &shown {
+            let answer = match (concern.waived_by, concern.code.needs(self.plan.strict)) {
+                _ if !is_reviewer => "",
+                _ if concern.code == ConcernCode::KnownFailures => {
+                    " [Request changes if the task was to mend one of these. You cannot waive it.]"
+                }
+                (Some(_), _) => " [Waived.]",
+                (None, None) => " [Needs no answer.]",
+                (None, Some(Waiver::Operator)) => " [Only a person can waive it. Request changes if it is a defect.]",
+                (None, Some(Waiver::Reviewer)) => " [Answer it: request changes, or give your reason in `waivers`.]",
+            };
+            let facts = clip(&concern.in_full(self.texts)?.in_brief(), (CONCERNS_BYTES / shown.len()).max(60));
+            lines.push(format!("- {facts}{answer}"));
+        }
+        if !lines.is_empty() {
+            self.add("Concerns: facts that the orchestrator saw", lines.join("\n"));
+        }
+        Ok(())
     }
 
     /// Specialists share a fixed room. A short report leaves its unused share to the longer ones.
@@ -196,7 +238,7 @@ fn within(report: &str, bytes: usize) -> String {
 }
 
 fn diff(diff: &Diff) -> String {
-    if diff.patch.is_empty() {
+    if diff.stat.is_empty() {
         return "No file differs.".into();
     }
     let rest = diff.rest.as_ref().map(|file| format!("\n[Cut. Read the whole patch in {}]", file.display()));

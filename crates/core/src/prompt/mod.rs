@@ -1,39 +1,23 @@
 //! Everything that we say to a model.
 
 mod assignment;
+pub mod patch;
 pub mod render;
 mod system;
 
+pub use crate::texts::Texts;
 pub use assignment::assignment;
 pub use system::{skill, system};
 
-use crate::Result;
-use crate::ids::Digest;
 use crate::manifest::{Brief, WorkspaceCapsule};
 use crate::roles::RoleId;
 use crate::workflow::{Message, Nudge};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub const REPORT_TOOL_DESCRIPTION: &str = "End your assignment with its report.";
 pub const BUDGET_ADVICE: &str = "[This assignment's budget is running low. Finish what is essential, then report.]";
-
-/// A run's stored texts, by digest.
-pub trait Texts {
-    fn text(&self, digest: &Digest) -> Result<String>;
-
-    fn json<T: DeserializeOwned>(&self, digest: &Digest) -> Result<T> {
-        serde_json::from_str(&self.text(digest)?).map_err(|cause| {
-            crate::Error::external(
-                "text_damaged",
-                format!("The stored text {digest} cannot be understood: {cause}."),
-                "Use the version that made this run, or a later one.",
-            )
-            .caused_by(cause)
-        })
-    }
-}
 
 /// The text that goes with a candidate.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,6 +28,12 @@ pub struct Evidence {
     pub since: BTreeMap<String, Diff>,
     /// For each check, the useful part of its output if it failed.
     pub check_output: Vec<String>,
+    /// The files that the checks changed on every pass.
+    #[serde(default)]
+    pub unsettled_paths: Vec<String>,
+    /// What the experiments could not show, and why.
+    #[serde(default)]
+    pub not_established: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,6 +42,11 @@ pub struct Diff {
     pub patch: String,
     /// The file with the whole patch, if `patch` is only its start.
     pub rest: Option<PathBuf>,
+    /// The first files, in the order that matters; empty in release 0.1.
+    #[serde(default)]
+    pub files: Vec<patch::FileStat>,
+    #[serde(default)]
+    pub total: patch::Totals,
 }
 
 /// The message that opens every request of a role.

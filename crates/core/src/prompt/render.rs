@@ -1,5 +1,7 @@
 //! Reports and checks as Markdown, the same for a model and for a person.
 
+use crate::concern::some_of;
+use crate::limits::CONCERN_NAMES;
 use crate::report::{Finding, Report};
 use crate::text::one_line;
 use crate::workflow::Candidate;
@@ -11,8 +13,10 @@ pub fn report(report: &Report, ids: &[String]) -> String {
     findings.sort_by_key(|(_, finding)| finding.severity);
     let findings: Vec<_> = findings.into_iter().map(|(index, found)| finding(found, ids.get(index))).collect();
     let checks: Vec<_> = details.checks.iter().map(|check| format!("{}: {}", check.name, check.status)).collect();
+    let waivers: Vec<_> = details.waivers.iter().map(|waived| format!("{}: {}", waived.id, waived.reason)).collect();
     let lists = [
         ("Findings", &findings),
+        ("Waivers", &waivers),
         ("Checks it claims, not verified", &checks),
         ("Paths it claims to have changed", &details.changed_paths),
         ("Relevant paths", &details.relevant_paths),
@@ -40,21 +44,29 @@ pub fn finding(finding: &Finding, id: Option<&String>) -> String {
 }
 
 /// The checks that we ran on a candidate, with the output of those that failed.
-pub fn checks(candidate: &Candidate, outputs: &[String]) -> String {
+pub fn checks(candidate: &Candidate, evidence: &super::Evidence) -> String {
+    let outputs = &evidence.check_output;
     let mut lines = Vec::new();
     for (index, result) in candidate.checks.iter().enumerate() {
         lines.push(format!("- `{}` {}", one_line(&result.command), result.describe()));
         lines.extend(outputs.get(index).filter(|output| !output.is_empty()).map(|output| fence("", output)));
     }
     if candidate.unsettled {
-        lines.push(
-            "The checks change files on every run, so no tree can be approved. Have git ignore what they generate."
-                .into(),
-        );
+        let paths = some_of(&evidence.unsettled_paths, CONCERN_NAMES);
+        lines.push(format!(
+            "The checks change files on every run, so no tree can be approved. Have git ignore what they generate: {paths}"
+        ));
     } else if candidate.rewritten {
         lines.push("The checks rewrote files, and were run again on the result.".into());
     }
+    lines.extend(tests_verdict(candidate).map(|verdict| format!("The change's tests {verdict}.")));
+    lines.extend(evidence.not_established.iter().map(|what| format!("Not established: {}", one_line(what))));
     lines.join("\n")
+}
+
+/// Completes "The change's tests …".
+pub fn tests_verdict(candidate: &Candidate) -> Option<&'static str> {
+    candidate.tests_detect_change.map(|detect| if detect { "fail without its code" } else { "pass without its code" })
 }
 
 /// Quoted, a model's text cannot pass for one of our headings.

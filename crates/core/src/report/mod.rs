@@ -45,6 +45,15 @@ pub struct Details {
     pub intended_changes: Vec<String>,
     pub required_checks: Vec<String>,
     pub open_questions: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waivers: Vec<Waived>,
+}
+
+/// A reviewer's answer to a concern.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waived {
+    pub id: String,
+    pub reason: String,
 }
 
 /// A check that a model says it ran. We did not see it.
@@ -78,6 +87,7 @@ const REVIEW_FINDING: &[Field] = &[
 ];
 const FINDINGS_WITH_IDS: Shape = List(50, &Object(REVIEW_FINDING));
 const FINDINGS: Shape = List(50, &Object(REVIEW_FINDING.split_at(1).1));
+const WAIVERS: Shape = List(100, &Object(&[required("id", Text(40)), required("reason", ENTRY)]));
 const PLAN: &[Field] = &[
     required("summary", Text(1000)),
     required("relevant_paths", List(12, &RelativePath(300))),
@@ -102,7 +112,10 @@ fn fields(kind: Kind) -> Vec<Field> {
     let body: Vec<_> = match kind {
         Kind::Plan => PLAN.into(),
         Kind::Implementation => common(FINDINGS, Some(optional("changed_paths", List(50, &RelativePath(500))))),
-        Kind::Review => common(FINDINGS_WITH_IDS, verdict(&["approved", "changes_requested"])),
+        Kind::Review => {
+            let review: Vec<_> = common(FINDINGS_WITH_IDS, verdict(&["approved", "changes_requested"]));
+            [review, vec![optional("waivers", WAIVERS).about("For each concern that is no defect")]].concat()
+        }
         Kind::Probe => common(FINDINGS, None),
         Kind::Playwright => common(FINDINGS, verdict(&["pass", "fail"])),
         Kind::Django => common(FINDINGS, verdict(&["advisory_approved", "issues_found"])),

@@ -4,6 +4,7 @@
 use super::form::{Stored, enum_form, own_form, struct_form};
 use crate::activation::{PathCounts, Rule};
 use crate::budget::{Allowance, Crossing};
+use crate::concern::{Concern, ConcernCode, Observed, Waiver};
 use crate::ids::{Digest, Id};
 use crate::report::{Severity, Verdict};
 use crate::roles::{Kind, Model, RoleId, Thinking};
@@ -12,6 +13,7 @@ use crate::workflow::*;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+own_form!(ConcernCode, GateOutcome, Waiver);
 own_form!(Id, Digest, RoleId, Model, Usage, Allowance, Crossing, PathCounts, Landing, Next, (u64, Answer));
 own_form!(
     Activity, Cause, Delivery, FaultKind, Handoff, Kind, Nudge, Reason, Rule, Severity, Stage, State, Thinking, Verdict
@@ -35,10 +37,16 @@ struct_form!(Run {
     "candidate" => candidate: Option<Candidate>,
     "findings" => findings: Vec<OpenFinding>,
     "findings_raised" => findings_raised: u32,
+    "concerns" => concerns: Vec<Concern>,
+    "concerns_raised" => concerns_raised: u32,
+    "unreviewed" => unreviewed: Vec<Unreviewed>,
+    "moved" => moved: Option<Digest>,
+    "new_checks" => new_checks: Option<Vec<String>>,
     "messages" => messages: Vec<Message>,
     "hold" => hold: Option<Hold>,
     "end" => end: Option<End>,
     "job" => job: Option<u64>,
+    "job_phase" => job_phase: Option<String>,
     "approval" => approval: Option<Approval>,
     "landing" => landing: Option<Landing>,
     "moving_millis" => moving_millis: u64,
@@ -94,6 +102,7 @@ struct_form!(Assignment {
     "nudge" => nudge: Option<Nudge>,
     "block" => block: Option<Block>,
     "reminded" => reminded: bool,
+    "challenged" => challenged: bool,
     "retries" => retries: usize,
     "usage" => usage: Usage,
     "guardrails" => guardrails: Vec<Crossing>,
@@ -133,11 +142,35 @@ struct_form!(Activation {
 
 struct_form!(Candidate {
     "tree" => tree: Option<String>,
+    "head" => head: Option<String>,
     "paths" => paths: PathCounts,
     "checks" => checks: Vec<CheckResult>,
+    "gate" => gate: GateOutcome,
     "rewritten" => rewritten: bool,
     "unsettled" => unsettled: bool,
+    "observed" => observed: Vec<Observed>,
+    "tests_detect_change" => tests_detect_change: Option<bool>,
     "evidence" => evidence: Digest,
+});
+
+struct_form!(Observed {
+    "code" => code: ConcernCode,
+    "facts" => facts: Digest,
+});
+
+struct_form!(Concern {
+    "id" => id: String,
+    "code" => code: ConcernCode,
+    "facts" => facts: Digest,
+    "open" => open: bool,
+    "role" => role: Option<RoleId>,
+    "waived_by" => waived_by: Option<Waiver>,
+    "reason" => reason: Option<Digest>,
+});
+
+struct_form!(Unreviewed {
+    "round" => round: u32,
+    "report" => report: Digest,
 });
 
 struct_form!(CheckResult {
@@ -164,6 +197,7 @@ enum_form!(Hold by "is" {
     "limit" => Limit { "limit" => limit: Limit },
     "job_failed" => JobFailed { "error" => error: Digest },
     "tree_unstable" => TreeUnstable,
+    "check_broken" => CheckBroken,
 });
 
 enum_form!(Limit {
@@ -206,7 +240,7 @@ enum_form!(Record by "record" {
         "unchanged" => unchanged: bool,
     },
     "activation" => Activation { "role" => role: RoleId, "activation" => activation: Activation },
-    "void" => Void { "round" => round: u32 },
+    "void" => Void { "round" => round: u32, "paths" => paths: Option<Digest> },
     "question" => Question { "round" => round: u32, "role" => role: RoleId, "text" => text: Digest },
     "message" => Message(value: Message),
     "approval" => Approval(value: Approval),

@@ -11,7 +11,16 @@ fn manifest_8_to_9(_: &mut Value) {}
 
 /// `checks` are the manifest's, in whose order database 1 kept the results.
 pub fn state_1_to_2(state: &mut Value, checks: &[String]) {
+    // A key that may be null need not be added.
     candidate_1_to_2(&mut state["candidate"], checks);
+    state["concerns"] = Value::Array(Vec::new());
+    state["concerns_raised"] = 0.into();
+    state["unreviewed"] = Value::Array(Vec::new());
+    for role in state["roles"].as_object_mut().into_iter().flat_map(|roles| roles.values_mut()) {
+        if let Some(assignment) = role.get_mut("assignment").and_then(Value::as_object_mut) {
+            assignment.insert("challenged".into(), false.into());
+        }
+    }
 }
 
 pub fn record_1_to_2(record: &mut Value, checks: &[String]) {
@@ -21,6 +30,11 @@ pub fn record_1_to_2(record: &mut Value, checks: &[String]) {
 }
 
 fn candidate_1_to_2(candidate: &mut Value, checks: &[String]) {
+    let Some(candidate) = candidate.as_object_mut() else { return };
+    let mut results = candidate.get("checks").and_then(Value::as_array).into_iter().flatten();
+    let gate = if results.all(|result| result["exit"] == 0) { "passed" } else { "failed" };
+    candidate.insert("gate".into(), gate.into());
+    candidate.insert("observed".into(), Value::Array(Vec::new()));
     let results = candidate.get_mut("checks").and_then(Value::as_array_mut).into_iter().flatten();
     for (result, command) in results.filter_map(Value::as_object_mut).zip(checks) {
         result.insert("command".into(), command.as_str().into());

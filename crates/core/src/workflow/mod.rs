@@ -3,6 +3,7 @@
 //! The driver commits the new state with the step's events and records, and only then runs its effects.
 //! What a worker should be doing is never an effect: it is read from the state, so no crash can lose it.
 
+mod concerns;
 mod next;
 mod operator;
 mod presence;
@@ -67,10 +68,16 @@ impl Run {
             candidate: None,
             findings: Vec::new(),
             findings_raised: 0,
+            concerns: Vec::new(),
+            concerns_raised: 0,
+            unreviewed: Vec::new(),
+            moved: None,
+            new_checks: None,
             messages: Vec::new(),
             hold: None,
             end: None,
             job: None,
+            job_phase: None,
             approval: None,
             landing: None,
             moving_millis: 0,
@@ -131,6 +138,11 @@ impl Run {
         })
     }
 
+    /// The checks in force.
+    pub fn checks<'a>(&'a self, plan: &'a Plan) -> &'a [String] {
+        self.new_checks.as_ref().unwrap_or(&plan.checks)
+    }
+
     pub fn tree(&self) -> Option<&String> {
         self.candidate.as_ref()?.tree.as_ref()
     }
@@ -166,6 +178,8 @@ impl Transition<'_> {
             Input::Disconnected { .. } | Input::Exited { .. } => {}
             Input::Progress { role, activity } => self.note_activity(&role, Some(activity)),
             Input::Request { role, generation, seq, request } => self.request(&role, generation, seq, request)?,
+            Input::JobPhase { job, phase } if self.run.job == Some(job) => self.run.job_phase = Some(phase.into()),
+            Input::JobPhase { .. } => {}
             Input::JobDone { job, outcome } => self.job_done(job, outcome),
             Input::Command(command) => self.command(command)?,
         }

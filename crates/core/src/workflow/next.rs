@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 
 named_enum!(NextCommand {
+    Accept = "accept",
     Continue = "continue",
     Doctor = "doctor",
     Land = "land",

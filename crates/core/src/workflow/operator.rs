@@ -31,7 +31,14 @@ impl Transition<'_> {
                 self.launch(&id);
             }
             Command::Continue {} => self.allow_one_repair()?,
-            Command::Resume { allowance } => self.resume(allowance)?,
+            Command::Resume { allowance, checks, edited } => {
+                if edited || checks.is_some() {
+                    self.run.new_checks = checks.or(self.run.new_checks.take());
+                    self.check_again();
+                }
+                self.resume(allowance)?;
+            }
+            Command::Accept { reason } => self.accept(reason)?,
             Command::Stop {} => {
                 self.cancel_job();
                 self.halted();
@@ -52,7 +59,7 @@ impl Transition<'_> {
         Ok(())
     }
 
-    fn not_now(&self, code: &str, message: &str) -> Error {
+    pub(super) fn not_now(&self, code: &str, message: &str) -> Error {
         Error::refused(code, message, self.run.status(self.plan, true).next_hint(self.plan))
     }
 
@@ -62,7 +69,7 @@ impl Transition<'_> {
             return Answer::TooManyMessages;
         }
         match self.run.stage {
-            Stage::Ready if id.is_implementer() => self.next_round(Cause::Operator),
+            Stage::Ready | Stage::Concerns if id.is_implementer() => self.next_round(Cause::Operator),
             Stage::NoProgress if id.is_implementer() => self.run.stage = Stage::RepairLimit,
             _ => {}
         }
@@ -119,7 +126,9 @@ impl Transition<'_> {
     fn resume(&mut self, allowance: Allowance) -> Result<()> {
         self.run.allowance = allowance;
         self.run.end = None;
-        self.run.hold = None;
+        if self.run.hold.take() == Some(Hold::CheckBroken) {
+            self.check_again();
+        }
         if self.run.stage == Stage::NoProgress {
             self.run.stage = Stage::RepairLimit;
         }
@@ -127,7 +136,7 @@ impl Transition<'_> {
             return Err(self.not_now("limit_not_raised", "The run has used all of its repair rounds."));
         }
         let mut working = self.run.roles.iter().filter(|(_, role)| role.assignment.is_some());
-        let out_of_time = self.run.time_reached().filter(|_| self.run.stage != Stage::Ready);
+        let out_of_time = self.run.time_reached().filter(|_| !matches!(self.run.stage, Stage::Ready | Stage::Concerns));
         if let Some(limit) = working.find_map(|(id, _)| self.run.limit_reached(id)).or(out_of_time) {
             self.run.hold = Some(Hold::Limit { limit });
             return Err(self.not_now("limit_not_raised", &self.run.status(self.plan, true).explanation));

@@ -8,6 +8,8 @@ crate::named_enum!(Reason {
     Aborted = "aborted",
     RepairRoundLimit = "repair_round_limit",
     NoProgress = "no_progress",
+    Concerns = "concerns",
+    CheckBroken = "check_broken",
     MaxCalls = "max_calls",
     MaxTokens = "max_tokens",
     MaxCost = "max_cost",

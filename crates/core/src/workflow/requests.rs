@@ -17,6 +17,14 @@ impl Answer {
             Self::Unread => {
                 ("Not accepted yet: a message from the operator arrived.".into(), "Act on it, then report again.")
             }
+            Self::Unanswered => (
+                "Not accepted: an approval must answer each concern that your assignment asks you to.".into(),
+                "Request changes, or give its id and your reason in `waivers`.",
+            ),
+            Self::CriticalFinding => (
+                "Not accepted: an approval cannot come with a critical finding.".into(),
+                "Request changes, or mend the finding's severity.",
+            ),
             Self::Paused => ("The run is paused.".into(), "`pi-tmux-agents status` says how to go on."),
             Self::TooManyMessages => (format!("A run takes at most {MESSAGES_PER_RUN} messages."), "Start a new run."),
         };
@@ -50,10 +58,7 @@ impl Transition<'_> {
                     None => Answer::NoAssignment,
                     Some(kind) if kind != report.kind => Answer::WrongKind,
                     Some(_) if self.run.has_unread(id, seen) => Answer::Unread,
-                    Some(_) => {
-                        self.accept_report(id, report);
-                        Answer::Yes
-                    }
+                    Some(_) => self.report(id, report),
                 }
             }
             WorkerRequest::Ask { assignment, seen, question } => self.ask(id, &assignment, seen, question),
@@ -84,6 +89,18 @@ impl Transition<'_> {
                 }
             }
         }
+    }
+
+    /// An approval that cannot stand is refused once. After that it is taken, and the run goes on without it.
+    fn report(&mut self, id: &RoleId, report: ReportFacts) -> Answer {
+        if let Some(refusal) = self.challenge(&report)
+            && let Some(open) = self.role(id).assignment.as_mut().filter(|open| !open.challenged)
+        {
+            open.challenged = true;
+            return refusal;
+        }
+        self.accept_report(id, report);
+        Answer::Yes
     }
 
     /// The role's acknowledged assignment, if that is the one named.

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::activation::Rule;
+use crate::concern::ConcernCode;
 use crate::ids::Digest;
 use crate::limits::VOIDED_VERDICTS;
 use crate::manifest::Flow;
@@ -33,6 +34,7 @@ impl Transition<'_> {
         if self.run.job.is_none() {
             self.run.serial += 1;
             self.run.job = Some(self.run.serial);
+            self.run.job_phase = None;
             self.step.effects.push(Effect::StartJob { id: self.run.serial, job });
         }
     }
@@ -53,6 +55,7 @@ impl Transition<'_> {
             nudge: None,
             block: None,
             reminded: false,
+            challenged: false,
             retries: 0,
             usage: Usage::default(),
             guardrails: Vec::new(),
@@ -66,6 +69,7 @@ impl Transition<'_> {
         self.run.round += 1;
         self.run.cause = cause;
         self.run.voided = 0;
+        self.run.moved = None;
         self.run.approval = None;
         match cause {
             Cause::Task | Cause::Operator => {
@@ -105,9 +109,15 @@ impl Transition<'_> {
                 self.run.plan = Some(report.digest);
                 self.implement();
             }
-            Kind::Implementation => self.run.stage = Stage::Checking,
-            Kind::Review => self.run.stage = Stage::Comparing,
-            _ => {}
+            Kind::Implementation => {
+                self.run.unreviewed.push(Unreviewed { round: assignment.round, report: report.digest });
+                self.run.stage = Stage::Checking;
+            }
+            Kind::Review => {
+                self.apply_waivers(report.waivers);
+                self.run.stage = Stage::Comparing;
+            }
+            _ => report.grave.iter().for_each(|facts| self.raise(ConcernCode::SpecialistFinding, facts, Some(id))),
         }
     }
 
@@ -140,7 +150,9 @@ impl Transition<'_> {
                 self.run.stage = Stage::Prepared;
             }
             (Stage::Checking, JobOutcome::Inspected(candidate)) => self.inspected(candidate),
-            (Stage::Comparing, JobOutcome::Snapshot { tree }) => self.compared(tree),
+            (Stage::Comparing, JobOutcome::Snapshot { tree }) if tree.as_ref() == self.run.tree() => self.judged(),
+            (Stage::Comparing, JobOutcome::Snapshot { .. }) => self.void(None),
+            (Stage::Comparing, JobOutcome::Moved { paths }) => self.void(Some(paths)),
             (Stage::Sealing, JobOutcome::Published { receipt }) => self.approve(receipt),
             _ => {}
         }
@@ -150,9 +162,10 @@ impl Transition<'_> {
         let is_repair = matches!(self.run.cause, Cause::Review | Cause::Checks) && self.run.voided == 0;
         let unchanged = is_repair && candidate.tree.is_some() && candidate.tree.as_ref() == self.run.tree();
         self.run.idle_repairs = if unchanged { self.run.idle_repairs + 1 } else { 0 };
-        let (round, passed, paths) = (self.run.round, candidate.passed(), candidate.paths);
+        let (round, reviewable, paths) = (self.run.round, candidate.is_reviewable(), candidate.paths);
+        let gate = if candidate.unsettled { GateOutcome::Failed } else { candidate.gate };
         if !candidate.checks.is_empty() {
-            self.event("checks_finished", if passed { "passed" } else { "failed" }, None);
+            self.event("checks_finished", gate.as_str(), None);
         }
         self.step.records.push(Record::Candidate {
             round,
@@ -160,8 +173,13 @@ impl Transition<'_> {
             candidate: candidate.clone(),
             unchanged,
         });
+        self.replace_concerns(&candidate.observed);
         self.run.candidate = Some(candidate);
-        if !passed {
+        if gate == GateOutcome::Broken {
+            self.run.hold = Some(Hold::CheckBroken);
+            return;
+        }
+        if !reviewable {
             return self.next_round(Cause::Checks);
         }
         if self.run.idle_repairs >= 2 && self.run.cause == Cause::Review {
@@ -180,23 +198,51 @@ impl Transition<'_> {
         }
     }
 
-    fn compared(&mut self, tree: Option<String>) {
-        if tree.as_ref() != self.run.tree() {
-            self.event("verdict_void", "tree_changed", Some(&RoleId::reviewer()));
-            self.step.records.push(Record::Void { round: self.run.round });
-            self.run.voided += 1;
-            self.run.stage = Stage::Checking;
-            if self.run.voided.is_multiple_of(VOIDED_VERDICTS) {
-                self.run.hold = Some(Hold::TreeUnstable);
-            }
+    fn void(&mut self, paths: Option<Digest>) {
+        self.event("verdict_void", "tree_changed", Some(&RoleId::reviewer()));
+        self.step.records.push(Record::Void { round: self.run.round, paths: paths.clone() });
+        self.run.voided += 1;
+        self.run.moved = paths;
+        self.run.stage = Stage::Checking;
+        if self.run.voided.is_multiple_of(VOIDED_VERDICTS) {
+            self.run.hold = Some(Hold::TreeUnstable);
+        }
+    }
+
+    /// The verdict is about the files as they are.
+    fn judged(&mut self) {
+        self.run.unreviewed.clear();
+        let verdict = self.role(&RoleId::reviewer()).last_report.as_ref().and_then(|report| report.verdict);
+        if verdict != Some(Verdict::Approved) {
+            self.next_round(Cause::Review);
+        } else if self.run.findings.iter().any(|finding| finding.severity == Severity::Critical) {
+            self.event("verdict_void", "critical_finding", Some(&RoleId::reviewer()));
+            self.next_round(Cause::Review);
+        } else if self.implementer_has_unread() {
+            self.next_round(Cause::Operator);
+        } else if self.run.unwaived_concerns().next().is_some() {
+            self.run.stage = Stage::Concerns;
+        } else {
+            self.run.stage = Stage::Sealing;
+        }
+    }
+
+    /// Checks and reviews the files as they are now, without the implementer, unless it is still at work.
+    pub(super) fn check_again(&mut self) {
+        if matches!(self.run.stage, Stage::Preparing | Stage::Prepared | Stage::Planning | Stage::Implementing) {
             return;
         }
-        let verdict = self.role(&RoleId::reviewer()).last_report.as_ref().and_then(|report| report.verdict);
-        match verdict {
-            Some(Verdict::Approved) if self.implementer_has_unread() => self.next_round(Cause::Operator),
-            Some(Verdict::Approved) => self.run.stage = Stage::Sealing,
-            _ => self.next_round(Cause::Review),
+        self.cancel_job();
+        for id in self.role_ids() {
+            if self.role(&id).assignment.take().is_some() {
+                self.step.effects.push(Effect::Abort { role: id });
+            }
         }
+        // It is no repair, so an unchanged tree is not held against it.
+        self.run.cause = Cause::Operator;
+        self.run.idle_repairs = 0;
+        self.run.approval = None;
+        self.run.stage = Stage::Checking;
     }
 
     fn approve(&mut self, receipt: Digest) {

@@ -3,6 +3,7 @@
 use crate::activation::{PathCounts, Rule};
 use crate::budget::{Allowance, Crossing};
 use crate::command::{Delivery, Landing};
+use crate::concern::{Concern, Observed};
 use crate::ids::{Digest, Id};
 use crate::named_enum;
 use crate::report::{Severity, Verdict};
@@ -38,11 +39,21 @@ pub struct Run {
     /// The reviewer's findings that are still open, in the order of its latest report.
     pub findings: Vec<OpenFinding>,
     pub findings_raised: u32,
+    pub concerns: Vec<Concern>,
+    pub concerns_raised: u32,
+    /// The implementer's reports that no verdict has answered, oldest first.
+    pub unreviewed: Vec<Unreviewed>,
+    /// The digest of the names of the files whose change voided the latest verdict.
+    pub moved: Option<Digest>,
+    /// Set once `resume --check` has replaced the plan's.
+    pub new_checks: Option<Vec<String>>,
     pub messages: Vec<Message>,
     pub hold: Option<Hold>,
     pub end: Option<End>,
     /// The serial of the slow work in progress.
     pub job: Option<u64>,
+    /// What that work is doing, in our own words.
+    pub job_phase: Option<String>,
     pub approval: Option<Approval>,
     pub landing: Option<Landing>,
     /// The time in which the run was moving, which `--max-time` bounds.
@@ -65,6 +76,8 @@ named_enum!(Stage {
     Reviewing = "reviewing",
     /// The verdict is in, and the tree is being compared with the one that was reviewed.
     Comparing = "comparing",
+    /// The reviewer approved, and a person must answer what is left.
+    Concerns = "concerns",
     /// The receipt is being published.
     Sealing = "sealing",
     Ready = "ready",
@@ -151,6 +164,8 @@ pub struct Assignment {
     pub nudge: Option<Nudge>,
     pub block: Option<Block>,
     pub reminded: bool,
+    /// An approval that could not stand was refused once.
+    pub challenged: bool,
     pub retries: usize,
     pub usage: Usage,
     /// At most one of each level.
@@ -198,6 +213,8 @@ named_enum!(Answer {
     NoAssignment = "no_assignment",
     WrongKind = "wrong_report_kind",
     Unread = "message_unread",
+    Unanswered = "concern_unanswered",
+    CriticalFinding = "approved_with_critical_finding",
     Paused = "run_paused",
     TooManyMessages = "too_many_messages",
 });
@@ -228,14 +245,35 @@ pub struct Activation {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Candidate {
     pub tree: Option<String>,
+    /// The commit that was checked out; absent before the first, and in release 0.1.
+    pub head: Option<String>,
     pub paths: PathCounts,
     pub checks: Vec<CheckResult>,
+    pub gate: GateOutcome,
     /// The checks changed files, and `tree` is the result.
     pub rewritten: bool,
     /// They changed files on every pass.
     pub unsettled: bool,
+    pub observed: Vec<Observed>,
+    /// Whether the change's tests failed without its code; absent if that was not established.
+    pub tests_detect_change: Option<bool>,
     /// The digest of the stored [`crate::prompt::Evidence`].
     pub evidence: Digest,
+}
+
+named_enum!(GateOutcome {
+    Passed = "passed",
+    Failed = "failed",
+    /// A check fails, but only in tests that failed on the base.
+    KnownFailures = "known_failures",
+    /// A check could not run, on the base either.
+    Broken = "broken",
+});
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unreviewed {
+    pub round: u32,
+    pub report: Digest,
 }
 
 #[derive(Clone, PartialEq)]
@@ -275,6 +313,7 @@ pub enum Hold {
         error: Digest,
     },
     TreeUnstable,
+    CheckBroken,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -327,8 +366,9 @@ impl CheckResult {
 }
 
 impl Candidate {
-    pub fn passed(&self) -> bool {
-        !self.unsettled && self.checks.iter().all(CheckResult::passed)
+    /// Whether it is worth a review.
+    pub fn is_reviewable(&self) -> bool {
+        !self.unsettled && matches!(self.gate, GateOutcome::Passed | GateOutcome::KnownFailures)
     }
 }
 

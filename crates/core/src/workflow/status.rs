@@ -156,11 +156,25 @@ impl Run {
                     commands.resume(),
                 )
             },
-            (Some(Hold::TreeUnstable), _) => attention(
-                Reason::TreeKeepsChanging,
-                "Something keeps editing the files during review; stop it first.".into(),
-                commands.resume(),
+            (Some(Hold::TreeUnstable), _) => Status {
+                detail: self.moved.clone(),
+                ..attention(
+                    Reason::TreeKeepsChanging,
+                    "Something keeps editing the files during review; stop it first. `report` names them.".into(),
+                    commands.resume(),
+                )
+            },
+            (Some(Hold::CheckBroken), _) => attention(
+                Reason::CheckBroken,
+                "A check cannot run, and could not before the change either. The work is kept.".into(),
+                commands.resume().choosing("--check", None),
             ),
+            (None, Stage::Concerns) => {
+                let named = self.unwaived_concerns().map(|concern| format!("{} {}", concern.id, concern.code));
+                let named = crate::concern::some_of(&named.collect::<Vec<_>>(), 5);
+                let explanation = format!("The review is done, but a person must answer {named}.");
+                attention(Reason::Concerns, explanation, commands.of(NextCommand::Accept).confirmed())
+            }
             (None, Stage::RepairLimit) => attention(
                 Reason::RepairRoundLimit,
                 format!("It is not approved after {} repair rounds, its limit.", self.repairs),
@@ -174,6 +188,9 @@ impl Run {
     }
 
     fn under_way(&self) -> Status {
+        if let Some(phase) = self.job_phase.as_ref().filter(|_| self.stage == Stage::Checking) {
+            return Status::plain(State::Active, format!("The change is being checked: {phase}."));
+        }
         let (state, doing) = match self.stage {
             Stage::Preparing | Stage::Prepared => (State::Starting, "The team is starting."),
             Stage::Planning => (State::Active, "The implementer is planning."),

@@ -1,7 +1,9 @@
 //! What goes into the workflow, and what comes out.
 
 use super::state::*;
+use crate::Result;
 use crate::command::{Command, Ending, Greeting};
+use crate::concern::Facts;
 use crate::ids::{Digest, Id};
 use crate::report::{Report, Severity, Verdict};
 use crate::roles::{Kind, RoleId};
@@ -45,6 +47,10 @@ pub enum Input {
         seq: u64,
         request: WorkerRequest,
     },
+    JobPhase {
+        job: u64,
+        phase: &'static str,
+    },
     JobDone {
         job: u64,
         outcome: JobOutcome,
@@ -73,15 +79,32 @@ pub struct ReportFacts {
     pub verdict: Option<Verdict>,
     /// Each finding's claimed id, severity and fingerprint.
     pub findings: Vec<(Option<String>, Severity, Digest)>,
+    /// For a specialist: the stored facts of each high or critical finding.
+    pub grave: Vec<Digest>,
+    /// For a reviewer: each concern's id, and the stored reason to waive it.
+    pub waivers: Vec<(String, Digest)>,
 }
 
 impl ReportFacts {
-    pub fn of(report: &Report, digest: Digest) -> Self {
+    /// `store` keeps a text, and gives its digest.
+    pub fn of(role: &RoleId, report: &Report, mut store: impl FnMut(&str) -> Result<Digest>) -> Result<Self> {
+        let digest = store(&serde_json::to_string(report).expect("plain data"))?;
+        let mut grave = Vec::new();
+        for finding in
+            report.details.findings.iter().filter(|found| role.is_specialist() && found.severity <= Severity::High)
+        {
+            let summary = format!("{role} found ({}): {}", finding.severity, finding.summary.trim());
+            let facts = Facts { summary, paths: finding.path.iter().cloned().collect(), tests: Vec::new() };
+            grave.push(store(&serde_json::to_string(&facts).expect("plain data"))?);
+        }
+        let reasoned = report.details.waivers.iter().filter(|waived| !waived.reason.trim().is_empty());
+        let waivers = reasoned.map(|waived| Ok((waived.id.trim().to_uppercase(), store(&waived.reason)?)));
+        let waivers = waivers.collect::<Result<_>>()?;
         let findings = report.details.findings.iter().map(|finding| {
             let fingerprint = Digest::of(format!("{:?}{}", finding.path, finding.summary.trim().to_lowercase()));
             (finding.id.clone(), finding.severity, fingerprint)
         });
-        Self { kind: report.kind, digest, verdict: report.verdict, findings: findings.collect() }
+        Ok(Self { kind: report.kind, digest, verdict: report.verdict, findings: findings.collect(), grave, waivers })
     }
 }
 
@@ -96,10 +119,20 @@ pub enum Job {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum JobOutcome {
-    Snapshot { tree: Option<String> },
+    Snapshot {
+        tree: Option<String>,
+    },
+    /// The files are no longer the candidate. `paths` is the digest of their names.
+    Moved {
+        paths: Digest,
+    },
     Inspected(Candidate),
-    Published { receipt: Digest },
-    Failed { error: Digest },
+    Published {
+        receipt: Digest,
+    },
+    Failed {
+        error: Digest,
+    },
 }
 
 /// What the driver must do, and only after the step is committed.
@@ -152,6 +185,7 @@ pub enum Record {
     /// The tree changed under the reviewer, so the verdict before this record does not count.
     Void {
         round: u32,
+        paths: Option<Digest>,
     },
     Question {
         round: u32,
@@ -181,7 +215,7 @@ impl Record {
             Self::Report(Reported { round, .. })
             | Self::Candidate { round, .. }
             | Self::Activation { activation: Activation { round, .. }, .. }
-            | Self::Void { round }
+            | Self::Void { round, .. }
             | Self::Question { round, .. }
             | Self::Message(Message { round, .. })
             | Self::Approval(Approval { round, .. }) => *round,

@@ -1,8 +1,8 @@
 //! The rules that depend on time or on size, which a jumped clock shows best.
 
 use super::*;
-use crate::activation::PathCounts;
 use crate::command::{Command, Greeting};
+use crate::concern::{ConcernCode, Observed};
 use crate::ids::Digest;
 use crate::limits::*;
 use crate::prompt::{self, Evidence, Texts};
@@ -15,6 +15,9 @@ struct Bench {
     run: Run,
     now: u64,
     texts: HashMap<Digest, String>,
+    /// What the next inspection finds.
+    gate: GateOutcome,
+    seen: Vec<(ConcernCode, &'static str)>,
 }
 
 impl Texts for Bench {
@@ -30,8 +33,14 @@ fn role(name: &str) -> RoleId {
 impl Bench {
     fn connected(size: usize) -> Self {
         let plan = crate::sample::plan(size);
-        let mut bench =
-            Self { run: Run::new(&plan, Id::from_bytes([1; 16]), None, 0), plan, now: 0, texts: HashMap::new() };
+        let mut bench = Self {
+            run: Run::new(&plan, Id::from_bytes([1; 16]), None, 0),
+            plan,
+            now: 0,
+            texts: HashMap::new(),
+            gate: GateOutcome::Passed,
+            seen: Vec::new(),
+        };
         bench.feed(Input::Boot { tmux_socket: None });
         bench.finish_job(JobOutcome::Snapshot { tree: Some("base".into()) });
         bench.plan.roles.clone().keys().for_each(|id| bench.connect(id));
@@ -77,21 +86,23 @@ impl Bench {
 
     fn report(&mut self, id: &RoleId, value: Value) -> Input {
         let report = Report::parse(&value).unwrap();
-        let report = ReportFacts::of(&report, self.store(value));
+        let mut store = |text: &str| {
+            self.texts.insert(Digest::of(text), text.into());
+            Ok(Digest::of(text))
+        };
+        let report = ReportFacts::of(id, &report, &mut store).unwrap();
         self.request(id, |open| WorkerRequest::Report { assignment: open.id, seen: 0, report })
     }
 
     fn inspect(&mut self, tree: &str) {
-        let (paths, evidence) =
-            (PathCounts { other: 1, ..PathCounts::default() }, self.store(json!(Evidence::default())));
-        self.finish_job(JobOutcome::Inspected(Candidate {
-            tree: Some(tree.into()),
-            paths,
-            checks: Vec::new(),
-            rewritten: false,
-            unsettled: false,
-            evidence,
-        }));
+        let evidence = self.store(json!(Evidence::default()));
+        let mut candidate = crate::sample::candidate(Some(tree.into()), evidence);
+        candidate.gate = self.gate;
+        for (code, summary) in self.seen.clone() {
+            let facts = self.store(json!({"summary": summary, "paths": ["a_test.py"], "tests": []}));
+            candidate.observed.push(Observed { code, facts });
+        }
+        self.finish_job(JobOutcome::Inspected(candidate));
     }
 
     fn implement(&mut self, tree: &str) {

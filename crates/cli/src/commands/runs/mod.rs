@@ -95,6 +95,9 @@ pub enum Command {
     /// Go on with an interrupted, stopped, paused or uncertain run
     #[command(after_help = "Example:\n  pi-tmux-agents resume --yes --max-cost 10")]
     Resume(resume::Args),
+    /// Waive the concerns that hold a reviewed change back
+    #[command(after_help = "Example:\n  pi-tmux-agents accept my-run --yes --reason \"That test was obsolete\"")]
+    Accept(resume::AcceptArgs),
     /// End a run's processes; its files stay, and it can be resumed
     #[command(after_help = "Example:\n  pi-tmux-agents stop my-run --yes")]
     Stop(stop::Args),
@@ -125,6 +128,7 @@ impl Command {
             Self::Restart(args) => restart::run(args),
             Self::Continue(args) => resume::one_more_repair(&args),
             Self::Resume(args) => resume::run(&args),
+            Self::Accept(args) => resume::accept(&args),
             Self::Stop(args) => stop::run(&args),
             Self::Verify(args) => verify::run(&args),
             Self::Land(args) => land::run(&args),
@@ -152,6 +156,24 @@ impl Target {
         client::require_operator(action)?;
         let dir = self.select()?;
         dir.manifest().map(|_| dir)
+    }
+
+    /// For a command that must not guess: with no name given, the project's only run that `fits`.
+    fn select_one_that(&self, action: &str, fits: impl Fn(&RunView) -> bool) -> Result<RunDir> {
+        client::require_operator(action)?;
+        if self.session.is_some() || self.run.is_some() {
+            return self.select_as_operator(action);
+        }
+        let here = crate::paths::project(None)?;
+        let mut runs = catalog::all();
+        runs.retain(|dir| catalog::concerns(dir, &here) && catalog::stored_view(dir).is_ok_and(|view| fits(&view)));
+        if runs.len() < 2 {
+            return runs.pop().map_or_else(|| self.select_as_operator(action), Ok);
+        }
+        let names: Vec<_> = runs.iter().map(|dir| format!("{} --run {}", dir.session(), dir.run_id())).collect();
+        let message = format!("`{action}` fits several runs, so nothing was done:\n  {}", names.join("\n  "));
+        let sessions: Vec<_> = runs.iter().map(RunDir::session).collect();
+        Err(Error::refused("session_ambiguous", message, "Name the one you mean.").with("sessions", sessions))
     }
 }
 

@@ -6,9 +6,10 @@ use crate::output::Outcome;
 use crate::output::run::RunName;
 use crate::output::usage::{TotalUsage, UsageFigures};
 use crate::present::broker_state::{self, Workflow};
-use crate::present::{briefing, projection, report};
+use crate::present::{briefing, concerns, projection, report};
 use crate::store::database::Database;
 use agents_core::Result;
+use agents_core::concern::FullConcern;
 use agents_core::ids::{Digest, Id};
 use agents_core::manifest::Brief;
 use agents_core::prompt::Texts;
@@ -40,6 +41,8 @@ struct RunReport<'a> {
     waiting_on: Option<String>,
     /// The specialists' critical findings on the approved round.
     approved_over: Vec<String>,
+    concerns: Vec<FullConcern>,
+    evidence: concerns::EvidenceState,
     reports: Vec<RoleReport>,
     usage: TotalUsage,
     markdown: &'a str,
@@ -105,6 +108,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
         task: dir.json::<Brief>(&view.manifest.brief)?.task,
         waiting_on: report::waiting_detail(&dir, &view)?,
         approved_over: report::overruled(&dir, &view)?,
+        concerns: concerns::in_full(&dir, &view)?,
+        evidence: concerns::evidence(&view),
         reports: reports.collect::<Result<_>>()?,
         usage: broker_state::total_usage(&view),
         markdown: &markdown,

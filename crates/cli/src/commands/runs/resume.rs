@@ -4,14 +4,18 @@ use super::{Acknowledgement, Idempotency, Target};
 use crate::client;
 use crate::launch::Prepared;
 use crate::output::{self, Outcome};
-use crate::plan::LimitArgs;
+use crate::plan::{self, LimitArgs};
+use crate::present::concerns;
 use crate::present::progress::Progress;
 use crate::present::projection::RunStatus;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use agents_core::ids::Id;
+use agents_core::limits::REASON_BYTES;
+use agents_core::view::RunView;
 use agents_core::wire::Command;
-use agents_core::{PROGRAM, Result};
+use agents_core::workflow::Stage;
+use agents_core::{Error, PROGRAM, Result, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -24,7 +28,7 @@ struct Resumed {
     status: Option<RunStatus>,
 }
 
-crate::outputs! { Resumed => ["resume", "continue", "land"] }
+crate::outputs! { Resumed => ["resume", "continue", "accept", "land"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,6 +36,18 @@ pub struct Args {
     confirmed: ContinueArgs,
     #[command(flatten)]
     limits: LimitArgs,
+    /// Replace the run's checks, keeping its base and its work; repeatable
+    #[arg(long, value_name = "COMMAND")]
+    check: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct AcceptArgs {
+    #[command(flatten)]
+    confirmed: ContinueArgs,
+    /// Why; it goes into the receipt
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -45,14 +61,50 @@ pub struct ContinueArgs {
     idempotency: Idempotency,
 }
 
-pub fn run(Args { confirmed, limits }: &Args) -> Result<Outcome> {
+pub fn run(Args { confirmed, limits, check }: &Args) -> Result<Outcome> {
     let dir = confirmed.target.select_as_operator("resume")?;
-    let allowance = limits.apply(&catalog::stored_view(&dir)?.run.allowance)?;
-    output::confirm(
-        confirmed.yes,
-        &format!("set {} going again, repeating any delivery that is in doubt", dir.session()),
-    )?;
-    go_on(&dir, &confirmed.idempotency.id(), &Command::Resume { allowance })
+    let view = catalog::stored_view(&dir)?;
+    let allowance = limits.apply(&view.run.allowance)?;
+    plan::require_valid_checks(check)?;
+    let checks = (!check.is_empty()).then(|| check.clone());
+    let edited = was_edited_since_review(&dir, &view)?;
+    let action = match (&checks, edited) {
+        (Some(checks), _) => format!("check {} with {} from now on", dir.session(), checks.join("; ")),
+        (None, true) => format!("have the files of {} checked and reviewed as they are now", dir.session()),
+        (None, false) => format!("set {} going again, repeating any delivery that is in doubt", dir.session()),
+    };
+    output::confirm(confirmed.yes, &action)?;
+    go_on(&dir, &confirmed.idempotency.id(), &Command::Resume { allowance, checks, edited })
+}
+
+fn was_edited_since_review(dir: &RunDir, view: &RunView) -> Result<bool> {
+    let is_reviewed = matches!(view.run.stage, Stage::Ready | Stage::Concerns) && !view.is_landed();
+    let Some(repository) = view.manifest.workspace.repository.as_ref().filter(|_| is_reviewed) else {
+        return Ok(false);
+    };
+    Ok(Some(&crate::custody::look(dir, repository)?) != view.run.tree())
+}
+
+pub fn accept(AcceptArgs { confirmed, reason }: &AcceptArgs) -> Result<Outcome> {
+    let dir = confirmed.target.select_one_that("accept", |view| view.run.stage == Stage::Concerns)?;
+    reason.iter().try_for_each(|reason| text::check("reason", reason, REASON_BYTES))?;
+    let view = catalog::stored_view(&dir)?;
+    if view.run.stage == Stage::Concerns {
+        if was_edited_since_review(&dir, &view)? {
+            let message = "The files have changed since they were reviewed, so there is nothing to accept yet.";
+            let hint = format!("Have them checked and reviewed: {PROGRAM} resume {} --yes", dir.session());
+            return Err(Error::refused("changed_since_review", message, hint));
+        }
+        let mut waiting = concerns::in_full(&dir, &view)?;
+        waiting.retain(|concern| concern.blocking && concern.waived_by.is_none());
+        let action = format!(
+            "approve {} in spite of:\n{}\nThe receipt names you as having waived that",
+            dir.session(),
+            concerns::list(&waiting)
+        );
+        output::confirm(confirmed.yes, &action)?;
+    }
+    give(&dir, &confirmed.idempotency.id(), &Command::Accept { reason: reason.clone() }, true)
 }
 
 pub fn one_more_repair(args: &ContinueArgs) -> Result<Outcome> {
@@ -63,25 +115,33 @@ pub fn one_more_repair(args: &ContinueArgs) -> Result<Outcome> {
 
 /// Gives a command that needs a team, and brings the team back if it is gone: in tmux, or here if it was headless.
 pub fn go_on(dir: &RunDir, id: &Id, command: &Command) -> Result<Outcome> {
+    give(dir, id, command, false)
+}
+
+/// With `until_rest`, a run in tmux is followed to its outcome too.
+fn give(dir: &RunDir, id: &Id, command: &Command, until_rest: bool) -> Result<Outcome> {
     let accepted = |duplicate| Acknowledgement::new(dir, id, command.role(), duplicate);
+    let outcome = |view| super::verdict(view, |status| Resumed { accepted: accepted(false), status: Some(status) });
     let going = |duplicate| {
         let words = if duplicate {
             "That was accepted before, and is not repeated.".into()
+        } else if until_rest {
+            let view = client::follow(dir, None, |live| !live.status.state.is_moving())?;
+            return view.map_or_else(|| client::view(dir), Ok).map(outcome);
         } else {
             format!("Going on. Follow it with `{PROGRAM} wait {}`.", dir.session())
         };
-        Outcome::new(Resumed { accepted: accepted(duplicate), status: None }, words)
+        Ok(Outcome::new(Resumed { accepted: accepted(duplicate), status: None }, words))
     };
     if crate::launch::has_team(dir) {
-        return client::command(dir, id, command).map(going);
+        return client::command(dir, id, command).and_then(going);
     }
     let latest_event = catalog::stored_view(dir)?.recent.last().map_or(0, |event| event.sequence);
     match Prepared::again(dir, id, command)? {
-        None => Ok(going(true)),
+        None => going(true),
         Some(prepared) if prepared.manifest.plan.headless => {
-            let view = prepared.in_foreground(&mut Progress::after(latest_event))?;
-            Ok(super::verdict(view, |status| Resumed { accepted: accepted(false), status: Some(status) }))
+            prepared.in_foreground(&mut Progress::after(latest_event)).map(outcome)
         }
-        Some(prepared) => prepared.in_tmux().map(|_| going(false)),
+        Some(prepared) => prepared.in_tmux().and_then(|_| going(false)),
     }
 }

@@ -7,13 +7,15 @@ mod diff;
 mod ignored;
 mod index;
 mod objects;
+mod outlook;
 mod start;
 mod take;
 mod unbound;
 
 pub use diff::Change;
 pub use index::PrivateIndex;
-pub use start::{Name, Stamp, Start, Stash, changed_at, too_large_to_copy};
+pub use outlook::{Outlook, is_ignored, preview};
+pub use start::{Name, Stamp, Start, Stash, changed_at};
 pub use take::Survey;
 
 use super::{git, process};

@@ -10,7 +10,8 @@ use std::path::Path;
 impl Checkout {
     /// Copies in what `tree` only borrows. Git writes no object that the repository has, even one that nothing
     /// there reaches, such as a file that was once staged; and `git gc` takes those. `kept` is safe already.
-    pub fn keep(&self, tree: &str, kept: Option<&str>) -> Result<()> {
+    /// Gives whether the two differ.
+    pub fn keep(&self, tree: &str, kept: Option<&str>) -> Result<bool> {
         let mut diff = self.diff_tree(&[&["-t"], &RAW[..]].concat(), kept.unwrap_or(git::empty_tree(tree)), tree);
         let changes = Change::parse(&process::stdout(&mut diff, b"")?);
         let added = changes.iter().filter(|change| ![ABSENT_MODE, SUBMODULE_MODE].contains(&change.new_mode.as_str()));
@@ -20,7 +21,10 @@ impl Checkout {
             .filter(|object| !own.join(&object[..2]).join(&object[2..]).exists())
             .map(|object| format!("{object}\n"))
             .collect();
-        if borrowed.is_empty() { Ok(()) } else { self.pack(&[], &borrowed, &own.join("pack")).map(drop) }
+        if !borrowed.is_empty() {
+            self.pack(&[], &borrowed, &own.join("pack"))?;
+        }
+        Ok(!changes.is_empty())
     }
 
     /// Copies in all that `commits` reach and `kept` do not.

@@ -28,6 +28,8 @@ pub struct Start {
     /// The files as they were.
     pub base: String,
     pub head: Option<String>,
+    /// Whether `base` differs from `head`.
+    pub has_uncommitted: bool,
     /// The ref that `HEAD` named, if any.
     pub branch: Option<String>,
     /// The user's index as a tree; absent if it held a conflict.
@@ -55,7 +57,7 @@ pub struct Stash {
 }
 
 /// What tells that a file is the same one, and unchanged, without reading it. A rename keeps it.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Stamp {
     pub inode: u64,
     pub bytes: u64,
@@ -194,7 +196,7 @@ impl Checkout {
             Ok::<_, Error>(())
         })?;
         start.stashes = self.stashes()?;
-        self.keep(&start.base, start.head.as_deref())?;
+        start.has_uncommitted = self.keep(&start.base, start.head.as_deref())?;
         if let Some(staged) = start.staged.as_ref().filter(|staged| **staged != start.base) {
             self.keep(staged, start.head.as_deref())?;
         }

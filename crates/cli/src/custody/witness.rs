@@ -1,0 +1,146 @@
+//! What the implementer itself did, as against the user, who may be at work in the same repository.
+//!
+//! Pi's conversation has each tool call with its times, and git notes each of its own commands in a file that only
+//! the implementer's environment names. Both are read only when something has changed that needs an author.
+
+use crate::store::run_dir::RunDir;
+use agents_core::roles::RoleId;
+use serde::Deserialize;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+/// Files are stamped by a clock that lags by up to a tick.
+const CLOCK_LAG_MILLIS: u64 = 5;
+/// Of a call's arguments.
+const KEPT_BYTES: usize = 16 << 10;
+const READING_TOOLS: &[&str] = &["read", "grep", "find", "ls", "shell", "orchestrator_report"];
+
+fn git_log(dir: &RunDir) -> PathBuf {
+    dir.role(&RoleId::implementer()).join("git.log")
+}
+
+/// Has every git that `implementer` starts note its command.
+pub fn trace_git(implementer: &mut std::process::Command, dir: &RunDir) -> agents_core::Result<()> {
+    crate::files::open_private(&git_log(dir))?;
+    implementer.env("GIT_TRACE2", git_log(dir)).env("GIT_TRACE2_BRIEF", "1");
+    Ok(())
+}
+
+fn lines(path: &Path) -> impl Iterator<Item = String> + use<> {
+    let lines = std::fs::File::open(path).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
+    lines.map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).into())
+}
+
+pub struct GitCommand {
+    /// With aliases resolved.
+    pub name: String,
+    line: String,
+}
+
+impl GitCommand {
+    pub fn has(&self, word: &str) -> bool {
+        self.line.split(' ').any(|each| each == word)
+    }
+}
+
+/// The implementer's git commands in any of `checkouts`. A test suite's own repositories are none of those.
+pub fn git_commands(dir: &RunDir, checkouts: &[&Path]) -> Vec<GitCommand> {
+    let (mut commands, mut line, mut is_here) = (Vec::new(), String::new(), false);
+    for entry in lines(&git_log(dir)) {
+        match entry.split_once(' ') {
+            Some(("start", arguments)) => {
+                line = arguments.into();
+                is_here = false;
+            }
+            Some(("worktree", path)) => is_here = checkouts.contains(&Path::new(path)),
+            // A stash resets the files as one of its steps.
+            Some(("cmd_name", names)) if is_here && !names.contains("stash/") => {
+                commands
+                    .push(GitCommand { name: names.split(' ').next().unwrap_or_default().into(), line: line.clone() });
+            }
+            _ => {}
+        }
+    }
+    commands
+}
+
+/// A call of a tool that may write.
+pub struct ToolCall {
+    id: String,
+    pub tool: String,
+    /// Its `path`, if it has one.
+    pub path: Option<String>,
+    /// Its other arguments.
+    pub text: String,
+    pub failed: bool,
+    began: u64,
+    ended: Option<u64>,
+}
+
+impl ToolCall {
+    pub fn was_running_at(&self, time: u64) -> bool {
+        self.began <= time + CLOCK_LAG_MILLIS && self.ended.is_none_or(|ended| time <= ended)
+    }
+
+    pub fn has_word(&self, words: &[&str]) -> bool {
+        self.text.split(|each: char| !each.is_alphanumeric()).any(|word| words.contains(&word))
+    }
+
+    pub fn names(&self, path: &Path) -> bool {
+        let Some(name) = path.file_name().map(|name| name.to_string_lossy()) else { return false };
+        self.path.as_ref().map_or(&self.text, |path| path).contains(&*name)
+    }
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    timestamp: String,
+    message: Message,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "role", rename_all = "camelCase", rename_all_fields = "camelCase")]
+enum Message {
+    Assistant { content: Vec<Part> },
+    ToolResult { tool_call_id: String, is_error: bool },
+}
+
+#[derive(Deserialize)]
+struct Part {
+    id: Option<String>,
+    name: Option<String>,
+    #[serde(default)]
+    arguments: serde_json::Map<String, serde_json::Value>,
+}
+
+pub fn tool_calls(dir: &RunDir) -> Vec<ToolCall> {
+    let conversations = dir.role(&RoleId::implementer()).join("sessions").read_dir().into_iter().flatten().flatten();
+    let mut calls: Vec<ToolCall> = Vec::new();
+    for line in conversations.flat_map(|file| lines(&file.path())) {
+        let Ok(Entry { timestamp, message }) = serde_json::from_str(&line) else { continue };
+        let Ok(at) = timestamp.parse::<jiff::Timestamp>().map(|at| at.as_millisecond() as u64) else { continue };
+        match message {
+            Message::Assistant { content } => {
+                // A call that a crash cut off had ended by now.
+                calls.iter_mut().rev().take_while(|call| call.ended.is_none()).for_each(|call| call.ended = Some(at));
+                calls.extend(content.into_iter().filter_map(|part| tool_call(part, at)));
+            }
+            Message::ToolResult { tool_call_id, is_error } => {
+                if let Some(call) = calls.iter_mut().rev().take(100).find(|call| call.id == tool_call_id) {
+                    call.ended = Some(at);
+                    call.failed = is_error;
+                }
+            }
+        }
+    }
+    calls
+}
+
+fn tool_call(mut part: Part, began: u64) -> Option<ToolCall> {
+    let tool = part.name.filter(|name| !READING_TOOLS.contains(&name.as_str()))?;
+    let plain = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let path = part.arguments.remove("path").as_ref().map(plain);
+    let text = part.arguments.values().map(plain).collect::<Vec<_>>().join("\n");
+    let text = agents_core::text::head(&text, KEPT_BYTES).into();
+    Some(ToolCall { id: part.id?, tool, path, text, failed: false, began, ended: None })
+}

@@ -1,0 +1,137 @@
+//! What a candidate is: its tree, what the checks make of it, what became of the user's work, and its patch.
+
+pub mod gate;
+mod patch;
+
+use crate::custody::{self, names};
+use crate::host::snapshot::{Change, Checkout, Survey};
+use crate::store::run_dir::RunDir;
+use agents_core::Result;
+use agents_core::activation::PathCounts;
+use agents_core::concern::{ConcernCode, Observation, Observed};
+use agents_core::limits::{CONCERN_FACTS, PATCH_BYTES, PATCH_SINCE_BYTES};
+use agents_core::manifest::Manifest;
+use agents_core::prompt::Evidence;
+use agents_core::workflow::{Candidate, Run};
+use std::collections::BTreeSet;
+
+/// The run whose files are inspected.
+pub struct Subject<'a> {
+    pub dir: &'a RunDir,
+    pub manifest: &'a Manifest,
+    pub run: &'a Run,
+    /// The folder that the run writes in; absent outside git.
+    pub checkout: Option<&'a Checkout>,
+    /// False once the result is of no use, so that no further command need be started.
+    pub is_wanted: &'a (dyn Fn() -> bool + Sync),
+    pub on_phase: &'a (dyn Fn(&'static str) + Sync),
+}
+
+impl Subject<'_> {
+    /// Shows what is being done. `phase` completes "The change is being checked: …".
+    pub fn progress(&self, phase: &'static str) {
+        (self.on_phase)(phase)
+    }
+}
+
+pub fn inspect(subject: &Subject) -> Result<Candidate> {
+    let repository = subject.manifest.workspace.repository.as_ref();
+    // Before the checks, which may be slow or may fail.
+    let stashes = repository.map(|_| custody::put_back_stashes(subject.dir)).transpose()?.unwrap_or_default();
+    let position = subject.checkout.map(Checkout::position).transpose()?.unwrap_or_default();
+    let gate = gate::run(subject)?;
+    let mut evidence = Evidence {
+        check_output: gate.check_output,
+        unsettled_paths: names(&gate.unsettled),
+        not_established: gate.not_established,
+        ..Evidence::default()
+    };
+    let (mut paths, mut observations) = (PathCounts::default(), Vec::new());
+    if let (Some(checkout), Some(base), Some(survey)) = (subject.checkout, &subject.run.base, &gate.survey) {
+        // The git calls do not depend on each other, and the next role is waiting, so they run side by side.
+        std::thread::scope(|scope| {
+            let described = scope.spawn(|| describe(subject, checkout, base, &survey.tree, &mut evidence));
+            let kept = scope.spawn(|| keep(checkout, base, &survey.tree));
+            let changes = checkout.changes(base, &survey.tree)?;
+            paths = count(&changes);
+            observations = custody::observe(subject.dir, subject.manifest, checkout, survey, &position, &stashes)?;
+            observations.extend(binding(checkout, survey, &changes)?);
+            kept.join().expect("git calls do not panic")?;
+            described.join().expect("git calls do not panic")
+        })?;
+    }
+    let observed = gate.observations.into_iter().chain(observations).map(|Observation { code, mut facts }| {
+        facts.paths.truncate(CONCERN_FACTS);
+        facts.tests.truncate(CONCERN_FACTS);
+        Ok(Observed { code, facts: subject.dir.put_json(&facts)? })
+    });
+    Ok(Candidate {
+        tree: gate.survey.map(|survey| survey.tree),
+        head: position.0,
+        paths,
+        checks: gate.checks,
+        gate: gate.outcome,
+        rewritten: gate.rewritten,
+        unsettled: !gate.unsettled.is_empty(),
+        observed: observed.collect::<Result<_>>()?,
+        tests_detect_change: gate.tests_detect_change,
+        evidence: subject.dir.put_json(&evidence)?,
+    })
+}
+
+fn keep(checkout: &Checkout, base: &str, tree: &str) -> Result<()> {
+    // `land --repair` moves the base, and a run of release 0.1 keeps its own by a ref.
+    if let Some(start) = checkout.start().filter(|start| start.base != base) {
+        checkout.keep(base, Some(&start.base))?;
+    }
+    checkout.keep(tree, Some(base)).map(drop)
+}
+
+fn count(changes: &[Change]) -> PathCounts {
+    let mut counts = PathCounts::default();
+    for change in changes {
+        let plain =
+            [&change.old_mode, &change.new_mode].iter().all(|mode| matches!(mode.as_str(), "100644" | "000000"));
+        counts.add(&change.path.to_string_lossy(), plain);
+    }
+    counts
+}
+
+fn describe(subject: &Subject, checkout: &Checkout, base: &str, tree: &str, evidence: &mut Evidence) -> Result<()> {
+    let roles = subject.run.roles.values();
+    let looked_at: BTreeSet<_> = roles.filter_map(|role| role.last_report.as_ref()?.tree.as_ref()).collect();
+    let folder = subject.dir.shared();
+    std::thread::scope(|scope| {
+        let since = scope.spawn(|| {
+            let since = |earlier: &String| {
+                Ok((earlier.clone(), patch::bounded(checkout, earlier, tree, PATCH_SINCE_BYTES, &folder)?))
+            };
+            looked_at.into_iter().map(since).collect::<Result<_>>()
+        });
+        evidence.change = Some(patch::bounded(checkout, base, tree, PATCH_BYTES, &folder)?);
+        evidence.since = since.join().expect("git calls do not panic")?;
+        Ok(())
+    })
+}
+
+/// Where the tree says less than the files do.
+fn binding(checkout: &Checkout, survey: &Survey, changes: &[Change]) -> Result<Vec<Observation>> {
+    let lists = [
+        (
+            ConcernCode::AlteredByGit,
+            "A git filter or attribute stores these files otherwise than the checks read them, so no tree binds them whole.",
+            checkout.altered_by_git(survey, changes)?,
+        ),
+        (
+            ConcernCode::OutsideTree,
+            "These ignored, very large or passing files changed during the run. No tree binds that, and it will not land.",
+            checkout.changed_outside_tree(survey),
+        ),
+    ];
+    let lists = lists.into_iter().filter(|(.., paths)| !paths.is_empty());
+    let lists = lists.map(|(code, summary, paths)| Observation::of_paths(code, summary, names(&paths)));
+    let summary = "No file differs from the start.";
+    Ok(lists
+        .chain(changes.is_empty().then(|| Observation::of_paths(ConcernCode::NoChange, summary, Vec::new())))
+        .collect())
+}
