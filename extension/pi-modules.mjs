@@ -8,6 +8,10 @@
 
 /** @type {Agent["createBashToolDefinition"]} */
 export let createBashToolDefinition;
+/** @type {Agent["getAgentDir"]} */
+export let getAgentDir;
+/** @type {Agent["loadProjectContextFiles"]} */
+export let loadProjectContextFiles;
 /** @type {Agent["truncateHead"]} */
 export let truncateHead;
 /** @type {Ai["getSupportedThinkingLevels"]} */
@@ -23,7 +27,7 @@ export let wrapTextWithAnsi;
 
 /** @param {Agent} agent @param {Ai} ai @param {Tui} tui */
 export function provide(agent, ai, tui) {
-  ({ createBashToolDefinition, truncateHead } = agent);
+  ({ createBashToolDefinition, getAgentDir, loadProjectContextFiles, truncateHead } = agent);
   ({ getSupportedThinkingLevels } = ai);
   ({ matchesKey, truncateToWidth, visibleWidth, wrapTextWithAnsi } = tui);
 }

@@ -6,7 +6,7 @@ import { createBashToolDefinition } from "./pi-modules.mjs";
 
 /**
  * @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi
- * @param {object} policy The launcher's `ShellPolicy`, passed on unread.
+ * @param {{ run?: string | null, checkout?: string | null }} policy The launcher's `ShellPolicy`, passed on whole.
  */
 export function registerShell(pi, policy) {
   const tool = createBashToolDefinition(process.cwd(), {
@@ -26,6 +26,8 @@ export function registerShell(pi, policy) {
     name: "shell",
     label: "shell (read-only)",
     description:
-      "Run a bash command in the project, such as git diff or the tests. It can write only to $TMPDIR and git-ignored directories.",
+      policy.run && policy.checkout
+        ? "Run a bash command, such as git diff or the tests, in a copy of the project. Its files are read-only; use relative paths."
+        : "Run a bash command in the project, such as git diff or the tests. It can write only to $TMPDIR and git-ignored caches.",
   });
 }

@@ -65,3 +65,6 @@ export declare function validateReport(kind: string, json: string): Record<strin
 
 /** The version of the core that this addon was built from. */
 export declare function version(): string
+
+/** Why a worktree run may not write to this resolved path, or null. */
+export declare function worktreeRefusal(path: string, origin: string, worktree: string): string | null

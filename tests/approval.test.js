@@ -110,7 +110,6 @@ test("the reviewer's shell runs tests, cannot write, and sees no token", async (
     "git checkout -- app.txt",
     "git stash",
     "echo x >> app.txt",
-    "touch new.txt",
     "rm app.txt",
     "cat $PI_TMUX_AGENTS_RUN/control.token",
   ];
@@ -237,7 +236,7 @@ test("odd configuration, names, binaries, masks and submodules hide nothing, and
 test("with no sandbox, status says so, and a reviewer who edits and approves has approved nothing", async (t) => {
   const script = {
     implementer: [change("two\n")],
-    reviewer: [together(shell("echo MINE >> app.txt"), approve()), reject()],
+    reviewer: [() => together(shell(`echo MINE >> ${world.project}/app.txt`), approve()), reject()],
   };
   const world = await createRunWorld(t, script);
   const { data } = await world.run("--max-calls", "1", "--max-repair-rounds", "0");

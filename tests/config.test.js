@@ -102,10 +102,11 @@ test("every run option can be a project's default, and a flag replaces it", asyn
   assert.deepEqual([data.writable, data.continuation_policy.max_repair_rounds], [[join(world.project, "cache")], null]);
   assert.deepEqual([data.roles[0].model, data.sources.max_cost], ["m", "project"]);
   const other = await plan("--check=c", "--max-cost=off", "--max-calls=3", "--max-repair-rounds=0", "--no-worktree");
-  assert.deepEqual([other.checks, other.worktree, other.setup], [["c"], false, null]);
+  assert.deepEqual([other.checks, other.worktree, other.setup], [["c"], false, "prepare"]);
   assert.deepEqual(other.limits, { ...data.limits, max_cost: null, max_calls: 3 });
   assert.deepEqual([other.continuation_policy.max_repair_rounds, (await plan("--no-checks")).checks], [0, []]);
-  await refuses(["--no-worktree", "--setup", "x"], "setup_needs_worktree");
+  await refuses(["--test-path", "../x"], "invalid_test_path");
+  await refuses(["--junit", "out/*.xml"], "invalid_junit_path");
   await refuses(["--writable", ".."], "invalid_writable_path", "whole project");
   await refuses(["--max-time", "soon"], "invalid_limit", "20m");
 });

@@ -6,6 +6,7 @@ import { core } from "../../npm/index.js";
 import { wellFormedJson } from "../connection.mjs";
 import { registerShell } from "../shell.mjs";
 import { textOf } from "./context.mjs";
+import { keepToWorktree } from "./worktree.mjs";
 
 /**
  * @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi
@@ -14,8 +15,9 @@ import { textOf } from "./context.mjs";
  * @returns {() => void} Offers the tools of the link's active assignment.
  */
 export function guardTools(pi, link, releaseNotes) {
-  const { role, shell, scratch } = link.settings;
+  const { role, shell, scratch, worktree } = link.settings;
   if (shell) registerShell(pi, shell);
+  if (worktree) keepToWorktree(pi, worktree);
 
   /** @type {string | undefined} */
   let registeredKind;

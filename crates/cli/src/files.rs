@@ -13,6 +13,32 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path).at("create", path)
 }
 
+/// Removes a file, a link or a whole folder, if it is there. Tools leave folders that even their owner cannot write in.
+pub fn remove_tree(path: &Path) -> Result<()> {
+    let Ok(metadata) = path.symlink_metadata() else { return Ok(()) };
+    if !metadata.is_dir() {
+        return std::fs::remove_file(path).at("remove", path);
+    }
+    if std::fs::remove_dir_all(path).is_ok() {
+        return Ok(());
+    }
+    let mut unopened = vec![path.to_owned()];
+    while let Some(folder) = unopened.pop() {
+        make_writable(&folder);
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        unopened.extend(entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|it| it.path()));
+    }
+    std::fs::remove_dir_all(path).at("remove", path)
+}
+
+/// Gives a folder's owner every right to it. If that fails, so will what comes next, and say why.
+pub fn make_writable(folder: &Path) {
+    let mode = folder.symlink_metadata().map_or(0o700, |metadata| metadata.permissions().mode());
+    if mode & 0o700 != 0o700 {
+        let _ = std::fs::set_permissions(folder, Permissions::from_mode(mode | 0o700));
+    }
+}
+
 /// Replaces `path` durably and atomically, mode 0600.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     let file = staged(path, bytes.as_ref(), 0o600)?;

@@ -9,6 +9,7 @@ pub mod concern;
 pub mod config;
 pub mod duration;
 pub mod error;
+pub mod evidence;
 pub mod expendable;
 pub mod fleet;
 pub mod ids;

@@ -72,6 +72,17 @@ pub const STABILITY_MILLIS: u64 = 500;
 /// A worker silent for this long is shown as stalled.
 pub const STALL_MILLIS: u64 = 60_000;
 
+/// Of cargo's compiled dependencies. With more, a trial copy compiles its own.
+pub const COPIED_BUILD_BYTES: u64 = 2 << 30;
+/// That a read-only shell is kept from writing to. A change to any other is found afterwards, and undone.
+pub const PROTECTED_FILES: usize = 2000;
+/// Of the tests that ran, failed and were skipped, each, in one check. Past that, only totals are compared.
+pub const TEST_NAMES: usize = 20_000;
+pub const TEST_NAME_BYTES: usize = 200;
+pub const TEST_PATHS: usize = 32;
+/// A larger file is crossed whole.
+pub const CROSSED_FILE_BYTES: usize = 2 << 20;
+
 pub const SETTINGS_FILE_BYTES: usize = 64 * KIB;
 pub const PATH_CHARS: usize = 1024;
 pub const PROFILES: usize = 16;

@@ -89,6 +89,15 @@ pub struct Plan {
     pub strict: bool,
     #[serde(default)]
     pub allow_known_failures: bool,
+    /// Whether the checks may run on other trees than the candidate. The runs of release 0.1 never agreed to that.
+    #[serde(default)]
+    pub experiments: bool,
+    /// Patterns for further paths that are tests.
+    #[serde(default)]
+    pub test_paths: Vec<String>,
+    /// Where the checks leave JUnit XML, from the folder that they run in.
+    #[serde(default)]
+    pub junit: Option<PathBuf>,
     pub silence_seconds: u64,
     pub worktree: bool,
     pub setup: Option<String>,

@@ -41,6 +41,12 @@ pub fn tool_refusal(role: String, kind: Option<String>, tool: String) -> Result<
     Ok(tools::refusal(&parsed(&role)?, kind.as_deref().map(parsed).transpose()?, &tool))
 }
 
+/// Why a worktree run may not write to this resolved path, or null.
+#[napi(catch_unwind)]
+pub fn worktree_refusal(path: String, origin: String, worktree: String) -> Option<String> {
+    tools::worktree_refusal(path.as_ref(), origin.as_ref(), worktree.as_ref())
+}
+
 #[napi(catch_unwind)]
 pub fn is_oversized(tool: String, result: String) -> bool {
     results::is_oversized(&tool, &result)

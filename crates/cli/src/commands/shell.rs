@@ -2,10 +2,14 @@
 
 use crate::host::sandbox;
 use crate::output::Outcome;
+use crate::store::run_dir::RunDir;
+use crate::trial;
+use agents_core::policy::sandbox::ShellPolicy;
 use agents_core::{Error, Result};
 
 pub fn run() -> Result<Outcome> {
-    let policy = std::env::var("PI_TMUX_AGENTS_SHELL_POLICY").ok().and_then(|json| serde_json::from_str(&json).ok());
+    let policy: Option<ShellPolicy> =
+        std::env::var("PI_TMUX_AGENTS_SHELL_POLICY").ok().and_then(|json| serde_json::from_str(&json).ok());
     let (Some(policy), Some(script)) = (policy, std::env::var_os("PI_TMUX_AGENTS_SHELL_COMMAND")) else {
         return Err(Error::refused(
             "invalid_arguments",
@@ -13,5 +17,9 @@ pub fn run() -> Result<Outcome> {
             "Only our extensions call it.",
         ));
     };
-    match sandbox::exec(&policy, &script)? {}
+    let status = match &policy.run {
+        Some(run) => trial::shell::run(&RunDir::new(run), policy.clone(), &script)?,
+        None => sandbox::run(&policy, &sandbox::Place::default(), &script)?,
+    };
+    std::process::exit(status)
 }

@@ -114,6 +114,7 @@ impl<'a> Kit<'a> {
         let policy = ShellPolicy {
             protection: self.equipment.protection,
             checkout: Some(root.into()),
+            run: None,
             tmp: dir.join(SCRATCH).join("tmp"),
             cache: dir.join(SCRATCH).join("cache"),
             writable: Vec::new(),

@@ -1,67 +1,175 @@
-//! Runs a command that the user wrote, such as a check: the one place where we use a shell.
+//! Runs the commands that the user wrote, checks and set-up alike: the one place where we use a shell.
 
 use super::process::{self, Capture};
 use super::{signals, sweep};
 use agents_core::error::IoContext;
+use agents_core::evidence::output::{JunitReader, Reader, Tally};
+use agents_core::limits::CHECK_OUTPUT_BYTES;
+use agents_core::manifest::Plan;
+use agents_core::policy::results;
 use agents_core::workflow::CheckResult;
-use agents_core::{Error, Result};
+use agents_core::{Error, Result, text};
 use nix::sys::signal::{Signal, killpg};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::Read;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
 
 /// The part of a run that its checks are marked with.
 pub const PART: &str = "checks";
 const OUTPUT_BYTES: usize = 2 << 20;
 
+pub type Variables = Vec<(OsString, OsString)>;
+
+/// People write commands for bash: under dash, `false &> /dev/null` passes.
+pub fn shell_program() -> PathBuf {
+    which::which("bash").unwrap_or_else(|_| "/bin/sh".into())
+}
+
 pub fn shell(script: &str, directory: &Path) -> Command {
-    let mut shell = Command::new("/bin/sh");
+    let mut shell = Command::new(shell_program());
     shell.args(["-c", "--", script]).current_dir(directory).stdin(Stdio::null()).process_group(0);
     shell
 }
 
-/// Gives the result and the output. Whatever the command started is ended with it.
-pub fn run(script: &str, directory: &Path, owner: &Path, limit: Duration) -> Result<(CheckResult, String)> {
-    let started = Instant::now();
-    let (reader, writer) = std::io::pipe().at("run a command in", directory)?;
-    let mut child = {
-        let mut command = shell(script, directory);
-        command.stdout(writer.try_clone().at("run a command in", directory)?).stderr(writer);
-        process::spawn(sweep::mark(&mut command, owner, PART))?
-    };
-    let output = Capture::start(reader, OUTPUT_BYTES);
-    let status = process::wait_within(&mut child, limit);
-    let millis = started.elapsed().as_millis() as u64;
-    let _ = killpg(process::pid(&child), Signal::SIGKILL);
-    sweep::end_marked(owner, Some(PART));
-    let exit = status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
-    Ok((CheckResult { command: script.into(), exit, millis }, output.finish()))
+/// Where commands run: a checkout, a run's worktree or a trial copy.
+pub struct Site {
+    /// The top of the tree.
+    pub root: PathBuf,
+    pub directory: PathBuf,
+    pub variables: Variables,
 }
 
-/// Like [`run`], for a caller at a terminal: Ctrl-C ends the command and becomes an error, so the caller can tidy up.
-pub fn run_in_foreground(
-    script: &str,
-    directory: &Path,
-    owner: &Path,
-    limit: Duration,
-) -> Result<(CheckResult, String)> {
-    let running = Arc::new(AtomicBool::new(true));
-    let (watched, marked) = (running.clone(), owner.to_owned());
-    let _watch = signals::watch(&signals::ENDING, move |_| {
-        if watched.swap(false, Ordering::SeqCst) {
-            sweep::end_marked(&marked, Some(PART));
-        }
-    });
-    let outcome = run(script, directory, owner, limit);
-    if running.swap(false, Ordering::SeqCst) {
-        return outcome;
+/// For whom commands run.
+#[derive(Clone, Copy)]
+pub struct Runner<'a> {
+    pub plan: &'a Plan,
+    /// The run's folder and the part of the run, by which what a command leaves behind is found.
+    pub owner: &'a Path,
+    pub part: &'a str,
+    /// Once this is false, nothing more is started, and what was cut short gives an error instead of a result.
+    pub wanted: &'a (dyn Fn() -> bool + Sync),
+}
+
+pub struct Ran {
+    pub result: CheckResult,
+    /// Its start and its end.
+    pub output: String,
+    /// From the whole of the output.
+    pub tally: Tally,
+}
+
+impl Ran {
+    pub fn excerpt(&self, bytes: usize) -> String {
+        results::excerpt(&text::without_escapes(&self.output), bytes)
     }
-    Err(Error::refused(
-        "cancelled",
-        format!("Interrupted during `{script}`; nothing was changed."),
-        "Give the command again.",
-    ))
+}
+
+impl Runner<'_> {
+    pub fn run_all(&self, checks: &[String], site: &Site) -> Result<Vec<Ran>> {
+        checks.iter().map(|check| self.run(check, site)).collect()
+    }
+
+    /// Whatever the command started is ended with it.
+    pub fn run(&self, script: &str, site: &Site) -> Result<Ran> {
+        self.require_wanted()?;
+        let (directory, root) = (&site.directory, site.root.to_string_lossy());
+        let junit = self.plan.junit.as_ref().map(|path| directory.join(path));
+        let earlier_reports = junit.as_deref().map(reports).unwrap_or_default();
+        let started = Instant::now();
+        let (pipe, writer) = std::io::pipe().at("run a command in", directory)?;
+        let mut child = {
+            let mut command = shell(script, directory);
+            command.envs(site.variables.iter().cloned());
+            command.stdout(writer.try_clone().at("run a command in", directory)?).stderr(writer);
+            process::spawn(sweep::mark(&mut command, self.owner, self.part))?
+        };
+        let reader = Arc::new(Mutex::new(Reader::new(&root)));
+        let output = Capture::start(Tee { pipe, reader: reader.clone() }, OUTPUT_BYTES);
+        let status = process::wait_within(&mut child, Duration::from_secs(self.plan.check_seconds));
+        let millis = started.elapsed().as_millis() as u64;
+        let _ = killpg(process::pid(&child), Signal::SIGKILL);
+        sweep::end_marked(self.owner, Some(self.part));
+        self.require_wanted()?;
+
+        let exit = status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
+        let output = output.finish();
+        let mut tally = reader.lock().map(|mut reader| std::mem::take(&mut *reader).finish()).unwrap_or_default();
+        if let Some(reported) = junit.and_then(|path| read_junit(&path, &earlier_reports, &root)) {
+            tally = tally.replaced_by(reported);
+        }
+        Ok(Ran { result: CheckResult { command: script.into(), exit, millis }, output, tally })
+    }
+
+    /// Runs the plan's set-up command, if it has one.
+    pub fn set_up(&self, site: &Site) -> Result<()> {
+        let Some(setup) = &self.plan.setup else { return Ok(()) };
+        let ran = self.run(setup, site)?;
+        if ran.result.passed() {
+            return Ok(());
+        }
+        let message = format!("The set-up command {}:\n{}", ran.result.describe(), ran.excerpt(CHECK_OUTPUT_BYTES / 4));
+        Err(Error::external(SETUP_FAILED, message, "Mend the --setup command, then try again."))
+    }
+
+    pub fn require_wanted(&self) -> Result<()> {
+        if (self.wanted)() {
+            return Ok(());
+        }
+        Err(Error::refused("cancelled", "Interrupted; nothing was changed.", "Give the command again."))
+    }
+}
+
+pub const SETUP_FAILED: &str = "setup_failed";
+
+/// For a caller at a terminal: Ctrl-C ends the command and becomes an error, so the caller can tidy up.
+pub fn in_foreground<T>(plan: &Plan, owner: &Path, work: impl FnOnce(Runner) -> Result<T>) -> Result<T> {
+    let marked = owner.to_owned();
+    let watch = signals::watch(&signals::ENDING, move |_| sweep::end_marked(&marked, Some(PART)));
+    let runner = Runner { plan, owner, part: PART, wanted: &|| !watch.interrupted() };
+    // Ctrl-C reaches git too, whose failure is then not the news.
+    work(runner).or_else(|error| runner.require_wanted().and(Err(error)))
+}
+
+/// Shows the reader all that passes through, since only the ends of it are kept.
+struct Tee {
+    pipe: std::io::PipeReader,
+    reader: Arc<Mutex<Reader>>,
+}
+
+impl Read for Tee {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let count = self.pipe.read(buffer)?;
+        if let Ok(mut reader) = self.reader.lock() {
+            reader.push(&buffer[..count]);
+        }
+        Ok(count)
+    }
+}
+
+/// The file at `path`, or the XML files in that folder, each with the time of its last change.
+fn reports(path: &Path) -> BTreeMap<PathBuf, SystemTime> {
+    let inside = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let files = inside.filter(|file| file.extension().is_some_and(|end| end == "xml")).chain([path.into()]);
+    let stamped = |file: PathBuf| {
+        let modified = file.metadata().ok().filter(|metadata| metadata.is_file())?.modified().ok()?;
+        Some((file, modified))
+    };
+    files.filter_map(stamped).collect()
+}
+
+/// Reads only what the command wrote: an older report is of another tree.
+fn read_junit(path: &Path, earlier: &BTreeMap<PathBuf, SystemTime>, root: &str) -> Option<Tally> {
+    let (mut reader, mut buffer) = (JunitReader::new(root), vec![0; 64 << 10]);
+    for (file, _) in reports(path).iter().filter(|(file, modified)| earlier.get(*file) != Some(modified)) {
+        let mut file = std::fs::File::open(file).ok()?;
+        while let count @ 1.. = file.read(&mut buffer).ok()? {
+            reader.push(&buffer[..count]);
+        }
+    }
+    Some(reader.finish()).filter(|tally| tally.runner)
 }

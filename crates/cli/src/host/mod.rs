@@ -8,6 +8,8 @@ pub mod git;
 pub mod handover;
 pub mod headless;
 pub mod models;
+#[cfg(target_os = "linux")]
+mod mounts;
 pub mod panes;
 pub mod pi;
 pub mod process;

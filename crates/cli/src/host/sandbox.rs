@@ -1,12 +1,13 @@
 //! Runs one shell command under a [`ShellPolicy`]: Landlock on Linux, Seatbelt on macOS.
 
-use super::git;
+use super::checks::{self, Site};
+use super::{git, process};
 use agents_core::policy::sandbox::{Protection, ShellPolicy};
-use agents_core::{Error, Result};
+use agents_core::{Error, Result, expendable};
 use std::ffi::OsStr;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
@@ -18,29 +19,80 @@ pub fn available() -> Protection {
     if cfg!(target_os = "macos") && Path::new(SANDBOX_EXEC).exists() { Protection::Seatbelt } else { Protection::None }
 }
 
-/// Becomes a shell that runs `script`. It returns only if it could not.
-pub fn exec(policy: &ShellPolicy, script: &OsStr) -> Result<std::convert::Infallible> {
-    let ignored = policy.checkout.as_deref().map_or(Ok(Vec::new()), ignored_directories)?;
-    let builds_in_tree = ignored.iter().any(|dir| dir.ends_with("target"));
-    let writable = policy.writable_paths(ignored);
-    let shell = which::which("bash").unwrap_or_else(|_| "/bin/sh".into());
-    let mut command = match policy.protection {
-        Protection::None => Command::new(shell),
-        Protection::Seatbelt => {
-            let mut wrapper = Command::new(SANDBOX_EXEC);
-            wrapper.args(policy.seatbelt_arguments(&writable)).arg(shell);
-            wrapper
+/// Where a command runs. By default that is the current folder.
+#[derive(Default)]
+pub struct Place {
+    /// A trial copy.
+    pub site: Option<Site>,
+    /// The files in it, from its top, that are to be read-only although it is writable.
+    pub protected: Vec<PathBuf>,
+    /// An empty folder, for mounting those.
+    pub mirror: PathBuf,
+}
+
+/// Runs `script`, and gives its exit status.
+pub fn run(policy: &ShellPolicy, place: &Place, script: &OsStr) -> Result<i32> {
+    let in_checkout = policy.checkout.as_deref().filter(|_| place.site.is_none());
+    let caches = in_checkout.map_or(Ok(Vec::new()), cache_directories)?;
+    let builds_in_tree = caches.iter().any(|dir| dir.ends_with("target"));
+    let writable = policy.writable_paths(caches);
+    let command = || {
+        let mut command = Command::new(checks::shell_program());
+        if policy.protection == Protection::Seatbelt {
+            command = Command::new(SANDBOX_EXEC);
+            command.args(policy.seatbelt_arguments(&writable)).arg(checks::shell_program());
         }
-        #[cfg(target_os = "linux")]
-        Protection::Landlock => {
-            landlock_rules::restrict_self(policy, &writable).map_err(|cause| unavailable(&cause).caused_by(cause))?;
-            Command::new(shell)
+        redirect_caches(&mut command, policy, builds_in_tree || place.site.is_some());
+        if let Some(site) = &place.site {
+            command.current_dir(&site.directory).envs(site.variables.iter().cloned());
         }
-        #[cfg(not(target_os = "linux"))]
-        Protection::Landlock => return Err(unavailable(&"Landlock needs Linux")),
+        command.arg("-c").arg(script);
+        command
     };
-    redirect_caches(&mut command, policy, builds_in_tree);
-    Err(unavailable(&command.arg("-c").arg(script).exec()))
+    let mut child = match policy.protection {
+        Protection::Landlock => spawn_restricted(policy, &writable, place, command)?,
+        Protection::None | Protection::Seatbelt => process::spawn(&mut command())?,
+    };
+    let status = child.wait().map_err(|cause| unavailable(&cause).caused_by(cause))?;
+    #[cfg(target_os = "linux")]
+    if let Some(notice) = agents_core::policy::sandbox::kernel_notice(policy.protection, landlock_rules::can_move())
+        && !status.success()
+    {
+        eprintln!("{notice}");
+    }
+    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+}
+
+#[cfg(target_os = "linux")]
+fn spawn_restricted(
+    policy: &ShellPolicy,
+    writable: &[PathBuf],
+    place: &Place,
+    command: impl Fn() -> Command,
+) -> Result<Child> {
+    use super::mounts::ReadOnlyFiles;
+    use std::os::unix::process::CommandExt;
+    let spawn = |mounts: Option<ReadOnlyFiles>| {
+        let rules = landlock_rules::create(policy, writable).map_err(|cause| unavailable(&cause).caused_by(cause))?;
+        let mut rules = Some(rules);
+        let restrict = move || {
+            mounts.as_ref().map_or(Ok(()), ReadOnlyFiles::mount)?;
+            let rules = rules.take().ok_or(std::io::ErrorKind::PermissionDenied)?;
+            rules.restrict_self().map(drop).map_err(|_| std::io::ErrorKind::PermissionDenied.into())
+        };
+        let mut command = command();
+        // SAFETY: between fork and exec this makes only system calls, on what was prepared before.
+        process::spawn(unsafe { command.pre_exec(restrict) })
+            .map_err(|error| unavailable(&error.message).caused_by(error))
+    };
+    // Many systems let no ordinary user mount. A change to one of those files is then found afterwards.
+    let mounts = place.site.as_ref().map(|site| ReadOnlyFiles::new(&site.root, &place.mirror, &place.protected));
+    mounts.and_then(|mounts| spawn(Some(mounts)).ok()).map_or_else(|| spawn(None), Ok)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn spawn_restricted(_: &ShellPolicy, _: &[PathBuf], _: &Place, _: impl Fn() -> Command) -> Result<Child> {
+    Err(unavailable(&"Landlock needs Linux"))
 }
 
 fn unavailable(cause: &dyn std::fmt::Display) -> Error {
@@ -51,11 +103,12 @@ fn unavailable(cause: &dyn std::fmt::Display) -> Error {
     )
 }
 
-fn ignored_directories(checkout: &Path) -> Result<Vec<PathBuf>> {
+/// The ignored folders that tools can fill again. Any other may hold the only copy of the user's data.
+fn cache_directories(checkout: &Path) -> Result<Vec<PathBuf>> {
     let listing =
         git::bytes(checkout, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
-    let directories = git::entries(&listing).filter(|entry| entry.ends_with(b"/"));
-    Ok(directories.map(|entry| checkout.join(git::path(entry))).collect())
+    let directories = git::entries(&listing).filter(|entry| entry.ends_with(b"/")).map(git::path);
+    Ok(directories.filter(|path| expendable::is_cache(path)).map(|path| checkout.join(path)).collect())
 }
 
 /// Points common tools at the private cache, so that test suites run without writing to the tree or the home.
@@ -86,8 +139,8 @@ fn redirect_caches(command: &mut Command, policy: &ShellPolicy, builds_in_tree: 
 mod landlock_rules {
     use agents_core::policy::sandbox::{DEVICES, ShellPolicy};
     use landlock::{
-        ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
-        path_beneath_rules,
+        ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
+        Scope, path_beneath_rules,
     };
     use std::path::{Path, PathBuf};
 
@@ -101,7 +154,12 @@ mod landlock_rules {
         base().and_then(Ruleset::create).is_ok()
     }
 
-    pub fn restrict_self(policy: &ShellPolicy, writable: &[PathBuf]) -> Result<(), RulesetError> {
+    /// Under version 1, no file can be moved or linked into another folder.
+    pub fn can_move() -> bool {
+        Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(AccessFs::Refer).is_ok()
+    }
+
+    pub fn create(policy: &ShellPolicy, writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
         let everything = AccessFs::from_write(ABI::V9) | AccessFs::ReadFile;
         let readable = policy.hidden.as_deref().map_or_else(|| vec!["/".into()], all_but);
         let holds_checkout = |device: &&&str| policy.checkout.as_ref().is_some_and(|root| root.starts_with(device));
@@ -111,9 +169,7 @@ mod landlock_rules {
             .create()?
             .add_rules(path_beneath_rules(readable.iter().chain(&policy.readable), AccessFs::ReadFile))?
             .add_rules(path_beneath_rules(DEVICES.iter().filter(|device| !holds_checkout(device)), everything))?
-            .add_rules(path_beneath_rules(writable, everything))?
-            .restrict_self()
-            .map(drop)
+            .add_rules(path_beneath_rules(writable, everything))
     }
 
     /// Landlock can only grant, so a folder is hidden by granting what lies beside it and beside its ancestors.

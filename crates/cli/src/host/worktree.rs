@@ -6,40 +6,9 @@ use agents_core::error::IoContext;
 use agents_core::manifest::Repository;
 use std::path::Path;
 
-const INCLUDE_FILE: &str = ".worktreeinclude";
-
 /// The prefix of the refs that keep a run's snapshots.
 pub fn refs(session: &str, run_id: &str) -> String {
     format!("refs/{}/{session}/{run_id}", agents_core::PROGRAM)
-}
-
-/// Checks out `commit` at `path`, on a new branch or detached, and copies what `.worktreeinclude` lists.
-pub fn add(origin: &Path, path: &Path, commit: &str, branch: Option<&str>) -> Result<()> {
-    let placement = branch.map_or(vec!["--detach"], |branch| vec!["--no-track", "-b", branch]);
-    process::line(git::command(origin, &["worktree", "add", "--quiet"]).args(placement).arg(path).arg(commit))?;
-    copy_included(origin, path)
-}
-
-/// The file holds gitignore patterns. It picks among untracked files, since the tracked ones are there already.
-fn copy_included(origin: &Path, worktree: &Path) -> Result<()> {
-    if !origin.join(INCLUDE_FILE).is_file() {
-        return Ok(());
-    }
-    let listing =
-        git::bytes(origin, &["ls-files", "-z", "--others", "--ignored", &format!("--exclude-from={INCLUDE_FILE}")])?;
-    // An entry that ends in a slash is another repository.
-    for file in git::entries(&listing).filter(|entry| !entry.ends_with(b"/")).map(git::path) {
-        let (from, to) = (origin.join(file), worktree.join(file));
-        let copy = || {
-            std::fs::create_dir_all(to.parent().unwrap_or(worktree))?;
-            match from.read_link() {
-                Ok(target) => std::os::unix::fs::symlink(target, &to),
-                Err(_) => std::fs::copy(&from, &to).map(drop),
-            }
-        };
-        copy().at("copy", &from)?;
-    }
-    Ok(())
 }
 
 pub fn remove(origin: &Path, path: &Path) -> Result<()> {

@@ -1,16 +1,17 @@
-//! The user's checks on the run's files.
+//! The user's checks on the run's files, and what their outcome means.
 
 use super::Subject;
-use crate::files;
-use crate::host::checks;
+use super::evidence::Inquiry;
+use crate::host::checks::{self, Ran, Runner, Site};
 use crate::host::snapshot::{Checkout, Survey};
-use agents_core::concern::Observation;
+use crate::{files, trial};
+use agents_core::concern::{ConcernCode, Facts, Observation};
+use agents_core::evidence::judge::{self, Blame, Findings};
 use agents_core::limits::{CHECK_OUTPUT_BYTES, CHECK_PASSES};
-use agents_core::policy::results;
 use agents_core::workflow::{CheckResult, GateOutcome};
 use agents_core::{Result, text};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::SystemTime;
 
 pub struct Gate {
     /// The files as the checks left them; absent outside git.
@@ -28,59 +29,142 @@ pub struct Gate {
     pub not_established: Vec<String>,
 }
 
-/// Runs the checks until they leave the tree alone, so that the tree under review is the one they passed on.
+/// The checks' latest run on the run's own files.
+struct Attempt<'a> {
+    subject: &'a Subject<'a>,
+    runner: Runner<'a>,
+    site: Site,
+    survey: Option<Survey>,
+    ran: Vec<Ran>,
+    rewritten: bool,
+    unsettled: Vec<PathBuf>,
+}
+
 pub fn run(subject: &Subject) -> Result<Gate> {
-    let look = || subject.checkout.map(Checkout::survey).transpose();
-    let (mut survey, mut outcomes) = (look()?, Vec::new());
-    let (mut rewritten, mut unsettled) = (false, Vec::new());
-    for pass in (1..=CHECK_PASSES).take_while(|_| !subject.run.checks(&subject.manifest.plan).is_empty()) {
-        outcomes = run_checks(subject)?;
-        let before = std::mem::replace(&mut survey, look()?);
-        let (Some(checkout), Some(before), Some(after)) = (subject.checkout, before, &survey) else { break };
-        if before.tree == after.tree {
-            break;
-        }
-        rewritten = true;
-        if pass == CHECK_PASSES {
-            unsettled = checkout.changes(&before.tree, &after.tree)?.into_iter().map(|change| change.path).collect();
-        }
+    let (dir, manifest, began) = (subject.dir, subject.manifest, SystemTime::now());
+    let runner = Runner { plan: &manifest.plan, owner: &dir.path, part: checks::PART, wanted: subject.is_wanted };
+    let site = trial::worktree::site(dir, manifest);
+    let mut attempt =
+        Attempt { subject, runner, site, survey: None, ran: Vec::new(), rewritten: false, unsettled: Vec::new() };
+    attempt.survey = attempt.look()?;
+    attempt.settle()?;
+    let mut observations = Vec::new();
+    let mut blames = attempt.blames()?;
+    if blames.iter().flatten().any(|blame| matches!(blame, Blame::New(_))) && attempt.may_try_again() {
+        observations.extend(attempt.try_again(&mut blames)?);
     }
-    let check_output = explain_failures(subject, &outcomes)?;
-    let checks: Vec<_> = outcomes.into_iter().map(|(result, _)| result).collect();
+
+    let outcome = judge::gate_outcome(&blames);
+    let mut findings = Findings::default();
+    if attempt.unsettled.is_empty() && matches!(outcome, GateOutcome::Passed | GateOutcome::KnownFailures) {
+        findings = attempt.inquiry().map(|inquiry| inquiry.findings(began)).transpose()?.unwrap_or_default();
+        findings.note_known_failures(&blames);
+    }
+    observations.extend(findings.observations);
     Ok(Gate {
-        survey,
-        outcome: if checks.iter().all(CheckResult::passed) { GateOutcome::Passed } else { GateOutcome::Failed },
-        checks,
-        check_output,
-        rewritten,
-        unsettled,
-        observations: Vec::new(),
-        tests_detect_change: None,
-        not_established: Vec::new(),
+        check_output: attempt.explain_failures(&blames)?,
+        survey: attempt.survey,
+        checks: attempt.ran.into_iter().map(|ran| ran.result).collect(),
+        rewritten: attempt.rewritten,
+        unsettled: attempt.unsettled,
+        outcome,
+        observations,
+        tests_detect_change: findings.tests_detect_change,
+        not_established: findings.not_established,
     })
 }
 
-fn run_checks(subject: &Subject) -> Result<Vec<(CheckResult, String)>> {
-    let (plan, directory) = (&subject.manifest.plan, &subject.manifest.workspace.directory);
-    let wanted = subject.run.checks(plan).iter().take_while(|_| (subject.is_wanted)());
-    wanted
-        .map(|check| checks::run(check, directory, &subject.dir.path, Duration::from_secs(plan.check_seconds)))
-        .collect()
-}
+impl Attempt<'_> {
+    fn look(&self) -> Result<Option<Survey>> {
+        self.subject.checkout.map(Checkout::survey).transpose()
+    }
 
-fn explain_failures(subject: &Subject, outcomes: &[(CheckResult, String)]) -> Result<Vec<String>> {
-    let room = CHECK_OUTPUT_BYTES / outcomes.iter().filter(|(result, _)| !result.passed()).count().max(1);
-    let explain = |(number, (result, output)): (usize, &(CheckResult, String))| {
-        if result.passed() {
-            return Ok(String::new());
+    fn checks(&self) -> &[String] {
+        self.subject.run.checks(&self.subject.manifest.plan)
+    }
+
+    /// Takes a new look, and gives the files that changed since the last.
+    fn changed_meanwhile(&mut self) -> Result<Vec<PathBuf>> {
+        let after = self.look()?;
+        let before = std::mem::replace(&mut self.survey, after);
+        let (Some(checkout), Some(before), Some(after)) = (self.subject.checkout, before, &self.survey) else {
+            return Ok(Vec::new());
+        };
+        self.rewritten |= before.tree != after.tree;
+        Ok(checkout.changes(&before.tree, &after.tree)?.into_iter().map(|change| change.path).collect())
+    }
+
+    /// Runs the checks until they leave the tree alone, so that the tree under review is the one they passed on.
+    fn settle(&mut self) -> Result<()> {
+        for _ in 0..if self.checks().is_empty() { 0 } else { CHECK_PASSES } {
+            self.ran = self.runner.run_all(self.checks(), &self.site)?;
+            self.unsettled = self.changed_meanwhile()?;
+            if self.unsettled.is_empty() {
+                break;
+            }
         }
-        let plain = text::without_escapes(output);
-        let excerpt = results::excerpt(&plain, room);
-        if excerpt == plain.trim_end() {
-            return Ok(excerpt);
+        Ok(())
+    }
+
+    fn inquiry(&self) -> Option<Inquiry<'_>> {
+        Inquiry::of(self.subject, self.runner, &self.survey.as_ref()?.tree, &self.ran)
+    }
+
+    /// For each check that failed, whose failure it is.
+    fn blames(&self) -> Result<Vec<Option<Blame>>> {
+        let experiments = self.subject.manifest.plan.experiments && self.unsettled.is_empty();
+        match self.inquiry().filter(|_| experiments && self.ran.iter().any(|ran| !ran.result.passed())) {
+            Some(inquiry) => inquiry.blames(),
+            None => Ok(self.ran.iter().map(|ran| (!ran.result.passed()).then_some(Blame::Untried)).collect()),
         }
-        let log = subject.dir.shared().join(format!("round-{}-check-{number}.log", subject.run.round));
-        files::replace(&log, output).map(|()| format!("{excerpt}\n[The whole output is in {}]", log.display()))
-    };
-    (1..).zip(outcomes).map(explain).collect()
+    }
+
+    fn retry_marker(&self) -> Option<PathBuf> {
+        self.inquiry().map(|inquiry| inquiry.lab.file_for("retried", inquiry.tree, &[]))
+    }
+
+    fn may_try_again(&self) -> bool {
+        self.retry_marker().is_some_and(|marker| !marker.exists())
+    }
+
+    /// Before the implementer is blamed, runs once more each check that fails where the base does not.
+    fn try_again(&mut self, blames: &mut Vec<Option<Blame>>) -> Result<Option<Observation>> {
+        self.subject.progress("trying a failed check once more");
+        let marker = self.retry_marker();
+        let mut first_failures = Vec::new();
+        for index in (0..blames.len()).filter(|index| matches!(blames[*index], Some(Blame::New(_)))) {
+            let again = self.runner.run(&self.checks()[index], &self.site)?;
+            first_failures.push((index, std::mem::replace(&mut self.ran[index], again)));
+        }
+        marker.iter().try_for_each(|marker| files::write_scratch(marker, ""))?;
+        if !self.changed_meanwhile()?.is_empty() {
+            self.settle()?;
+        }
+        *blames = self.blames()?;
+        first_failures.retain(|(index, _)| matches!(blames[*index], None | Some(Blame::Known(..))));
+        let commands: Vec<_> = first_failures.iter().map(|(_, first)| format!("`{}`", first.result.command)).collect();
+        let tests = first_failures.iter().flat_map(|(index, first)| {
+            let still = &self.ran[*index].tally.failed;
+            first.tally.failed.keys().filter(|name| first.tally.runner && !still.contains_key(*name)).cloned()
+        });
+        let summary = format!("{} failed, and then passed on the same tree.", commands.join(" and "));
+        let facts = Facts { summary, paths: Vec::new(), tests: tests.collect() };
+        Ok((!commands.is_empty()).then_some(Observation { code: ConcernCode::FlakyCheck, facts }))
+    }
+
+    fn explain_failures(&self, blames: &[Option<Blame>]) -> Result<Vec<String>> {
+        let (dir, round) = (self.subject.dir, self.subject.run.round);
+        let room = CHECK_OUTPUT_BYTES / blames.iter().flatten().count().max(1);
+        let explain = |(number, (ran, blame)): (usize, (&Ran, &Option<Blame>))| {
+            let Some(blame) = blame else { return Ok(String::new()) };
+            let mut said = ran.excerpt(room);
+            if said != text::without_escapes(&ran.output).trim_end() {
+                let log = dir.shared().join(format!("round-{round}-check-{number}.log"));
+                files::replace(&log, &ran.output)?;
+                said += &format!("\n[The whole output is in {}]", log.display());
+            }
+            Ok(blame.note().map_or(said.clone(), |note| format!("{said}\n[{note}]").trim_start().into()))
+        };
+        (1..).zip(self.ran.iter().zip(blames)).map(explain).collect()
+    }
 }

@@ -1,5 +1,6 @@
 //! What a candidate is: its tree, what the checks make of it, what became of the user's work, and its patch.
 
+mod evidence;
 pub mod gate;
 mod patch;
 

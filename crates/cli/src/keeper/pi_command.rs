@@ -4,7 +4,7 @@ use super::Keeper;
 use crate::files;
 use crate::host::pi::{Discovery, Launch};
 use crate::host::sweep;
-use crate::{paths, plan};
+use crate::{paths, plan, trial};
 use agents_core::error::IoContext;
 use agents_core::manifest::{ContextMode, Flow, Transport};
 use agents_core::policy::sandbox::ShellPolicy;
@@ -58,6 +58,7 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
     if role.is_implementer() {
         crate::custody::trace_git(&mut command, dir)?;
     }
+    command.envs(trial::worktree::site(dir, manifest).variables);
     sweep::mark(&mut command, &dir.path, role.as_str());
     Ok(command)
 }
@@ -86,6 +87,17 @@ struct Bootstrap<'a> {
     retain: bool,
     shell: Option<ShellPolicy>,
     scratch: PathBuf,
+    worktree: Option<Worktree<'a>>,
+}
+
+/// The places of a run that has a worktree of its own.
+#[derive(serde::Serialize)]
+struct Worktree<'a> {
+    root: &'a Path,
+    /// The top of the user's checkout.
+    origin: &'a Path,
+    /// Where the worker would have worked in that checkout.
+    project: &'a Path,
 }
 
 /// The extension removes the file before any tool can run.
@@ -99,6 +111,7 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper) -> Result<Path
     let shell = (!role.is_custom()).then(|| ShellPolicy {
         protection: plan.protection,
         checkout: manifest.workspace.repository.as_ref().map(|repository| repository.root.clone()),
+        run: Some(dir.path.clone()),
         tmp: tmp.clone(),
         cache,
         writable: plan.writable.iter().map(in_workspace).collect(),
@@ -116,6 +129,11 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper) -> Result<Path
         retain: plan.roles[role].context == Some(ContextMode::Retain),
         shell,
         scratch: tmp,
+        worktree: (manifest.workspace.repository.as_ref().filter(|_| plan.worktree)).map(|repository| Worktree {
+            root: &repository.root,
+            origin: &repository.origin,
+            project: &plan.project,
+        }),
     };
     let path = home.join("bootstrap.json");
     files::write_scratch(&path, receipt::canonical(&bootstrap)).map(|()| path)

@@ -7,23 +7,20 @@ mod obstacle;
 
 pub use obstacle::Obstacle;
 
+use crate::experiments::{self, Verdict};
 use crate::host::snapshot;
-use crate::host::{checks, git, process, worktree};
+use crate::host::{git, process};
 use crate::store::catalog;
 use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
-use crate::{custody, launch, output};
+use crate::{custody, output};
 use agents_core::ids::Digest;
-use agents_core::limits::CHECK_OUTPUT_BYTES;
 use agents_core::manifest::{Brief, Repository};
-use agents_core::policy::results;
-use agents_core::prompt::{Texts, render};
+use agents_core::prompt::Texts;
 use agents_core::report::Report;
 use agents_core::view::RunView;
 use agents_core::workflow::{Landing, Record};
 use agents_core::{Error, PROGRAM, Result, text};
-use std::path::Path;
-use std::time::Duration;
 
 const SUBJECT_BYTES: usize = 72;
 
@@ -165,41 +162,12 @@ impl Approved<'_> {
 
     /// Runs the checks on a merge that no check has seen, and gives the output of those that fail.
     fn check(&self, branch: &merge::Branch, tree: &str) -> Result<Option<String>> {
-        let (origin, workspace) = (&self.repository.origin, &self.view.manifest.workspace);
-        if self.view.manifest.plan.checks.is_empty() {
-            return Ok(None);
-        }
         output::note("Your branch has moved, so the checks run again on the merged result.");
-        if !self.view.manifest.plan.worktree && custody::look(self.dir, self.repository)? == tree {
-            return self.run_checks(&workspace.directory);
-        }
-        let scratch =
-            crate::paths::agent_dir().join(format!("orchestration-worktrees/landing-{}", crate::host::random_id()));
-        let check = || {
-            let (checkout, parents) = (custody::checkout(self.dir, origin)?, branch.commit.as_deref());
-            let commit = checkout.scratch_commit(tree, parents.as_slice(), "The change, merged")?;
-            checkout.publish(&[&commit], parents.as_slice())?;
-            worktree::add(origin, &scratch, &commit, None)?;
-            let directory =
-                scratch.join(workspace.directory.strip_prefix(&self.repository.root).unwrap_or("".as_ref()));
-            launch::set_up(self.dir, &self.view.manifest.plan, &directory)?;
-            self.run_checks(&directory)
-        };
-        let failures = check();
-        worktree::remove(origin, &scratch).and(failures)
-    }
-
-    fn run_checks(&self, directory: &Path) -> Result<Option<String>> {
-        let plan = &self.view.manifest.plan;
-        for command in &plan.checks {
-            let (result, said) =
-                checks::run_in_foreground(command, directory, &self.dir.path, Duration::from_secs(plan.check_seconds))?;
-            if !result.passed() {
-                let excerpt = results::excerpt(&text::without_escapes(&said), CHECK_OUTPUT_BYTES);
-                return Ok(Some(format!("`{command}` {}:\n{}", result.describe(), render::fence("", &excerpt))));
-            }
-        }
-        Ok(None)
+        let source = custody::checkout(self.dir, &self.repository.origin)?;
+        Ok(match experiments::verdict(self.dir, self.view, &source, tree, branch.commit.as_deref())? {
+            Verdict::Passed => None,
+            Verdict::Failed(said) | Verdict::NotEstablished(said) => Some(said),
+        })
     }
 
     /// The task's first line, then what the implementer reported in each round.

@@ -2,19 +2,16 @@
 
 use crate::files;
 use crate::host::tmux::Tmux;
-use crate::host::{self, checks, clock, git, worktree};
+use crate::host::{self, clock, git};
 use crate::store::catalog;
 use crate::store::database::Database;
 use crate::store::run_dir::{Lock, RunDir};
-use crate::{output, paths};
+use crate::{paths, trial};
 use agents_core::ids::SessionName;
-use agents_core::limits::CHECK_OUTPUT_BYTES;
 use agents_core::manifest::{Brief, Manifest, Plan, Repository, Workspace};
-use agents_core::policy::results;
 use agents_core::stored::upgrades::MANIFEST;
 use agents_core::workflow::Run;
 use agents_core::{Error, PROGRAM, Result};
-use std::time::Duration;
 
 /// A run that has no supervisor yet. While this lives it counts as running.
 pub struct Prepared {
@@ -93,30 +90,6 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
     };
     let prepared = write().inspect_err(|_| drop(dir.remove()))?;
     drop(catalog_lock);
-    prepare_worktree(&prepared).inspect_err(|_| drop(super::discard(&dir)))?;
+    trial::worktree::create(&dir, &prepared.manifest).inspect_err(|_| drop(super::discard(&dir)))?;
     Ok(prepared)
-}
-
-/// Makes the run's worktree, and runs the set-up command. What that leaves is part of the base, not of the change.
-fn prepare_worktree(Prepared { dir, manifest, .. }: &Prepared) -> Result<()> {
-    let (plan, workspace) = (&manifest.plan, &manifest.workspace);
-    if let Some(Repository { root, origin, head: Some(head), worktree_branch: Some(branch) }) = &workspace.repository {
-        files::create_private_dir(root.parent().unwrap_or(root))?;
-        worktree::add(origin, root, head, Some(branch))?;
-        files::create_private_dir(&workspace.directory)?;
-    }
-    set_up(dir, plan, &workspace.directory)
-}
-
-pub fn set_up(dir: &RunDir, plan: &Plan, directory: &std::path::Path) -> Result<()> {
-    let Some(setup) = &plan.setup else { return Ok(()) };
-    output::note(&format!("Setting up: {setup}"));
-    let (result, said) =
-        checks::run_in_foreground(setup, directory, &dir.path, Duration::from_secs(plan.check_seconds))?;
-    if result.passed() {
-        return Ok(());
-    }
-    let message =
-        format!("The set-up command {}:\n{}", result.describe(), results::excerpt(&said, CHECK_OUTPUT_BYTES / 4));
-    Err(Error::external("setup_failed", message, "Mend the --setup command, then try again."))
 }

@@ -2,7 +2,7 @@
 
 mod create;
 
-pub use create::{Prepared, admit, create, set_up};
+pub use create::{Prepared, admit, create};
 
 use crate::host::handover::Offer;
 use crate::host::panes::Session;

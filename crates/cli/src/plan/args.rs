@@ -107,13 +107,25 @@ pub struct StartArgs {
     /// Wait for a person on such failures, even if the project allows them
     #[arg(long, conflicts_with = "allow_known_failures", help_heading = CHECKS)]
     pub no_allow_known_failures: bool,
+    /// Run the checks on the change alone, never on the base or a crossed tree: for slow suites, or side effects
+    #[arg(long, help_heading = CHECKS)]
+    pub no_experiments: bool,
+    /// Run the experiments, even if the project turns them off
+    #[arg(long, conflicts_with = "no_experiments", help_heading = CHECKS)]
+    pub experiments: bool,
+    /// Count more paths as tests or test set-up, written as in .gitignore; repeatable
+    #[arg(long, value_name = "GLOB", help_heading = CHECKS)]
+    pub test_path: Vec<String>,
+    /// The file or folder in which the checks leave JUnit XML, from the project's folder
+    #[arg(long, value_name = "PATH", help_heading = CHECKS)]
+    pub junit: Option<PathBuf>,
     /// Work in a new git worktree and branch, made from HEAD
     #[arg(long, help_heading = CHECKS)]
     pub worktree: bool,
     /// Work in place, even if the project's entry asks for a worktree
     #[arg(long, conflicts_with = "worktree", help_heading = CHECKS)]
     pub no_worktree: bool,
-    /// A shell command that prepares the new worktree, such as `npm ci`
+    /// A shell command that prepares the new worktree and each trial copy, such as `npm ci`
     #[arg(long, value_name = "COMMAND", help_heading = CHECKS)]
     pub setup: Option<String>,
     /// Let read-only shells write under this path; repeatable

@@ -21,7 +21,8 @@ const TRUST_GATED: &[&str] =
 /// Short enough for a dialog in a terminal of 80 by 24.
 pub fn summary(plan: &Plan) -> Vec<String> {
     let place = if plan.worktree { "a git worktree of its own" } else { "in place" };
-    let setup = plan.setup.as_ref().map(|setup| format!(", set up by: {setup}")).unwrap_or_default();
+    let copies = if plan.worktree { "," } else { "; copies" };
+    let setup = plan.setup.as_ref().map(|setup| format!("{copies} set up by: {setup}")).unwrap_or_default();
     let phased = if plan.implementation_flow == Flow::Phased { "; plans first" } else { "" };
     let checks = match plan.checks.len() {
         0 => "Checks: none".into(),
@@ -83,6 +84,9 @@ pub fn dry_run(planned: &Planned) -> String {
     row("check timeout", from("check_timeout"), &spell_seconds(plan.check_seconds));
     row("strict", from("strict"), yes_or_no(plan.strict));
     row("allow known failures", from("allow_known_failures"), yes_or_no(plan.allow_known_failures));
+    row("experiments", from("experiments"), yes_or_no(plan.experiments));
+    plan.test_paths.iter().for_each(|pattern| row("test path", from("test_paths"), pattern));
+    plan.junit.iter().for_each(|path| row("junit", from("junit"), &path.to_string_lossy()));
     row("worktree", from("worktree"), yes_or_no(plan.worktree));
     plan.setup.iter().for_each(|setup| row("setup", from("setup"), setup));
     plan.notify.iter().for_each(|notify| row("notify", from("notify"), notify));

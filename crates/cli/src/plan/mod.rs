@@ -93,7 +93,7 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
     let strict = origins.pick("strict", args::switch(args.strict, args.no_strict), entry.strict);
     let known_failures = args::switch(args.allow_known_failures, args.no_allow_known_failures);
     let known_failures = origins.pick("allow_known_failures", known_failures, entry.allow_known_failures);
-    let (worktree, setup) = options::worktree(args, entry, &project, &mut origins)?;
+    let experiments = args::switch(args.experiments, args.no_experiments);
     let plan = Plan {
         session: session.unwrap_or_else(|| SessionName::for_project(&folder, 1)),
         transport: if headless || args.rpc_workers { Transport::Rpc } else { Transport::Tui },
@@ -113,8 +113,11 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
         strict: strict.unwrap_or(false),
         allow_known_failures: known_failures.unwrap_or(false),
         silence_seconds: silence_limit.map_or(DEFAULT_SILENCE_SECONDS, |seconds| seconds.0),
-        worktree,
-        setup,
+        experiments: origins.pick("experiments", experiments, entry.experiments).unwrap_or(true),
+        test_paths: options::test_paths(args, entry, &mut origins)?,
+        junit: options::junit(args, entry, &project, &mut origins)?,
+        worktree: options::worktree(args, entry, &project, &mut origins)?,
+        setup: options::command("setup", &args.setup, &entry.setup, &mut origins)?,
         notify: options::command("notify", &args.notify, &entry.notify, &mut origins)?,
         writable: options::writable(args, entry, &project, &mut origins)?,
         protection: sandbox::available(),

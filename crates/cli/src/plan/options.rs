@@ -7,7 +7,8 @@ use crate::paths;
 use agents_core::budget::Allowance;
 use agents_core::config::file::{Project, check_command};
 use agents_core::config::team::Origin;
-use agents_core::limits::{CHECKS, WRITABLE_PATHS};
+use agents_core::evidence::check_pattern;
+use agents_core::limits::{CHECKS, TEST_PATHS, WRITABLE_PATHS};
 use agents_core::{Error, Result};
 use std::path::{Path, PathBuf};
 
@@ -39,18 +40,29 @@ pub fn command(
     Ok(origins.pick(name, flag.clone(), entry.clone()))
 }
 
-/// Whether the run gets a worktree, and the command that prepares it.
-pub fn worktree(
-    args: &StartArgs,
-    entry: &Project,
-    project: &Path,
-    origins: &mut Origins,
-) -> Result<(bool, Option<String>)> {
+pub fn test_paths(args: &StartArgs, entry: &Project, origins: &mut Origins) -> Result<Vec<String>> {
+    at_most("test paths", args.test_path.len(), TEST_PATHS)?;
+    args.test_path.iter().try_for_each(|pattern| check_pattern(pattern))?;
+    let given = Some(&args.test_path).filter(|patterns| !patterns.is_empty());
+    Ok(origins.pick("test_paths", given, entry.test_paths.as_ref()).cloned().unwrap_or_default())
+}
+
+/// A path in the project is kept relative, so that it holds in a worktree and in a trial copy too.
+pub fn junit(args: &StartArgs, entry: &Project, project: &Path, origins: &mut Origins) -> Result<Option<PathBuf>> {
+    let Some(given) = origins.pick("junit", args.junit.as_ref(), entry.junit.as_ref()) else { return Ok(None) };
+    if given.to_str().is_none_or(|path| path.is_empty() || path.contains(['*', '?'])) {
+        let message = format!("{} is no path for JUnit reports.", given.display());
+        return Err(Error::refused("invalid_junit_path", message, "Name the XML file, or the folder that holds them."));
+    }
+    let whole = paths::resolved(&project.join(paths::expand_home(given)));
+    let outside = if given.is_relative() { paths::expand_home(given) } else { whole.clone() };
+    Ok(Some(whole.strip_prefix(project).map_or(outside, PathBuf::from)))
+}
+
+/// Whether the run gets a worktree.
+pub fn worktree(args: &StartArgs, entry: &Project, project: &Path, origins: &mut Origins) -> Result<bool> {
     if origins.pick("worktree", switch(args.worktree, args.no_worktree), entry.worktree) != Some(true) {
-        let hint = "Add --worktree, or run the command yourself first.";
-        let unused =
-            Error::refused("setup_needs_worktree", "--setup prepares a worktree, and this run has none.", hint);
-        return if args.setup.is_some() { Err(unused) } else { Ok((false, None)) };
+        return Ok(false);
     }
     if git::resolve(project, "HEAD^{commit}")?.is_none() {
         git::toplevel(project)?;
@@ -60,7 +72,7 @@ pub fn worktree(
             "Make a first commit, or work in place with --no-worktree.",
         ));
     }
-    Ok((true, command("setup", &args.setup, &entry.setup, origins)?))
+    Ok(true)
 }
 
 pub fn writable(args: &StartArgs, entry: &Project, project: &Path, origins: &mut Origins) -> Result<Vec<PathBuf>> {

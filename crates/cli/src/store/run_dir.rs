@@ -3,7 +3,6 @@
 use crate::files;
 use crate::paths;
 use agents_core::approval::Receipt;
-use agents_core::error::IoContext;
 use agents_core::ids::{Digest, Id};
 use agents_core::manifest::Manifest;
 use agents_core::prompt::Texts;
@@ -80,6 +79,38 @@ impl RunDir {
     /// What lasts only while the run does, under a short path: sockets and private `TMPDIR`s.
     pub fn runtime(&self) -> Result<PathBuf> {
         Ok(paths::runtime_dir()?.join(&Digest::of(self.path.as_os_str().as_encoded_bytes()).as_str()[..16]))
+    }
+
+    /// Where the run's trial copies stand.
+    pub fn copies(&self) -> PathBuf {
+        self.path.join("copies")
+    }
+
+    /// Where they stand instead if the run's folder lies inside the project.
+    pub fn spare_copies(&self) -> Result<PathBuf> {
+        Ok(self.runtime()?.with_extension("copies"))
+    }
+
+    /// Held by whoever uses the copy of this name.
+    pub fn copy_lock(&self, name: &str) -> PathBuf {
+        self.path.join(format!("copy-{name}.lock"))
+    }
+
+    /// They can be large, and the next use makes them again. One that is in use stays.
+    pub fn remove_copies(&self) {
+        for copies in [Ok(self.copies()), self.spare_copies()].into_iter().flatten() {
+            for copy in copies.read_dir().into_iter().flatten().flatten() {
+                if let Ok(Some(_lock)) = files::try_lock(&self.copy_lock(&copy.file_name().to_string_lossy())) {
+                    let _ = files::remove_tree(&copy.path());
+                }
+            }
+            let _ = std::fs::remove_dir(copies);
+        }
+    }
+
+    /// What belongs to the run's worktree but to no tree, such as its build output.
+    pub fn worktree_scratch(&self) -> PathBuf {
+        self.path.join("worktree")
     }
 
     pub fn socket(&self) -> Result<PathBuf> {
@@ -216,13 +247,14 @@ impl RunDir {
     }
 
     pub fn remove_runtime(&self) {
-        let _ = self.runtime().map(std::fs::remove_dir_all);
+        self.remove_copies();
+        let _ = self.runtime().map(|runtime| files::remove_tree(&runtime));
     }
 
     pub fn remove(&self) -> Result<()> {
         self.remove_runtime();
         self.set_broker_failure(None);
-        std::fs::remove_dir_all(&self.path).at("remove", &self.path)?;
+        files::remove_tree(&self.path)?;
         // This fails, rightly, while the session has other runs.
         let _ = self.path.parent().map(std::fs::remove_dir);
         Ok(())

@@ -4,7 +4,9 @@ use super::json::Document;
 use super::quantity::{CostLimit, CountLimit, Limits, RoundLimit, Seconds, TimeLimit};
 use super::registry::require_custom;
 use super::team::{self, Choice, Choices, ModelId};
-use crate::limits::{CHECKS, COMMAND_BYTES, CUSTOM_ROLES, PROFILE_NAME_CHARS, PROFILES, PROJECTS, WRITABLE_PATHS};
+use crate::limits::{
+    CHECKS, COMMAND_BYTES, CUSTOM_ROLES, PROFILE_NAME_CHARS, PROFILES, PROJECTS, TEST_PATHS, WRITABLE_PATHS,
+};
 use crate::manifest::{Flow, ProjectConfig};
 use crate::roles::{Contract, Model, RoleId, Thinking};
 use crate::stored::{Format, JsonStep};
@@ -71,10 +73,17 @@ pub struct Project {
     pub strict: Option<bool>,
     /// Approve although tests fail, if only those that failed before the change.
     pub allow_known_failures: Option<bool>,
+    /// With false, the checks run on the candidate alone.
+    pub experiments: Option<bool>,
+    /// Patterns, as in .gitignore, for further paths that are tests or test set-up.
+    #[schemars(length(max = TEST_PATHS))]
+    pub test_paths: Option<Vec<String>>,
+    /// The file or folder in which the checks leave JUnit XML.
+    pub junit: Option<PathBuf>,
     pub silence_limit: Option<Seconds>,
     /// Give each run a git worktree of its own.
     pub worktree: Option<bool>,
-    /// A shell command that prepares a new worktree.
+    /// A shell command that prepares a new worktree, and each trial copy.
     pub setup: Option<String>,
     /// A shell command to run when a run is approved or needs a person.
     pub notify: Option<String>,
@@ -163,6 +172,10 @@ impl Project {
         }
         document.at_most(&at("checks"), self.checks.iter().flatten().count(), CHECKS)?;
         document.at_most(&at("writable"), self.writable.iter().flatten().count(), WRITABLE_PATHS)?;
+        document.at_most(&at("testPaths"), self.test_paths.iter().flatten().count(), TEST_PATHS)?;
+        for (index, pattern) in self.test_paths.iter().flatten().enumerate() {
+            document.place(&at(&format!("testPaths[{index}]")), crate::evidence::check_pattern(pattern))?;
+        }
         let checks = self.checks.iter().flatten().enumerate().map(|(i, check)| (format!("checks[{i}]"), Some(check)));
         let others = [("setup".into(), self.setup.as_ref()), ("notify".into(), self.notify.as_ref())];
         for (field, command) in checks.chain(others) {

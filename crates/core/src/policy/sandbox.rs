@@ -22,13 +22,37 @@ impl Protection {
 /// Terminals, shared memory and the sinks that ordinary programs write to.
 pub const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
 
+pub const CHECKOUT_NOTICE: &str = "[This shell starts in a copy of the project, where tools can write their caches. \
+The project's own folder is read-only, so use relative paths.]";
+
+/// For a command that changed files of the tree under review, where nothing could stop it.
+pub fn altered_notice(paths: &[String]) -> String {
+    let more = if paths.len() > 5 { format!(" and {} more", paths.len() - 5) } else { String::new() };
+    let paths = paths[..paths.len().min(5)].join(", ");
+    format!(
+        "[Denied: the project's files are read-only, and this command changed {paths}{more} in its copy. \
+        That is undone, so what it printed may not hold for the real files.]"
+    )
+}
+
+/// What to say after a failure, if the kernel's sandbox may be the cause.
+pub fn kernel_notice(protection: Protection, can_move_files: bool) -> Option<&'static str> {
+    let notice = "[This kernel's sandbox (before Linux 5.19) lets no file be moved or linked into another folder, which \
+        cargo and some other tools need. \"Invalid cross-device link\" is that limit, not a fault of the change: \
+        rely on the checks, and mention it in your report.]";
+    (protection == Protection::Landlock && !can_move_files).then_some(notice)
+}
+
 /// Everything is readable and nothing is writable, except as listed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ShellPolicy {
     /// What the launcher announced. A shell that cannot get it refuses to run.
     pub protection: Protection,
-    /// A git checkout whose ignored directories are writable.
+    /// The git checkout. Without a trial copy, its ignored caches are writable.
     pub checkout: Option<PathBuf>,
+    /// The folder of the run in whose trial copy commands run. A standing agent has none.
+    #[serde(default)]
+    pub run: Option<PathBuf>,
     /// The private `TMPDIR`.
     pub tmp: PathBuf,
     /// Takes the caches and build output that tools would put in the home folder or the tree.
@@ -79,6 +103,7 @@ mod tests {
         ShellPolicy {
             protection: Protection::Seatbelt,
             checkout: Some("/p".into()),
+            run: None,
             tmp: "/t".into(),
             cache: "/c".into(),
             writable: vec!["/odd\") (allow default".into()],
@@ -91,6 +116,12 @@ mod tests {
     fn an_ignored_directory_never_opens_our_state() {
         let paths = policy().writable_paths(["/p/target", "/p/.pi", "/p/.pi/state/run"].map(PathBuf::from).into());
         assert_eq!(paths[3..], [PathBuf::from("/p/target")]);
+    }
+
+    #[test]
+    fn only_the_first_landlock_is_blamed_for_a_failure() {
+        assert!(kernel_notice(Protection::Landlock, false).is_some_and(|notice| notice.contains("cross-device link")));
+        assert_eq!([kernel_notice(Protection::Landlock, true), kernel_notice(Protection::None, false)], [None; 2]);
     }
 
     #[test]

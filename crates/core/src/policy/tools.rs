@@ -1,6 +1,7 @@
 //! Which tools a role has. One rule answers at launch, at activation and again at each call.
 
 use crate::roles::{Kind, RoleId};
+use std::path::Path;
 
 pub const REPORT_TOOL: &str = "orchestrator_report";
 pub const SHELL_TOOL: &str = "shell";
@@ -36,6 +37,17 @@ pub fn refusal(role: &RoleId, assignment: Option<Kind>, tool: &str) -> Option<St
     }
 }
 
+/// Why a worktree run may not write to `path`, a resolved path in the user's checkout, with the right one.
+pub fn worktree_refusal(path: &Path, origin: &Path, worktree: &Path) -> Option<String> {
+    let within = path.strip_prefix(origin).ok().filter(|_| !path.starts_with(worktree))?;
+    let right = worktree.join(within);
+    Some(format!(
+        "{} is in the user's checkout, and this run has its own worktree. Use {}.",
+        path.display(),
+        right.display()
+    ))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,6 +65,13 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn only_the_users_checkout_is_closed_to_a_worktree_run() {
+        let refusal = |path: &str| worktree_refusal(path.as_ref(), "/home".as_ref(), "/home/.pi/tree".as_ref());
+        assert!(refusal("/home/src/a").is_some_and(|why| why.ends_with("Use /home/.pi/tree/src/a.")));
+        assert_eq!([refusal("/home/.pi/tree/a"), refusal("/home-2/a"), refusal("/tmp/a")], [None, None, None]);
     }
 
     #[test]

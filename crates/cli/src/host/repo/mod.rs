@@ -3,12 +3,13 @@
 mod objects;
 pub mod origin;
 
+pub use objects::Files;
+
 use crate::host::{git, process};
 use agents_core::fleet::Revision;
 use agents_core::fleet::lint::{ACTIVITY_PATHS, Activity, Recheck};
 use agents_core::ids::Digest;
 use agents_core::{Error, Result};
-use objects::Files;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -4,8 +4,8 @@ use crate::host::{process, repo};
 use agents_core::fleet::{Blob, Committed};
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 
 /// Of one folder's listing, or of a commit.
@@ -16,8 +16,10 @@ pub struct Files {
     reader: Mutex<Reader>,
 }
 
+type MakeGit = dyn Fn(&[&str]) -> Command + Send;
+
 struct Reader {
-    root: PathBuf,
+    command: Box<MakeGit>,
     git: Option<Batch>,
     folders: HashMap<String, Folder>,
 }
@@ -27,7 +29,14 @@ type Folder = HashMap<Vec<u8>, (String, String)>;
 
 impl Files {
     pub fn new(root: &Path, tree: &str) -> Self {
-        Self { tree: tree.into(), reader: Mutex::new(Reader { root: root.into(), git: None, folders: HashMap::new() }) }
+        let root = root.to_owned();
+        Self::through(move |arguments| repo::command(&root, arguments), tree)
+    }
+
+    /// `command` gives a git that can see `tree`.
+    pub fn through(command: impl Fn(&[&str]) -> Command + Send + 'static, tree: &str) -> Self {
+        let reader = Reader { command: Box::new(command), git: None, folders: HashMap::new() };
+        Self { tree: tree.into(), reader: Mutex::new(reader) }
     }
 
     /// The commit that HEAD names now.
@@ -58,7 +67,7 @@ impl Committed for Files {
 
 impl Reader {
     fn object(&mut self, name: &str, limit: usize) -> Blob {
-        let mut git = self.git.take().or_else(|| Batch::start(&self.root));
+        let mut git = self.git.take().or_else(|| Batch::start(&*self.command));
         let object = git.as_mut().and_then(|git| git.read(name, limit)).unwrap_or(Blob::Unreadable);
         // After anything but a whole answer, the rest of that answer is still in the pipe.
         self.git = git.filter(|_| matches!(object, Blob::Found { .. }));
@@ -97,8 +106,8 @@ impl Drop for Batch {
 }
 
 impl Batch {
-    fn start(root: &Path) -> Option<Self> {
-        let mut git = repo::command(root, &["cat-file", "--batch=%(objectname) %(objectsize)"]);
+    fn start(command: &MakeGit) -> Option<Self> {
+        let mut git = command(&["cat-file", "--batch=%(objectname) %(objectsize)"]);
         process::spawn(git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null())).ok().map(Self)
     }
 

@@ -41,7 +41,7 @@ impl Checkout {
 }
 
 /// The copy keeps the original's time, by which git knows which entries it must read again.
-pub(super) fn copy_index(from: &Path, to: &Path) -> Result<std::fs::File> {
+pub fn copy_index(from: &Path, to: &Path) -> Result<std::fs::File> {
     let copy = || {
         let (mut original, mut copy) = (std::fs::File::open(from)?, std::fs::File::create(to)?);
         std::io::copy(&mut original, &mut copy)?;

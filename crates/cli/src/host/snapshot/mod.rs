@@ -13,7 +13,7 @@ mod take;
 mod unbound;
 
 pub use diff::Change;
-pub use index::PrivateIndex;
+pub use index::{PrivateIndex, copy_index};
 pub use outlook::{Outlook, is_ignored, preview};
 pub use start::{Name, Stamp, Start, Stash, changed_at};
 pub use take::Survey;

@@ -1,0 +1,82 @@
+//! Makes the crossed trees of a change: one side's code with the other side's tests.
+
+use crate::host::process;
+use crate::host::repo::Files;
+use crate::host::snapshot::{ABSENT_MODE, Change, Checkout};
+use agents_core::Result;
+use agents_core::evidence::Called;
+use agents_core::evidence::split::{self, ChangedFile, Edit, Rules, Side, Split};
+use agents_core::fleet::{Blob, Committed};
+use agents_core::limits::CROSSED_FILE_BYTES;
+use agents_core::manifest::Manifest;
+
+pub struct Crossing<'a> {
+    source: &'a Checkout,
+    base: &'a str,
+    tree: &'a str,
+    pub changes: Vec<Change>,
+    pub split: Split,
+    /// For each check.
+    pub called: Vec<Called>,
+}
+
+impl<'a> Crossing<'a> {
+    pub fn of(
+        source: &'a Checkout,
+        manifest: &Manifest,
+        checks: &[String],
+        base: &'a str,
+        tree: &'a str,
+    ) -> Result<Self> {
+        let workspace = &manifest.workspace;
+        let within = workspace.directory.strip_prefix(workspace.checkout()).unwrap_or("".as_ref());
+        let within: String = within.iter().map(|name| format!("{}/", name.to_string_lossy())).collect();
+        let sides = [base, tree].map(|tree| {
+            let source = source.clone();
+            Files::through(move |arguments| source.git(arguments), tree)
+        });
+        let read = |side: Side, path: &str| match sides[side as usize].blob(path, CROSSED_FILE_BYTES) {
+            Blob::Found { bytes, .. } => String::from_utf8(bytes).ok(),
+            _ => None,
+        };
+        let both = |file: &str| [Side::Base, Side::New].map(|side| read(side, &format!("{within}{file}")));
+        let called: Vec<_> =
+            checks.iter().map(|check| Called::by(check, &|file| both(file).into_iter().flatten().collect())).collect();
+        let changes = source.changes(base, tree)?;
+        let describe = |change: &Change| ChangedFile {
+            path: change.path.to_string_lossy().into(),
+            in_base: change.old_mode != ABSENT_MODE,
+            in_new: change.new_mode != ABSENT_MODE,
+        };
+        let rules = Rules { within: &within, patterns: &manifest.plan.test_paths, called: &called };
+        let split = split::split(&changes.iter().map(describe).collect::<Vec<_>>(), &rules, &read);
+        Ok(Self { source, base, tree, changes, split, called })
+    }
+
+    /// The tree with the tests of `side`, and the other side's code.
+    pub fn with_tests_of(&self, side: Side) -> Result<String> {
+        let (code, edits) = match side {
+            Side::Base => (self.tree, &self.split.base_tests),
+            Side::New => (self.base, &self.split.new_tests),
+        };
+        let mut entries = Vec::new();
+        for (index, edit) in edits {
+            let change = &self.changes[*index];
+            let (mode, object) = match (edit, side) {
+                (Edit::Swap, Side::Base) => (change.old_mode.as_str(), change.old_object.clone()),
+                (Edit::Swap, Side::New) => (change.new_mode.as_str(), change.new_object.clone()),
+                (Edit::Text(text), _) => ("100644", self.store(text)?),
+            };
+            entries.push((mode, object, change.path.as_path()));
+        }
+        let index = self.source.empty_index()?;
+        index.run(&["read-tree", code], b"")?;
+        index.set(entries.iter().map(|(mode, object, path)| (*mode, object.as_str(), *path)))?;
+        index.write_tree()
+    }
+
+    fn store(&self, text: &str) -> Result<String> {
+        let mut git = self.source.git(&["hash-object", "-w", "--no-filters", "--stdin"]);
+        Ok(String::from_utf8_lossy(&process::stdout(&mut git, text.as_bytes())?).trim().into())
+    }
+}

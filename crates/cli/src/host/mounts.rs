@@ -1,0 +1,62 @@
+//! Makes single files read-only in a writable folder, for one process and its children. Landlock cannot: what it
+//! grants for a folder holds for all that is in it.
+
+use nix::fcntl::{OFlag, open};
+use nix::mount::{MntFlags, MsFlags, mount, umount2};
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::stat::Mode;
+use nix::sys::statvfs::{FsFlags, statvfs};
+use std::ffi::{CStr, CString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+const NONE: Option<&CStr> = None;
+
+pub struct ReadOnlyFiles {
+    root: CString,
+    mirror: CString,
+    /// Each file in the mirror, and in its own place.
+    files: Vec<(CString, CString)>,
+    /// The user and the group, each mapped to itself.
+    maps: [String; 2],
+}
+
+impl ReadOnlyFiles {
+    /// `mirror` is an empty folder. Links are passed over, since a mount would follow them.
+    pub fn new(root: &Path, mirror: &Path, files: &[PathBuf]) -> Self {
+        let text = |path: &Path| CString::new(path.as_os_str().as_bytes()).expect("a path holds no NUL");
+        let regular = files.iter().filter(|file| root.join(file).symlink_metadata().is_ok_and(|it| it.is_file()));
+        Self {
+            root: text(root),
+            mirror: text(mirror),
+            files: regular.map(|file| (text(&mirror.join(file)), text(&root.join(file)))).collect(),
+            maps: [nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw()].map(|id| format!("{id} {id} 1")),
+        }
+    }
+
+    /// For a child between fork and exec: it allocates nothing.
+    pub fn mount(&self) -> std::io::Result<()> {
+        if unshare(CloneFlags::CLONE_NEWNS).is_err() {
+            unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS)?;
+            write(c"/proc/self/setgroups", "deny")?;
+            write(c"/proc/self/uid_map", &self.maps[0])?;
+            write(c"/proc/self/gid_map", &self.maps[1])?;
+        }
+        // Nothing that follows may show outside this process.
+        mount(NONE, c"/", NONE, MsFlags::MS_REC | MsFlags::MS_SLAVE, NONE)?;
+        let mirror = self.mirror.as_c_str();
+        mount(Some(self.root.as_c_str()), mirror, NONE, MsFlags::MS_BIND, NONE)?;
+        // An ordinary user may not drop these from a mount.
+        let locked = statvfs(mirror)?.flags() & (FsFlags::ST_NOSUID | FsFlags::ST_NODEV | FsFlags::ST_NOEXEC);
+        let read_only = MsFlags::MS_BIND | MsFlags::MS_REMOUNT | MsFlags::MS_RDONLY;
+        mount(NONE, mirror, NONE, read_only | MsFlags::from_bits_truncate(locked.bits()), NONE)?;
+        for (from, to) in &self.files {
+            mount(Some(from.as_c_str()), to.as_c_str(), NONE, MsFlags::MS_BIND, NONE)?;
+        }
+        Ok(umount2(mirror, MntFlags::MNT_DETACH)?)
+    }
+}
+
+fn write(path: &CStr, text: &str) -> nix::Result<()> {
+    nix::unistd::write(open(path, OFlag::O_WRONLY | OFlag::O_CLOEXEC, Mode::empty())?, text.as_bytes()).map(drop)
+}

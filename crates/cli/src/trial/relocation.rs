@@ -1,0 +1,112 @@
+//! Makes commands in a copy see the copy's code, though the user's environment leads to the checkout's.
+
+use crate::host::checks::Variables;
+use crate::{files, paths};
+use agents_core::Result;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// These say where the user is, not where the project is, even if their home is the repository.
+const FIXED_PREFIXES: &[&str] = &["HOME", "PWD", "OLDPWD", "TMP", "XDG_", "PI_", "GIT_", "SSH_", "SHELL", "_"];
+const CARGO_FOLDERS: [&str; 3] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
+
+pub struct Relocation {
+    /// The tops of the checkouts that the copy stands in for.
+    pub from: Vec<PathBuf>,
+    pub to: PathBuf,
+    /// A folder outside the copy, for what belongs to it but to no tree.
+    pub scratch: PathBuf,
+}
+
+impl Relocation {
+    /// The place in the copy of a path in a checkout.
+    pub fn twin(&self, path: &Path) -> Option<PathBuf> {
+        let within = self.from.iter().find_map(|checkout| path.strip_prefix(checkout).ok())?;
+        (!path.starts_with(&self.to)).then(|| self.to.components().chain(within.components()).collect())
+    }
+
+    /// Points a copied script at the copy.
+    pub fn rewrite(&self, file: &Path, mode: u32) -> std::io::Result<()> {
+        let Ok(text) = String::from_utf8(std::fs::read(file)?) else { return Ok(()) };
+        let names = self.from.iter().filter_map(|checkout| checkout.to_str());
+        let (Some(from), Some(to)) = (names.into_iter().find(|name| text.contains(name)), self.to.to_str()) else {
+            return Ok(());
+        };
+        let mut pieces = text.split(from);
+        let mut rewritten = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            // `/work/app` is not the start of `/work/app-2`.
+            let is_whole = piece.chars().next().is_none_or(|next| "/\"':\r\n ".contains(next));
+            rewritten += if is_whole { to } else { from };
+            rewritten += piece;
+        }
+        std::fs::remove_file(file)?;
+        std::fs::write(file, rewritten)?;
+        std::fs::set_permissions(file, std::fs::Permissions::from_mode(mode))
+    }
+
+    pub fn python_folder(&self) -> PathBuf {
+        self.scratch.join("python")
+    }
+
+    pub fn cargo_folder(&self) -> PathBuf {
+        self.scratch.join("cargo")
+    }
+
+    /// Writes what [`Self::variables`] names.
+    pub fn prepare(&self) -> Result<()> {
+        let lossy = |path: &PathBuf| path.to_string_lossy().into_owned();
+        let places = (self.from.iter().map(lossy).collect::<Vec<_>>(), lossy(&self.to));
+        let places = serde_json::to_string(&places).expect("plain data");
+        let script = include_str!("sitecustomize.py").replace("PLACES", &places);
+        files::write_scratch(&self.python_folder().join("sitecustomize.py"), script)
+    }
+
+    /// What to change in this process's environment, for a command in the copy.
+    pub fn variables(&self) -> Variables {
+        let moved = |(name, value): (OsString, OsString)| Some((self.moved(&name, &value)?, name));
+        let mut variables: Variables =
+            std::env::vars_os().filter_map(moved).map(|(value, name)| (name, value)).collect();
+        let users = variables.iter().find(|(name, _)| name == "PYTHONPATH").map(|(_, value)| value.clone());
+        let mut python_path = self.python_folder().into_os_string();
+        if let Some(users) = users.or(std::env::var_os("PYTHONPATH")).filter(|value| !value.is_empty()) {
+            python_path.extend([":".as_ref(), users.as_os_str()]);
+        }
+        variables.push(("PYTHONPATH".into(), python_path));
+        if self.shares_cargo_output() {
+            variables.extend(CARGO_FOLDERS.map(|name| (name.into(), self.cargo_folder().into())));
+        }
+        variables
+    }
+
+    /// A path or a list of them, with each that the copy has in place of the checkout's.
+    fn moved(&self, name: &OsStr, value: &OsStr) -> Option<OsString> {
+        if FIXED_PREFIXES.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes())) {
+            return None;
+        }
+        let mut entries = Vec::new();
+        for entry in std::env::split_paths(value) {
+            let twin = self.twin(&entry).filter(|twin| twin.exists());
+            // The copy may hold only some of a folder of programs.
+            let keeps_original = twin.is_none() || name == "PATH";
+            entries.extend(twin.into_iter().chain(keeps_original.then_some(entry)));
+        }
+        std::env::join_paths(entries).ok().filter(|moved| moved != value)
+    }
+
+    /// Whether cargo would build the copy where it builds the checkout. Each would then take the other's results.
+    fn shares_cargo_output(&self) -> bool {
+        let home = paths::from_env("CARGO_HOME").unwrap_or_else(|| paths::home().join(".cargo"));
+        let redirects = |folder: PathBuf| {
+            let is_projects = folder.starts_with(&self.to);
+            let texts =
+                ["config.toml", "config"].map(|name| std::fs::read_to_string(folder.join(name)).unwrap_or_default());
+            let settings = texts.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once('='));
+            let mut folders = settings.filter(|(key, _)| key.contains("target-dir") || key.contains("build-dir"));
+            folders.any(|(_, value)| !is_projects || value.trim_start_matches([' ', '"', '\'']).starts_with(['/', '{']))
+        };
+        CARGO_FOLDERS.iter().any(|name| std::env::var_os(name).is_some())
+            || self.to.ancestors().map(|folder| folder.join(".cargo")).chain([home]).any(redirects)
+    }
+}

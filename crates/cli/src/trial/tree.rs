@@ -1,0 +1,195 @@
+//! Writes a tree's files into a folder, with a git folder of its own and its submodules filled.
+
+use super::{View, dependencies};
+use crate::files;
+use crate::host::snapshot::{Checkout, SUBMODULE_MODE};
+use crate::host::{git, process};
+use agents_core::Result;
+use agents_core::error::IoContext;
+use agents_core::ids::Digest;
+use agents_core::limits::DEFAULT_SILENCE_SECONDS;
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The paths of a tree.
+#[derive(Default)]
+pub struct Listing {
+    pub files: BTreeSet<PathBuf>,
+    folders: BTreeSet<PathBuf>,
+    /// With the commit of each.
+    submodules: BTreeMap<PathBuf, String>,
+}
+
+impl Listing {
+    pub fn of(source: &Checkout, tree: &str) -> Result<Self> {
+        let mut listing = Self::default();
+        for entry in git::entries(&source.bytes(&["ls-tree", "-r", "-t", "-z", "--full-tree", tree])?) {
+            let Some(tab) = entry.iter().position(|byte| *byte == b'\t') else { continue };
+            let (label, path) = (String::from_utf8_lossy(&entry[..tab]), git::path(&entry[tab + 1..]).to_owned());
+            match label.split(' ').collect::<Vec<_>>()[..] {
+                [SUBMODULE_MODE, _, commit] => drop(listing.submodules.insert(path, commit.into())),
+                [_, "tree", _] => drop(listing.folders.insert(path)),
+                _ => drop(listing.files.insert(path)),
+            }
+        }
+        Ok(listing)
+    }
+
+    pub fn has_folder(&self, path: &Path) -> bool {
+        self.folders.contains(path)
+    }
+
+    /// Whether it has a file, a link or a submodule there.
+    pub fn has_entry(&self, path: &Path) -> bool {
+        self.files.contains(path) || self.submodules.contains_key(path)
+    }
+
+    /// The submodules that `source` has checked out. One that lacks the tree's commit gives what it is at.
+    pub fn filled_submodules(&self, source: &Checkout) -> Result<Vec<(&Path, Checkout, String)>> {
+        let mut filled = Vec::new();
+        for (path, commit) in self.submodules.iter().filter(|(path, _)| source.root.join(path).join(".git").exists()) {
+            let inner = source.inner(path)?;
+            let found = match inner.resolve(&format!("{commit}^{{commit}}"))? {
+                None => inner.resolve("HEAD")?,
+                found => found,
+            };
+            filled.extend(found.map(|commit| (path.as_path(), inner, commit)));
+        }
+        Ok(filled)
+    }
+}
+
+/// A folder that holds one of `source`'s trees. Its git folder lies outside it, where a sandbox can protect it.
+pub struct Stand<'a> {
+    pub source: &'a Checkout,
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+}
+
+impl Stand<'_> {
+    pub fn write(&self, view: View, listing: &Listing) -> Result<()> {
+        self.write_files(view.tree)?;
+        self.write_git(view)?;
+        for (path, source, commit) in listing.filled_submodules(self.source)? {
+            let git_dir = self.git_dir.join("modules").join(&Digest::of(path.as_os_str().as_bytes()).as_str()[..16]);
+            let inner = Stand { source: &source, root: self.root.join(path), git_dir };
+            let listing = Listing::of(&source, &commit)?;
+            inner.remove_strays(&listing, &BTreeSet::new())?;
+            inner.write(View { tree: &commit, head: Some(&commit), staged: true }, &listing)?;
+        }
+        Ok(())
+    }
+
+    /// Ours, so that whatever a check does to the copy's own index, we know what the folder holds.
+    fn index(&self) -> PathBuf {
+        self.git_dir.join("written-index")
+    }
+
+    /// Writes, with the present time, each file that differs from `tree`'s.
+    pub fn write_files(&self, tree: &str) -> Result<()> {
+        files::create_private_dir(&self.git_dir)?;
+        write_files(self.source, &self.root, &self.index(), tree)
+    }
+
+    /// Removes all but the tree's files, `kept`, and the dependencies that a command installed or compiled here.
+    pub fn remove_strays(&self, listing: &Listing, kept: &BTreeSet<PathBuf>) -> Result<()> {
+        let holders: BTreeSet<&Path> = kept.iter().flat_map(|path| path.ancestors().skip(1)).collect();
+        let mut unread = vec![PathBuf::new()];
+        while let Some(folder) = unread.pop() {
+            let whole = self.root.join(&folder);
+            files::make_writable(&whole);
+            for entry in whole.read_dir().at("list", &whole)?.flatten() {
+                let (path, whole) = (folder.join(entry.file_name()), entry.path());
+                let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                let stays = match is_folder {
+                    false => listing.files.contains(&path) || kept.contains(&path),
+                    true if listing.has_folder(&path) || holders.contains(path.as_path()) => {
+                        unread.push(path);
+                        true
+                    }
+                    true if listing.files.contains(&path) => false,
+                    true => {
+                        listing.has_entry(&path)
+                            || kept.contains(&path)
+                            || dependencies::is_dependency_folder(&whole)
+                            || dependencies::is_cargo_output(&whole)
+                    }
+                };
+                if !stays {
+                    files::remove_tree(&whole)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A repository that borrows the source's objects and settings, and has a copy of its branches and tags.
+    fn write_git(&self, view: View) -> Result<()> {
+        let (objects, common) = (self.source.object_dirs(), common_dir(self.source));
+        let write = |name: &str, bytes: &[u8]| files::write_scratch(&self.git_dir.join(name), bytes);
+        let line = |path: &Path| [path.as_os_str().as_bytes(), b"\n"].concat();
+        for name in ["refs", "index", "index.lock", "shallow"] {
+            files::remove_tree(&self.git_dir.join(name))?;
+        }
+        files::create_private_dir(&self.git_dir.join("refs"))?;
+        files::create_private_dir(&self.git_dir.join("lfs"))?;
+        write("objects/info/alternates", &objects.iter().flat_map(|folder| line(folder)).collect::<Vec<_>>())?;
+        write("HEAD", format!("{}\n", view.head.unwrap_or("ref: refs/heads/main")).as_bytes())?;
+        write("config", configuration(&common, view.tree).as_bytes())?;
+        let listing = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"];
+        write("packed-refs", &if view.head.is_some() { self.source.bytes(&listing)? } else { Vec::new() })?;
+        let users = |name: &str| std::fs::read(common.join(name)).unwrap_or_default();
+        write("info/exclude", &users("info/exclude"))?;
+        // No attribute may pass source off as binary.
+        write("info/attributes", &[&users("info/attributes"), &b"\n* !diff\n"[..]].concat())?;
+        if common.join("shallow").exists() {
+            write("shallow", &users("shallow"))?;
+        }
+        share_filter_keys(&common, &self.git_dir)?;
+        files::remove_tree(&self.root.join(".git"))?;
+        files::write_scratch(&self.root.join(".git"), [b"gitdir: ", &line(&self.git_dir)[..]].concat())?;
+        if self.index().exists() {
+            crate::host::snapshot::copy_index(&self.index(), &self.git_dir.join("index"))?;
+        }
+        if !view.staged {
+            // New files are marked as about to be added, or `git diff` would pass over them.
+            git::line(&self.root, &["reset", "-q", "--intent-to-add"])?;
+        }
+        Ok(())
+    }
+}
+
+/// Through the source's own repository, so that its filters, such as LFS, find their objects and keys.
+pub fn write_files(source: &Checkout, root: &Path, index: &Path, tree: &str) -> Result<()> {
+    let mut git = source.git(&["-c", "core.sparseCheckout=false", "-c", "index.sparse=false"]);
+    git.arg("--git-dir").arg(source.git_dir()).arg("--work-tree").arg(root);
+    git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
+    git.current_dir(root).env("GIT_INDEX_FILE", index);
+    process::stdout_within(&mut git, b"", Duration::from_secs(DEFAULT_SILENCE_SECONDS)).map(drop)
+}
+
+/// The git folder that all of a repository's worktrees share.
+pub fn common_dir(source: &Checkout) -> PathBuf {
+    let named = std::fs::read_to_string(source.git_dir().join("commondir")).unwrap_or_default();
+    crate::paths::resolved(&source.git_dir().join(named.trim_end_matches('\n')))
+}
+
+/// git-crypt looks for its key in the git folder of the checkout at hand, and only the first one has it.
+pub fn share_filter_keys(from: &Path, to: &Path) -> Result<()> {
+    let (keys, link) = (from.join("git-crypt"), to.join("git-crypt"));
+    if !keys.is_dir() || link.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    std::os::unix::fs::symlink(keys, &link).at("create", &link)
+}
+
+fn configuration(common: &Path, object: &str) -> String {
+    let users = common.join("config").to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    let hash = if object.len() == 40 { "" } else { "[extensions]\nobjectFormat = sha256\n" };
+    format!(
+        "[include]\npath = \"{users}\"\n[core]\nrepositoryFormatVersion = 1\nbare = false\nsparseCheckout = false\n\
+        fsmonitor = false\nsplitIndex = false\n[index]\nsparse = false\n[gc]\nauto = 0\n{hash}"
+    )
+}
