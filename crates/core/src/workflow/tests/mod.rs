@@ -1,5 +1,7 @@
 //! The rules that depend on time or on size, which a jumped clock shows best.
 
+mod concerns;
+
 use super::*;
 use crate::command::{Command, Greeting};
 use crate::concern::{ConcernCode, Observed};
@@ -73,24 +75,31 @@ impl Bench {
         Digest::of(value.to_string())
     }
 
-    /// Acknowledges the role's assignment, then makes a request about it.
-    fn request(&mut self, id: &RoleId, request: impl FnOnce(Assignment) -> WorkerRequest) -> Input {
+    /// Acknowledges the role's assignment, and gives a request about it.
+    fn prepare(&mut self, id: &RoleId, request: impl FnOnce(Assignment) -> WorkerRequest) -> Input {
         let Role { generation, answered: (seq, _), assignment, .. } = self.run.roles[id].clone();
         let assignment = assignment.unwrap();
         let numbered = |seq, request| Input::Request { role: id.clone(), generation, seq, request };
         self.feed(numbered(seq + 1, WorkerRequest::Acknowledge { delivery: assignment.delivery.clone() }));
-        let input = numbered(seq + 2, request(assignment));
+        numbered(seq + 2, request(assignment))
+    }
+
+    fn request(&mut self, id: &RoleId, request: impl FnOnce(Assignment) -> WorkerRequest) -> Input {
+        let input = self.prepare(id, request);
         assert_eq!(self.feed(input.clone()).answer, Some(Answer::Yes));
         input
     }
 
-    fn report(&mut self, id: &RoleId, value: Value) -> Input {
-        let report = Report::parse(&value).unwrap();
-        let mut store = |text: &str| {
+    fn facts(&mut self, id: &RoleId, value: Value) -> ReportFacts {
+        let store = |text: &str| {
             self.texts.insert(Digest::of(text), text.into());
             Ok(Digest::of(text))
         };
-        let report = ReportFacts::of(id, &report, &mut store).unwrap();
+        ReportFacts::of(id, &Report::parse(&value).unwrap(), store).unwrap()
+    }
+
+    fn report(&mut self, id: &RoleId, value: Value) -> Input {
+        let report = self.facts(id, value);
         self.request(id, |open| WorkerRequest::Report { assignment: open.id, seen: 0, report })
     }
 
@@ -213,7 +222,11 @@ fn eleven_full_reports_leave_the_implementers_whole_and_each_gravest_finding_in(
         bench.report(id, report);
     }
     let text = bench.assignment_text("reviewer");
-    assert!(text.contains("iEND") && text.len() < SPECIALIST_EVIDENCE_BYTES + 4 * KIB, "{}", text.len());
+    assert!(
+        text.contains("iEND") && text.len() < SPECIALIST_EVIDENCE_BYTES + CONCERNS_BYTES + 5 * KIB,
+        "{}",
+        text.len()
+    );
     assert!(specialists.iter().all(|id| text.contains(&format!("GRAVE-{id}"))));
 }
 
