@@ -127,15 +127,13 @@ export async function resume(ctx, observers, run) {
 
 /** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
 export async function land(ctx, observers, run) {
-  if (
-    !(await confirm(
-      ctx,
-      `Land ${run.session}?`,
-      `This commits the approved change onto your branch in ${run.project}.`,
-    ))
-  )
-    return;
   try {
+    // Without --yes it changes nothing, and says what it would commit and where.
+    const question = await data(ctx, ["land", ...about(run)]).catch((error) => {
+      if (error instanceof Refusal && error.code === "confirmation_required") return error.reason;
+      throw error;
+    });
+    if (typeof question === "string" && !(await confirm(ctx, `Land ${run.session}?`, question))) return;
     const landed = await data(ctx, ["land", "--yes", ...about(run)]);
     if ("commit" in landed)
       return `${landed.duplicate ? "Already landed" : "Landed"} as ${landed.commit.slice(0, 12)}.`;

@@ -19,6 +19,7 @@ export class Refusal extends Error {
   constructor({ code, message, hint, repairable }) {
     super(`${message}\n${hint}`);
     this.code = code;
+    this.reason = message;
     /** From `land`: `--repair` would open a round that resolves it. */
     this.repairable = repairable === true;
   }

@@ -130,6 +130,7 @@ pub fn view(dir: &RunDir) -> Result<RunView> {
 
 /// Notes whether an approved run's worktree is still the approved tree.
 pub fn with_approval_checked(dir: &RunDir, mut view: RunView) -> RunView {
+    crate::land::forget_lost_landing(dir, &mut view);
     if let Some(repository) = view.approved_tree().and(view.manifest.workspace.repository.as_ref()) {
         let tree = crate::custody::look(dir, repository);
         view.compare_worktree(tree.ok().as_deref());

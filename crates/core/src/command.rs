@@ -42,6 +42,10 @@ pub enum Command<Text = String> {
     Land {
         landing: Landing,
     },
+    /// `undo` is about to take this tree, the run's work, out of the checkout. It also stops the run.
+    Undo {
+        tree: String,
+    },
     /// `land --repair` has put the change on a newer base, and a round must resolve what that broke.
     Repair {
         onto: Rebase,
@@ -64,6 +68,7 @@ impl<Text> Command<Text> {
             Self::Accept { .. } => "accept",
             Self::Stop {} => "stop",
             Self::Land { .. } => "land",
+            Self::Undo { .. } => "undo",
             Self::Repair { .. } => "repair",
         }
     }
@@ -88,6 +93,7 @@ impl<Text> Command<Text> {
             Self::Accept { reason } => Command::Accept { reason: reason.map(convert).transpose()? },
             Self::Stop {} => Command::Stop {},
             Self::Land { landing } => Command::Land { landing },
+            Self::Undo { tree } => Command::Undo { tree },
         })
     }
 }
@@ -102,6 +108,9 @@ pub struct Landing {
     pub commit: String,
     /// The approved tree whose change the commit carries.
     pub tree: String,
+    /// The commit's own tree, if `land` made the commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

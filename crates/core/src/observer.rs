@@ -67,7 +67,8 @@ impl Pinned {
 /// Names an approval, a pause or a question, and stays the same for as long as that one lasts, whichever
 /// broker tells of it. Absent while the run moves, and after a stop, which was the user's own doing.
 pub fn outcome_id(run: &Run, status: &Status) -> Option<Digest> {
-    if status.state.is_moving() || (status.state == State::Stopped && run.approval.is_none()) {
+    if status.state.is_moving() || (status.state == State::Stopped && (run.approval.is_none() || run.undone.is_some()))
+    {
         return None;
     }
     if let Some(approval) = &run.approval {

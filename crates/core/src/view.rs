@@ -47,7 +47,7 @@ impl RunView {
         let Some(approved) = self.approved_tree() else { return };
         let current = tree == Some(approved);
         self.approval_current = Some(current);
-        if !current && !self.is_landed() {
+        if !current && !self.is_landed() && self.run.undone.is_none() {
             let session = &self.manifest.plan.session;
             let next = Next::on(NextCommand::Send, session)
                 .for_role(&RoleId::implementer())

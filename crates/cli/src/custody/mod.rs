@@ -7,10 +7,10 @@ mod stashes;
 mod witness;
 
 pub use lost::only_copies;
-pub use observe::{names, observe};
+pub use observe::{changed_index, moved_head, names, observe};
 pub use outside::written_outside;
 pub use stashes::put_back_stashes;
-pub use witness::trace_git;
+pub use witness::{ToolCall, has_conversation, tool_calls, trace_git};
 
 use crate::host::snapshot::Checkout;
 use crate::host::{git, worktree};

@@ -15,6 +15,17 @@ pub(super) fn moves_head(command: &str) -> bool {
     COMMITTING.contains(&command) || SWITCHING.contains(&command) || command == "reset"
 }
 
+/// Whether the implementer ran a git command there that can move `HEAD`.
+pub fn moved_head(dir: &RunDir, checkout: &Checkout) -> bool {
+    witness::git_commands(dir, &[&checkout.root]).iter().any(|git| moves_head(&git.name))
+}
+
+/// The same, for the index.
+pub fn changed_index(dir: &RunDir, checkout: &Checkout) -> bool {
+    let staging = ["add", "rm", "mv", "reset", "restore", "checkout", "stash", "read-tree", "update-index"];
+    witness::git_commands(dir, &[&checkout.root]).iter().any(|git| staging.contains(&git.name.as_str()))
+}
+
 /// `position` is the checkout's commit and branch, and `dropped` the stash entries that were put back.
 pub fn observe(
     dir: &RunDir,

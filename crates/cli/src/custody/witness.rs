@@ -113,8 +113,17 @@ struct Part {
     arguments: serde_json::Map<String, serde_json::Value>,
 }
 
+fn conversations(dir: &RunDir) -> PathBuf {
+    dir.role(&RoleId::implementer()).join("sessions")
+}
+
+/// Without one, the lack of a call shows nothing.
+pub fn has_conversation(dir: &RunDir) -> bool {
+    conversations(dir).read_dir().is_ok_and(|mut files| files.next().is_some())
+}
+
 pub fn tool_calls(dir: &RunDir) -> Vec<ToolCall> {
-    let conversations = dir.role(&RoleId::implementer()).join("sessions").read_dir().into_iter().flatten().flatten();
+    let conversations = conversations(dir).read_dir().into_iter().flatten().flatten();
     let mut calls: Vec<ToolCall> = Vec::new();
     for line in conversations.flat_map(|file| lines(&file.path())) {
         let Ok(Entry { timestamp, message }) = serde_json::from_str(&line) else { continue };

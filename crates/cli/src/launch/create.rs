@@ -90,6 +90,6 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
     };
     let prepared = write().inspect_err(|_| drop(dir.remove()))?;
     drop(catalog_lock);
-    trial::worktree::create(&dir, &prepared.manifest).inspect_err(|_| drop(super::discard(&dir)))?;
+    trial::worktree::create(&dir, &prepared.manifest).inspect_err(|_| drop(crate::land::removal::remove(&dir)))?;
     Ok(prepared)
 }

@@ -6,7 +6,8 @@ pub use create::{Prepared, admit, create};
 
 use crate::host::handover::Offer;
 use crate::host::panes::Session;
-use crate::host::{clock, sweep, worktree};
+use crate::host::{clock, sweep};
+use crate::land::removal;
 use crate::store::catalog;
 use crate::store::engine::Engine;
 use crate::store::run_dir::{Lock, RunDir};
@@ -77,7 +78,7 @@ fn conclude(dir: &RunDir, outcome: Result<RunView>) -> Result<RunView> {
         end_processes(dir);
         // A refused custom role may mean tampering, so that run stays as evidence.
         if !stored.is_ok_and(|view| view.manifest.plan.has_custom_roles() && view.run.end.is_some()) {
-            discard(dir)?;
+            removal::remove(dir)?;
         }
     }
     Err(cause)
@@ -139,12 +140,4 @@ pub fn stop(dir: &RunDir, id: &Id) -> Result<()> {
     wait_until_gone(dir, STOP_TIMEOUT);
     dir.remove_runtime();
     Ok(())
-}
-
-/// Removes a run: its files, and all that it added to the repository.
-pub fn discard(dir: &RunDir) -> Result<()> {
-    if let Some(repository) = dir.manifest().ok().and_then(|manifest| manifest.workspace.repository) {
-        worktree::remove_traces(&repository, &worktree::refs(dir.session(), dir.run_id()))?;
-    }
-    dir.remove()
 }

@@ -123,13 +123,22 @@ pub fn note(text: &str) {
 
 /// Passes with `--yes`, or with a yes typed at the terminal. `action` completes "This will …".
 pub fn confirm(yes: bool, action: &str) -> Result<()> {
+    confirm_with(yes, action, "")
+}
+
+/// `lines` are shown before the question.
+pub fn confirm_with(yes: bool, action: &str, lines: &str) -> Result<()> {
     if yes {
         return Ok(());
     }
+    let (message, gap) = match lines {
+        "" => (format!("This will {action}."), ' '),
+        _ => (format!("This will {action}:\n{lines}"), '\n'),
+    };
     if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
-        return Err(Error::refused("confirmation_required", format!("This will {action}."), "Add --yes to go ahead."));
+        return Err(Error::refused("confirmation_required", message, "Add --yes to go ahead."));
     }
-    let _ = write!(std::io::stderr(), "This will {}. Go ahead? [y/N] ", printable(action));
+    let _ = write!(std::io::stderr(), "{}{gap}Go ahead? [y/N] ", printable(&message));
     let answer = std::io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
     match answer.trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),

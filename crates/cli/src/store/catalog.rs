@@ -34,6 +34,14 @@ pub fn of_session(session: &str) -> Vec<RunDir> {
     newest_first(folders(&paths::state_root()).filter(|folder| folder.file_name().is_some_and(|name| name == session)))
 }
 
+/// Removes what is left of runs whose removal was cut off. No session's name has a dot.
+pub fn finish_removals() {
+    for folder in folders(&paths::state_root()).filter(|folder| folder.extension().is_some_and(|end| end == "removing"))
+    {
+        let _ = files::remove_tree(&folder);
+    }
+}
+
 /// Whether it is one of ours that is not approved, stopped or failed; or may be, if its marker is missing.
 pub fn may_be_unsettled(dir: &RunDir) -> bool {
     !dir.settled_marker().exists() && dir.database().exists()

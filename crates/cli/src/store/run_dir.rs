@@ -3,6 +3,7 @@
 use crate::files;
 use crate::paths;
 use agents_core::approval::Receipt;
+use agents_core::error::IoContext;
 use agents_core::ids::{Digest, Id};
 use agents_core::manifest::Manifest;
 use agents_core::prompt::Texts;
@@ -254,7 +255,11 @@ impl RunDir {
     pub fn remove(&self) -> Result<()> {
         self.remove_runtime();
         self.set_broker_failure(None);
-        files::remove_tree(&self.path)?;
+        // Renamed first, so that a kill leaves no half of a run. The next `clean` removes what it does leave.
+        let doomed = self.path.parent().unwrap_or(&self.path).with_file_name(format!("{}.removing", self.run_id()));
+        files::remove_tree(&doomed)?;
+        std::fs::rename(&self.path, &doomed).at("remove", &self.path)?;
+        files::remove_tree(&doomed)?;
         // This fails, rightly, while the session has other runs.
         let _ = self.path.parent().map(std::fs::remove_dir);
         Ok(())

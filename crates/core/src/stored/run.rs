@@ -49,6 +49,7 @@ struct_form!(Run {
     "job_phase" => job_phase: Option<String>,
     "approval" => approval: Option<Approval>,
     "landing" => landing: Option<Landing>,
+    "undone" => undone: Option<String>,
     "moving_millis" => moving_millis: u64,
     "updated_at" => updated_at: u64,
     "tmux_socket" => tmux_socket: Option<PathBuf>,

@@ -87,7 +87,7 @@ impl Transition<'_> {
             }
         }
         self.run.stage = Stage::Comparing;
-        self.run.end = None;
+        self.run.reopen();
         Ok(())
     }
 

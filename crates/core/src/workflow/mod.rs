@@ -80,6 +80,7 @@ impl Run {
             job_phase: None,
             approval: None,
             landing: None,
+            undone: None,
             moving_millis: 0,
             updated_at: now,
             tmux_socket: None,
@@ -141,6 +142,12 @@ impl Run {
     /// The checks in force.
     pub fn checks<'a>(&'a self, plan: &'a Plan) -> &'a [String] {
         self.new_checks.as_ref().unwrap_or(&plan.checks)
+    }
+
+    /// Lets a stopped run go on, from the files as they are.
+    fn reopen(&mut self) {
+        self.end = None;
+        self.undone = None;
     }
 
     pub fn tree(&self) -> Option<&String> {

@@ -9,6 +9,7 @@ use std::fmt;
 named_enum!(NextCommand {
     Accept = "accept",
     Continue = "continue",
+    Diff = "diff",
     Doctor = "doctor",
     Land = "land",
     Restart = "restart",

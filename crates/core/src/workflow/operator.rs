@@ -39,12 +39,15 @@ impl Transition<'_> {
                 self.resume(allowance)?;
             }
             Command::Accept { reason } => self.accept(reason)?,
-            Command::Stop {} => {
-                self.cancel_job();
-                self.halted();
-                self.run.end.get_or_insert(End::Stopped);
+            Command::Stop {} => self.stop(),
+            Command::Undo { tree } => {
+                self.stop();
+                self.run.undone = Some(tree);
             }
-            Command::Land { landing } => self.run.landing = Some(landing),
+            Command::Land { landing } => {
+                self.run.landing = Some(landing);
+                self.run.undone = None;
+            }
             Command::Repair { onto, text } => {
                 if self.run.stage != Stage::Ready {
                     return Err(self.not_now("not_approved", "Only an approved change can be repaired for landing."));
@@ -52,11 +55,17 @@ impl Transition<'_> {
                 self.run.base = Some(onto.base);
                 self.run.head = Some(onto.head);
                 self.run.landing = None;
-                self.run.end = None;
+                self.run.reopen();
                 return self.post(&id, text, Delivery::Steer, false).refusal().map_or(Ok(()), Err);
             }
         }
         Ok(())
+    }
+
+    fn stop(&mut self) {
+        self.cancel_job();
+        self.halted();
+        self.run.end.get_or_insert(End::Stopped);
     }
 
     pub(super) fn not_now(&self, code: &str, message: &str) -> Error {
@@ -119,13 +128,13 @@ impl Transition<'_> {
         let needed = self.run.repairs + 1;
         self.run.allowance.max_repair_rounds = self.run.allowance.max_repair_rounds.map(|most| most.max(needed));
         self.run.stage = Stage::RepairLimit;
-        self.run.end = None;
+        self.run.reopen();
         Ok(())
     }
 
     fn resume(&mut self, allowance: Allowance) -> Result<()> {
         self.run.allowance = allowance;
-        self.run.end = None;
+        self.run.reopen();
         if self.run.hold.take() == Some(Hold::CheckBroken) {
             self.check_again();
         }

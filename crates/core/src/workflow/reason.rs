@@ -32,6 +32,7 @@ crate::named_enum!(Reason {
     DeliveryUnconfirmed = "delivery_unconfirmed",
     ChangedSinceApproval = "changed_since_approval",
     Stopped = "stopped",
+    Undone = "undone",
     NoProcess = "no_process",
     BrokerRestarting = "broker_restarting",
     BrokerUnresponsive = "broker_unresponsive",

@@ -56,6 +56,8 @@ pub struct Run {
     pub job_phase: Option<String>,
     pub approval: Option<Approval>,
     pub landing: Option<Landing>,
+    /// The tree that `undo` took out of the checkout.
+    pub undone: Option<String>,
     /// The time in which the run was moving, which `--max-time` bounds.
     pub moving_millis: u64,
     pub updated_at: u64,

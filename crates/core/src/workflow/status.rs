@@ -125,6 +125,15 @@ impl Run {
                 Status::waiting(State::Failed, fault.kind.into(), explanation, Next::doctor())
                     .on(role, fault.detail.as_ref())
             }
+            Some(End::Stopped) if self.undone.is_some() => {
+                let next = commands.of(NextCommand::Diff);
+                Status::waiting(
+                    State::Stopped,
+                    Reason::Undone,
+                    "It was undone; its change is kept until `clean`.",
+                    next,
+                )
+            }
             Some(End::Stopped) if self.stage == Stage::Ready => {
                 Status::plain(State::Stopped, "Approved, then stopped.")
             }

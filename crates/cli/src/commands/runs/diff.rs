@@ -53,6 +53,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
                 Error::refused("round_not_found", format!("Round {wanted} has no implementation."), hint)
             })?
         }
+        (None, _)
+            if !view.manifest.plan.worktree
+                && let Some(undone) = &view.run.undone =>
+        {
+            (base, undone.clone())
+        }
         (None, Some(approved)) => (base, approved.into()),
         // Once a run has let go of the user's checkout, what is in it is no longer the run's doing.
         (None, None) if view.holds_checkout() || view.manifest.plan.worktree => {

@@ -5,6 +5,7 @@ mod clean;
 mod diff;
 mod land;
 mod list;
+mod listing;
 mod message;
 mod report;
 mod restart;
@@ -12,6 +13,7 @@ mod resume;
 mod start;
 mod status;
 mod stop;
+mod undo;
 mod verify;
 
 use crate::output::run::RunName;
@@ -43,6 +45,7 @@ pub fn register(registry: &mut Registry) {
         start::register,
         status::register,
         stop::register,
+        undo::register,
         verify::register,
     ];
     all.iter().for_each(|register| register(registry));
@@ -107,6 +110,9 @@ pub enum Command {
     /// Commit the approved change onto your branch
     #[command(after_help = "Example:\n  pi-tmux-agents land my-run --repair --yes")]
     Land(land::Args),
+    /// End a run and take its change out of your files, restoring what it destroyed
+    #[command(after_help = "Example:\n  pi-tmux-agents undo my-run --yes")]
+    Undo(undo::Args),
     /// Remove finished runs' files, refs and worktrees
     #[command(after_help = "Example:\n  pi-tmux-agents clean --older-than 30d --yes")]
     Clean(clean::Args),
@@ -132,6 +138,7 @@ impl Command {
             Self::Stop(args) => stop::run(&args),
             Self::Verify(args) => verify::run(&args),
             Self::Land(args) => land::run(&args),
+            Self::Undo(args) => undo::run(&args),
             Self::Clean(args) => clean::run(&args),
         }
     }
@@ -148,7 +155,12 @@ pub struct Target {
 
 impl Target {
     pub fn select(&self) -> Result<RunDir> {
-        catalog::select(self.session.as_deref(), self.run.as_deref())
+        let select = || catalog::select(self.session.as_deref(), self.run.as_deref());
+        let is_in_place = |dir: &RunDir| dir.header().map_or(true, |header| header.project.exists());
+        match select() {
+            Ok(dir) if is_in_place(&dir) => Ok(dir),
+            _ => crate::land::follow_moved_project().and_then(|()| select()),
+        }
     }
 
     /// For a command that changes the run, which only a person may give.

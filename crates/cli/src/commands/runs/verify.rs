@@ -1,13 +1,13 @@
 //! `verify`.
 
 use super::Target;
-use crate::custody;
 use crate::host::git;
 use crate::output::run::RunName;
 use crate::output::{Exit, Outcome};
 use crate::present::projection;
 use crate::present::text::short;
 use crate::store::catalog;
+use crate::{custody, land};
 use agents_core::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,6 +45,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
+    land::follow_moved_project()?;
     let dir = args.target.select()?;
     let view = catalog::stored_view(&dir)?;
     let mut data = Verification {
@@ -55,12 +56,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
     let no =
         |data, why: Error| Ok(Outcome::new(data, format!("Not verified. {why}")).falling_short(Exit::NotApproved, why));
-    let (repository, receipt, approved) = match crate::land::approved(&dir, &view) {
+    let (repository, receipt, approved) = match land::approved(&dir, &view) {
         Ok(approved) => (approved.repository, approved.receipt, approved.tree),
         Err(why) => return no(data, why),
     };
     let checkout = match args.rev {
-        Some(_) => custody::checkout(&dir, &repository.origin)?,
+        Some(_) => land::target::checkout(&dir, repository)?.disposable()?,
         None => custody::workspace(&dir, repository)?.disposable()?,
     };
     let (subject, actual) = match &args.rev {
@@ -72,7 +73,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
                     "Give a commit, such as HEAD.",
                 )
             };
-            (revision.as_str(), git::resolve(&repository.origin, &format!("{revision}^{{tree}}"))?.ok_or_else(unknown)?)
+            (revision.as_str(), git::resolve(&checkout.root, &format!("{revision}^{{tree}}"))?.ok_or_else(unknown)?)
         }
         None => ("The worktree", checkout.snapshot()?),
     };
@@ -81,7 +82,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     data.comparison =
         Some(Comparison { actual: actual.clone(), receipt: dir.receipt_path(receipt), changed_paths: changed.clone() });
     if actual != approved {
-        let message = format!("{subject} differs from the approved tree in {}.", crate::land::some_of(&changed));
+        let message = format!("{subject} differs from the approved tree in {}.", land::some_of(&changed));
         let hint =
             format!("Undo that, or have it reviewed: {PROGRAM} send {} --message \"Check my edits\"", dir.session());
         return no(data, Error::refused("changed_since_approval", message, hint));
