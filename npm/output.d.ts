@@ -58,6 +58,7 @@ export type Reason =
   | "delivery_unconfirmed"
   | "changed_since_approval"
   | "stopped"
+  | "undone"
   | "no_process"
   | "broker_restarting"
   | "broker_unresponsive"
@@ -78,7 +79,8 @@ export type Flow = "single" | "phased";
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "NextCommand".
  */
-export type NextCommand = "accept" | "continue" | "doctor" | "land" | "restart" | "resume" | "send" | "stop" | "wait";
+export type NextCommand =
+  "accept" | "continue" | "diff" | "doctor" | "land" | "restart" | "resume" | "send" | "stop" | "wait";
 /**
  * A SHA-256 digest in hexadecimal.
  *
@@ -422,6 +424,7 @@ export interface Outputs {
   "task done": TaskOutput;
   "task list": TaskList;
   "task show": TaskDetails;
+  undo: Undone;
   verify: Verification;
   wait: RunStatus;
 }
@@ -1474,9 +1477,21 @@ export interface Cleaned {
  */
 export interface CleanedRun {
   /**
+   * The commits that only its worktree reaches.
+   */
+  commits: string[];
+  /**
+   * The files that exist only in the run or its worktree.
+   */
+  paths: string[];
+  /**
    * Why it was kept.
    */
   reason: string | null;
+  /**
+   * Where --force saved the user's own files.
+   */
+  rescued: string | null;
   run_id: string;
   session: string;
 }
@@ -1824,11 +1839,21 @@ export interface WorkerRegistry {
  * via the `definition` "Landed".
  */
 export interface Landed {
+  /**
+   * Null where `HEAD` is detached.
+   */
+  branch: string | null;
+  /**
+   * The commit's tree is not the approved one, and the checks passed on it too.
+   */
+  checked_again: boolean;
+  checkout: string;
   commit: string;
   /**
    * The branch had the change already.
    */
   duplicate: boolean;
+  files: ChangedFile[];
   landed: boolean;
   run_id: string;
   session: string;
@@ -1836,6 +1861,20 @@ export interface Landed {
    * The approved tree.
    */
   tree: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ChangedFile".
+ */
+export interface ChangedFile {
+  /**
+   * From the top of the checkout.
+   */
+  path: string;
+  /**
+   * `A`, `M` or `D`, as in git.
+   */
+  status: string;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2238,6 +2277,7 @@ export interface RoleRegistry {
  * via the `definition` "Preview".
  */
 export interface Preview {
+  allow_known_failures: boolean;
   budget_policy: BudgetPolicy;
   check_seconds: number;
   checks: string[];
@@ -2247,9 +2287,11 @@ export interface Preview {
   custom_role_selection?: CustomRoleSelection | null;
   dry_run: boolean;
   execution_profile: ExecutionProfile;
+  experiments: boolean;
   forced_specialists: RoleId[];
   headless: boolean;
   implementation_flow: Flow;
+  junit: string | null;
   limits: Ceilings;
   monitor: Monitor;
   notify: string | null;
@@ -2264,10 +2306,12 @@ export interface Preview {
   silence_seconds: number;
   sources: Origins;
   state_retained_on_stop: boolean;
+  strict: boolean;
   /**
    * Lines that fit a small dialog.
    */
   summary: string[];
+  test_paths: string[];
   transport: Transport;
   trust: Trust;
   /**
@@ -2538,6 +2582,7 @@ export interface Sent {
  * via the `definition` "Started".
  */
 export interface Started {
+  allow_known_failures: boolean;
   budget_policy: BudgetPolicy;
   check_seconds: number;
   checks: string[];
@@ -2547,9 +2592,11 @@ export interface Started {
   custom_role_selection?: CustomRoleSelection | null;
   dry_run: boolean;
   execution_profile: ExecutionProfile;
+  experiments: boolean;
   forced_specialists: RoleId[];
   headless: boolean;
   implementation_flow: Flow;
+  junit: string | null;
   limits: Ceilings;
   monitor: Monitor;
   notify: string | null;
@@ -2565,10 +2612,12 @@ export interface Started {
   silence_seconds: number;
   sources: Origins;
   state_retained_on_stop: boolean;
+  strict: boolean;
   /**
    * Lines that fit a small dialog.
    */
   summary: string[];
+  test_paths: string[];
   transport: Transport;
   trust: Trust;
   /**
@@ -3095,6 +3144,28 @@ export interface TaskEvidence {
   id: number;
   recorded_at: string;
   result: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Undone".
+ */
+export interface Undone {
+  checkout: string;
+  /**
+   * What `undo` did to each.
+   */
+  files: ChangedFile[];
+  /**
+   * What changed under the run and stays: nothing of the run's accounts for it, or no tree holds it.
+   */
+  left: string[];
+  /**
+   * The commit that the run began on, if the implementer moved the branch from there.
+   */
+  moved_from: string | null;
+  run_id: string;
+  session: string;
+  undone: boolean;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema

@@ -225,7 +225,10 @@ impl World {
         plan.worktree = place == Place::Worktree;
         plan.checks = self.checks.clone();
         let mut run = Run::new(&plan, Id::from_bytes([0; 16]), head, host::clock::now());
-        let mut candidate = agents_core::sample::candidate(Some(tree.clone()), dir.put_json(&agents_core::prompt::Evidence::default()).unwrap());
+        let mut candidate = agents_core::sample::candidate(
+            Some(tree.clone()),
+            dir.put_json(&agents_core::prompt::Evidence::default()).unwrap(),
+        );
         candidate.head = reviewed_on;
         run.base = Some(base);
         run.candidate = Some(candidate);
