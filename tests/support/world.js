@@ -130,7 +130,7 @@ export async function createWorld(t, script, options = {}) {
     if (!process.env.KEEP_WORLD) rmSync(root, { recursive: true, force: true, maxRetries: 5 });
   });
 
-  mkdirSync(project);
+  mkdirSync(project, { recursive: true });
   for (const [path, content] of Object.entries(options.files ?? { "app.txt": "one\n" })) world.write(path, content);
   if (options.git !== false) {
     world.git("init", "-q");

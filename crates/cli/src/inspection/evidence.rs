@@ -126,7 +126,8 @@ impl<'a> Inquiry<'a> {
         let is_report =
             |path: &PathBuf| reports.as_ref().is_some_and(|reports| source.root.join(path).starts_with(reports));
         let mut paths = source.new_ignored()?;
-        paths.retain(|path| !is_report(path) && !claimed.contains(path));
+        let ours = crate::paths::agent_dir();
+        paths.retain(|path| !is_report(path) && !source.root.join(path).starts_with(&ours) && !claimed.contains(path));
         Ok([paths, claimed.into()].concat())
     }
 
