@@ -14,6 +14,12 @@ export let getAgentDir;
 export let loadProjectContextFiles;
 /** @type {Agent["truncateHead"]} */
 export let truncateHead;
+/** @type {string} */
+export let VERSION;
+/** @type {Ai["isContextOverflow"]} */
+export let isContextOverflow;
+/** @type {Ai["isRetryableAssistantError"]} */
+export let isRetryableAssistantError;
 /** @type {Ai["getSupportedThinkingLevels"]} */
 export let getSupportedThinkingLevels;
 /** @type {Tui["matchesKey"]} */
@@ -27,7 +33,7 @@ export let wrapTextWithAnsi;
 
 /** @param {Agent} agent @param {Ai} ai @param {Tui} tui */
 export function provide(agent, ai, tui) {
-  ({ createBashToolDefinition, getAgentDir, loadProjectContextFiles, truncateHead } = agent);
-  ({ getSupportedThinkingLevels } = ai);
+  ({ createBashToolDefinition, getAgentDir, loadProjectContextFiles, truncateHead, VERSION } = agent);
+  ({ getSupportedThinkingLevels, isContextOverflow, isRetryableAssistantError } = ai);
   ({ matchesKey, truncateToWidth, visibleWidth, wrapTextWithAnsi } = tui);
 }

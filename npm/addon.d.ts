@@ -7,6 +7,19 @@ export declare class FrameDecoder {
   push(bytes: Uint8Array): Array<string>
 }
 
+export interface LoopAdvice {
+  /** For the model. */
+  nudge?: string
+  stop: boolean
+}
+
+/** Follows one assignment's tool calls for repeats. */
+export declare class LoopWatch {
+  constructor()
+  /** Takes one turn's calls, each `{tool, arguments, result, failed}`. */
+  observe(callsJson: string): LoopAdvice
+}
+
 export interface Observation {
   /** For the status line. */
   progress: string
@@ -45,17 +58,29 @@ export declare function fleetTools(): Record<string, { description: string, para
 
 export declare function isOversized(tool: string, result: string): boolean
 
+/** Whether a failed call is worth making again: at once, or after Pi has shortened the conversation. */
+export declare function isWorthRetrying(status: number | undefined | null, message: string, signsJson: string, now: number): boolean
+
 /** As much of a turn's last message as the broker keeps. */
 export declare function lastWords(message: string): string
 
 /** Whether the cut form of this tool's result names a file with the whole of it. */
 export declare function needsFullOutput(tool: string): boolean
 
+/** A report in the strict form, as JSON text, as far as its meaning is plain. `roots` are the project's folders. */
+export declare function normaliseReport(role: string, kind: string, json: string, roots: Array<string>): string
+
+/** The schema of the report tool in the form that every provider takes. */
+export declare function offeredReportSchema(kind: string): object
+
 /** Text that a terminal will show and not act on. */
 export declare function printable(text: string): string
 
 /** The report tool, with the schema of one kind of assignment. */
 export declare function reportTool(kind: string): ReportTool
+
+/** Throws if this version of Pi is too old. */
+export declare function requirePi(version: string): void
 
 /** Why a tool call may not go ahead, or null. */
 export declare function toolRefusal(role: string, kind: string | undefined | null, tool: string): string | null

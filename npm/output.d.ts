@@ -32,6 +32,8 @@ export type Reason =
   | "question"
   | "no_report"
   | "aborted"
+  | "looping"
+  | "dialog"
   | "repair_round_limit"
   | "no_progress"
   | "concerns"
@@ -43,6 +45,7 @@ export type Reason =
   | "hard_budget"
   | "provider_auth"
   | "provider_rate_limit"
+  | "provider_usage_limit"
   | "provider_unavailable"
   | "provider_rejected"
   | "worker_starting"
@@ -80,7 +83,7 @@ export type Flow = "single" | "phased";
  * via the `definition` "NextCommand".
  */
 export type NextCommand =
-  "accept" | "continue" | "diff" | "doctor" | "land" | "restart" | "resume" | "send" | "stop" | "wait";
+  "accept" | "attach" | "continue" | "diff" | "doctor" | "land" | "restart" | "resume" | "send" | "stop" | "wait";
 /**
  * A SHA-256 digest in hexadecimal.
  *
@@ -286,6 +289,7 @@ export type WarningCode =
   | "settings_file_missing"
   | "role_not_on_team"
   | "budget_only_warns"
+  | "model_unpriced"
   | "project_untrusted"
   | "large_untracked_files"
   | "project_ignored";
@@ -400,7 +404,7 @@ export interface Outputs {
   list: RunList;
   models: Models;
   report: RunReport | Briefing;
-  restart: Restarted;
+  restart: Restarted | Resumed;
   resume: Resumed;
   "role add": PinnedRole;
   "role approve": PinnedRole;
@@ -777,6 +781,10 @@ export interface Workflow {
   state: State;
   updated_at: string;
   waiting_role: RoleId | null;
+  /**
+   * When it will try its provider again by itself. RFC 3339.
+   */
+  waits_until: string | null;
   worker_context_policy: ContextPolicy;
 }
 /**
@@ -2278,6 +2286,8 @@ export interface RoleRegistry {
  */
 export interface Preview {
   allow_known_failures: boolean;
+  approve_plan: boolean;
+  backup_model: string | null;
   budget_policy: BudgetPolicy;
   check_seconds: number;
   checks: string[];
@@ -2314,6 +2324,7 @@ export interface Preview {
   test_paths: string[];
   transport: Transport;
   trust: Trust;
+  wait_for_limits_seconds: number | null;
   /**
    * The same warnings, each with a code.
    */
@@ -2583,6 +2594,8 @@ export interface Sent {
  */
 export interface Started {
   allow_known_failures: boolean;
+  approve_plan: boolean;
+  backup_model: string | null;
   budget_policy: BudgetPolicy;
   check_seconds: number;
   checks: string[];
@@ -2620,6 +2633,7 @@ export interface Started {
   test_paths: string[];
   transport: Transport;
   trust: Trust;
+  wait_for_limits_seconds: number | null;
   /**
    * The same warnings, each with a code.
    */

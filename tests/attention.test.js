@@ -4,10 +4,6 @@ import { test } from "node:test";
 import { approve, bash, change, createRunWorld, done, reject, told, toolResults } from "./support/runs.js";
 import { held, httpError, say, until } from "./support/world.js";
 
-function configurePi(world, settings) {
-  const path = join(world.agentDir, "settings.json");
-  world.write(path, { ...JSON.parse(world.read(path)), ...settings });
-}
 const isSummary = (request) => !request.body.tools;
 
 test("/new, /reload and /compact never cost a worker its task or assignment", async (t) => {
@@ -17,7 +13,7 @@ test("/new, /reload and /compact never cost a worker its task or assignment", as
     return typeof step === "function" ? step() : step;
   };
   const world = await createRunWorld(t, { implementer, reviewer: [approve()] });
-  configurePi(world, { compaction: { keepRecentTokens: 10 } });
+  world.configurePi({ compaction: { keepRecentTokens: 10 } });
   await world.start();
   const pane = (await world.role("implementer")).pane_id;
   await world.model.request("implementer");
@@ -48,7 +44,7 @@ test("automatic compaction keeps the task, and its calls are counted", async (t)
     implementer: (request) => (isSummary(request) ? say("SUMMARY") : steps.shift()),
     reviewer: [approve()],
   });
-  configurePi(world, { compaction: { keepRecentTokens: 10 } });
+  world.configurePi({ compaction: { keepRecentTokens: 10 } });
   const { broker } = await world.approved();
   assert.match(
     told(world.model.requestsOf("implementer").at(-1)),
@@ -83,7 +79,7 @@ test("a refused key is named and resume brings a new one; a passing fault is ret
     implementer: [httpError(401), httpError(429), change("two\n")],
     reviewer: [review],
   });
-  configurePi(world, { retry: { enabled: false } });
+  world.configurePi({ retry: { enabled: false } });
   world.write(join(world.agentDir, "models.json"), world.model.modelsFile("$KEY"));
   await world.ok(["start", "task", ...world.team, "--rpc-workers", "--silence-limit", "4"], { env: { KEY: "old" } });
   assert.equal((await world.rest()).reason, "provider_auth");

@@ -2,6 +2,7 @@
 // It is no part of CI. Usage: npm run soak -- [RUNS] [FIRST_SEED]
 import assert from "node:assert/strict";
 import { setTimeout as delay } from "node:timers/promises";
+import { FORMATS } from "../scripts/lib/formats.js";
 import { approve, change, createRunWorld, reject, told } from "./support/runs.js";
 import { killIfAlive, until } from "./support/world.js";
 
@@ -29,7 +30,8 @@ async function soak(seed, tally) {
     reviewer: slowly((round) => (round < ROUNDS ? reject() : approve())),
   };
   const cleanups = [];
-  const world = await createRunWorld({ after: (cleanup) => cleanups.push(cleanup) }, script);
+  const format = Object.keys(FORMATS)[Math.floor(seed / 3) % Object.keys(FORMATS).length];
+  const world = await createRunWorld({ after: (cleanup) => cleanups.push(cleanup) }, script, { format });
   try {
     const check = ["--check", "sleep 0.2"];
     if (seed % 3 === 0) world.run(...check).catch(() => {});
@@ -60,6 +62,7 @@ async function soak(seed, tally) {
     assert.deepEqual([world.read("app.txt"), reports.length], [`round ${ROUNDS}\n`, 2 * ROUNDS]);
     assert.ok(usage.provider_calls >= world.model.requests.length, "a call was not counted");
     assert.ok(usage.output_tokens <= 20 * world.model.requests.length, "usage was counted twice");
+    assert.deepEqual(world.model.unscripted.map(told), [], `${format} would have refused a request`);
     await world.ok(["stop", "--yes"]);
     await until("the processes to end", () => world.processes().length === 0, 10);
     return commands;

@@ -39,14 +39,28 @@ jobs:
           brew install tmux
           npm test
 
+  # Quicker than the job on macOS, and it needs none: the code for it is type-checked and linted, not linked.
+  lint-macos:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy --target aarch64-apple-darwin
+      - run: cargo clippy --workspace --all-targets --locked --target aarch64-apple-darwin -- -D warnings
+        env:
+          # Skips compiling SQLite's C.
+          CC_aarch64_apple_darwin: "true"
+          AR_aarch64_apple_darwin: "true"
+
   pack:
     strategy:
       fail-fast: false
       matrix:
-        # The older Ubuntu links against an older glibc, so its packages run on more systems.
         include:
-          - { os: ubuntu-22.04, platform: linux-x64 }
-          - { os: ubuntu-22.04-arm, platform: linux-arm64 }
+          - { os: ubuntu-24.04, platform: linux-x64 }
+          - { os: ubuntu-24.04-arm, platform: linux-arm64 }
           - { os: macos-15-intel, platform: darwin-x64 }
           - { os: macos-15, platform: darwin-arm64 }
     runs-on: ${{ matrix.os }}

@@ -6,6 +6,7 @@ import { Connection, wellFormedJson } from "../connection.mjs";
 
 /**
  * @typedef {{ socket: string, token: string, role: string, kind: string, generation: number, retain: boolean,
+ *   declinesDialogs: boolean, roots: string[],
  *   shell: object | null, scratch: string, worktree: import("./worktree.mjs").Worktree | null }} Bootstrap
  * @typedef {{ assignment: string, delivery: string, kind: string, text: string, wake: number,
  *   nudge: string | null }} WorkOrder
@@ -40,8 +41,10 @@ export class Link {
   finished = false;
   /** The latest message that the model has been shown. */
   seen = 0;
-  /** The tools that Pi offered before we chose. @type {string[] | undefined} */
-  usersTools;
+  /** The tools that Pi would offer by itself. @type {string[]} */
+  usersTools = [];
+  /** Those that we chose last. @type {string[]} */
+  offeredTools = [];
   /** For the model, with its next tool result. @type {string | null} */
   advice = null;
   /** @type {string | null} */

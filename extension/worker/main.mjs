@@ -1,9 +1,12 @@
 // The extension inside each worker's Pi: it starts a turn when the broker has work, and says how the turn ended.
 import { core } from "../../npm/index.js";
+import { VERSION } from "../pi-modules.mjs";
 import { ASSIGNMENT, arrange, keyOf, NOTE, NUDGE, textOf } from "./context.mjs";
+import { reportDialogs } from "./dialogs.mjs";
 import { Link } from "./link.mjs";
 import { meterCalls } from "./meter.mjs";
 import { guardTools } from "./tools.mjs";
+import { watchForTrouble } from "./trouble.mjs";
 
 /** @typedef {import("@earendil-works/pi-coding-agent").ExtensionContext} Context */
 
@@ -16,13 +19,20 @@ async function describeModel({ model, modelRegistry }) {
   const usable = () => Boolean(modelRegistry.find(model.provider, model.id)) && modelRegistry.hasConfiguredAuth(model);
   // Pis that start together can find the auth file locked by one another.
   if (!usable()) await modelRegistry.refresh();
-  return { model: { provider: model.provider, model: model.id }, model_usable: usable() };
+  return {
+    model: { provider: model.provider, model: model.id },
+    model_usable: usable(),
+    context_window: Math.round(model.contextWindow) || 0,
+  };
 }
 
 /** @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi */
 export default function worker(pi) {
+  core.requirePi(VERSION);
   const link = Link.ofProcess();
-  const calls = meterCalls(pi, link);
+  const trouble = watchForTrouble(pi, (text) => post(NUDGE, text, "looping", false));
+  const calls = meterCalls(pi, link, trouble);
+  reportDialogs(pi, link);
   const offerTools = guardTools(pi, link, () => releaseNotes(true));
   /** @type {Context} */
   let ctx;
@@ -58,22 +68,23 @@ export default function worker(pi) {
     if (!idle || !order || done || order.delivery !== link.acknowledged) return;
     link.active = order;
     working = true;
-    offerTools();
+    trouble.reset();
+    offerTools(ctx);
     if (order.nudge && inSession(ASSIGNMENT, order.assignment)) post(NUDGE, order.nudge, order.wake, true);
     else post(ASSIGNMENT, order.text, order.assignment, true);
   }
 
   /** @param {object} ending */
-  function settle(ending) {
+  function settle(ending, words = textOf(lastReply ?? {})) {
     if (!link.active) return;
     const { assignment, wake } = link.active;
-    const last_words = core.lastWords(lastReply?.errorMessage ?? textOf(lastReply ?? {}));
+    const last_words = core.lastWords(words);
     void link.request({ do: "settle", assignment, wake, seen: link.seen, ending, last_words });
   }
 
   pi.on("session_start", async ({ reason }, context) => {
     ctx = context;
-    offerTools();
+    offerTools(ctx);
     link.attach({ changed: startTurnIfDue, abort: () => ctx.abort() }, await describeModel(ctx));
     if (reason !== "startup") void link.request({ do: "refresh" });
     startTurnIfDue();
@@ -111,12 +122,16 @@ export default function worker(pi) {
     working = false;
     link.finished = false;
     const { active } = link;
-    if (aborted || lastReply?.stopReason === "aborted") {
+    const wasAborted = aborted || lastReply?.stopReason === "aborted";
+    if (trouble.latest && (trouble.isFinal || !wasAborted)) {
+      settle(trouble.latest.ending, trouble.latest.words);
+    } else if (wasAborted) {
       pendingAbort = setTimeout(() => link.active === active && settle({ how: "aborted" }), ABORT_SEQUEL_MS);
     } else {
-      settle(lastReply?.stopReason === "error" ? { how: "failed", status: calls.status } : { how: "completed" });
+      settle({ how: "completed" });
     }
-    if (!active) offerTools();
+    trouble.reset();
+    if (!active) offerTools(ctx);
     startTurnIfDue();
   });
 

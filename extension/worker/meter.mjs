@@ -2,32 +2,38 @@
 
 /** A sign of life is worth a frame only when it is of a new sort, or after this long. */
 const PROGRESS_MS = 2000;
+const UNSENDABLE = {
+  toJSON() {
+    throw new Error("Request was aborted");
+  },
+};
 
 /**
  * @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi
  * @param {import("./link.mjs").Link} link
- * @returns {{ status: number | null, compacting: boolean }} The latest response's status; whether Pi is compacting.
+ * @param {import("./trouble.mjs").Trouble} trouble
+ * @returns {{ compacting: boolean }} Whether Pi is compacting.
  */
-export function meterCalls(pi, link) {
-  /** @type {ReturnType<typeof meterCalls>} */
-  const state = { status: null, compacting: false };
+export function meterCalls(pi, link, trouble) {
+  const state = { compacting: false };
+  let permitted = true;
 
   // This hook, unlike the others, fires for retries and for compaction too.
   pi.on("before_provider_headers", async (_event, ctx) => {
-    state.status = null;
-    // Pi goes on after a report that came in a batch with other calls.
-    if (link.finished && !state.compacting) return ctx.abort();
+    permitted = false;
+    // Pi goes on after a report that came in a batch with other calls, and retries some errors that cannot pass.
+    if ((link.finished || trouble.isFinal) && !state.compacting) return ctx.abort();
     const { active, order } = link;
     const assignment = state.compacting ? null : (active?.assignment ?? null);
     const { refusal } = await link.request({ do: "permit", assignment });
     // A wake that finds the model at work needs no turn of its own.
     if (!refusal && assignment && link.active && order?.delivery === active?.delivery) link.active = order;
+    permitted = !refusal;
     // An exception here would be swallowed, and the request sent.
     if (refusal) ctx.abort();
   });
-  pi.on("after_provider_response", ({ status }) => {
-    state.status = status;
-  });
+  // On a socket that is already open, Pi sends without looking at the abort. It cannot send what it cannot spell.
+  pi.on("before_provider_request", () => (permitted ? undefined : UNSENDABLE));
   pi.on("model_select", ({ model }) => link.switchModel({ provider: model.provider, model: model.id }));
   pi.on("cache_warming_decision", () => ({ action: "stop" }));
 

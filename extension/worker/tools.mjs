@@ -12,25 +12,30 @@ import { keepToWorktree } from "./worktree.mjs";
  * @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi
  * @param {import("./link.mjs").Link} link
  * @param {() => void} releaseNotes
- * @returns {() => void} Offers the tools of the link's active assignment.
+ * @returns {(ctx: import("@earendil-works/pi-coding-agent").ExtensionContext) => void} Offers the tools of the link's active assignment.
  */
 export function guardTools(pi, link, releaseNotes) {
-  const { role, shell, scratch, worktree } = link.settings;
+  const { role, shell, scratch, worktree, roots } = link.settings;
   if (shell) registerShell(pi, shell);
   if (worktree) keepToWorktree(pi, worktree);
 
   /** @type {string | undefined} */
-  let registeredKind;
-  /** @param {string} kind */
-  function registerReport(kind) {
-    if (kind === registeredKind) return;
-    registeredKind = kind;
+  let registered;
+  /** @param {string} kind @param {string} [api] */
+  function registerReport(kind, api) {
+    // Codex may take every field for required, unless the optional ones are sent as nullable.
+    const nullable = api === "openai-codex-responses";
+    if (registered === `${kind} ${nullable}`) return;
+    registered = `${kind} ${nullable}`;
     pi.registerTool({
       ...core.reportTool(kind),
+      parameters: core.offeredReportSchema(kind),
+      constrainedSampling: nullable && { type: "json_schema", strict: "prefer" },
       label: "report",
       executionMode: "sequential",
       // Ahead of Pi's own validation, whose errors do not name the limit.
-      prepareArguments: (report) => core.validateReport(kind, wellFormedJson(report)),
+      prepareArguments: (report) =>
+        core.validateReport(kind, core.normaliseReport(role, kind, wellFormedJson(report), roots)),
       async execute(_id, validated) {
         const report = /** @type {{ summary?: string, verdict?: string, question?: string }} */ (validated);
         const { refusal } = await link.request({
@@ -58,6 +63,8 @@ export function guardTools(pi, link, releaseNotes) {
   });
 
   pi.on("tool_result", (event) => {
+    // A script's own calls go to the script, not to the model. Given a cut file, it would write that back.
+    if (event.parentToolCallId) return;
     const { toolName } = event;
     const { offset } = /** @type {{ offset?: number }} */ (event.input);
     const details = /** @type {{ fullOutputPath?: string } | undefined} */ (event.details);
@@ -76,9 +83,14 @@ export function guardTools(pi, link, releaseNotes) {
     return content === event.content ? undefined : { content };
   });
 
-  return () => {
-    link.usersTools ??= pi.getActiveTools();
-    if (link.active) registerReport(link.active.kind);
-    pi.setActiveTools(core.activeTools(role, link.active?.kind, link.usersTools));
+  return (ctx) => {
+    // Pi drops these along with its own tools, which we start it without.
+    const configured = (pi.getSettings().defaultTools ?? []).flatMap((name) => name.match(/^\+?(\w.*)/)?.[1] ?? []);
+    // What is active and not by our choice has come since, as an MCP server's tools do once it connects.
+    const added = pi.getActiveTools().filter((name) => !link.offeredTools.includes(name));
+    link.usersTools = [...new Set([...link.usersTools, ...configured, ...added])];
+    if (link.active) registerReport(link.active.kind, ctx.model?.api);
+    link.offeredTools = core.activeTools(role, link.active?.kind, link.usersTools);
+    pi.setActiveTools(link.offeredTools);
   };
 }

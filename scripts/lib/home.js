@@ -1,7 +1,6 @@
 // A throwaway home whose Pi knows only the scripted model, with a tmux server of its own.
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { PROVIDER } from "./model.js";
 import { liveProcesses } from "./processes.js";
 import { stagedExecutable, toolsPath } from "./tools.js";
 
@@ -16,7 +15,8 @@ export function createHome(modelsFile, defaultModel) {
   const agentDir = join(home, ".pi/agent");
   mkdirSync(agentDir, { recursive: true, mode: 0o700 });
   writeFileSync(join(agentDir, "models.json"), JSON.stringify(modelsFile));
-  writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ defaultProvider: PROVIDER, defaultModel }));
+  const [defaultProvider] = Object.keys(modelsFile.providers);
+  writeFileSync(join(agentDir, "settings.json"), JSON.stringify({ defaultProvider, defaultModel }));
   const identity = "[user]\nname = Sample\nemail = sample@example.com\n[init]\ndefaultBranch = main\n";
   writeFileSync(join(home, ".gitconfig"), identity);
   /** @type {Record<string, string>} */

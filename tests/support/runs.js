@@ -1,7 +1,7 @@
 // What the tests of runs share: scripted steps, and reading a run and its requests.
 import assert from "node:assert/strict";
 import { liveProcesses } from "../../scripts/lib/processes.js";
-import { call, createWorld, PROVIDER, report, until } from "./world.js";
+import { call, createWorld, report, until } from "./world.js";
 
 export const write = (path, content) => call("write", { path, content });
 export const bash = (command) => call("bash", { command });
@@ -15,12 +15,11 @@ export const together = (...steps) => ({ calls: steps.flatMap((step) => step.cal
 /** An implementation in one model call. */
 export const change = (content, path = "app.txt") => together(write(path, content), done());
 
-const plain = (content) => (Array.isArray(content) ? content.map((part) => part.text).join("\n") : (content ?? ""));
 /** Everything that a request tells the model. */
-export const told = (request) => request.body.messages.map((message) => plain(message.content)).join("\n");
+export const told = (request) => request.turns.map((turn) => turn.content).join("\n");
 export const toolResults = (request) =>
-  request.body.messages.filter((message) => message.role === "tool").map((message) => plain(message.content));
-export const toolNames = (request) => request.body.tools.map((tool) => tool.function.name).sort();
+  request.turns.filter((turn) => turn.role === "tool").map((turn) => turn.content);
+export const toolNames = (request) => request.tools.map((tool) => tool.name).sort();
 
 /** A world in which each built-in role uses the scripted model of its own name. */
 export async function createRunWorld(t, script, options) {
@@ -28,13 +27,18 @@ export async function createRunWorld(t, script, options) {
   const builtIn = ["implementer", "reviewer", "probe", "playwright", "django"].filter((role) => role in script);
   const team = builtIn.flatMap((role) => [
     ...(role === "implementer" || role === "reviewer" ? [] : [`--with-${role.replace("django", "django-expert")}`]),
-    ...[`--${role}-provider`, PROVIDER, `--${role}-model`, role],
+    ...[`--${role}-provider`, world.model.provider, `--${role}-model`, world.model.idOf(role)],
   ]);
   const task = "Change the app. TASK-MARKER";
   const status = (...args) => world.ok(["status", ...args]);
   return Object.assign(world, {
     team,
     task,
+    /** Adds to Pi's settings. */
+    configurePi(settings) {
+      const path = `${world.agentDir}/settings.json`;
+      world.write(path, { ...JSON.parse(world.read(path)), ...settings });
+    },
     status,
     run: (...flags) => world.json(["run", task, ...team, ...flags]),
     start: (...flags) => world.ok(["start", task, ...team, ...flags]),

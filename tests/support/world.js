@@ -48,12 +48,12 @@ export function killIfAlive(pid, signal = "SIGKILL") {
 
 /**
  * `script` gives each model id its steps; the first id is the user's default model.
- * Options: `files` (the project's first commit), `folder` (its name), `git: false`, `commit: false`.
+ * Options: `files` (the project's first commit), `folder` (its name), `git: false`, `commit: false`, `format`.
  */
 export async function createWorld(t, script, options = {}) {
   assert.ok(existsSync(stagedExecutable), "the package is not staged: run `npm run stage`");
-  const model = await startModel(script);
-  const { root, home, agentDir, env } = createHome(model.modelsFile(), Object.keys(script)[0]);
+  const model = await startModel(script, options.format);
+  const { root, home, agentDir, env } = createHome(model.modelsFile(), model.idOf(Object.keys(script)[0]));
   const project = join(root, options.folder ?? "project");
   const children = new Set();
 

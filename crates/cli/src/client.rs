@@ -190,7 +190,7 @@ pub fn require_this_release(dir: &RunDir) -> Result<()> {
 
 /// Gives a command to the broker, or straight to the store if the run has none. True if it was a repeat.
 pub fn command(dir: &RunDir, id: &Id, command: &Command) -> Result<bool> {
-    let deadline = Instant::now() + COMMAND_TIMEOUT;
+    let mut deadline = Instant::now() + COMMAND_TIMEOUT;
     // The id makes it safe to ask again when a broker dies before it answers.
     while let Some(mut connection) = Connection::reach(dir, &Peer::Operator {}, Some(deadline))? {
         if matches!(command, Command::Resume { .. }) {
@@ -199,9 +199,15 @@ pub fn command(dir: &RunDir, id: &Id, command: &Command) -> Result<bool> {
             }
         }
         connection.send(&ToBroker::Command { id: id.clone(), command: command.clone() })?;
-        match connection.receive(Some(deadline))? {
-            Received::Message(FromBroker::Done { duplicate }) => return Ok(duplicate),
-            Received::OtherRelease => return Err(other_release(dir)),
+        match connection.receive(Some(deadline)) {
+            // As long as a command that took the lock itself would wait.
+            Err(error) if error.code == catalog::BUSY => {
+                drop(catalog::lock()?);
+                deadline = Instant::now() + COMMAND_TIMEOUT;
+            }
+            Err(error) => return Err(error),
+            Ok(Received::Message(FromBroker::Done { duplicate })) => return Ok(duplicate),
+            Ok(Received::OtherRelease) => return Err(other_release(dir)),
             _ if Instant::now() >= deadline => break,
             _ => {}
         }
@@ -219,8 +225,12 @@ pub fn command(dir: &RunDir, id: &Id, command: &Command) -> Result<bool> {
 /// Operator commands are a person's. A worker's shell, a check and a set-up command all carry our mark.
 pub fn require_operator(action: &str) -> Result<()> {
     let ours = |owner: &std::path::PathBuf| owner.starts_with(crate::paths::agent_dir());
-    if std::env::var_os(sweep::OWNER_VARIABLE).is_none() && !sweep::enclosing_owner().is_some_and(|owner| ours(&owner))
-    {
+    let owner =
+        std::env::var_os(sweep::OWNER_VARIABLE).map(Into::into).or_else(|| sweep::enclosing_owner().filter(ours));
+    // The user's shell has a worker's mark too, if that worker started the tmux server. It binds until the run ends.
+    let is_check = std::env::var_os(sweep::PART_VARIABLE).is_some_and(|part| part == crate::host::checks::PART);
+    let is_over = |dir: RunDir| !is_check && dir.path.starts_with(crate::paths::state_root()) && !dir.is_running();
+    if owner.map(RunDir::new).is_none_or(is_over) {
         return Ok(());
     }
     Err(Error::refused(

@@ -5,6 +5,7 @@ use crate::concern::FullConcern;
 use crate::ids::Digest;
 use crate::manifest::Manifest;
 use crate::policy::sandbox::Protection;
+use crate::provider::Trouble;
 use crate::report::Verdict;
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::texts::Texts;
@@ -36,11 +37,23 @@ pub struct Receipt {
     pub reports: Vec<ReportDigest>,
     pub usage: Usage,
     pub protection: Protection,
-    /// A receipt of release 0.1 has neither of these.
+    /// A receipt of release 0.1 has none of these.
     #[serde(default)]
     pub concerns: Vec<FullConcern>,
     #[serde(default)]
     pub evidence: Shown,
+    #[serde(default)]
+    pub takeovers: Vec<BackupUse>,
+}
+
+/// The backup model took a role over.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BackupUse {
+    pub role: RoleId,
+    pub round: u32,
+    pub from: Option<Model>,
+    pub to: Model,
+    pub cause: Trouble,
 }
 
 /// What the experiments showed.
@@ -118,6 +131,10 @@ impl Receipt {
             let evidence: crate::prompt::Evidence = texts.json(&candidate.evidence)?;
             Ok(Shown { tests_detect_change: candidate.tests_detect_change, not_established: evidence.not_established })
         };
+        let takeovers = history.iter().filter_map(|record| match record.clone() {
+            Record::Takeover { role, round, from, to, cause } => Some(BackupUse { role, round, from, to, cause }),
+            _ => None,
+        });
         Ok(Self {
             schema: SCHEMA.into(),
             recorded_at,
@@ -137,6 +154,7 @@ impl Receipt {
             usage: run.usage(),
             protection: plan.protection,
             concerns: run.open_concerns().map(|concern| concern.in_full(texts)).collect::<Result<_>>()?,
+            takeovers: takeovers.collect(),
             evidence: run.candidate.as_ref().map(shown).transpose()?.unwrap_or_default(),
         })
     }

@@ -3,6 +3,7 @@
 
 use crate::budget::Allowance;
 use crate::ids::Id;
+use crate::provider::Signs;
 use crate::roles::{Model, RoleId, Thinking};
 use crate::{Result, named_enum};
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,9 @@ pub enum Command<Text = String> {
         /// The files were edited by hand since they were reviewed.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         edited: bool,
+        /// Whoever resumes has other variables than the workers. The broker finds that out, so it is never sent.
+        #[serde(skip)]
+        new_environment: bool,
     },
     /// A person waives the concerns that hold a reviewed tree back.
     Accept {
@@ -55,7 +59,7 @@ pub enum Command<Text = String> {
 
 impl<Text> Command<Text> {
     pub fn resume(allowance: Allowance) -> Self {
-        Self::Resume { allowance, checks: None, edited: false }
+        Self::Resume { allowance, checks: None, edited: false, new_environment: false }
     }
 
     pub fn action(&self) -> &'static str {
@@ -89,7 +93,9 @@ impl<Text> Command<Text> {
             Self::Abort { role } => Command::Abort { role },
             Self::Restart { role, model, thinking } => Command::Restart { role, model, thinking },
             Self::Continue {} => Command::Continue {},
-            Self::Resume { allowance, checks, edited } => Command::Resume { allowance, checks, edited },
+            Self::Resume { allowance, checks, edited, new_environment } => {
+                Command::Resume { allowance, checks, edited, new_environment }
+            }
             Self::Accept { reason } => Command::Accept { reason: reason.map(convert).transpose()? },
             Self::Stop {} => Command::Stop {},
             Self::Land { landing } => Command::Land { landing },
@@ -129,15 +135,27 @@ pub struct Greeting {
     pub model: Option<Model>,
     /// Whether Pi's catalogue has that model, and credentials for it.
     pub model_usable: bool,
+    /// In tokens; 0 if Pi does not know it.
+    #[serde(default)]
+    pub context_window: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// How a turn ended without a report.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "how", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Ending {
     Completed {},
     Aborted {},
+    Looping {},
     /// `status` is absent when no response came.
     Failed {
         status: Option<u16>,
+        #[serde(default)]
+        signs: Signs,
     },
 }
+
+named_enum!(
+    /// What became of a dialog of one of the user's extensions.
+    DialogState { Open = "open", Closed = "closed", Declined = "declined" }
+);

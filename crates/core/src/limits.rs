@@ -64,6 +64,12 @@ pub const FILTERED_FILES: usize = 200;
 pub const RESPAWNS: u32 = 3;
 /// The waits before each further try, once Pi's own retries are used up.
 pub const PROVIDER_BACKOFF_MILLIS: [u64; 3] = [10_000, 30_000, 120_000];
+/// Between tries while `--wait-for-limits` waits for a limit whose end the provider did not give.
+pub const LIMIT_RETRY_MILLIS: u64 = 10 * 60_000;
+/// Added to the end that it did give, since its clock is not ours.
+pub const LIMIT_MARGIN_MILLIS: u64 = 2_000;
+/// Of a role's context window, that the task and the messages may take. Every request holds them whole.
+pub const MESSAGES_PERCENT: u64 = 60;
 pub const LAUNCH_MILLIS: u64 = 90_000;
 /// How long a worker may stay disconnected before it is taken for dead.
 pub const AWAY_MILLIS: u64 = 15_000;

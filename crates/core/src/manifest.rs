@@ -98,6 +98,15 @@ pub struct Plan {
     /// Where the checks leave JUnit XML, from the folder that they run in.
     #[serde(default)]
     pub junit: Option<PathBuf>,
+    /// Takes over a built-in role whose provider is down or at its limit.
+    #[serde(default)]
+    pub backup_model: Option<Model>,
+    /// How long a role may wait for a provider's limit to lift.
+    #[serde(default)]
+    pub limit_wait_seconds: Option<u64>,
+    /// The plan waits for a person.
+    #[serde(default)]
+    pub approve_plan: bool,
     pub silence_seconds: u64,
     pub worktree: bool,
     pub setup: Option<String>,

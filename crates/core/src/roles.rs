@@ -193,21 +193,27 @@ impl Model {
         check_model_part(model)?;
         Ok(Self { provider: provider.into(), model: model.into() })
     }
+
+    pub fn for_custom_role(provider: &str, model: &str) -> Result<Self> {
+        match [provider, model].into_iter().find(|part| part.contains(' ')) {
+            Some(part) => Err(invalid_model(part, "A custom role's provider and model have no spaces")),
+            None => Self::new(provider, model),
+        }
+    }
 }
 
 /// Checks a provider or model id, which goes to Pi as an argument.
 pub fn check_model_part(text: &str) -> Result<()> {
-    let plain = !text.chars().any(|c| c.is_whitespace() || c.is_control());
+    let plain = text.trim() == text && !text.chars().any(|c| (c.is_whitespace() && c != ' ') || c.is_control());
     if plain && !text.starts_with('-') && (1..=MODEL_CHARS).contains(&text.chars().count()) {
         return Ok(());
     }
-    Err(Error::refused(
-        "invalid_model",
-        format!("{:?} is not a provider or model id.", crate::text::clip(text, 80)),
-        format!(
-            "An id has 1 to {MODEL_CHARS} printable characters, no spaces and no leading '-'; see `pi --list-models`."
-        ),
-    ))
+    Err(invalid_model(text, &format!("An id has 1 to {MODEL_CHARS} printable characters, and no leading '-'")))
+}
+
+fn invalid_model(text: &str, rule: &str) -> Error {
+    let message = format!("{:?} is not a provider or model id.", crate::text::clip(text, 80));
+    Error::refused("invalid_model", message, format!("{rule}; see `pi --list-models`."))
 }
 
 impl fmt::Display for Model {

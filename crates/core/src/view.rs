@@ -49,9 +49,7 @@ impl RunView {
         self.approval_current = Some(current);
         if !current && !self.is_landed() && self.run.undone.is_none() {
             let session = &self.manifest.plan.session;
-            let next = Next::on(NextCommand::Send, session)
-                .for_role(&RoleId::implementer())
-                .choosing("--message", Some("Check my edits".into()));
+            let next = Next::on(NextCommand::Resume, session).confirmed();
             let explanation = "It was approved, but the files have changed since.";
             self.status = Status::waiting(self.status.state, Reason::ChangedSinceApproval, explanation, next);
         }
@@ -69,11 +67,7 @@ impl RunView {
 
     /// Whether it has stopped moving, and no worker is still in the middle of something.
     pub fn is_at_rest(&self) -> bool {
-        let works = |role: &Role| {
-            role.link == Link::Connected
-                && role.delivered().is_some_and(|open| matches!(open.block, None | Some(Block::Stalled)))
-        };
-        !self.status.state.is_moving() && self.run.job.is_none() && !self.run.roles.values().any(works)
+        !self.status.state.is_moving() && self.run.job.is_none() && !self.run.roles.values().any(Role::is_at_work)
     }
 
     /// Whether it keeps other runs from writing in its checkout.
@@ -97,7 +91,9 @@ impl RunView {
             (_, Link::Launching { .. }) => "starting",
             (None, Link::Connected) => "idle",
             _ if role.handover => "recovering",
+            _ if role.dialog.is_some() => "waiting",
             (Some(assignment), Link::Connected) => match assignment.block {
+                Some(Block::Stalled) if role.waits_for_model() => "active",
                 None => "active",
                 Some(Block::Stalled | Block::Silent) => "silent",
                 Some(_) => "waiting",

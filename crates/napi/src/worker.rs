@@ -2,8 +2,9 @@
 
 use crate::{Result, parsed, thrown};
 use agents_core::policy::{results, tools};
+use agents_core::provider::{Failure, Trouble};
 use agents_core::wire::frame;
-use agents_core::{limits, prompt, report, text};
+use agents_core::{circles, limits, prompt, report, text, versions};
 use napi_derive::napi;
 use serde_json::Value;
 
@@ -68,4 +69,60 @@ pub fn cut_result(tool: String, result: String, first_line: u32, full_output: Op
 #[napi(catch_unwind)]
 pub fn last_words(message: String) -> String {
     text::tail(&message, limits::LAST_WORDS_BYTES).into()
+}
+
+/// The schema of the report tool in the form that every provider takes.
+#[napi(catch_unwind, ts_return_type = "object")]
+pub fn offered_report_schema(kind: String) -> Result<Value> {
+    Ok(report::offered_schema(parsed(&kind)?))
+}
+
+/// A report in the strict form, as JSON text, as far as its meaning is plain. `roots` are the project's folders.
+#[napi(catch_unwind)]
+pub fn normalise_report(role: String, kind: String, json: String, roots: Vec<String>) -> Result<String> {
+    let value = serde_json::from_str(&json).map_err(frame::malformed).map_err(thrown)?;
+    Ok(report::normalise(&parsed(&role)?, parsed(&kind)?, value, &roots).to_string())
+}
+
+/// Whether a failed call is worth making again: at once, or after Pi has shortened the conversation.
+#[napi(catch_unwind)]
+pub fn is_worth_retrying(status: Option<u16>, message: String, signs_json: String, now: f64) -> Result<bool> {
+    let signs = serde_json::from_str(&signs_json).map_err(frame::malformed).map_err(thrown)?;
+    let trouble = Failure::classify(status, &message, &signs, now as u64).trouble;
+    Ok(trouble.can_pass() || matches!(trouble, Trouble::Overflow | Trouble::Rejected))
+}
+
+/// Throws if this version of Pi is too old.
+#[napi(catch_unwind)]
+pub fn require_pi(version: String) -> Result<()> {
+    versions::require("pi", &version, versions::PI).map_err(thrown)
+}
+
+/// Follows one assignment's tool calls for repeats.
+#[napi]
+#[derive(Default)]
+pub struct LoopWatch(circles::Circles);
+
+#[napi]
+impl LoopWatch {
+    #[napi(constructor, catch_unwind)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes one turn's calls, each `{tool, arguments, result, failed}`.
+    #[napi(catch_unwind)]
+    pub fn observe(&mut self, calls_json: String) -> Result<LoopAdvice> {
+        let calls: Vec<_> = serde_json::from_str(&calls_json).map_err(frame::malformed).map_err(thrown)?;
+        let advice = self.0.observe(&calls);
+        let nudge = (advice == circles::Advice::Nudge).then(|| circles::NUDGE.into());
+        Ok(LoopAdvice { nudge, stop: advice == circles::Advice::Stop })
+    }
+}
+
+#[napi(object)]
+pub struct LoopAdvice {
+    /// For the model.
+    pub nudge: Option<String>,
+    pub stop: bool,
 }

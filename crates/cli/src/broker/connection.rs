@@ -1,5 +1,6 @@
-//! One connection: the peer's uid, its first frame, then frames both ways.
+//! One connection: its first frame, then frames both ways.
 
+use super::door::Door;
 use super::{ConnectionId, Signal};
 use agents_core::Result;
 use agents_core::ids::Id;
@@ -9,28 +10,16 @@ use agents_core::wire::{FromBroker, Peer, ToBroker};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{UnixListener, UnixStream};
+use tokio::net::UnixStream;
 use tokio::sync::{mpsc, watch};
 
 /// How long a peer may take to greet, and to leave once it is sent away.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-pub async fn accept(
-    listener: UnixListener,
-    control: Id,
-    signals: mpsc::Sender<Signal>,
-    states: watch::Receiver<Arc<Live>>,
-) {
+pub async fn accept(mut door: Door, control: Id, signals: mpsc::Sender<Signal>, states: watch::Receiver<Arc<Live>>) {
     for id in 0.. {
-        let Ok((stream, _)) = listener.accept().await else {
-            // Out of descriptors, most likely; connections that say nothing will time out.
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
-        };
-        if stream.peer_cred().is_ok_and(|peer| peer.uid() == nix::unistd::geteuid().as_raw()) {
-            let connection = Connection { stream, decoder: Decoder::default() };
-            tokio::spawn(connection.serve(id, control.clone(), signals.clone(), states.clone()));
-        }
+        let connection = Connection { stream: door.accept().await, decoder: Decoder::default() };
+        tokio::spawn(connection.serve(id, control.clone(), signals.clone(), states.clone()));
     }
 }
 

@@ -63,7 +63,8 @@ pub struct Broker<H> {
 }
 
 impl<H: Host> Broker<H> {
-    pub fn new(engine: Engine, host: H) -> Result<Self> {
+    pub fn new(mut engine: Engine, host: H) -> Result<Self> {
+        engine.may_wait = false;
         Ok(Self {
             brief: engine.dir.json(&engine.manifest.brief)?,
             environment: Environment::current(),

@@ -1,6 +1,7 @@
 //! The broker's process: its socket, its clock and its threads, around the event loop in [`Broker`].
 
 mod connection;
+mod door;
 mod event_loop;
 mod jobs;
 mod launcher;
@@ -8,19 +9,23 @@ mod peers;
 
 pub use event_loop::{Broker, ConnectionId, Host, Signal};
 
-use crate::files;
 use crate::host::panes::Session;
 use crate::host::{checks, clock, sweep};
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
-use agents_core::error::IoContext;
 use agents_core::roles::RoleId;
 use agents_core::workflow::{Input, Job};
 use agents_core::{Error, Result};
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
+
+/// How often it looks at the clock while `--max-time` runs, so that it knows when the machine stood still.
+const PULSE_MILLIS: u64 = 2_000;
+/// A timer does not run while a laptop sleeps, so a long wait is taken in steps.
+const LONGEST_WAIT_MILLIS: u64 = 10 * 60_000;
+/// A wake that is later than this was not merely delayed.
+const LATE_MILLIS: u64 = 1_500;
 
 /// What the broker tells its supervisor, as JSON lines on stdout.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -75,13 +80,9 @@ pub async fn serve(dir: RunDir) -> Result<()> {
     let launcher = launcher::Launcher::start(&engine.manifest, session, signals.clone())?;
     let mut broker = Broker::new(engine, Machine { jobs, launcher })?;
 
-    let socket = dir.socket()?;
-    files::create_private_dir(&dir.runtime()?)?;
-    let _ = std::fs::remove_file(&socket);
-    let listener = tokio::net::UnixListener::bind(&socket).at("listen on", &socket)?;
-    std::fs::set_permissions(&socket, std::fs::Permissions::from_mode(0o600)).at("protect", &socket)?;
+    let door = door::Door::open(dir.clone(), broker.engine.run().roles.keys().cloned().collect())?;
     broker.step(Signal::Input(Input::Boot { tmux_socket }))?;
-    tokio::spawn(connection::accept(listener, dir.control_token()?, signals, broker.observe()));
+    tokio::spawn(connection::accept(door, dir.control_token()?, signals, broker.observe()));
     let (supervised, mut supervisor_gone) = oneshot::channel::<()>();
     std::thread::spawn(move || {
         // The supervisor holds the other end, and never writes.
@@ -91,14 +92,25 @@ pub async fn serve(dir: RunDir) -> Result<()> {
     Notice::Listening.send();
 
     loop {
-        let deadline = broker.next_deadline();
-        let wait = Duration::from_millis(deadline.unwrap_or_default().saturating_sub(clock::now()));
+        let is_timed = broker.engine.run().time_deadline(&broker.engine.manifest.plan).is_some();
+        let (deadline, began, uptime) = (broker.next_deadline(), clock::now(), Instant::now());
+        let wait =
+            deadline.map(|at| at.saturating_sub(began).min(if is_timed { PULSE_MILLIS } else { LONGEST_WAIT_MILLIS }));
         let signal = tokio::select! {
-            Some(signal) = inbox.recv() => signal,
-            () = tokio::time::sleep(wait), if deadline.is_some() => Signal::Input(Input::Tick),
+            Some(signal) = inbox.recv() => Some(signal),
+            () = tokio::time::sleep(Duration::from_millis(wait.unwrap_or_default())), if wait.is_some() => None,
             _ = &mut supervisor_gone => break,
         };
-        broker.step(signal)?;
+        // Sleep stops the uptime; stopping our processes makes the timer late.
+        let awake = (uptime.elapsed().as_millis() as u64).min(wait.unwrap_or(u64::MAX));
+        let lost = clock::now().saturating_sub(began).saturating_sub(awake);
+        if lost > LATE_MILLIS {
+            broker.step(Signal::Input(Input::Slept { millis: lost }))?;
+        }
+        let is_due = || broker.next_deadline().is_some_and(|at| at <= clock::now());
+        if let Some(signal) = signal.or_else(|| is_due().then_some(Signal::Input(Input::Tick))) {
+            broker.step(signal)?;
+        }
     }
     sweep::end_marked(&dir.path, Some(checks::PART));
     Ok(())

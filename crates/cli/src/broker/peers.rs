@@ -10,7 +10,7 @@ use agents_core::prompt::{self, Texts};
 use agents_core::report::Report;
 use agents_core::roles::{Model, RoleId};
 use agents_core::wire::{Command, Exit, FromBroker, Peer, Request, ToBroker, WorkOrder};
-use agents_core::workflow::{Answer, Fault, FaultKind, Input, Link, ReportFacts, WorkerRequest};
+use agents_core::workflow::{Answer, Fault, FaultKind, Input, Link, ReportFacts, TurnEnd, WorkerRequest};
 use agents_core::{Error, Result, text};
 use tokio::sync::mpsc;
 
@@ -155,20 +155,25 @@ impl<H: Host> Broker<H> {
                 },
             },
             Request::Settle { assignment, wake, seen, ending, last_words } => {
+                let ending = TurnEnd::of(&ending, &last_words, self.host.now());
                 let last_words = dir.put_text(text::tail(&last_words, LAST_WORDS_BYTES))?;
                 WorkerRequest::Settle { assignment, wake, seen, ending, last_words }
             }
             Request::Refresh {} => WorkerRequest::Refresh,
             Request::Switch { model } => WorkerRequest::Switch { model: Model::new(&model.provider, &model.model)? },
+            Request::Dialog { state, title } => {
+                WorkerRequest::Dialog { state, title: dir.put_text(text::head(&title, LAST_WORDS_BYTES))? }
+            }
             Request::Typed { text } => {
                 text::check("message", &text, MESSAGE_BYTES)?;
+                prompt::require_room(self.engine.run(), &self.brief, &role, &text, dir)?;
                 WorkerRequest::Typed { text: dir.put_text(&text)? }
             }
         };
         Ok(self.feed(Input::Request { role, generation, seq, request })?.answer.unwrap_or(Answer::NoAssignment))
     }
 
-    fn command(&mut self, id: Id, command: Command, environment: String) -> Result<bool> {
+    fn command(&mut self, id: Id, mut command: Command, environment: String) -> Result<bool> {
         let plan = &self.engine.manifest.plan;
         match &command {
             Command::Send { text, .. } => text::check("message", text, MESSAGE_BYTES)?,
@@ -180,9 +185,15 @@ impl<H: Host> Broker<H> {
             }
             _ => {}
         }
+        let given =
+            Some(&environment).filter(|encoded| !encoded.is_empty()).map(|encoded| Environment::decode(encoded));
+        if let (Command::Resume { new_environment, .. }, Some(given)) = (&mut command, &given) {
+            *new_environment = given.differs_from(&self.environment);
+        }
         let Some(step) = self.engine.command(id, command, self.host.now())? else { return Ok(true) };
-        if !environment.is_empty() {
-            self.environment = Environment::decode(&environment);
+        if let Some(given) = given {
+            given.give_to_programs();
+            self.environment = given;
             Notice::Environment(environment).send();
         }
         self.perform(&step).map(|()| false)

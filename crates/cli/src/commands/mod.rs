@@ -44,6 +44,15 @@ enum Command {
 
 impl Command {
     fn run(self, as_json: bool) -> Result<Outcome> {
+        let folder = crate::paths::agent_dir();
+        if folder.to_str().is_none() {
+            let message = format!("Pi's folder is {}, whose path is not UTF-8.", folder.display());
+            return Err(Error::refused(
+                "path_not_utf8",
+                message,
+                "Set PI_CODING_AGENT_DIR, or HOME, to another folder.",
+            ));
+        }
         match self {
             Self::Runs(command) => command.run(as_json),
             Self::Internal(command) => command.run(),

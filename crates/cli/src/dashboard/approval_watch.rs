@@ -77,8 +77,16 @@ fn watch_folders(root: &Path, wake: Sender<Wake>) -> Option<notify::RecommendedW
     let listing =
         git::bytes(root, &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]).ok()?;
     let ignored: HashSet<_> = git::entries(&listing).map(|entry| root.join(git::path(entry))).collect();
-    let counts = move |path: &PathBuf| !ignored.contains(path) && !path.ends_with(".git");
-    let (mut folders, mut unread) = (Vec::new(), vec![root.to_owned()]);
+    let top = root.to_owned();
+    let counts = move |path: &PathBuf| {
+        let mut inside = path.ancestors().take_while(|part| *part != top);
+        inside.all(|part| !ignored.contains(part) && !part.ends_with(".git"))
+    };
+    // FSEvents takes only about twenty roots, and watches below each at no cost.
+    let (mut folders, mut unread) = match cfg!(target_os = "macos") {
+        true => (vec![PathOp::watch_recursive(root)], Vec::new()),
+        false => (Vec::new(), vec![root.to_owned()]),
+    };
     while let Some(folder) = unread.pop() {
         let entries = folder.read_dir().into_iter().flatten().flatten();
         let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));

@@ -9,7 +9,7 @@ mod tests;
 use crate::supervisor::{Display, Event};
 use agents_core::view::RunView;
 use approval_watch::ApprovalWatch;
-use nix::sys::termios::{self, LocalFlags, SetArg};
+use nix::sys::termios::{self, InputFlags, LocalFlags, SetArg};
 use ratatui::backend::CrosstermBackend;
 use ratatui::style::Color;
 use ratatui::widgets::Paragraph;
@@ -27,9 +27,10 @@ pub struct Screen {
 
 impl Screen {
     pub fn open(events: Sender<Event>) -> Self {
-        // Keys typed into this pane by mistake would otherwise be echoed over the picture.
+        // Keys typed into this pane by mistake would otherwise be echoed over the picture, freeze it, or end the run.
         if let Ok(mut modes) = termios::tcgetattr(std::io::stdin()) {
-            modes.local_flags.remove(LocalFlags::ECHO);
+            modes.local_flags.remove(LocalFlags::ECHO | LocalFlags::ISIG);
+            modes.input_flags.remove(InputFlags::IXON);
             let _ = termios::tcsetattr(std::io::stdin(), SetArg::TCSANOW, &modes);
         }
         let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());

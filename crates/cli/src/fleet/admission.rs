@@ -19,11 +19,17 @@ use agents_core::{Error, Result};
 use std::path::Path;
 
 /// Refuses with `code` inside a standing agent, even in a shell that dropped the markers.
+/// A run's worker is refused too: the agent's calls would be outside the run's budget.
 pub fn refuse_recursion(code: &str) -> Result<()> {
     let marked = [DISPATCH_MARKER, LAUNCH_MARKER]
         .iter()
         .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-    if marked || sweep::enclosing_owner().is_some_and(|owner| owner.join(child::FILE).exists()) {
+    let owner = sweep::enclosing_owner();
+    if !marked && owner.as_ref().is_some_and(|owner| crate::store::run_dir::RunDir::new(owner).is_running()) {
+        let message = "A worker cannot call on a standing agent, whose calls the run's limits would not count.";
+        return Err(Error::refused("operator_only", message, "Say in your report what you need."));
+    }
+    if marked || owner.is_some_and(|owner| owner.join(child::FILE).exists()) {
         return Err(Error::refused(
             code,
             "A standing agent cannot call on another.",

@@ -43,6 +43,21 @@ impl Environment {
         }
     }
 
+    /// Makes it that of every program that this process starts from now on.
+    pub fn give_to_programs(&self) {
+        super::process::start_programs_with(self.0.clone());
+    }
+
+    /// Whether it differs in more than what every shell and terminal sets for itself.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        let counts = |(name, _): &&(OsString, OsString)| {
+            !pi::TERMINAL_VARIABLES.iter().chain(&["_", "SHLVL", "PWD", "OLDPWD"]).any(|known| name == known)
+        };
+        let [ours, theirs] =
+            [self, other].map(|each| each.0.iter().filter(counts).collect::<std::collections::BTreeSet<_>>());
+        ours != theirs
+    }
+
     /// Makes it the command's whole environment.
     pub fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command.env_clear().envs(self.0.iter().map(|(name, value)| (name, value)))

@@ -29,7 +29,10 @@ impl Catalog {
     /// Asks Pi, started in `directory` with `flags`. No provider is called.
     pub fn load(directory: &Path, flags: &[&str]) -> Result<Self> {
         let listing = process::line(pi::command().current_dir(directory).args(flags).arg("--list-models"))?;
-        let rows = listing.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+        // Columns are two spaces apart, and a name may have one.
+        let rows = listing
+            .lines()
+            .map(|line| line.split("  ").map(str::trim).filter(|cell| !cell.is_empty()).collect::<Vec<_>>());
         let rows = rows.skip_while(|row| !row.starts_with(&["provider", "model"])).skip(1);
         let listed = |row: Vec<&str>| match row[..] {
             [provider, model, context, _, thinking, ..] => Some(Listed {
@@ -83,6 +86,16 @@ fn pi_file(name: &str) -> Result<Value> {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => Ok(Value::Null),
         Err(cause) => Err(damaged(&cause)),
     }
+}
+
+/// Whether the user's `models.json` defines the model without a price, so that Pi reports no cost for it.
+pub fn lacks_price(model: &Model) -> bool {
+    let file = pi_file("models.json").unwrap_or_default();
+    let provider = &file["providers"][&model.provider];
+    let entry = provider["models"].as_array().into_iter().flatten().find(|entry| entry["id"] == *model.model);
+    let is_free =
+        |entry: &Value| ["input", "output"].iter().all(|side| entry["cost"][side].as_f64().unwrap_or(0.0) == 0.0);
+    entry.is_some_and(is_free) && is_free(&provider["modelOverrides"][&model.model])
 }
 
 pub fn default_model() -> Result<Choice> {

@@ -66,14 +66,20 @@ impl Session {
             .filter(|size| size.0 >= 80 && size.1 >= 24)
             .unwrap_or((160, 48));
         let (columns, rows, target) = (columns.to_string(), rows.to_string(), format!("={name}:"));
+        if let Some(left) = Self::find(None, run_dir) {
+            // The user's own windows kept it alive, and it is theirs now.
+            let renamed = Script::of(["rename-session", "-t", &left.id, &format!("{name}-left-{}", &left.id[1..])]);
+            left.tmux.run(renamed.then(["set-option", "-u", "-t", &left.id, RUN_OPTION]))?;
+        }
         let script = Script::of(["new-session", "-d", "-s", name, "-n", "agents", "-x", &columns, "-y", &rows])
-            .with(["-P", "-F", "#{session_id} #{exit-unattached} #{socket_path}", "--"])
+            .with(["-P", "-F", "#{session_id} #{pane_id} #{exit-unattached} #{socket_path}", "--"])
             .with(monitor)
             // In the same call, or tmux would destroy the session as soon as this client left.
             .then(["set-option", "-t", &target, "destroy-unattached", "off"])
             .then(["set-option", "-t", &target, RUN_OPTION, &tag(run_dir)]);
-        let created = Tmux::default().run(label(script, &target, MONITOR))?;
-        let [id, exits, socket] = created.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+        let created = Tmux::default().run(script)?;
+        let answer = created.lines().find(|line| line.starts_with('$')).unwrap_or_default();
+        let [id, pane, exits, socket] = answer.splitn(4, ' ').collect::<Vec<_>>()[..] else {
             return Err(Error::external(
                 "tmux_failed",
                 format!("tmux answered {created:?}."),
@@ -81,6 +87,8 @@ impl Session {
             ));
         };
         let session = Self { tmux: Tmux { socket: Some(PathBuf::from(socket)) }, id: id.into() };
+        // By its id: a hook of the user's may have added a pane, and made that the active one.
+        let labelled = session.tmux.run(label(Script::default(), pane, MONITOR));
         if exits == "1" && !super::tmux::inside_tmux() {
             session.kill();
             return Err(Error::refused(
@@ -89,7 +97,7 @@ impl Session {
                 "Turn that option off, or use `run`, which needs no tmux.",
             ));
         }
-        Ok(session)
+        labelled.map(|_| session)
     }
 
     pub fn find(socket: Option<&Path>, run_dir: &Path) -> Option<Self> {
@@ -101,8 +109,21 @@ impl Session {
         Some(Self { tmux: Tmux { socket: Some(socket.into()) }, id: id.into() })
     }
 
+    /// Ends our panes, and with them the session unless it has others. The monitor goes last, since it may be the caller.
     pub fn kill(&self) {
-        let _ = self.tmux.run(Script::of(["kill-session", "-t", &self.id]));
+        let format = format!("#{{pane_id}} #{{{ROLE_OPTION}}}");
+        let Ok(listing) = self.tmux.run(Script::of(["list-panes", "-s", "-t", &self.id, "-F", &format])) else {
+            return;
+        };
+        let (mut ours, others): (Vec<_>, Vec<_>) =
+            listing.lines().filter_map(|line| line.split_once(' ')).partition(|(_, role)| !role.is_empty());
+        ours.sort_by_key(|(_, role)| *role == MONITOR);
+        let script = match others.is_empty() {
+            true => Script::of(["kill-session", "-t", &self.id]),
+            false if ours.is_empty() => return,
+            false => ours.iter().fold(Script::default(), |script, (pane, _)| script.then(["kill-pane", "-t", pane])),
+        };
+        let _ = self.tmux.run(script);
     }
 
     /// Starts `program` as the role's pane: in its old pane if that is still usable, else in a new one.

@@ -4,6 +4,7 @@ use agents_core::{Error, Result, text};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
@@ -24,7 +25,25 @@ fn verb(command: &Command) -> Option<&str> {
     command.get_args().filter_map(|argument| argument.to_str()).find(is_word).filter(|_| has_verbs)
 }
 
+/// What programs get in place of this process's environment, which cannot be changed once it has threads.
+static BASE_ENVIRONMENT: Mutex<Option<Vec<(OsString, OsString)>>> = Mutex::new(None);
+
+pub fn start_programs_with(environment: Vec<(OsString, OsString)>) {
+    *BASE_ENVIRONMENT.lock().expect("no holder panics") = Some(environment);
+}
+
 pub fn spawn(command: &mut Command) -> Result<Child> {
+    if let Some(base) = BASE_ENVIRONMENT.lock().expect("no holder panics").clone() {
+        let own: Vec<_> =
+            command.get_envs().map(|(name, value)| (name.to_owned(), value.map(OsString::from))).collect();
+        command.env_clear().envs(base);
+        for (name, value) in own {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
     let name = name(command);
     let cause = match command.spawn() {
         Ok(child) => {
@@ -159,7 +178,11 @@ pub fn wait_within(child: &mut Child, limit: Duration) -> Option<ExitStatus> {
 fn within<T>(group: Pid, limit: Duration, wait: impl FnOnce() -> T) -> Option<T> {
     let (finished, watch) = mpsc::channel::<()>();
     let watchdog = std::thread::spawn(move || {
-        watch.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) && killpg(group, Signal::SIGKILL).is_ok()
+        // Counting slices, not time, leaves out a laptop's sleep.
+        let slice = (limit / 20).clamp(Duration::from_millis(10), Duration::from_secs(5));
+        let mut slices = 0..limit.as_millis().div_ceil(slice.as_millis());
+        slices.all(|_| watch.recv_timeout(slice) == Err(mpsc::RecvTimeoutError::Timeout))
+            && killpg(group, Signal::SIGKILL).is_ok()
     });
     let result = wait();
     drop(finished);

@@ -1,5 +1,6 @@
 //! Signals as ordinary messages, for as long as somebody watches.
 
+use nix::libc;
 use nix::sys::signal::Signal;
 use signal_hook::iterator::{Handle, Signals};
 use signal_hook::{SigId, flag, low_level};
@@ -9,12 +10,29 @@ use std::sync::{Arc, LazyLock, Mutex};
 pub const ENDING: [Signal; 3] = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP];
 const CATCHABLE: &str = "these signals can be caught";
 
+/// `nohup` has asked us not to hear of a closed terminal, and a handler would undo that.
+static IGNORES_HANGUP: LazyLock<bool> = LazyLock::new(|| {
+    // SAFETY: a zeroed `sigaction` is valid, and with no new action the call only fills it in.
+    unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut present) == 0 && present.sa_sigaction == libc::SIG_IGN
+    }
+});
+
+fn heard(signals: &[Signal]) -> Vec<i32> {
+    signals
+        .iter()
+        .filter(|signal| **signal != Signal::SIGHUP || !*IGNORES_HANGUP)
+        .map(|signal| *signal as i32)
+        .collect()
+}
+
 static WATCHES: Mutex<usize> = Mutex::new(0);
 /// A handler cannot be taken back, so while this is true ours does what the system would have done.
 static UNWATCHED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     let unwatched = Arc::new(AtomicBool::new(true));
-    for signal in ENDING {
-        flag::register_conditional_default(signal as i32, unwatched.clone()).expect(CATCHABLE);
+    for signal in heard(&ENDING) {
+        flag::register_conditional_default(signal, unwatched.clone()).expect(CATCHABLE);
     }
     unwatched
 });
@@ -30,14 +48,17 @@ pub struct Watch {
 /// For a caller that asks [`Watch::interrupted`] between its steps.
 pub fn catch() -> Watch {
     let interrupted = Arc::<AtomicBool>::default();
-    let hooks = ENDING.map(|signal| flag::register(signal as i32, interrupted.clone()).expect(CATCHABLE)).into();
+    let hooks = heard(&ENDING)
+        .into_iter()
+        .map(|signal| flag::register(signal, interrupted.clone()).expect(CATCHABLE))
+        .collect();
     count_watches(1);
     Watch { interrupted, hooks, delivery: None }
 }
 
 /// Like [`catch`], and each of `signals` calls `deliver` on a thread of its own.
 pub fn watch(signals: &[Signal], deliver: impl Fn(Signal) + Send + 'static) -> Watch {
-    let mut arrivals = Signals::new(signals.iter().map(|signal| *signal as i32)).expect(CATCHABLE);
+    let mut arrivals = Signals::new(heard(signals)).expect(CATCHABLE);
     let mut watch = catch();
     watch.delivery = Some(arrivals.handle());
     std::thread::spawn(move || arrivals.forever().flat_map(Signal::try_from).for_each(deliver));
@@ -97,8 +118,8 @@ mod tests {
         let inner = watch(&ENDING, move |signal| sender.send(signal).unwrap());
         assert!(outer.interrupted() && !inner.interrupted());
         drop(outer);
-        raise(Signal::SIGHUP).unwrap();
-        assert_eq!(delivered.recv(), Ok(Signal::SIGHUP));
+        raise(Signal::SIGTERM).unwrap();
+        assert_eq!(delivered.recv(), Ok(Signal::SIGTERM));
         assert!(inner.interrupted());
         drop(inner);
         raise(Signal::SIGTERM).unwrap();

@@ -15,6 +15,9 @@ use agents_core::{Result, prompt, receipt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// Entries beside a skill that are linked to.
+const SKILL_FILES: usize = 500;
+
 pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking) -> Result<Command> {
     let Keeper { dir, manifest, role, .. } = keeper;
     let (plan, home) = (&manifest.plan, dir.role(role));
@@ -23,12 +26,7 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
     let system_prompt = home.join("system-prompt.md");
     files::write_scratch(&system_prompt, prompt::system(role, plan.kind(role), verified.prompt.as_deref()))?;
 
-    let mut skills = Vec::new();
-    for (slot, skill) in verified.skills.iter().enumerate() {
-        let copy = home.join(format!("skills/skill-{slot}/SKILL.md"));
-        files::write_scratch(&copy, prompt::skill(slot, skill))?;
-        skills.push(copy);
-    }
+    let skills = [chosen_skills(keeper, &verified.skills)?, project_skills(keeper)].concat();
     // Without our extension, no role has a tool that writes.
     let tools = tools::fixed_set(role, Some(plan.kind(role)));
     let discovery = match tools {
@@ -63,6 +61,36 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
     Ok(command)
 }
 
+/// Copies of the verified texts, each with links to the files that lie beside the original.
+fn chosen_skills(Keeper { dir, manifest, role, .. }: &Keeper, texts: &[String]) -> Result<Vec<PathBuf>> {
+    let copy = |(slot, text): (usize, String)| {
+        let folder = dir.role(role).join(format!("skills/skill-{slot}"));
+        files::write_scratch(&folder.join("SKILL.md"), text)?;
+        let original = manifest.plan.roles[role].skills.get(slot).and_then(|pinned| pinned.path.parent());
+        for entry in
+            original.and_then(|beside| beside.read_dir().ok()).into_iter().flatten().flatten().take(SKILL_FILES)
+        {
+            // It fails for the skill itself, and for a link from an earlier launch.
+            let _ = std::os::unix::fs::symlink(entry.path(), folder.join(entry.file_name()));
+        }
+        Ok(folder.join("SKILL.md"))
+    };
+    prompt::skills(texts).into_iter().enumerate().map(copy).collect()
+}
+
+/// The folders in which plain Pi would find a trusted project's skills. A worktree may lack those that git does.
+fn project_skills(Keeper { manifest, role, .. }: &Keeper) -> Vec<PathBuf> {
+    let (plan, workspace) = (&manifest.plan, &manifest.workspace);
+    if !role.is_implementer() || !plan.trust_project {
+        return Vec::new();
+    }
+    let depth = workspace.directory.strip_prefix(workspace.checkout()).map_or(0, |within| within.iter().count());
+    let pairs = workspace.directory.ancestors().zip(plan.project.ancestors()).take(depth + 1);
+    let shared = pairs.map(|(own, users)| [own, users].map(|folder| folder.join(".agents/skills")));
+    let pis = [&workspace.directory, &plan.project].map(|folder| folder.join(".pi/skills"));
+    [pis].into_iter().chain(shared).filter_map(|either| either.into_iter().find(|folder| folder.is_dir())).collect()
+}
+
 /// The role's latest conversation. Pi writes at once only to a session file that already exists.
 fn conversation(sessions: &Path) -> Result<PathBuf> {
     files::create_private_dir(sessions)?;
@@ -78,6 +106,7 @@ fn conversation(sessions: &Path) -> Result<PathBuf> {
 
 /// What binds the extension to its role.
 #[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Bootstrap<'a> {
     socket: PathBuf,
     token: String,
@@ -85,6 +114,10 @@ struct Bootstrap<'a> {
     kind: Kind,
     generation: u32,
     retain: bool,
+    /// Whether the keeper declines every dialog, there being no screen to show one on.
+    declines_dialogs: bool,
+    /// The folders that a report's paths are relative to.
+    roots: [&'a Path; 2],
     shell: Option<ShellPolicy>,
     scratch: PathBuf,
     worktree: Option<Worktree<'a>>,
@@ -127,6 +160,8 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper) -> Result<Path
         kind: if plans_first { Kind::Plan } else { plan.kind(role) },
         generation: *generation,
         retain: plan.roles[role].context == Some(ContextMode::Retain),
+        declines_dialogs: plan.transport == Transport::Rpc,
+        roots: [&manifest.workspace.directory, &plan.project],
         shell,
         scratch: tmp,
         worktree: (manifest.workspace.repository.as_ref().filter(|_| plan.worktree)).map(|repository| Worktree {

@@ -59,10 +59,7 @@ pub fn for_landing(
         let is_masked =
             |path: &PathBuf| index.get(path).is_some_and(|staged| staged.skip_worktree || staged.assume_unchanged);
         let hint = if in_place {
-            format!(
-                "Undo those edits, or have them reviewed: {PROGRAM} send {} --message \"Check my edits\"",
-                approved.dir.session()
-            )
+            format!("Undo those edits, or have them reviewed: {PROGRAM} resume {} --yes", approved.dir.session())
         } else if edited.iter().any(is_masked) {
             "Git is told to overlook them (`git ls-files -v`). Copy them aside, restore the committed text, and land again.".into()
         } else {

@@ -2,7 +2,7 @@
 
 use crate::files;
 use crate::host::tmux::Tmux;
-use crate::host::{self, clock, git};
+use crate::host::{self, clock, git, process};
 use crate::store::catalog;
 use crate::store::database::Database;
 use crate::store::run_dir::{Lock, RunDir};
@@ -11,7 +11,7 @@ use agents_core::ids::SessionName;
 use agents_core::manifest::{Brief, Manifest, Plan, Repository, Workspace};
 use agents_core::stored::upgrades::MANIFEST;
 use agents_core::workflow::Run;
-use agents_core::{Error, PROGRAM, Result};
+use agents_core::{Error, PROGRAM, Result, versions};
 
 /// A run that has no supervisor yet. While this lives it counts as running.
 pub struct Prepared {
@@ -22,10 +22,16 @@ pub struct Prepared {
 
 /// Where the run would work if it had no worktree of its own.
 fn in_place(plan: &Plan) -> Result<Workspace> {
-    let (top, head) = std::thread::scope(|scope| {
+    let (top, head, version) = std::thread::scope(|scope| {
+        let version = scope.spawn(|| process::line(std::process::Command::new("git").arg("--version")));
         let head = scope.spawn(|| git::resolve(&plan.project, "HEAD^{commit}"));
-        (git::toplevel(&plan.project), head.join().expect("git calls do not panic"))
+        (
+            git::toplevel(&plan.project),
+            head.join().expect("git calls do not panic"),
+            version.join().expect("git calls do not panic"),
+        )
     });
+    versions::require("git", &version.unwrap_or_default(), versions::GIT)?;
     let top = top?;
     let is_bound = top.is_some() && !host::snapshot::is_ignored(&plan.project)?;
     let repository = top

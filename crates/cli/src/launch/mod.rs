@@ -6,7 +6,7 @@ pub use create::{Prepared, admit, create};
 
 use crate::host::handover::Offer;
 use crate::host::panes::Session;
-use crate::host::{clock, sweep};
+use crate::host::{clock, pi, process, sweep};
 use crate::land::removal;
 use crate::store::catalog;
 use crate::store::engine::Engine;
@@ -18,7 +18,7 @@ use agents_core::prompt::Texts;
 use agents_core::view::RunView;
 use agents_core::wire::Command;
 use agents_core::workflow::{Admission, End, FaultKind, Input};
-use agents_core::{Error, PROGRAM, Result};
+use agents_core::{Error, PROGRAM, Result, versions};
 use std::time::{Duration, Instant};
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(40);
@@ -87,7 +87,11 @@ fn conclude(dir: &RunDir, outcome: Result<RunView>) -> Result<RunView> {
 fn startup_failure(dir: &RunDir, view: &RunView) -> Option<Error> {
     let Some(End::Failed { role, fault }) = &view.run.end else { return dir.broker_failure() };
     let said = fault.detail.as_ref().and_then(|digest| dir.json(digest).ok());
-    // Only now is it worth another Pi start-up to list the models.
+    // Only now is it worth more start-ups of Pi, to ask for its version and its models.
+    let version = process::line(pi::command().arg("--version")).unwrap_or_default();
+    if let Err(too_old) = versions::require("pi", &version, versions::PI) {
+        return Some(too_old);
+    }
     let plan = &view.manifest.plan;
     let maybe_model = plan.check_models && matches!(fault.kind, FaultKind::Model | FaultKind::Exited);
     let of_models =

@@ -141,6 +141,12 @@ pub struct StartArgs {
     /// Thinking levels by role: economy, balanced, thorough or one of yours [default: thorough]
     #[arg(long, value_name = "NAME", help_heading = MODELS)]
     pub profile: Option<String>,
+    /// Takes over a built-in role whose provider is down or at its limit
+    #[arg(long, value_name = "PROVIDER/ID", help_heading = MODELS)]
+    pub backup_model: Option<ModelId>,
+    /// Wait up to this long for a provider's usage limit to lift, then go on [default: off]
+    #[arg(long, value_name = "TIME|off", help_heading = MODELS)]
+    pub wait_for_limits: Option<TimeLimit>,
     /// Do not compare the models with those that Pi lists
     #[arg(long, help_heading = MODELS)]
     pub skip_model_check: bool,
@@ -165,6 +171,12 @@ pub struct TeamArgs {
     /// With phased, the implementer plans read-only before it implements [default: single]
     #[arg(long, value_name = "FLOW", value_parser = one_of::<Flow>(Flow::NAMES), help_heading = TEAM)]
     pub implementation_flow: Option<Flow>,
+    /// Have the implementer plan read-only, and pause until you accept the plan with `continue`
+    #[arg(long, help_heading = TEAM)]
+    pub approve_plan: bool,
+    /// Do not pause for the plan, even if the project's entry asks for that
+    #[arg(long, conflicts_with = "approve_plan", help_heading = TEAM)]
+    pub no_approve_plan: bool,
     /// Add the probe, which tests the change's assumptions and risks
     #[arg(long, help_heading = TEAM)]
     pub with_probe: bool,

@@ -1,6 +1,7 @@
 //! A plan in words: the short summary, and the dry run's table of settings and their origins.
 
 use super::{Location, Origins, Planned, StartArgs};
+use crate::host::models;
 use crate::host::snapshot::{self, Outlook};
 use crate::output::table;
 use agents_core::budget::{Allowance, BudgetPolicy, Enforcement, Level};
@@ -11,6 +12,7 @@ use agents_core::limits::COPIED_FILE_BYTES;
 use agents_core::manifest::{Flow, Plan, RoleSpec};
 use agents_core::roles::RoleId;
 use agents_core::text::{clip, printable};
+use std::collections::BTreeSet;
 
 const SUMMARY_LINES: usize = 10;
 const SUMMARY_WIDTH: usize = 72;
@@ -23,7 +25,11 @@ pub fn summary(plan: &Plan) -> Vec<String> {
     let place = if plan.worktree { "a git worktree of its own" } else { "in place" };
     let copies = if plan.worktree { "," } else { "; copies" };
     let setup = plan.setup.as_ref().map(|setup| format!("{copies} set up by: {setup}")).unwrap_or_default();
-    let phased = if plan.implementation_flow == Flow::Phased { "; plans first" } else { "" };
+    let phased = match plan.implementation_flow {
+        Flow::Phased if plan.approve_plan => "; its plan waits for you",
+        Flow::Phased => "; plans first",
+        Flow::Single => "",
+    };
     let checks = match plan.checks.len() {
         0 => "Checks: none".into(),
         1 => format!("Check: {}", plan.checks[0]),
@@ -77,6 +83,9 @@ pub fn dry_run(planned: &Planned) -> String {
         spec.skills.iter().for_each(|skill| row(&format!("{id} skill"), "flag", &skill.path.to_string_lossy()));
     }
     row("flow", from("implementation_flow"), plan.implementation_flow.as_str());
+    row("approve plan", from("approve_plan"), yes_or_no(plan.approve_plan));
+    plan.backup_model.iter().for_each(|model| row("backup model", from("backup_model"), &model.to_string()));
+    row("wait for limits", from("wait_for_limits"), &plan.limit_wait_seconds.map_or("off".into(), spell_seconds));
     if plan.checks.is_empty() {
         row("checks", from("checks"), "none");
     }
@@ -118,6 +127,7 @@ agents_core::named_enum!(WarningCode {
     SettingsFileMissing = "settings_file_missing",
     RoleNotOnTeam = "role_not_on_team",
     BudgetOnlyWarns = "budget_only_warns",
+    ModelUnpriced = "model_unpriced",
     ProjectUntrusted = "project_untrusted",
     LargeUntrackedFiles = "large_untracked_files",
     ProjectIgnored = "project_ignored",
@@ -158,11 +168,21 @@ pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning
             "The budget's hard thresholds only warn; --budget-enforcement hard makes them pause.",
         );
     }
-    let gated = TRUST_GATED.iter().any(|name| plan.project.join(".pi").join(name).exists());
+    if plan.allowance.ceilings.max_cost.is_some() || thresholds(policy).any(|(_, name)| name.contains(".cost")) {
+        let used = plan.roles.values().filter_map(|spec| spec.model.as_ref()).chain(&plan.backup_model);
+        let unpriced: BTreeSet<_> = used.filter(|model| models::lacks_price(model)).map(ToString::to_string).collect();
+        for model in unpriced {
+            let message =
+                format!("{model} has no price in Pi, so no cost limit can stop it. Add --max-tokens or --max-calls.");
+            warn(WarningCode::ModelUnpriced, &message);
+        }
+    }
+    let gated = TRUST_GATED.iter().any(|name| plan.project.join(".pi").join(name).exists())
+        || plan.project.join(".agents/skills").exists();
     if gated && origins.get("trust") == Origin::Default {
         warn(
             WarningCode::ProjectUntrusted,
-            "Workers ignore the project's .pi folder until you trust it in Pi or add --approve-project.",
+            "Workers ignore the project's .pi folder and skills until you trust it in Pi or add --approve-project.",
         );
     }
     match (!plan.worktree).then(|| snapshot::preview(&plan.project)) {

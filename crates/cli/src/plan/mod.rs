@@ -59,12 +59,13 @@ impl Origins {
     }
 }
 
-/// Decides everything about a run. It creates nothing and starts no Pi.
+/// Decides everything about a run. It creates nothing, and starts Pi only to look a backup model up.
 pub fn resolve(args: &StartArgs, headless: bool) -> Result<Planned> {
     let project = paths::project(args.project.as_deref())?;
     let mut brief = brief::read(args)?;
     let (plan, mut origins) = settle(args, headless, project)?;
     brief::check_role_tasks(&brief, &plan)?;
+    resources::check_backup_model(&plan)?;
     let wanted = args::switch(args.workspace_capsule, args.no_workspace_capsule);
     let wanted = origins.pick("workspace_capsule", wanted, plan.project_config.workspace_capsule);
     brief.workspace_capsule = capsule::build(wanted.unwrap_or(false), &plan.project, &args.workspace_relevant_path)?;
@@ -94,6 +95,10 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
     let known_failures = args::switch(args.allow_known_failures, args.no_allow_known_failures);
     let known_failures = origins.pick("allow_known_failures", known_failures, entry.allow_known_failures);
     let experiments = args::switch(args.experiments, args.no_experiments);
+    let approve_plan = args::switch(args.team.approve_plan, args.team.no_approve_plan);
+    let approve_plan = origins.pick("approve_plan", approve_plan, entry.approve_plan).unwrap_or(false);
+    let backup_model = origins.pick("backup_model", args.backup_model.as_ref(), entry.backup_model.as_ref());
+    let limit_wait = origins.pick("wait_for_limits", args.wait_for_limits, entry.wait_for_limits);
     let plan = Plan {
         session: session.unwrap_or_else(|| SessionName::for_project(&folder, 1)),
         transport: if headless || args.rpc_workers { Transport::Rpc } else { Transport::Tui },
@@ -106,7 +111,10 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
         execution_profile: layers.profile.record(),
         orchestration_config: ConfigFile { path: location.path, version: config.version },
         project_config: config.project(&project).map(Project::record).unwrap_or_default(),
-        implementation_flow: flow.unwrap_or(Flow::Single),
+        implementation_flow: if approve_plan { Flow::Phased } else { flow.unwrap_or(Flow::Single) },
+        approve_plan,
+        backup_model: backup_model.map(|id| id.0.clone()),
+        limit_wait_seconds: limit_wait.and_then(|limit| limit.0),
         allowance: options::allowance(&args.limits, entry, &project, &mut origins)?,
         checks: options::checks(args, entry, &mut origins)?,
         check_seconds: check_timeout.map_or(DEFAULT_CHECK_SECONDS, |seconds| seconds.0),

@@ -51,6 +51,12 @@ pub fn check_models(plan: &Plan) -> Result<()> {
     model_verdicts(plan)?.into_iter().try_for_each(|(_, verdict)| verdict)
 }
 
+/// No worker starts with it, so a mistake would otherwise show only in the night.
+pub fn check_backup_model(plan: &Plan) -> Result<()> {
+    let Some(backup) = plan.backup_model.as_ref().filter(|_| plan.check_models) else { return Ok(()) };
+    Catalog::load(&plan.project, &[trust_flag(plan.trust_project)])?.require("backup", Some(backup))
+}
+
 /// Whether Pi lists each role's model.
 pub fn model_verdicts(plan: &Plan) -> Result<Vec<(RoleId, Result<()>)>> {
     let trust = trust_flag(plan.trust_project);

@@ -71,8 +71,9 @@ type Wanted = (RoleId, Model, Option<Thinking>);
 fn wanted(args: &TeamArgs, entry: &Project) -> Result<(Vec<Wanted>, Origin)> {
     if args.custom_role.is_empty() {
         let listed = entry.custom_roles.iter().filter(|_| !args.no_project_custom_roles);
-        let listed =
-            listed.map(|role| Ok((role.id.clone(), Model::new(&role.provider, &role.model)?, Some(role.thinking))));
+        let listed = listed.map(|role| {
+            Ok((role.id.clone(), Model::for_custom_role(&role.provider, &role.model)?, Some(role.thinking)))
+        });
         return Ok((listed.collect::<Result<_>>()?, Origin::Project));
     }
     let (given, _) = args.custom_role.as_chunks::<4>();
@@ -80,7 +81,11 @@ fn wanted(args: &TeamArgs, entry: &Project) -> Result<(Vec<Wanted>, Origin)> {
     let parse = |[id, provider, model, thinking]: &[String; 4]| {
         let id = id.parse()?;
         require_custom(&id)?;
-        Ok((id, Model::new(provider, model)?, (thinking != "profile").then(|| thinking.parse()).transpose()?))
+        Ok((
+            id,
+            Model::for_custom_role(provider, model)?,
+            (thinking != "profile").then(|| thinking.parse()).transpose()?,
+        ))
     };
     Ok((given.iter().map(parse).collect::<Result<_>>()?, Origin::Flag))
 }

@@ -34,6 +34,8 @@ pub struct Workflow {
     /// A sentence. It quotes no user or model.
     explanation: String,
     waiting_role: Option<RoleId>,
+    /// When it will try its provider again by itself. RFC 3339.
+    waits_until: Option<String>,
     /// Names the approval, pause or question that the run rests on, for as long as that lasts.
     outcome_id: Option<Digest>,
     open_findings: usize,
@@ -113,6 +115,7 @@ pub fn workflow(view: &RunView) -> Workflow {
         next: status.next.clone().into(),
         explanation: status.explanation.clone(),
         waiting_role: status.role.clone(),
+        waits_until: status.waits_until.map(rfc3339),
         outcome_id: agents_core::observer::outcome_id(run, status),
         open_findings: run.findings.len(),
         policy: (&view.manifest.plan).into(),

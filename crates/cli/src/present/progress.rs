@@ -22,7 +22,8 @@ pub fn describe(event: &Event) -> Option<String> {
     Some(match (event.event.as_str(), event.status.as_str()) {
         ("assignment_created", _) => format!("{role} starts its {status}"),
         ("report_accepted", "plan" | "implementation" | "probe") => format!("{role} has reported"),
-        ("report_accepted" | "worker_exited", _) | ("worker_settled", "no_report" | "provider_error" | "aborted") => {
+        ("report_accepted" | "worker_exited", _)
+        | ("worker_settled", "no_report" | "provider_error" | "aborted" | "looping") => {
             format!("{role}: {status}")
         }
         ("checks_finished", "known_failures") => "checks fail, but only where they failed before".into(),
@@ -36,6 +37,10 @@ pub fn describe(event: &Event) -> Option<String> {
         ("specialist_activation", "skipped") => format!("{role} is not needed"),
         ("verdict_void", _) => "the files changed during review; the verdict is void".into(),
         ("worker_woken", "reminder") => format!("{role} is reminded to report"),
+        ("backup_model", _) => format!("the backup model takes over as {role} ({status})"),
+        ("model_unpriced", _) => format!("warning: the model of {role} reports no cost, so --max-cost cannot stop it"),
+        ("worker_dialog", "declined") => format!("a dialog of one of your extensions was declined for {role}"),
+        ("worker_dialog", "open") => format!("{role} waits at a dialog"),
         ("worker_question", _) => format!("{role} asks a question"),
         ("operator_message", _) => format!("message for {role}"),
         ("budget_threshold", _) => format!("{role} reached the budget {}", event.status),

@@ -99,6 +99,13 @@ fn section(dir: &RunDir, record: &Record) -> Result<Option<String>> {
             format!("That verdict is void: {} changed during the review.", agents_core::text::one_line(&names))
         }
         Record::Question { role, text, .. } => format!("### {role} asked\n\n{}", render::quote(&dir.text(text)?)),
+        Record::Declined { role, title, .. } => format!(
+            "### A dialog for {role} was declined\n\nOne of your Pi extensions asked, and there was no screen to ask on.\n\n{}",
+            render::quote(&dir.text(title)?)
+        ),
+        Record::Takeover { role, from, to, cause, .. } => {
+            format!("### {to} took over as {role}\n\nFrom {}, because of: {cause}.", text::or_dash(from.as_ref()))
+        }
         Record::Message(message) => {
             format!("### Message to {}\n\n{}", message.role, render::quote(&dir.text(&message.text)?))
         }

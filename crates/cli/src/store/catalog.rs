@@ -4,12 +4,16 @@ use super::database::Database;
 use super::run_dir::RunDir;
 use crate::files;
 use crate::paths;
+use agents_core::error::IoContext;
 use agents_core::ids::SessionName;
 use agents_core::manifest::Workspace;
 use agents_core::view::{Live, RunView};
 use agents_core::workflow::{State, Status};
 use agents_core::{Error, PROGRAM, Result};
 use std::path::{Path, PathBuf};
+
+/// The code of a refusal that passes by itself.
+pub const BUSY: &str = "catalogue_busy";
 
 fn folders(parent: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = parent.read_dir().into_iter().flatten().flatten();
@@ -104,18 +108,28 @@ pub fn concerns(dir: &RunDir, folder: &Path) -> bool {
 
 /// Keeps every other `start`, `resume` and `land` waiting until it is dropped.
 pub fn lock() -> Result<std::fs::File> {
+    let lock = open_lock()?;
+    lock.lock().at("lock", &paths::state_root()).map(|()| lock)
+}
+
+fn open_lock() -> Result<std::fs::File> {
     let root = paths::state_root();
     files::create_private_dir(&root)?;
     // The state may lie inside a checkout, and must never become part of a change.
     if !root.join(".gitignore").exists() {
         files::replace(&root.join(".gitignore"), "*\n")?;
     }
-    files::lock(&root.join(".lock"))
+    files::open_private(&root.join(".lock"))
 }
 
 /// Takes the lock, and refuses if a run other than `own` may write in the same checkout.
-pub fn claim_checkout(workspace: &Workspace, own: Option<&RunDir>) -> Result<std::fs::File> {
-    let lock = lock()?;
+pub fn claim_checkout(workspace: &Workspace, own: Option<&RunDir>, may_wait: bool) -> Result<std::fs::File> {
+    let lock = open_lock()?;
+    if may_wait {
+        lock.lock().at("lock", &paths::state_root())?;
+    } else if lock.try_lock().is_err() {
+        return Err(Error::refused(BUSY, "Another run is being started or landed.", "Try again in a moment."));
+    }
     require_no_writer(workspace.checkout(), own).map(|()| lock)
 }
 

@@ -111,7 +111,7 @@ impl Database {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags).map_err(|cause| explain(path, cause))?;
         connection
-            .execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -256;")
+            .execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -256;")
             .map_err(|cause| explain(path, cause))?;
         Ok(Self { connection, path: path.into() })
     }

@@ -6,6 +6,7 @@ use crate::files;
 use agents_core::error::IoContext;
 use agents_core::ids::{Digest, Id};
 use agents_core::manifest::Manifest;
+use agents_core::prompt::{self, Texts};
 use agents_core::view::{Live, RECENT_EVENTS};
 use agents_core::wire::Command;
 use agents_core::workflow::{Event, Input, Run, Stage, Step};
@@ -15,6 +16,8 @@ pub struct Engine {
     pub dir: RunDir,
     pub manifest: Manifest,
     pub database: Database,
+    /// Whether it may wait for the catalogue's lock. A broker has others to answer, and refuses instead.
+    pub may_wait: bool,
     run: Run,
     recent: Vec<Event>,
     _writer: std::fs::File,
@@ -33,7 +36,7 @@ impl Engine {
         let manifest = dir.upgraded_manifest()?;
         let database = Database::open(&dir.database())?;
         let (run, recent) = (database.run()?, database.recent_events()?);
-        Ok(Self { dir: dir.clone(), manifest, database, run, recent, _writer: writer })
+        Ok(Self { dir: dir.clone(), manifest, database, may_wait: true, run, recent, _writer: writer })
     }
 
     pub fn run(&self) -> &Run {
@@ -63,6 +66,9 @@ impl Engine {
                 ));
             }
             None => {}
+        }
+        if let Command::Send { role, text, .. } = &command {
+            prompt::require_room(&self.run, &self.dir.json(&self.manifest.brief)?, role, text, &self.dir)?;
         }
         let delivery = if let Command::Send { delivery, .. } = command { Some(delivery) } else { None };
         let record =
@@ -96,8 +102,8 @@ impl Engine {
         let marker = self.dir.settled_marker();
         let reopens = is_settled(&self.run) && !is_settled(next);
         // A run that writes again takes its checkout back, and no other may slip in between check and commit.
-        let _claim =
-            reopens.then(|| super::catalog::claim_checkout(&self.manifest.workspace, Some(&self.dir))).transpose()?;
+        let claim = || super::catalog::claim_checkout(&self.manifest.workspace, Some(&self.dir), self.may_wait);
+        let _claim = reopens.then(claim).transpose()?;
         if reopens && marker.exists() {
             std::fs::remove_file(&marker).at("remove", &marker)?;
         }

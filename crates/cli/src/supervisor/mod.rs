@@ -15,7 +15,7 @@ use agents_core::workflow::{Input, Status};
 use agents_core::{Error, Result};
 use broker_process::BrokerProcess;
 use nix::sys::signal::Signal;
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 /// This many brokers in a row may die young before the supervisor gives up.
@@ -23,7 +23,7 @@ const EARLY_DEATHS: u32 = 5;
 const YOUNG: Duration = Duration::from_secs(2);
 
 /// Where a supervisor shows its run.
-pub trait Display {
+pub trait Display: Send {
     fn show(&mut self, view: &RunView);
 }
 
@@ -61,10 +61,29 @@ impl Supervisor {
 
     /// Returns once the run is stopped or interrupted or, if it is headless, no longer moves. No process is left.
     pub fn supervise(self, display: &mut dyn Display) -> Result<RunView> {
+        // On a thread of its own, so that a terminal which takes no output cannot hold the run up.
+        let (views, queue) = mpsc::sync_channel::<()>(1);
+        let latest = Mutex::new(None::<RunView>);
+        std::thread::scope(|scope| {
+            let latest = &latest;
+            scope.spawn(move || {
+                for () in queue {
+                    let view = latest.lock().expect("no holder panics").take();
+                    view.iter().for_each(|view| display.show(view));
+                }
+            });
+            self.keep_going(&move |view| {
+                *latest.lock().expect("no holder panics") = Some(view.clone());
+                let _ = views.try_send(());
+            })
+        })
+    }
+
+    fn keep_going(self, show: &dyn Fn(&RunView)) -> Result<RunView> {
         let (dir, mut notifier) = (self.dir.clone(), notify::Notifier::default());
         let mut view = catalog::stored_view(&dir)?;
         let mut broker = BrokerProcess::start(&dir, &Environment::current(), self.events.clone())?;
-        let ended = self.follow_events(&mut view, &mut broker, &mut notifier, display);
+        let ended = self.follow_events(&mut view, &mut broker, &mut notifier, show);
         broker.kill();
         match &ended {
             Err(error) => {
@@ -95,19 +114,19 @@ impl Supervisor {
         view: &mut RunView,
         broker: &mut BrokerProcess,
         notifier: &mut notify::Notifier,
-        display: &mut dyn Display,
+        show: &dyn Fn(&RunView),
     ) -> Result<Option<Signal>> {
         let (mut environment, mut early_deaths, mut born) = (Environment::current(), 0, Instant::now());
         for event in &self.inbox {
             match event {
                 Event::Signalled(signal) => return Ok(Some(signal)),
                 Event::Environment(newer) => environment = newer,
-                Event::Redraw => display.show(view),
+                Event::Redraw => show(view),
                 Event::State(live) => {
                     view.run = live.run;
                     view.status = live.status;
                     view.recent = live.recent;
-                    display.show(view);
+                    show(view);
                     notifier.observe(view);
                     if view.run.end.is_some() || (view.manifest.plan.headless && view.is_at_rest()) {
                         break;

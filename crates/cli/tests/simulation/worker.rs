@@ -155,8 +155,12 @@ impl Worker {
         }
         match roll {
             0..3 => return self.settle(Ending::Completed {}),
-            3..6 => return self.settle(Ending::Failed { status: Some([401, 429, 500][usize::from(roll % 3)]) }),
-            6..8 => report["question"] = "Which?".into(),
+            3..7 => {
+                let status = Some([401, 402, 429, 500][usize::from(roll % 4)]);
+                return self.settle(Ending::Failed { status, signs: Default::default() });
+            }
+            7 => return self.settle(Ending::Looping {}),
+            8..10 => report["question"] = "Which?".into(),
             // Every model tries to edit, whatever its role.
             _ => oracle.files += u32::from(self.may_write() && roll > 20),
         }

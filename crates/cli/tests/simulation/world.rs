@@ -84,6 +84,8 @@ impl World {
         plan.implementation_flow = dice.choice([Flow::Single, Flow::Phased]).unwrap();
         plan.allowance.max_repair_rounds = dice.choice([None, Some(0), Some(2)]).unwrap();
         plan.allowance.ceilings.max_calls = dice.bool().then(|| dice.u64(1..12));
+        plan.limit_wait_seconds = dice.bool().then_some(3600);
+        plan.backup_model = agents_core::roles::Model::new("other", "spare").ok().filter(|_| dice.bool());
         let dir = RunDir::new(folder.path());
         Database::create(&dir.database(), &Run::new(&plan, Id::from_bytes([0; 16]), None, 0)).unwrap();
         let manifest = Manifest {

@@ -80,6 +80,12 @@ pub struct Project {
     pub test_paths: Option<Vec<String>>,
     /// The file or folder in which the checks leave JUnit XML.
     pub junit: Option<PathBuf>,
+    /// PROVIDER/ID of the model that takes over a built-in role whose provider is down or at its limit.
+    pub backup_model: Option<ModelId>,
+    /// How long to wait for a provider's usage limit to lift.
+    pub wait_for_limits: Option<TimeLimit>,
+    /// Pause with the implementer's plan, until a person accepts it.
+    pub approve_plan: Option<bool>,
     pub silence_limit: Option<Seconds>,
     /// Give each run a git worktree of its own.
     pub worktree: Option<bool>,
@@ -168,7 +174,8 @@ impl Project {
         document.unique(ids, |index| at(&format!("customRoles[{index}].id")))?;
         for (index, role) in self.custom_roles.iter().enumerate() {
             document.place(&at(&format!("customRoles[{index}].id")), require_custom(&role.id))?;
-            document.place(&at(&format!("customRoles[{index}]")), Model::new(&role.provider, &role.model))?;
+            document
+                .place(&at(&format!("customRoles[{index}]")), Model::for_custom_role(&role.provider, &role.model))?;
         }
         document.at_most(&at("checks"), self.checks.iter().flatten().count(), CHECKS)?;
         document.at_most(&at("writable"), self.writable.iter().flatten().count(), WRITABLE_PATHS)?;

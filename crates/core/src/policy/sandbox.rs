@@ -81,6 +81,10 @@ impl ShellPolicy {
     pub fn seatbelt_arguments(&self, writable: &[PathBuf]) -> Vec<String> {
         let mut profile = String::from("(version 1)\n(allow default)\n(deny file-write*)\n");
         profile += "(allow file-write* (regex #\"^/dev/(null|zero|tty.*|ptmx|fd/.*|dtracehelper)$\"))\n";
+        // Of Unix sockets only the resolver's: tmux's would run any command outside the sandbox.
+        profile +=
+            "(deny signal)\n(allow signal (target same-sandbox))\n(deny network-outbound (remote unix-socket))\n";
+        profile += "(allow network-outbound (remote unix-socket (path-literal \"/private/var/run/mDNSResponder\")))\n";
         let mut arguments = Vec::new();
         // Later rules win.
         let hidden = self.hidden.iter().map(|path| ("deny file-read-data", path));
@@ -88,7 +92,7 @@ impl ShellPolicy {
         let writable = writable.iter().map(|path| ("allow file-read-data file-write*", path));
         for (index, (rule, path)) in hidden.chain(readable).chain(writable).enumerate() {
             profile += &format!("({rule} (subpath (param \"P{index}\")))\n");
-            arguments.push(format!("-DP{index}={}", path.display()));
+            arguments.push(format!("-DP{index}={}", path.components().as_path().display()));
         }
         arguments.extend(["-p".into(), profile]);
         arguments

@@ -3,11 +3,15 @@
 mod assignment;
 pub mod patch;
 pub mod render;
+mod room;
+mod skill;
 mod system;
 
 pub use crate::texts::Texts;
 pub use assignment::assignment;
-pub use system::{skill, system};
+pub use room::require_room;
+pub use skill::skills;
+pub use system::system;
 
 use crate::manifest::{Brief, WorkspaceCapsule};
 use crate::roles::RoleId;

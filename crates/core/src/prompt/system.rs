@@ -47,14 +47,3 @@ pub fn system(role: &RoleId, kind: Kind, custom: Option<&str>) -> String {
         None => format!("{TEAM}\n\n{SPECIALIST} {field}\n"),
     }
 }
-
-/// A skill as Pi will list it. Pi passes over one whose front matter has no description, so that one is given one.
-pub fn skill(slot: usize, text: &str) -> String {
-    let front_matter = text.strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
-    if front_matter.is_some_and(|(fields, _)| fields.lines().any(|line| line.starts_with("description:"))) {
-        return text.into();
-    }
-    format!(
-        "---\nname: skill-{slot}\ndescription: Guidance that the operator chose for your role. Read it first.\n---\n{text}"
-    )
-}

@@ -1,6 +1,9 @@
 //! The report contracts: what each kind of assignment must end with.
 
+mod normalise;
 mod shape;
+
+pub use normalise::normalise;
 
 use crate::limits::{KIB, REPORT_BYTES};
 use crate::roles::Kind;
@@ -128,6 +131,22 @@ fn fields(kind: Kind) -> Vec<Field> {
 
 pub fn schema(kind: Kind) -> Value {
     shape::object_schema(&fields(kind))
+}
+
+/// The schema that a model is given. It has no bounds, since llama.cpp cannot make a grammar of large ones and
+/// Gemini may refuse them; what is too long is cut by [`normalise`].
+pub fn offered_schema(kind: Kind) -> Value {
+    fn unbound(schema: &mut Value) {
+        let Some(keywords) = schema.as_object_mut() else { return };
+        keywords.remove("maxItems");
+        if let Some(most) = keywords.remove("maxLength").filter(|most| most.as_u64() >= Some(1000)) {
+            keywords.entry("description").or_insert(format!("Up to {most} characters").into());
+        }
+        keywords.values_mut().for_each(unbound);
+    }
+    let mut schema = schema(kind);
+    unbound(&mut schema);
+    schema
 }
 
 /// `value` without unused optional fields, or an error that names each faulty field and its limit.

@@ -16,9 +16,9 @@ pub enum Shape {
 
 #[derive(Clone, Copy)]
 pub struct Field {
-    name: &'static str,
-    shape: Shape,
-    required: bool,
+    pub name: &'static str,
+    pub shape: Shape,
+    pub required: bool,
     about: Option<&'static str>,
 }
 

@@ -6,6 +6,7 @@ use crate::activation::{PathCounts, Rule};
 use crate::budget::{Allowance, Crossing};
 use crate::concern::{Concern, ConcernCode, Observed, Waiver};
 use crate::ids::{Digest, Id};
+use crate::provider::Trouble;
 use crate::report::{Severity, Verdict};
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
@@ -13,7 +14,7 @@ use crate::workflow::*;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-own_form!(ConcernCode, GateOutcome, Waiver);
+own_form!(ConcernCode, GateOutcome, Trouble, Waiver);
 own_form!(Id, Digest, RoleId, Model, Usage, Allowance, Crossing, PathCounts, Landing, Next, (u64, Answer));
 own_form!(
     Activity, Cause, Delivery, FaultKind, Handoff, Kind, Nudge, Reason, Rule, Severity, Stage, State, Thinking, Verdict
@@ -69,6 +70,8 @@ struct_form!(Role {
     "thinking" => thinking: Thinking,
     "respawns" => respawns: u32,
     "handover" => handover: bool,
+    "outdated" => outdated: bool,
+    "dialog" => dialog: Option<Digest>,
     "assignment" => assignment: Option<Assignment>,
     "last_report" => last_report: Option<Reported>,
     "activation" => activation: Option<Activation>,
@@ -105,6 +108,7 @@ struct_form!(Assignment {
     "reminded" => reminded: bool,
     "challenged" => challenged: bool,
     "retries" => retries: usize,
+    "limited_since" => limited_since: Option<u64>,
     "usage" => usage: Usage,
     "guardrails" => guardrails: Vec<Crossing>,
 });
@@ -117,7 +121,10 @@ enum_form!(Block by "is" {
         "status" => status: Option<u16>,
         "text" => text: Digest,
         "retry_at" => retry_at: Option<u64>,
+        "trouble" => trouble: Option<Trouble>,
+        "resets_at" => resets_at: Option<u64>,
     },
+    "looping" => Looping { "text" => text: Digest },
     "held" => Held,
     "stalled" => Stalled,
     "silent" => Silent,
@@ -243,6 +250,14 @@ enum_form!(Record by "record" {
     "activation" => Activation { "role" => role: RoleId, "activation" => activation: Activation },
     "void" => Void { "round" => round: u32, "paths" => paths: Option<Digest> },
     "question" => Question { "round" => round: u32, "role" => role: RoleId, "text" => text: Digest },
+    "declined" => Declined { "round" => round: u32, "role" => role: RoleId, "title" => title: Digest },
+    "takeover" => Takeover {
+        "round" => round: u32,
+        "role" => role: RoleId,
+        "from" => from: Option<Model>,
+        "to" => to: Model,
+        "cause" => cause: Trouble,
+    },
     "message" => Message(value: Message),
     "approval" => Approval(value: Approval),
 });
@@ -253,5 +268,6 @@ struct_form!(Status {
     "role" => role: Option<RoleId>,
     "explanation" => explanation: String,
     "next" => next: Option<Next>,
+    "waits_until" => waits_until: Option<u64>,
     "detail" => detail: Option<Digest>,
 });

@@ -17,6 +17,9 @@ pub fn state_1_to_2(state: &mut Value, checks: &[String]) {
     state["concerns_raised"] = 0.into();
     state["unreviewed"] = Value::Array(Vec::new());
     for role in state["roles"].as_object_mut().into_iter().flat_map(|roles| roles.values_mut()) {
+        if let Some(role) = role.as_object_mut() {
+            role.insert("outdated".into(), false.into());
+        }
         if let Some(assignment) = role.get_mut("assignment").and_then(Value::as_object_mut) {
             assignment.insert("challenged".into(), false.into());
         }

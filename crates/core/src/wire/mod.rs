@@ -8,7 +8,7 @@ use crate::ids::Id;
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
 use crate::view::Live;
-use crate::workflow::{Activity, Delivery, Ending};
+use crate::workflow::{Activity, Delivery, DialogState, Ending};
 use crate::{Error, Result, VERSION};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -82,6 +82,10 @@ pub enum Request {
     /// A person chose another model in the pane. The receipt must name the one that did the work.
     Switch {
         model: Model,
+    },
+    Dialog {
+        state: DialogState,
+        title: String,
     },
     /// A person typed this into the worker's pane.
     Typed {

@@ -7,6 +7,7 @@ mod concerns;
 mod next;
 mod operator;
 mod presence;
+mod providers;
 mod reason;
 mod requests;
 mod rounds;
@@ -17,7 +18,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 
-pub use crate::command::{Delivery, Ending, Landing, Rebase};
+pub use crate::command::{Delivery, DialogState, Ending, Landing, Rebase};
 pub use next::{Choice, Next, NextCommand};
 pub use reason::Reason;
 pub use state::*;
@@ -40,6 +41,8 @@ impl Run {
             thinking: spec.thinking,
             respawns: 0,
             handover: false,
+            outdated: false,
+            dialog: None,
             assignment: None,
             last_report: None,
             activation: None,
@@ -90,10 +93,14 @@ impl Run {
     /// Applies one input. After an error the state may be half changed: the driver works on a copy.
     pub fn handle(&mut self, plan: &Plan, input: Input, now: u64) -> Result<Step> {
         let before = self.status(plan, true);
-        // The time before a boot or a halt was spent with no broker, so it is not the run's.
-        if before.state.is_moving() && !matches!(input, Input::Boot { .. } | Input::Halted) {
-            self.moving_millis += now.saturating_sub(self.updated_at);
-        }
+        let passed = now.saturating_sub(self.updated_at);
+        self.moving_millis += match input {
+            _ if !before.takes_time() => 0,
+            // Nobody knows when the processes went. Before a boot they were there, though their broker died.
+            Input::Halted => 0,
+            Input::Slept { millis } => passed.saturating_sub(millis),
+            _ => passed,
+        };
         self.updated_at = now;
         let mut transition = Transition { run: self, plan, now, step: Step::default() };
         transition.apply(input)?;
@@ -160,6 +167,17 @@ impl Role {
     pub fn delivered(&self) -> Option<&Assignment> {
         self.assignment.as_ref().filter(|assignment| matches!(assignment.state, Handoff::Sent | Handoff::Accepted))
     }
+
+    /// Whether its worker is in the middle of a turn.
+    pub fn is_at_work(&self) -> bool {
+        self.link == Link::Connected
+            && self.delivered().is_some_and(|open| matches!(open.block, None | Some(Block::Stalled)))
+    }
+
+    /// Whether its latest request has had no answer yet. A local model can take minutes over the first token.
+    pub fn waits_for_model(&self) -> bool {
+        self.activity == Some(Activity::Thinking)
+    }
 }
 
 /// One input being handled.
@@ -176,6 +194,7 @@ impl Transition<'_> {
             Input::Boot { tmux_socket } => self.boot(tmux_socket),
             Input::Halted => self.halted(),
             Input::Tick => self.tick(),
+            Input::Slept { millis } => self.slept(millis),
             Input::Placed { role, pane } => self.role(&role).pane = Some(pane),
             Input::Connected { role, generation, greeting } => self.connected(&role, generation, greeting)?,
             Input::Disconnected { role, generation } if self.is_current(&role, generation) => self.disconnected(&role),

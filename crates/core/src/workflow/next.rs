@@ -8,6 +8,7 @@ use std::fmt;
 
 named_enum!(NextCommand {
     Accept = "accept",
+    Attach = "attach",
     Continue = "continue",
     Diff = "diff",
     Doctor = "doctor",

@@ -6,6 +6,7 @@ use crate::budget::Allowance;
 use crate::command::Command;
 use crate::ids::Digest;
 use crate::limits::MESSAGES_PER_RUN;
+use crate::provider::Trouble;
 
 impl Transition<'_> {
     pub(super) fn command(&mut self, command: Command<Digest>) -> Result<()> {
@@ -26,17 +27,20 @@ impl Transition<'_> {
                 let role = self.role(&id);
                 role.model = model.or(role.model.take());
                 role.thinking = thinking.unwrap_or(role.thinking);
-                role.handover = true;
                 role.respawns = 0;
-                self.launch(&id);
+                // With no process to replace, the next broker launches it.
+                if role.link != Link::Unstarted {
+                    role.handover = true;
+                    self.launch(&id);
+                }
             }
             Command::Continue {} => self.allow_one_repair()?,
-            Command::Resume { allowance, checks, edited } => {
+            Command::Resume { allowance, checks, edited, new_environment } => {
                 if edited || checks.is_some() {
                     self.run.new_checks = checks.or(self.run.new_checks.take());
                     self.check_again();
                 }
-                self.resume(allowance)?;
+                self.resume(allowance, new_environment)?;
             }
             Command::Accept { reason } => self.accept(reason)?,
             Command::Stop {} => self.stop(),
@@ -88,8 +92,7 @@ impl Transition<'_> {
         self.event("operator_message", delivery.as_str(), Some(id));
         let held = self.run.hold.is_some();
         if let Some(assignment) = &mut self.role(id).assignment {
-            assignment.reminded = false;
-            assignment.retries = 0;
+            assignment.forget_setbacks();
             match typed {
                 _ if held => assignment.block = Some(Block::Held),
                 // Pi starts that turn by itself.
@@ -113,8 +116,7 @@ impl Transition<'_> {
     fn unblock(&mut self, id: &RoleId) {
         let held = self.run.hold.is_some();
         let Some(assignment) = self.role(id).assignment.as_mut().filter(|open| open.block.is_some()) else { return };
-        assignment.reminded = false;
-        assignment.retries = 0;
+        assignment.forget_setbacks();
         assignment.block = Some(Block::Held);
         if !held {
             self.wake(id, Nudge::CarryOn);
@@ -132,7 +134,7 @@ impl Transition<'_> {
         Ok(())
     }
 
-    fn resume(&mut self, allowance: Allowance) -> Result<()> {
+    fn resume(&mut self, allowance: Allowance, new_environment: bool) -> Result<()> {
         self.run.allowance = allowance;
         self.run.reopen();
         if self.run.hold.take() == Some(Hold::CheckBroken) {
@@ -150,15 +152,19 @@ impl Transition<'_> {
             self.run.hold = Some(Hold::Limit { limit });
             return Err(self.not_now("limit_not_raised", &self.run.status(self.plan, true).explanation));
         }
+        // Only a new process is sure to read a new key, wherever that was put.
+        let mut troubles =
+            self.run.roles.values().filter_map(|role| role.assignment.as_ref()?.block.as_ref()?.trouble());
+        let renews =
+            new_environment || troubles.any(|trouble| matches!(trouble, Trouble::BadKey | Trouble::SignInExpired));
         for id in self.role_ids() {
             if self.role(&id).assignment.as_ref().is_some_and(|open| open.state == Handoff::Uncertain) {
                 self.redeliver(&id);
             }
-            // Only a new process gets the credentials of whoever resumes.
             let role = self.role(&id);
-            let block = role.assignment.as_ref().and_then(|open| open.block.as_ref());
-            let needs_key = matches!(block, Some(Block::Provider { status: Some(401 | 403), .. }));
-            let relaunch = matches!(role.link, Link::Down { .. }) || (needs_key && role.link == Link::Connected);
+            role.outdated |= renews;
+            let is_replaceable = role.outdated && role.link == Link::Connected && !role.is_at_work();
+            let relaunch = is_replaceable || matches!(role.link, Link::Down { .. });
             role.respawns = 0;
             self.unblock(&id);
             if relaunch {

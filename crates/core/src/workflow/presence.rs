@@ -33,7 +33,7 @@ impl Role {
     /// When a retry is due, or when its silence is next worth showing.
     pub(super) fn work_deadline(&self, plan: &Plan) -> Option<u64> {
         let limit = plan.silence_seconds.saturating_mul(1000);
-        let working = self.link == Link::Connected && self.delivered().is_some();
+        let working = self.link == Link::Connected && self.delivered().is_some() && self.dialog.is_none();
         match self.assignment.as_ref()?.block {
             None if working => Some(self.activity_at.saturating_add(STALL_MILLIS.min(limit / 2))),
             Some(Block::Stalled) if working => Some(self.activity_at.saturating_add(limit)),
@@ -69,6 +69,7 @@ impl Transition<'_> {
             role.link = Link::Unstarted;
             role.activity = None;
             role.pane = None;
+            role.dialog = None;
             role.handover = false;
         }
     }
@@ -83,6 +84,8 @@ impl Transition<'_> {
         role.generation += 1;
         role.link = Link::Launching { deadline };
         role.activity = None;
+        role.outdated = false;
+        role.dialog = None;
         role.answered = (0, Answer::Yes);
         let generation = role.generation;
         self.step.effects.push(Effect::Launch { role: id.clone(), generation });
@@ -117,6 +120,9 @@ impl Transition<'_> {
         role.link = Link::Connected;
         role.activity_at = now;
         role.model = greeting.model.or(role.model.take());
+        if greeting.context_window > 0 {
+            role.usage.context_window = greeting.context_window;
+        }
         role.handover &= role.assignment.is_some();
         // A worker that holds the delivery proves that it arrived; its acknowledgement follows.
         if role.delivered().is_some_and(|open| greeting.holding.as_ref() != Some(&open.delivery)) {
@@ -222,6 +228,16 @@ impl Transition<'_> {
                     Some(Block::Stalled) => assignment.block = Some(Block::Silent),
                     _ => self.wake(&id, Nudge::CarryOn),
                 }
+            }
+        }
+    }
+
+    /// Nobody could have answered meanwhile, so that time counts against no worker.
+    pub(super) fn slept(&mut self, millis: u64) {
+        for role in self.run.roles.values_mut() {
+            role.activity_at = role.activity_at.saturating_add(millis).min(self.now);
+            if let Link::Launching { deadline } | Link::Away { deadline } = &mut role.link {
+                *deadline += millis;
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::*;
 use crate::Error;
 use crate::ids::Digest;
-use crate::limits::{MESSAGES_PER_RUN, PROVIDER_BACKOFF_MILLIS};
+use crate::limits::MESSAGES_PER_RUN;
 
 impl Answer {
     /// In words for the model, or for the person at the pane.
@@ -30,11 +30,6 @@ impl Answer {
         };
         Some(Error::refused(self.as_str(), message, hint))
     }
-}
-
-/// Whether waiting may help: the provider is busy or broken, or no whole response came.
-pub(super) fn is_transient(status: Option<u16>) -> bool {
-    status.is_none_or(|status| matches!(status, 200..=299 | 408 | 429 | 500..))
 }
 
 impl Transition<'_> {
@@ -77,6 +72,14 @@ impl Transition<'_> {
             }
             WorkerRequest::Switch { model } => {
                 self.role(id).model = Some(model);
+                Answer::Yes
+            }
+            WorkerRequest::Dialog { state, title } => {
+                self.event("worker_dialog", state.as_str(), Some(id));
+                self.role(id).dialog = (state == DialogState::Open).then(|| title.clone());
+                if state == DialogState::Declined {
+                    self.step.records.push(Record::Declined { round: self.run.round, role: id.clone(), title });
+                }
                 Answer::Yes
             }
             WorkerRequest::Typed { text } => {
@@ -137,25 +140,22 @@ impl Transition<'_> {
         Answer::Yes
     }
 
-    fn settle(&mut self, id: &RoleId, seen: u32, ending: Ending, text: Digest) {
-        let (now, held, unread) = (self.now, self.run.hold.is_some(), self.run.has_unread(id, seen));
+    fn settle(&mut self, id: &RoleId, seen: u32, ending: TurnEnd, text: Digest) {
+        let (held, unread) = (self.run.hold.is_some(), self.run.has_unread(id, seen));
         let role = self.role(id);
         role.activity = None;
         let Some(assignment) = role.assignment.as_mut().filter(|open| open.block.is_none()) else { return };
         let (block, status) = match ending {
             _ if held => (Block::Held, "held"),
-            Ending::Completed {} if unread => return self.wake(id, Nudge::Message),
-            Ending::Completed {} if !assignment.reminded => {
+            TurnEnd::Completed if unread => return self.wake(id, Nudge::Message),
+            TurnEnd::Completed if !assignment.reminded => {
                 assignment.reminded = true;
                 return self.wake(id, Nudge::Reminder);
             }
-            Ending::Completed {} => (Block::NoReport { text }, "no_report"),
-            Ending::Aborted {} => (Block::Aborted, "aborted"),
-            Ending::Failed { status } => {
-                let wait = PROVIDER_BACKOFF_MILLIS.get(assignment.retries).filter(|_| is_transient(status));
-                assignment.retries += 1;
-                (Block::Provider { status, text, retry_at: wait.map(|wait| now + wait) }, "provider_error")
-            }
+            TurnEnd::Completed => (Block::NoReport { text }, "no_report"),
+            TurnEnd::Aborted => (Block::Aborted, "aborted"),
+            TurnEnd::Looping => (Block::Looping { text }, "looping"),
+            TurnEnd::Failed(failure) => return self.call_failed(id, failure, text),
         };
         assignment.block = Some(block);
         self.event("worker_settled", status, Some(id));

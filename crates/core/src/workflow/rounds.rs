@@ -57,11 +57,15 @@ impl Transition<'_> {
             reminded: false,
             challenged: false,
             retries: 0,
+            limited_since: None,
             usage: Usage::default(),
             guardrails: Vec::new(),
         };
         self.role(id).assignment = Some(assignment);
         self.event("assignment_created", kind.as_str(), Some(id));
+        if self.role(id).outdated && self.role(id).link == Link::Connected {
+            self.launch(id);
+        }
     }
 
     /// Opens the next round. A repair first waits at the limit, which `advance_stage` lifts if it may.

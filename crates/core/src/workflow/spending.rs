@@ -19,8 +19,9 @@ impl Run {
         self.allowance.ceilings.max_seconds.filter(|most| self.moving_millis / 1000 >= *most).map(Limit::Seconds)
     }
 
-    pub(super) fn time_deadline(&self, plan: &Plan) -> Option<u64> {
-        let most = self.allowance.ceilings.max_seconds.filter(|_| self.status(plan, true).state.is_moving())?;
+    /// When `--max-time` runs out, while it is running.
+    pub fn time_deadline(&self, plan: &Plan) -> Option<u64> {
+        let most = self.allowance.ceilings.max_seconds.filter(|_| self.status(plan, true).takes_time())?;
         let left = most.saturating_mul(1000).saturating_sub(self.moving_millis);
         (self.admission == Admission::Admitted).then(|| self.updated_at.saturating_add(left))
     }
@@ -48,6 +49,8 @@ impl Transition<'_> {
         if held || limit.is_some() {
             return Answer::Paused;
         }
+        // A dialog that the turn does not wait for holds nothing up.
+        self.role(id).dialog = None;
         self.note_activity(id, Some(Activity::Thinking));
         self.count(id, &Usage { provider_calls: 1, ..Usage::default() })
     }
@@ -55,6 +58,12 @@ impl Transition<'_> {
     pub(super) fn spend(&mut self, id: &RoleId, usage: Usage) -> Answer {
         if let Some(assignment) = self.role(id).assignment.as_mut().filter(|_| usage.output_tokens > 0) {
             assignment.retries = 0;
+            assignment.limited_since = None;
+        }
+        let is_first_free =
+            self.role(id).usage.output_tokens == 0 && usage.output_tokens > 0 && usage.cost_total == 0.0;
+        if is_first_free && self.run.allowance.ceilings.max_cost.is_some() {
+            self.event("model_unpriced", "max_cost", Some(id));
         }
         self.count(id, &Usage { provider_calls: 0, ..usage })
     }

@@ -6,6 +6,7 @@ use crate::command::{Delivery, Landing};
 use crate::concern::{Concern, Observed};
 use crate::ids::{Digest, Id};
 use crate::named_enum;
+use crate::provider::Trouble;
 use crate::report::{Severity, Verdict};
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
@@ -107,6 +108,10 @@ pub struct Role {
     pub respawns: u32,
     /// An operator's restart is under way, until the new process acknowledges or has nothing to take over.
     pub handover: bool,
+    /// Its process has an older environment than the run, and is replaced once it is not at work.
+    pub outdated: bool,
+    /// The title of the dialog that its pane shows.
+    pub dialog: Option<Digest>,
     pub assignment: Option<Assignment>,
     pub last_report: Option<Reported>,
     /// For a specialist: the decision on the latest candidate.
@@ -169,6 +174,8 @@ pub struct Assignment {
     /// An approval that could not stand was refused once.
     pub challenged: bool,
     pub retries: usize,
+    /// When it began to wait for a provider's limit to lift.
+    pub limited_since: Option<u64>,
     pub usage: Usage,
     /// At most one of each level.
     pub guardrails: Vec<Crossing>,
@@ -199,6 +206,13 @@ pub enum Block {
         status: Option<u16>,
         text: Digest,
         retry_at: Option<u64>,
+        /// Absent in a run of release 0.1.
+        trouble: Option<Trouble>,
+        resets_at: Option<u64>,
+    },
+    /// `text` is what it kept repeating.
+    Looping {
+        text: Digest,
     },
     /// The run's hold stopped it.
     Held,
@@ -350,6 +364,22 @@ pub struct Approval {
 impl std::fmt::Debug for CheckResult {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "exit {:?} after {} ms", self.exit, self.millis)
+    }
+}
+
+impl Assignment {
+    /// A person has acted, so its reminders, retries and waits count from nothing again.
+    pub fn forget_setbacks(&mut self) {
+        self.reminded = false;
+        self.retries = 0;
+        self.limited_since = None;
+    }
+}
+
+impl Block {
+    pub fn trouble(&self) -> Option<Trouble> {
+        let Self::Provider { trouble, status, .. } = self else { return None };
+        Some(trouble.unwrap_or_else(|| Trouble::of_status(*status)))
     }
 }
 

@@ -3,6 +3,7 @@
 use super::*;
 use crate::ids::Digest;
 use crate::named_enum;
+use crate::provider::Trouble;
 
 named_enum!(State {
     Starting = "starting",
@@ -37,13 +38,28 @@ pub struct Status {
     pub explanation: String,
     /// The command that moves it on.
     pub next: Option<Next>,
-    /// The digest of the stored question, last words or error, which only `report` shows.
+    /// When it will try again by itself.
+    pub waits_until: Option<u64>,
+    /// The digest of the stored question, last words or error, which no JSON of `status` holds.
     pub detail: Option<Digest>,
 }
 
 impl Status {
     fn plain(state: State, explanation: impl Into<String>) -> Self {
-        Self { state, reason: None, role: None, explanation: explanation.into(), next: None, detail: None }
+        Self {
+            state,
+            reason: None,
+            role: None,
+            explanation: explanation.into(),
+            next: None,
+            waits_until: None,
+            detail: None,
+        }
+    }
+
+    /// Whether `--max-time` is running. The wait for a usage limit has a bound of its own.
+    pub fn takes_time(&self) -> bool {
+        self.state.is_moving() && self.reason != Some(Reason::ProviderUsageLimit)
     }
 
     pub fn waiting(state: State, reason: Reason, explanation: impl Into<String>, next: Next) -> Self {
@@ -217,39 +233,61 @@ fn of_role(id: &RoleId, role: &Role, assignment: &Assignment, commands: &Command
     use State::{NeedsAttention, Recovering, Stalled};
     let wait = || commands.of(NextCommand::Wait);
     let (state, reason, explanation, next, detail) = match (&assignment.block, &role.link) {
-        (Some(Block::Question { text }), _) => (
-            NeedsAttention,
-            Reason::Question,
-            format!("{id} asks a question; `report` shows it."),
-            commands.send(id),
-            Some(text),
-        ),
+        (Some(Block::Question { text }), _) => {
+            (NeedsAttention, Reason::Question, format!("{id} asks a question."), commands.send(id), Some(text))
+        }
         (_, Link::Down { fault }) => {
             (NeedsAttention, fault.kind.into(), describe_fault(id, fault), commands.restart(id), fault.detail.as_ref())
         }
         (Some(Block::NoReport { text }), _) => {
-            let explanation = format!("{id} twice ended its turn without a report; `report` shows its last words.");
+            let explanation = format!("{id} twice ended its turn without a report.");
             (NeedsAttention, Reason::NoReport, explanation, commands.send(id), Some(text))
+        }
+        (Some(Block::Looping { text }), _) => {
+            let explanation =
+                format!("{id} keeps repeating the same calls with the same results. Tell it what to try.");
+            (NeedsAttention, Reason::Looping, explanation, commands.send(id), Some(text))
         }
         (Some(Block::Aborted | Block::Held), _) => {
             (NeedsAttention, Reason::Aborted, format!("The turn of {id} was aborted."), commands.resume(), None)
         }
-        (Some(Block::Provider { status, text, retry_at }), _) => {
-            let (reason, cause) = describe_status(*status);
-            let explanation = format!(
-                "The provider of {id} {cause}{}.",
-                status.map(|status| format!(" (HTTP {status})")).unwrap_or_default()
-            );
-            match retry_at {
-                Some(_) => (Recovering, reason, format!("{explanation} It will be tried again."), wait(), Some(text)),
-                None => (NeedsAttention, reason, explanation, commands.resume(), Some(text)),
+        (Some(block @ Block::Provider { status, text, retry_at, resets_at, .. }), _) => {
+            let trouble = block.trouble()?;
+            let (reason, cause) = trouble.describe();
+            let code = status.filter(|status| *status >= 300).map(|status| format!(" (HTTP {status})"));
+            let explanation = format!("The provider of {id} {cause}{}.", code.unwrap_or_default());
+            if let Some(at) = retry_at.filter(|_| commands.live) {
+                let explanation = format!("{explanation} It will be tried again at {}.", utc(at));
+                let status = Status::waiting(Recovering, reason, explanation, wait()).on(id, Some(text));
+                return Some(Status { waits_until: Some(at), ..status });
+            } else if retry_at.is_some() {
+                return None;
             }
+            let next = match trouble {
+                Trouble::Refusal => commands.send(id),
+                Trouble::UnsupportedModel | Trouble::Overflow => {
+                    commands.of(NextCommand::Restart).for_role(id).confirmed().choosing("--model", None)
+                }
+                _ => commands.resume(),
+            };
+            let lifts = resets_at.map(|at| format!(" The limit lifts at {}.", utc(at))).unwrap_or_default();
+            (NeedsAttention, reason, explanation + &lifts, next, Some(text))
         }
         (_, Link::Unstarted | Link::Launching { .. }) => {
             (Recovering, Reason::WorkerStarting, format!("{id} is starting."), wait(), None)
         }
         (_, Link::Away { .. }) => {
             (Recovering, Reason::WorkerDisconnected, format!("{id} is reconnecting."), wait(), None)
+        }
+        (_, Link::Connected) if role.dialog.is_some() && commands.live => {
+            let explanation = format!("One of your Pi extensions shows a dialog in the pane of {id}.");
+            (NeedsAttention, Reason::Dialog, explanation, commands.of(NextCommand::Attach), role.dialog.as_ref())
+        }
+        (Some(Block::Stalled), Link::Connected) if role.waits_for_model() => {
+            return Some(Status::plain(
+                State::Active,
+                format!("{id} waits for its model, which has not begun to answer."),
+            ));
         }
         (Some(block), Link::Connected) => {
             let state = if *block == Block::Silent { NeedsAttention } else { Stalled };
@@ -266,6 +304,11 @@ fn of_role(id: &RoleId, role: &Role, assignment: &Assignment, commands: &Command
     Some(Status::waiting(state, reason, explanation, next).on(id, detail))
 }
 
+fn utc(millis: u64) -> String {
+    let time = humantime::format_rfc3339_seconds(std::time::UNIX_EPOCH + std::time::Duration::from_millis(millis));
+    time.to_string().replace('T', " ").replace('Z', " UTC")
+}
+
 fn describe_fault(id: &RoleId, fault: &Fault) -> String {
     match fault.kind {
         FaultKind::Exited => format!("Pi for {id} exited; `report` shows its error."),
@@ -273,15 +316,6 @@ fn describe_fault(id: &RoleId, fault: &Fault) -> String {
         FaultKind::Refused => format!("{id} could not be launched; `report` shows why."),
         FaultKind::Unreachable => format!("{id} did not connect in time."),
         FaultKind::Model => format!("Pi does not have the model of {id}, or has no login for it."),
-    }
-}
-
-fn describe_status(status: Option<u16>) -> (Reason, &'static str) {
-    match status {
-        Some(401 | 403) => (Reason::ProviderAuth, "refused the credentials; log in again"),
-        Some(429) => (Reason::ProviderRateLimit, "is limiting requests"),
-        _ if requests::is_transient(status) => (Reason::ProviderUnavailable, "is failing or out of reach"),
-        _ => (Reason::ProviderRejected, "rejected the request"),
     }
 }
 

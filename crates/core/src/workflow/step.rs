@@ -2,11 +2,12 @@
 
 use super::state::*;
 use crate::Result;
-use crate::command::{Command, Ending, Greeting};
+use crate::command::{Command, DialogState, Ending, Greeting};
 use crate::concern::Facts;
 use crate::ids::{Digest, Id};
+use crate::provider::{Failure, Trouble};
 use crate::report::{Report, Severity, Verdict};
-use crate::roles::{Kind, RoleId};
+use crate::roles::{Kind, Model, RoleId};
 use crate::usage::Usage;
 use std::path::PathBuf;
 
@@ -19,6 +20,10 @@ pub enum Input {
     /// Every process of the run is known to be gone.
     Halted,
     Tick,
+    /// The machine stood still for this long since the last input.
+    Slept {
+        millis: u64,
+    },
     Placed {
         role: RoleId,
         pane: String,
@@ -66,10 +71,30 @@ pub enum WorkerRequest {
     Spend { usage: Usage },
     Report { assignment: Id, seen: u32, report: ReportFacts },
     Ask { assignment: Id, seen: u32, question: Digest },
-    Settle { assignment: Id, wake: u32, seen: u32, ending: Ending, last_words: Digest },
+    Settle { assignment: Id, wake: u32, seen: u32, ending: TurnEnd, last_words: Digest },
     Refresh,
-    Switch { model: crate::roles::Model },
+    Switch { model: Model },
+    Dialog { state: DialogState, title: Digest },
     Typed { text: Digest },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TurnEnd {
+    Completed,
+    Aborted,
+    Looping,
+    Failed(Failure),
+}
+
+impl TurnEnd {
+    pub fn of(ending: &Ending, last_words: &str, now: u64) -> Self {
+        match ending {
+            Ending::Completed {} => Self::Completed,
+            Ending::Aborted {} => Self::Aborted,
+            Ending::Looping {} => Self::Looping,
+            Ending::Failed { status, signs } => Self::Failed(Failure::classify(*status, last_words, signs, now)),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -192,6 +217,20 @@ pub enum Record {
         role: RoleId,
         text: Digest,
     },
+    /// With no screen to show it on, a dialog of one of the user's extensions was answered with no.
+    Declined {
+        round: u32,
+        role: RoleId,
+        title: Digest,
+    },
+    /// The backup model took the role over.
+    Takeover {
+        round: u32,
+        role: RoleId,
+        from: Option<Model>,
+        to: Model,
+        cause: Trouble,
+    },
     Message(Message),
     Approval(Approval),
 }
@@ -217,6 +256,8 @@ impl Record {
             | Self::Activation { activation: Activation { round, .. }, .. }
             | Self::Void { round, .. }
             | Self::Question { round, .. }
+            | Self::Declined { round, .. }
+            | Self::Takeover { round, .. }
             | Self::Message(Message { round, .. })
             | Self::Approval(Approval { round, .. }) => *round,
         }

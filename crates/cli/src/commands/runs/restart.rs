@@ -49,7 +49,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Outcome> {
     let dir = args.target.select_as_operator("restart")?;
     let (view, role) = (client::view(&dir)?, &args.role);
-    if !view.running {
+    if !view.running && (view.run.end.is_some() || (args.provider.is_none() && args.model.is_none())) {
         let hint = format!("`{PROGRAM} resume {} --yes` starts every role again.", dir.session());
         return Err(Error::refused("not_running", format!("{} is not running.", dir.session()), hint));
     }
@@ -70,6 +70,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     output::confirm(args.yes, &format!("replace the process of {role}, and hand its assignment to the new one"))?;
     let (id, command) =
         (args.idempotency.id(), Command::Restart { role: role.clone(), model, thinking: args.thinking });
+    if !view.running {
+        return super::resume::go_on(&dir, &id, &command);
+    }
     let duplicate = client::command(&dir, &id, &command)?;
     let accepted = Acknowledgement::new(&dir, &id, projection::role(&client::view(&dir)?, role), duplicate);
     let data = Restarted { accepted, restarted: true };

@@ -28,7 +28,7 @@ struct Resumed {
     status: Option<RunStatus>,
 }
 
-crate::outputs! { Resumed => ["resume", "continue", "accept", "land"] }
+crate::outputs! { Resumed => ["resume", "continue", "accept", "land", "restart"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,7 +74,7 @@ pub fn run(Args { confirmed, limits, check }: &Args) -> Result<Outcome> {
         (None, false) => format!("set {} going again, repeating any delivery that is in doubt", dir.session()),
     };
     output::confirm(confirmed.yes, &action)?;
-    go_on(&dir, &confirmed.idempotency.id(), &Command::Resume { allowance, checks, edited })
+    go_on(&dir, &confirmed.idempotency.id(), &Command::Resume { allowance, checks, edited, new_environment: false })
 }
 
 fn was_edited_since_review(dir: &RunDir, view: &RunView) -> Result<bool> {

@@ -83,8 +83,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         Some(Comparison { actual: actual.clone(), receipt: dir.receipt_path(receipt), changed_paths: changed.clone() });
     if actual != approved {
         let message = format!("{subject} differs from the approved tree in {}.", land::some_of(&changed));
-        let hint =
-            format!("Undo that, or have it reviewed: {PROGRAM} send {} --message \"Check my edits\"", dir.session());
+        let hint = format!("Undo that, or have it reviewed: {PROGRAM} resume {} --yes", dir.session());
         return no(data, Error::refused("changed_since_approval", message, hint));
     }
     data.verified = true;

@@ -2,14 +2,10 @@
 
 use crate::host::{pi, process};
 use crate::paths;
-use agents_core::Error;
+use agents_core::{Error, versions};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-/// What Pi itself requires.
-const NODE: (u32, u32) = (22, 19);
-const TMUX: (u32, u32) = (3, 2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -47,14 +43,11 @@ impl Finding {
         Self { status, detail: detail.into(), hint: Some(hint.into()), ..self }
     }
 
-    fn at_least(self, (major, minor): (u32, u32), status: Status) -> Self {
-        let version = self.version.clone().unwrap_or_default();
-        let mut numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
-        if numbers.next().zip(numbers.next()).is_none_or(|found| found >= (major, minor)) {
-            return self;
+    fn at_least(self, lowest: &str, status: Status) -> Self {
+        match versions::require(&self.name, self.version.as_deref().unwrap_or_default(), lowest) {
+            Ok(()) => self,
+            Err(error) => self.but(status, &error.message, &error.hint),
         }
-        let hint = format!("Install {} {major}.{minor} or later, and put it first on PATH.", self.name);
-        self.but(status, &format!("{version} is older than {major}.{minor}"), &hint)
     }
 }
 
@@ -64,17 +57,17 @@ pub fn examine(headless: bool) -> [Finding; 6] {
     let install_pi = "Install Pi (npm install -g @earendil-works/pi-coding-agent) and put it on PATH.";
     let pi = program("pi", which::which("pi").ok(), "--version", Status::Fail, install_pi);
     let install_tmux = "Install tmux for `start`. `run` needs none: check for it alone with --headless.";
-    let tmux =
-        program("tmux", which::which("tmux").ok(), "-V", without_tmux, install_tmux).at_least(TMUX, without_tmux);
+    let tmux = program("tmux", which::which("tmux").ok(), "-V", without_tmux, install_tmux)
+        .at_least(versions::TMUX, without_tmux);
     // A Pi that answers has a runtime that suits it, perhaps built in.
     let without_node = if pi.status == Status::Ok { Status::Warn } else { Status::Fail };
     let node = program("node", which::which("node").ok(), "--version", without_node, "Install Node, which Pi runs on.");
     let git = program("git", which::which("git").ok(), "--version", Status::Fail, "Install git.");
     [
-        pi,
+        pi.at_least(versions::PI, Status::Fail),
         tmux,
-        node.at_least(NODE, without_node),
-        git,
+        node.at_least(versions::NODE, without_node),
+        git.at_least(versions::GIT_TO_MERGE, Status::Warn).at_least(versions::GIT, Status::Fail),
         search_tool(&["rg"], "grep"),
         search_tool(&["fd", "fdfind"], "find"),
     ]

@@ -66,7 +66,14 @@ fn an_id_and_its_waiver_last_as_long_as_the_facts() {
     bench.finish_job(JobOutcome::Published { receipt: Digest::of("") });
     for (summary, expected) in [("One", ("C1", Some(Waiver::Reviewer))), ("Another", ("C2", None))] {
         bench.seen[0].1 = summary;
-        bench.give(Command::Resume { allowance: bench.run.allowance.clone(), checks: None, edited: true }).unwrap();
+        bench
+            .give(Command::Resume {
+                allowance: bench.run.allowance.clone(),
+                checks: None,
+                edited: true,
+                new_environment: false,
+            })
+            .unwrap();
         assert_eq!(bench.run.approval, None);
         bench.inspect(summary);
         assert_eq!(bench.waivers(), [expected]);
@@ -115,7 +122,9 @@ fn a_broken_check_pauses_at_once_and_new_checks_need_no_implementer() {
     bench.implement("tree");
     assert_eq!((bench.status().1.as_str(), bench.run.round, bench.run.job), ("check_broken", 1, None));
     let checks = Some(vec!["true".into()]);
-    bench.give(Command::Resume { allowance: bench.run.allowance.clone(), checks, edited: false }).unwrap();
+    bench
+        .give(Command::Resume { allowance: bench.run.allowance.clone(), checks, edited: false, new_environment: false })
+        .unwrap();
     bench.gate = GateOutcome::Passed;
     bench.inspect("tree");
     assert_eq!((bench.run.stage, bench.run.checks(&bench.plan)), (Stage::Reviewing, &["true".to_owned()][..]));

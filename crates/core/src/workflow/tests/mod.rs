@@ -1,6 +1,7 @@
 //! The rules that depend on time or on size, which a jumped clock shows best.
 
 mod concerns;
+mod unattended;
 
 use super::*;
 use crate::command::{Command, Greeting};
@@ -151,27 +152,6 @@ fn a_team_with_custom_roles_must_stay_up_before_any_work() {
         fault: Fault { kind: FaultKind::Exited, detail: None },
     });
     assert_eq!((bench.status().0, bench.run.next_deadline(&bench.plan)), (State::Failed, None));
-}
-
-#[test]
-fn a_failing_provider_is_tried_after_each_wait_and_then_left_to_a_person() {
-    let mut bench = Bench::connected(2);
-    let fail = |open: Assignment| WorkerRequest::Settle {
-        assignment: open.id,
-        wake: open.wake,
-        seen: 0,
-        ending: Ending::Failed { status: Some(500) },
-        last_words: Digest::of(""),
-    };
-    for wait in PROVIDER_BACKOFF_MILLIS {
-        bench.request(&role("implementer"), fail);
-        assert_eq!(bench.status(), (State::Recovering, "provider_unavailable".into()));
-        let failed_at = bench.now;
-        bench.jump();
-        assert_eq!((bench.now - failed_at, bench.status().0), (wait, State::Active));
-    }
-    bench.request(&role("implementer"), fail);
-    assert_eq!((bench.status().0, bench.run.next_deadline(&bench.plan)), (State::NeedsAttention, None));
 }
 
 #[test]
