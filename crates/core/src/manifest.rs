@@ -53,6 +53,17 @@ pub struct Repository {
     pub worktree_branch: Option<String>,
 }
 
+impl Manifest {
+    /// Where the checks run, in the folder that the workers work in.
+    pub fn checks_directory(&self) -> &std::path::Path {
+        above(&self.workspace.directory, self.plan.checks_above)
+    }
+}
+
+pub fn above(folder: &std::path::Path, levels: usize) -> &std::path::Path {
+    folder.ancestors().nth(levels).unwrap_or(folder)
+}
+
 impl Workspace {
     /// The folder in which only one run at a time may write.
     pub fn checkout(&self) -> &std::path::Path {
@@ -107,6 +118,16 @@ pub struct Plan {
     /// The plan waits for a person.
     #[serde(default)]
     pub approve_plan: bool,
+    /// Whether `land` runs the commit hooks, and signs off, unless it is told otherwise.
+    #[serde(default)]
+    pub hooks: bool,
+    #[serde(default)]
+    pub signoff: bool,
+    /// How many folders above the project the checks run, and the set-up: a project file's commands run in its folder.
+    #[serde(default)]
+    pub checks_above: usize,
+    #[serde(default)]
+    pub setup_above: usize,
     pub silence_seconds: u64,
     pub worktree: bool,
     pub setup: Option<String>,
@@ -217,6 +238,9 @@ pub struct Brief {
     pub workspace_capsule: Option<WorkspaceCapsule>,
     /// What a built-in specialist should look at.
     pub role_tasks: BTreeMap<RoleId, String>,
+    /// The repository's latest commit subjects, whose style the implementer follows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent_subjects: Vec<String>,
 }
 
 /// Hints about the project's layout that save a worker its first look around.

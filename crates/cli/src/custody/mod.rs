@@ -3,12 +3,14 @@
 mod lost;
 mod observe;
 mod outside;
+mod own_output;
 mod stashes;
 mod witness;
 
 pub use lost::only_copies;
 pub use observe::{changed_index, moved_head, names, observe};
 pub use outside::written_outside;
+pub use own_output::note_own_output;
 pub use stashes::put_back_stashes;
 pub use witness::{ToolCall, has_conversation, tool_calls, trace_git};
 

@@ -29,7 +29,7 @@ impl<'a> Crossing<'a> {
         tree: &'a str,
     ) -> Result<Self> {
         let workspace = &manifest.workspace;
-        let within = workspace.directory.strip_prefix(workspace.checkout()).unwrap_or("".as_ref());
+        let within = manifest.checks_directory().strip_prefix(workspace.checkout()).unwrap_or("".as_ref());
         let within: String = within.iter().map(|name| format!("{}/", name.to_string_lossy())).collect();
         let sides = [base, tree].map(|tree| {
             let source = source.clone();

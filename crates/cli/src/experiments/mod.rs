@@ -105,7 +105,7 @@ impl Lab<'_> {
         }
         let count = |pattern: &str| {
             let mut grep = self.source.git(&["grep", "-c", "-h", "-a", "-E", "-e", pattern, tree, "--", "*.rs"]);
-            let output = process::output(grep.current_dir(&self.manifest.workspace.directory), b"").ok()?;
+            let output = process::output(grep.current_dir(self.manifest.checks_directory()), b"").ok()?;
             Some(
                 String::from_utf8_lossy(&output.stdout)
                     .lines()

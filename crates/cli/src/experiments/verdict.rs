@@ -53,12 +53,12 @@ pub fn in_copy<T>(
     view: &RunView,
     source: &Checkout,
     shown: View,
-    work: impl FnOnce(&Site) -> Result<T>,
+    work: impl FnOnce(Runner, &Site) -> Result<T>,
 ) -> Result<T> {
     with_runner(dir, view, |runner| {
         let mut copy = TrialCopy::open(dir, &view.manifest, source, Purpose::Checks, runner)?;
         copy.show(shown, &[])?;
-        work(&copy.site)
+        work(runner, &copy.site)
     })
 }
 

@@ -5,7 +5,7 @@ use super::{signals, sweep};
 use agents_core::error::IoContext;
 use agents_core::evidence::output::{JunitReader, Reader, Tally};
 use agents_core::limits::CHECK_OUTPUT_BYTES;
-use agents_core::manifest::Plan;
+use agents_core::manifest::{Plan, above};
 use agents_core::policy::results;
 use agents_core::workflow::CheckResult;
 use agents_core::{Error, Result, text};
@@ -74,41 +74,29 @@ impl Runner<'_> {
         checks.iter().map(|check| self.run(check, site)).collect()
     }
 
-    /// Whatever the command started is ended with it.
     pub fn run(&self, script: &str, site: &Site) -> Result<Ran> {
+        self.run_above(script, site, self.plan.checks_above)
+    }
+
+    /// In the folder that lies `levels` above the site's.
+    pub fn run_above(&self, script: &str, site: &Site, levels: usize) -> Result<Ran> {
         self.require_wanted()?;
-        let (directory, root) = (&site.directory, site.root.to_string_lossy());
+        let directory = above(&site.directory, levels);
         let junit = self.plan.junit.as_ref().map(|path| directory.join(path));
         let earlier_reports = junit.as_deref().map(reports).unwrap_or_default();
-        let started = Instant::now();
-        let (pipe, writer) = std::io::pipe().at("run a command in", directory)?;
-        let mut child = {
-            let mut command = shell(script, directory);
-            command.envs(site.variables.iter().cloned());
-            command.stdout(writer.try_clone().at("run a command in", directory)?).stderr(writer);
-            process::spawn(sweep::mark(&mut command, self.owner, self.part))?
-        };
-        let reader = Arc::new(Mutex::new(Reader::new(&root)));
-        let output = Capture::start(Tee { pipe, reader: reader.clone() }, OUTPUT_BYTES);
-        let status = process::wait_within(&mut child, Duration::from_secs(self.plan.check_seconds));
-        let millis = started.elapsed().as_millis() as u64;
-        let _ = killpg(process::pid(&child), Signal::SIGKILL);
-        sweep::end_marked(self.owner, Some(self.part));
+        let mut ran = execute(script, site, directory, (self.owner, self.part), self.plan.check_seconds)?;
         self.require_wanted()?;
-
-        let exit = status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
-        let output = output.finish();
-        let mut tally = reader.lock().map(|mut reader| std::mem::take(&mut *reader).finish()).unwrap_or_default();
-        if let Some(reported) = junit.and_then(|path| read_junit(&path, &earlier_reports, &root)) {
-            tally = tally.replaced_by(reported);
+        if let Some(reported) = junit.and_then(|path| read_junit(&path, &earlier_reports, &site.root.to_string_lossy()))
+        {
+            ran.tally = ran.tally.replaced_by(reported);
         }
-        Ok(Ran { result: CheckResult { command: script.into(), exit, millis }, output, tally })
+        Ok(ran)
     }
 
     /// Runs the plan's set-up command, if it has one.
     pub fn set_up(&self, site: &Site) -> Result<()> {
         let Some(setup) = &self.plan.setup else { return Ok(()) };
-        let ran = self.run(setup, site)?;
+        let ran = self.run_above(setup, site, self.plan.setup_above)?;
         if ran.result.passed() {
             return Ok(());
         }
@@ -120,8 +108,43 @@ impl Runner<'_> {
         if (self.wanted)() {
             return Ok(());
         }
-        Err(Error::refused("cancelled", "Interrupted; nothing was changed.", "Give the command again."))
+        Err(cancelled())
     }
+}
+
+/// Whatever the command started is ended with it.
+fn execute(script: &str, site: &Site, directory: &Path, (owner, part): (&Path, &str), seconds: u64) -> Result<Ran> {
+    let started = Instant::now();
+    let (pipe, writer) = std::io::pipe().at("run a command in", directory)?;
+    let mut child = {
+        let mut command = shell(script, directory);
+        command.envs(site.variables.iter().cloned());
+        command.stdout(writer.try_clone().at("run a command in", directory)?).stderr(writer);
+        process::spawn(sweep::mark(&mut command, owner, part))?
+    };
+    let reader = Arc::new(Mutex::new(Reader::new(&site.root.to_string_lossy())));
+    let output = Capture::start(Tee { pipe, reader: reader.clone() }, OUTPUT_BYTES);
+    let status = process::wait_within(&mut child, Duration::from_secs(seconds));
+    let millis = started.elapsed().as_millis() as u64;
+    let _ = killpg(process::pid(&child), Signal::SIGKILL);
+    sweep::end_marked(owner, Some(part));
+
+    let exit = status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
+    let output = output.finish();
+    let tally = reader.lock().map(|mut reader| std::mem::take(&mut *reader).finish()).unwrap_or_default();
+    Ok(Ran { result: CheckResult { command: script.into(), exit, millis }, output, tally })
+}
+
+/// For a caller at a terminal that has no run. `owner` is any path of its own.
+pub fn without_run(script: &str, site: &Site, owner: &Path, seconds: u64) -> Result<Ran> {
+    let marked = owner.to_owned();
+    let watch = signals::watch(&signals::ENDING, move |_| sweep::end_marked(&marked, Some(PART)));
+    let ran = execute(script, site, &site.directory, (owner, PART), seconds);
+    if watch.interrupted() { Err(cancelled()) } else { ran }
+}
+
+fn cancelled() -> Error {
+    Error::refused("cancelled", "Interrupted; nothing was changed.", "Give the command again.")
 }
 
 pub const SETUP_FAILED: &str = "setup_failed";

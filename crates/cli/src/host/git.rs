@@ -41,12 +41,19 @@ const SETTINGS: &[&str] = &[
     "maintenance.auto=false",
 ];
 
-pub fn command(dir: &Path, arguments: &[&str]) -> Command {
+/// With the user's hooks and settings, for what they would otherwise type themselves.
+pub fn as_user(dir: &Path, arguments: &[&str]) -> Command {
     let mut git = Command::new("git");
-    git.current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C");
     for name in REDIRECTING_VARIABLES {
         git.env_remove(name);
     }
+    git.current_dir(dir).args(arguments);
+    git
+}
+
+pub fn command(dir: &Path, arguments: &[&str]) -> Command {
+    let mut git = as_user(dir, &[]);
+    git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C");
     git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
     git
 }

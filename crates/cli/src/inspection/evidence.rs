@@ -122,7 +122,7 @@ impl<'a> Inquiry<'a> {
         if source.start().is_none() {
             return Ok(Vec::new());
         }
-        let reports = manifest.plan.junit.as_ref().map(|path| manifest.workspace.directory.join(path));
+        let reports = manifest.plan.junit.as_ref().map(|path| manifest.checks_directory().join(path));
         let is_report =
             |path: &PathBuf| reports.as_ref().is_some_and(|reports| source.root.join(path).starts_with(reports));
         let mut paths = source.new_ignored()?;

@@ -90,7 +90,10 @@ impl Intent {
         let lock = of_branch.map_or(head_lock.clone(), |(name, common)| common.join(format!("{name}.lock")));
         if std::fs::read_to_string(&lock).is_ok_and(|text| text.trim() == self.landing.commit) {
             let _ = std::fs::remove_file(lock);
-            let _ = std::fs::remove_file(head_lock);
+            // Git locks `HEAD` only with the branch that it names.
+            if checkout.position().is_ok_and(|(_, current)| current == self.branch) {
+                let _ = std::fs::remove_file(head_lock);
+            }
         }
     }
 }

@@ -6,22 +6,26 @@
 mod change;
 mod disk;
 mod guard;
+pub mod hooks;
 mod intent;
 mod merge;
 mod message;
 mod moved;
 mod obstacle;
 mod proposal;
+pub mod pull_request;
 mod recheck;
 pub mod removal;
 mod rewrite;
 mod room;
+pub mod side_branch;
 pub mod target;
 pub mod undo;
 
 pub use change::forget_lost_landing;
 pub use disk::Step;
 pub use intent::{close, recover};
+pub use message::{Wording, recent_subjects};
 pub use moved::follow_moved_project;
 pub use obstacle::Obstacle;
 pub use proposal::{Attempt, Proposal, propose};
@@ -80,6 +84,12 @@ impl Approved<'_> {
     /// Whether the run wrote in the checkout at `root`.
     fn worked_in(&self, root: &Path) -> bool {
         self.repository.root == root
+    }
+
+    /// Of the whole change, however many landings it took.
+    pub fn subject(&self, root: &Path, wording: Wording) -> Result<String> {
+        let message = message::compose(self, root, self.base, Wording { signs_off: false, ..wording })?;
+        Ok(message.lines().next().unwrap_or_default().trim().into())
     }
 }
 

@@ -1,17 +1,18 @@
-//! A conflict or a failed check that keeps a change from landing, and the round that resolves it.
+//! A conflict, a failed check or a hook that keeps a change from landing, and the round that resolves it.
 
 use super::disk::{Disk, Index, Step};
 use super::merge::{self, Merged};
 use super::proposal::lock_runs;
 use super::rewrite::Rewrite;
-use super::target::{self, Branch};
+use super::target::{self, Branch, Standing};
 use super::{Approved, names, removal, room, some_of};
 use crate::custody;
 use crate::host::snapshot::Checkout;
 use crate::host::{git, signals};
 use crate::store::catalog;
+use agents_core::roles::RoleId;
 use agents_core::wire::Command;
-use agents_core::workflow::Rebase;
+use agents_core::workflow::{Delivery, Rebase};
 use agents_core::{Error, PROGRAM, Result};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -31,6 +32,16 @@ pub(super) enum Cause {
     Checks(String),
     /// The checks fail in a trial copy whatever tree it holds.
     NotEstablished(String),
+    Hook(Objection),
+}
+
+/// A commit hook failed, changed the tree, or both.
+pub(super) struct Objection {
+    pub hook: &'static str,
+    /// Completes "The hook …".
+    pub failure: Option<String>,
+    /// The tree that it made.
+    pub rewritten: Option<String>,
 }
 
 impl Obstacle<'_> {
@@ -43,7 +54,8 @@ impl Obstacle<'_> {
 
     fn is_repairable(&self) -> bool {
         let has_own_worktree = self.approved.repository.worktree_branch.is_some();
-        let can_hold_merge = has_own_worktree || self.approved.worked_in(&self.checkout.root);
+        let follows_checkout = !matches!(self.branch.standing, Standing::Aside(_));
+        let can_hold_merge = has_own_worktree || (follows_checkout && self.approved.worked_in(&self.checkout.root));
         self.branch_has_moved() && can_hold_merge && !matches!(self.cause, Cause::NotEstablished(_))
     }
 
@@ -56,12 +68,16 @@ impl Obstacle<'_> {
         };
         let repair = match self.is_repairable() {
             true => format!("`{PROGRAM} land {session} --repair --yes` opens a reviewed round to resolve it."),
+            false if matches!(self.branch.standing, Standing::Aside(_)) => {
+                format!("Land it on another --branch, or apply `{PROGRAM} diff {session}` by hand.")
+            }
             false => format!(
                 "Land it in {}, or apply `{PROGRAM} diff {session}` by hand.",
                 self.approved.repository.origin.display()
             ),
         };
         let (code, message, hint) = match (&self.cause, self.branch_has_moved()) {
+            (Cause::Hook(objection), _) => return self.explain_hook(objection),
             (Cause::NotEstablished(why), _) => (
                 "check_not_established",
                 format!(
@@ -106,12 +122,87 @@ impl Obstacle<'_> {
         Error::refused(code, message, hint).with("paths", names(self.paths())).with("repairable", self.is_repairable())
     }
 
+    fn rewritten_paths(&self, objection: &Objection) -> Vec<PathBuf> {
+        let changes = objection.rewritten.iter().flat_map(|made| self.checkout.changes(&self.merged.tree, made));
+        changes.flatten().map(|change| change.path).collect()
+    }
+
+    /// Completes "The hook …".
+    fn account(&self, objection: &Objection) -> String {
+        let rewrote = format!("rewrote {}", some_of(self.rewritten_paths(objection)));
+        match (&objection.failure, &objection.rewritten) {
+            (Some(failure), None) => failure.clone(),
+            (Some(failure), Some(_)) => format!("{rewrote}, and {failure}"),
+            (None, _) => format!("{rewrote}, and nobody has reviewed that."),
+        }
+    }
+
+    fn explain_hook(&self, objection: &Objection) -> Error {
+        let repair = format!("`{PROGRAM} land {} --hooks --repair --yes`", self.approved.dir.session());
+        let (code, hint) = match objection {
+            Objection { rewritten: Some(_), .. } => (
+                "hook_changed_tree",
+                format!(
+                    "{repair} puts its result in the run's files, and has that checked and reviewed. Then land again."
+                ),
+            ),
+            Objection { hook: "pre-commit", .. } => {
+                ("hook_failed", format!("{repair} has the implementer mend it, in a reviewed round. Then land again."))
+            }
+            _ => (
+                "hook_failed",
+                format!("Land again with -m or --signoff, or let {repair} have the message rewritten and reviewed."),
+            ),
+        };
+        let message = format!("Nothing was changed: the {} hook {}", objection.hook, self.account(objection));
+        let error = Error::refused(code, message, hint).with("hook", objection.hook).with("repairable", true);
+        error.with("paths", names(self.rewritten_paths(objection)))
+    }
+
+    /// What `--repair` does. Completes "This will …".
+    pub fn remedy(&self) -> String {
+        let session = self.approved.dir.session();
+        match &self.cause {
+            Cause::Hook(Objection { hook, .. }) => {
+                format!("open a round of {session} on the result of the {hook} hook")
+            }
+            _ => format!(
+                "merge {} in {} into the files of {session}, and open a round on that",
+                self.branch.describe(),
+                self.checkout.root.display()
+            ),
+        }
+    }
+
+    /// The run keeps its base: only the hook's own edits are carried into its files, if they fit there.
+    fn prepare_round_on(&self, objection: &Objection) -> Result<Command> {
+        let Approved { dir, repository, tree, .. } = *self.approved;
+        let mut text =
+            format!("Your change cannot be committed. The {} hook {}", objection.hook, self.account(objection));
+        let workspace = custody::workspace(dir, repository)?;
+        let carried = objection.rewritten.as_ref().map(|made| merge::onto(&workspace, tree, &self.merged.tree, made));
+        if let Some(carried) = carried.transpose()?.filter(Merged::is_clean) {
+            target::require_idle(&workspace)?;
+            let watch = signals::catch();
+            let _no_run_starts = lock_runs(&watch)?;
+            catalog::require_no_writer(&workspace.root, Some(dir))?;
+            let steps = Step::between(&workspace, tree, &carried.tree)?;
+            self.bring_files(&workspace, &steps)?.carry_out(&workspace, dir, &carried.tree, &watch)?;
+            text += "\nIts edits are now in the files. Keep them.";
+        }
+        text += "\nMend whatever else it asks for, in the files or in commit_message, and leave the hook as it is.";
+        Ok(Command::Send { role: RoleId::implementer(), text, delivery: Delivery::Steer })
+    }
+
     fn paths(&self) -> BTreeSet<&PathBuf> {
         self.merged.conflicts.iter().chain(&self.merged.dropped).collect()
     }
 
     /// Puts the merge in the run's files, and gives the command that opens a round on it.
     pub fn prepare_repair(&self) -> Result<Command> {
+        if let Cause::Hook(objection) = &self.cause {
+            return self.prepare_round_on(objection);
+        }
         let Some(head) = self.branch.commit.clone().filter(|_| self.is_repairable()) else {
             return Err(self.explain());
         };

@@ -1,10 +1,11 @@
 //! A landing in three steps: work out the tree, check it if no check has seen it, and commit it.
 
 use super::change::Comparison;
+use super::hooks::Hooks;
 use super::obstacle::{Cause, Obstacle};
 use super::rewrite::{POLL, Rewrite};
 use super::target::{self, Branch};
-use super::{Approved, Step, cancelled, intent, message, recheck, room};
+use super::{Approved, Step, Wording, cancelled, intent, message, recheck, room, side_branch};
 use crate::host::signals::{self, Watch};
 use crate::host::snapshot::Checkout;
 use crate::host::{git, process, sweep};
@@ -67,8 +68,11 @@ pub fn propose<'a>(approved: &'a Approved<'a>, checkout: &'a Checkout, branch: &
         }
     }
     room::require_reachable_submodules(approved, checkout, &steps)?;
-    let rewrite = room::for_landing(approved, checkout, branch, &base, &steps)?;
-    catalog::require_no_writer(&checkout.root, Some(dir))?;
+    let mut rewrite = Rewrite::default();
+    if branch.is_checked_out() {
+        rewrite = room::for_landing(approved, checkout, branch, &base, &steps)?;
+        catalog::require_no_writer(&checkout.root, Some(dir))?;
+    }
     Ok(Attempt::Ready(Box::new(Proposal { approved, checkout, branch, tree: merged.tree, steps, base, rewrite })))
 }
 
@@ -78,24 +82,37 @@ impl<'a> Proposal<'a> {
         self.tree != self.approved.tree && !view.run.checks(&view.manifest.plan).is_empty()
     }
 
-    /// Runs the checks on the very tree that would land, unless that is the approved one.
-    pub fn check(&self) -> Result<Option<Obstacle<'a>>> {
+    pub fn message(&self, wording: Wording) -> Result<String> {
         let Self { approved, checkout, branch, .. } = *self;
-        if !self.needs_check() {
-            return Ok(None);
+        let comparison = Comparison { dir: approved.dir, view: approved.view, checkout, branch };
+        let landed = comparison.landing()?.map_or(&self.base, |landing| &landing.tree);
+        message::compose(approved, &checkout.root, landed, wording)
+    }
+
+    /// Runs the checks on the very tree that would land, unless that is the approved one, and then `hooks`. Gives
+    /// the message as they left it.
+    pub fn check(&self, message: String, hooks: Option<&Hooks>) -> Result<std::result::Result<String, Obstacle<'a>>> {
+        let Self { approved, checkout, branch, .. } = *self;
+        let mut failure = None;
+        if self.needs_check() {
+            output::note("The commit will not be exactly the approved tree, so the checks run on it first.");
+            failure = recheck::failure(approved, checkout, branch, &self.tree)?;
         }
-        output::note("The commit will not be exactly the approved tree, so the checks run on it first.");
-        let Some(cause) = recheck::failure(approved, checkout, branch, &self.tree)? else { return Ok(None) };
+        let outcome = match (failure, hooks.filter(|hooks| hooks.any_before_commit())) {
+            (Some(cause), _) => Err(cause),
+            (None, Some(hooks)) => hooks.before_commit(approved, checkout, branch, &self.tree, &message)?,
+            (None, None) => Ok(message),
+        };
         let merged = super::merge::Merged::clean(&self.tree);
-        Ok(Some(Obstacle { approved, checkout, branch, base: self.base.clone(), merged, cause }))
+        Ok(outcome.map_err(|cause| Obstacle { approved, checkout, branch, base: self.base.clone(), merged, cause }))
     }
 
     /// The caller records the landing in the run, and then closes the intent.
-    pub fn land(&self) -> Result<Landing> {
+    pub fn land(&self, message: &str) -> Result<Landing> {
         let Self { approved, checkout, branch, .. } = *self;
-        let (dir, message) = (approved.dir, message::compose(approved)?);
+        let dir = approved.dir;
         checkout.publish(&[&self.tree], &[&branch.tree])?;
-        let commit = message::commit(&checkout.root, &self.tree, branch.commit.as_deref(), &message)?;
+        let commit = message::commit(&checkout.root, &self.tree, branch.commit.as_deref(), message)?;
         let landing = Landing { commit, tree: approved.tree.into(), result: Some(self.tree.clone()) };
         let watch = signals::catch();
         intent::write(dir, checkout, branch, &landing, &Rewrite::default())?;
@@ -113,17 +130,14 @@ impl<'a> Proposal<'a> {
     /// The branch moves last, so that until then there is only something to take back.
     fn move_branch(&self, landing: &Landing, watch: &Watch) -> Result<()> {
         let Self { approved, checkout, branch, .. } = *self;
+        if !branch.is_checked_out() {
+            self.require_same_approval()?;
+            return side_branch::advance(approved.dir, checkout, branch, &landing.commit);
+        }
         let prepared = self.rewrite.prepare(checkout, approved.dir, &self.tree, watch)?;
         let _no_run_starts = lock_runs(watch)?;
         catalog::require_no_writer(&checkout.root, Some(approved.dir))?;
-        if catalog::stored_view(approved.dir)?.run.approval != approved.view.run.approval {
-            let hint = format!("`{PROGRAM} wait {}`, then land again.", approved.dir.session());
-            return Err(Error::refused(
-                "not_approved",
-                "The run went on during the landing. Nothing was changed.",
-                hint,
-            ));
-        }
+        self.require_same_approval()?;
         let index_lock = prepared.lock()?;
         target::require_no_operation(checkout)?;
         if checkout.position()? != (branch.commit.clone(), branch.name.clone()) {
@@ -139,6 +153,15 @@ impl<'a> Proposal<'a> {
         let mut update =
             git::command(&checkout.root, &["update-ref", "-m", &reason, "HEAD", &landing.commit, expected]);
         process::line(sweep::mark(&mut update, &approved.dir.path, super::rewrite::PART).process_group(0)).map(drop)
+    }
+
+    fn require_same_approval(&self) -> Result<()> {
+        let Approved { dir, view, .. } = *self.approved;
+        if catalog::stored_view(dir)?.run.approval == view.run.approval {
+            return Ok(());
+        }
+        let hint = format!("`{PROGRAM} wait {}`, then land again.", dir.session());
+        Err(Error::refused("not_approved", "The run went on during the landing. Nothing was changed.", hint))
     }
 }
 

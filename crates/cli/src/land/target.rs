@@ -1,5 +1,6 @@
 //! The checkout that a command works on, and the branch that it has.
 
+use super::side_branch::SideBranch;
 use crate::custody;
 use crate::host::snapshot::Checkout;
 use crate::host::{git, worktree};
@@ -27,6 +28,17 @@ pub struct Branch {
     /// Absent before the first commit.
     pub commit: Option<String>,
     pub tree: String,
+    pub standing: Standing,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Standing {
+    /// The checkout has it, so its files and its index follow a landing.
+    CheckedOut,
+    /// It does not exist yet, and will start from `commit`.
+    New(SideBranch),
+    /// It exists, and no checkout has it.
+    Aside(SideBranch),
 }
 
 impl Branch {
@@ -34,7 +46,16 @@ impl Branch {
     pub fn of(checkout: &Checkout, object: &str) -> Result<Self> {
         let (commit, name) = checkout.position()?;
         let tree = commit.as_ref().map(|commit| tree_of(checkout, commit)).transpose()?;
-        Ok(Self { name, commit, tree: tree.unwrap_or_else(|| git::empty_tree(object).into()) })
+        Ok(Self {
+            name,
+            commit,
+            tree: tree.unwrap_or_else(|| git::empty_tree(object).into()),
+            standing: Standing::CheckedOut,
+        })
+    }
+
+    pub fn is_checked_out(&self) -> bool {
+        self.standing == Standing::CheckedOut
     }
 
     pub fn short_name(&self) -> Option<&str> {

@@ -81,11 +81,13 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
         let within = plan.project.strip_prefix(&repository.origin).unwrap_or("".as_ref());
         workspace.directory = repository.root.components().chain(within.components()).collect();
     }
+    let brief = &Brief { recent_subjects: crate::land::recent_subjects(&workspace), ..brief.clone() };
     let dir = RunDir::new(paths::state_root().join(plan.session.as_str()).join(&run_id));
     let write = || {
         files::create_private_dir(&dir.path)?;
         crate::trace::start(&dir.path);
         let launcher = dir.lock(Lock::Launcher)?;
+        crate::custody::note_own_output(&dir, &workspace);
         let head = workspace.repository.as_ref().and_then(|repository| repository.head.clone());
         Database::create(&dir.database(), &Run::new(&plan, host::random_id(), head, now))?;
         dir.write_tokens(&host::random_id())?;

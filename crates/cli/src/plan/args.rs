@@ -60,6 +60,9 @@ pub struct StartArgs {
     /// Trust the project's .pi settings and resources for this run
     #[arg(long)]
     pub approve_project: bool,
+    /// Use the project's .pi-tmux-agents.json although you have not approved it, as a CI job must
+    #[arg(long)]
+    pub trust_project_file: bool,
     /// A shell command to run when the run is approved or needs a person
     #[arg(long, value_name = "COMMAND")]
     pub notify: Option<String>,

@@ -4,6 +4,7 @@ use super::{Location, Origins, Planned, StartArgs};
 use crate::host::models;
 use crate::host::snapshot::{self, Outlook};
 use crate::output::table;
+use agents_core::PROGRAM;
 use agents_core::budget::{Allowance, BudgetPolicy, Enforcement, Level};
 use agents_core::concern::some_of;
 use agents_core::config::team::{Choice, Origin};
@@ -96,6 +97,8 @@ pub fn dry_run(planned: &Planned) -> String {
     row("experiments", from("experiments"), yes_or_no(plan.experiments));
     plan.test_paths.iter().for_each(|pattern| row("test path", from("test_paths"), pattern));
     plan.junit.iter().for_each(|path| row("junit", from("junit"), &path.to_string_lossy()));
+    row("land runs hooks", from("hooks"), yes_or_no(plan.hooks));
+    row("land signs off", from("signoff"), yes_or_no(plan.signoff));
     row("worktree", from("worktree"), yes_or_no(plan.worktree));
     plan.setup.iter().for_each(|setup| row("setup", from("setup"), setup));
     plan.notify.iter().for_each(|notify| row("notify", from("notify"), notify));
@@ -131,6 +134,9 @@ agents_core::named_enum!(WarningCode {
     ProjectUntrusted = "project_untrusted",
     LargeUntrackedFiles = "large_untracked_files",
     ProjectIgnored = "project_ignored",
+    NoChecks = "no_checks",
+    EntryNotApplied = "project_entry_not_applied",
+    EntryFolderMissing = "project_entry_folder_missing",
 });
 
 /// Something that does not stop a run, but may not be what the user meant.
@@ -152,6 +158,26 @@ pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning
     for file in [Location::config(), Location::budget()].iter().filter(|file| file.chosen && !file.exists()) {
         let message = format!("The environment names {}, which does not exist.", file.path.display());
         warn(WarningCode::SettingsFileMissing, &message);
+    }
+    if plan.checks.is_empty() && !args.no_checks {
+        let message =
+            format!("This run has no checks, so no test must pass. `{PROGRAM} init` sets them up, or add --check.");
+        warn(WarningCode::NoChecks, &message);
+    }
+    let entries = Location::config().read_config(&plan.project).map(|config| config.projects).unwrap_or_default();
+    let config = plan.orchestration_config.path.display();
+    let folders = || entries.iter().map(|entry| &entry.directory).filter(|_| !plan.project_config.matched);
+    if let Some(folder) = folders().filter(|folder| plan.project.starts_with(folder)).max() {
+        let message = format!(
+            "Your entry for {} in {config} does not apply in a subfolder, so neither do its checks and limits. Run there, or share them with `{PROGRAM} init`.",
+            folder.display()
+        );
+        warn(WarningCode::EntryNotApplied, &message);
+    }
+    for folder in folders().filter(|folder| !crate::paths::expand_home(folder).exists()) {
+        let message =
+            format!("{config} has an entry for {}, which is gone. If it has moved, mend the entry.", folder.display());
+        warn(WarningCode::EntryFolderMissing, &message);
     }
     for (role, choice) in args.choices().roles {
         if choice != Choice::default() && !plan.roles.contains_key(&role) {

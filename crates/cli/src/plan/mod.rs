@@ -6,6 +6,7 @@ mod capsule;
 mod describe;
 mod options;
 mod preview;
+pub mod project_file;
 mod resources;
 pub mod settings;
 mod team;
@@ -24,7 +25,9 @@ use agents_core::config::file::Project;
 use agents_core::config::team::{Origin, first};
 use agents_core::ids::SessionName;
 use agents_core::limits::{DEFAULT_CHECK_SECONDS, DEFAULT_SILENCE_SECONDS};
-use agents_core::manifest::{Brief, ConfigFile, Flow, Plan, Transport};
+use agents_core::manifest::{Brief, ConfigFile, Flow, Plan, Transport, above};
+use agents_core::roles::Contract;
+use project_file::Found;
 use settings::Location;
 use std::collections::BTreeMap;
 
@@ -49,6 +52,17 @@ impl Origins {
 
     fn get(&self, setting: &str) -> Origin {
         self.0.get(setting).copied().unwrap_or(Origin::Default)
+    }
+
+    /// Of what the project chose, the settings in `shared` came from its file.
+    fn credit_project_file(&mut self, shared: &[&str]) {
+        for (setting, origin) in self.0.iter_mut().filter(|(_, origin)| **origin == Origin::Project) {
+            let is_built_in_specialist =
+                setting.strip_suffix(".enabled").is_some_and(|role| role.parse::<Contract>().is_ok());
+            if shared.contains(&if is_built_in_specialist { "specialists" } else { setting.as_str() }) {
+                *origin = Origin::ProjectFile;
+            }
+        }
     }
 
     /// The flag's value, else the project's, noting which it was.
@@ -77,8 +91,16 @@ pub fn resolve(args: &StartArgs, headless: bool) -> Result<Planned> {
 pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> Result<(Plan, Origins)> {
     let location = Location::config();
     let config = location.read_config(&project)?;
-    let unmapped = Project::default();
-    let entry = config.project(&project).unwrap_or(&unmapped);
+    let mut entry = config.project(&project).cloned().unwrap_or_default();
+    let file = Found::nearest(&project)?;
+    if let Some(file) = file.as_ref().filter(|_| !args.trust_project_file) {
+        file.require_approval(!args.dry_run)?;
+    }
+    let shared = file.as_ref().map(|file| file.settings.fill(&mut entry)).unwrap_or_default();
+    let entry = &entry;
+    let depth = file.as_ref().map_or(0, |file| project.iter().count() - file.folder().iter().count());
+    let levels_up = |setting, has_flag: bool| if shared.contains(&setting) && !has_flag { depth } else { 0 };
+    let checks_above = levels_up("checks", args.no_checks || !args.check.is_empty());
     let mut origins = Origins::default();
     let layers = team::layers(args, &config, entry)?;
     origins.set("profile", layers.profile.origin);
@@ -120,10 +142,14 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
         check_seconds: check_timeout.map_or(DEFAULT_CHECK_SECONDS, |seconds| seconds.0),
         strict: strict.unwrap_or(false),
         allow_known_failures: known_failures.unwrap_or(false),
+        hooks: origins.pick("hooks", None, entry.hooks).unwrap_or(false),
+        signoff: origins.pick("signoff", None, entry.signoff).unwrap_or(false),
+        checks_above,
+        setup_above: levels_up("setup", args.setup.is_some()),
         silence_seconds: silence_limit.map_or(DEFAULT_SILENCE_SECONDS, |seconds| seconds.0),
         experiments: origins.pick("experiments", experiments, entry.experiments).unwrap_or(true),
         test_paths: options::test_paths(args, entry, &mut origins)?,
-        junit: options::junit(args, entry, &project, &mut origins)?,
+        junit: options::junit(args, entry, above(&project, checks_above), &mut origins)?,
         worktree: options::worktree(args, entry, &project, &mut origins)?,
         setup: options::command("setup", &args.setup, &entry.setup, &mut origins)?,
         notify: options::command("notify", &args.notify, &entry.notify, &mut origins)?,
@@ -131,5 +157,6 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
         protection: sandbox::available(),
         project,
     };
+    origins.credit_project_file(&shared);
     Ok((plan, origins))
 }

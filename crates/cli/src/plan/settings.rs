@@ -66,6 +66,8 @@ impl Location {
                 Ok(real) if !real.is_dir() => ("is not a folder".into(), "Name the project's folder.".into()),
                 Ok(real) if real == *directory => continue,
                 Ok(real) => ("is not the folder's real path".into(), format!("Write {real:?}.")),
+                // Its folder has moved, which is no reason to stop other projects. A run warns of it.
+                Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => continue,
                 Err(cause) => (format!("cannot be opened: {cause}"), "Mend the path, or remove the entry.".into()),
             };
             let (at, problem, hint): (_, String, String) = (format!("projects[{index}].directory"), problem, hint);

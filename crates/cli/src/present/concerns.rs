@@ -60,5 +60,9 @@ pub fn line(concern: &FullConcern) -> String {
 }
 
 pub fn list(concerns: &[FullConcern]) -> String {
-    concerns.iter().map(|concern| format!("- {}", line(concern))).collect::<Vec<_>>().join("\n")
+    concerns
+        .iter()
+        .map(|concern| format!("- {}", agents_core::markdown::line(&line(concern))))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

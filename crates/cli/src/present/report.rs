@@ -8,7 +8,7 @@ use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::report::{Report, Severity};
 use agents_core::view::RunView;
 use agents_core::workflow::{Record, Reported};
-use agents_core::{Error, Result};
+use agents_core::{Error, Result, markdown};
 
 /// What the run waits on, in the words of the worker or the program concerned.
 pub fn waiting_detail(dir: &RunDir, view: &RunView) -> Result<Option<String>> {
@@ -35,19 +35,20 @@ pub fn overruled(dir: &RunDir, view: &RunView) -> Result<Vec<String>> {
 
 pub fn markdown(dir: &RunDir, view: &RunView, history: &[Record]) -> Result<String> {
     let (plan, status) = (&view.manifest.plan, &view.status);
-    let mut parts = vec![format!("# {}: {}", plan.session, status.state), status.explanation.clone()];
+    let mut parts = vec![format!("# {}: {}", plan.session, status.state), markdown::line(&status.explanation)];
     parts.extend(text::approval(view).map(|approval| format!("Approval: {approval}.")));
     let overruled = overruled(dir, view)?;
     if !overruled.is_empty() {
+        let overruled: Vec<_> = overruled.iter().map(|finding| markdown::line(finding)).collect();
         parts.push(format!("## Approved over critical findings\n\n- {}", overruled.join("\n- ")));
     }
     let open = concerns::in_full(dir, view)?;
     parts.extend((!open.is_empty()).then(|| format!("## Concerns\n\n{}", concerns::list(&open))));
     if let Some(detail) = waiting_detail(dir, view)? {
-        parts.push(format!("## What it waits on\n\n{}", render::quote(&detail)));
+        parts.push(format!("## What it waits on\n\n{}", markdown::quote(&detail)));
     }
     parts.extend(text::next(view).map(|next| format!("Next: `{next}`")));
-    parts.push(format!("## Task\n\n{}", render::quote(&dir.json::<Brief>(&view.manifest.brief)?.task)));
+    parts.push(format!("## Task\n\n{}", markdown::quote(&dir.json::<Brief>(&view.manifest.brief)?.task)));
     for round in history.chunk_by(|one, next| one.round() == next.round()) {
         parts.push(format!("## Round {}", round[0].round()));
         for record in round {
@@ -65,7 +66,7 @@ pub fn markdown(dir: &RunDir, view: &RunView, history: &[Record]) -> Result<Stri
 
 pub fn one_report(dir: &RunDir, reported: &Reported) -> Result<String> {
     let verdict = reported.verdict.map_or(reported.kind.as_str(), |verdict| verdict.as_str());
-    let body = render::report(&dir.json(&reported.digest)?, &reported.finding_ids);
+    let body = render::report_in(&render::ESCAPED, &dir.json(&reported.digest)?, &reported.finding_ids);
     Ok(format!("### {}: {verdict}\n\n{body}", reported.role))
 }
 
@@ -78,16 +79,15 @@ fn section(dir: &RunDir, record: &Record) -> Result<Option<String>> {
             let evidence: Evidence = dir.json(&candidate.evidence)?;
             let change = candidate.tree.as_ref().zip(evidence.change.as_ref()).map(|(tree, change)| {
                 let stat =
-                    if change.stat.is_empty() { "No file differs.".into() } else { render::fence("", &change.stat) };
+                    if change.stat.is_empty() { "No file differs.".into() } else { markdown::block(&change.stat) };
                 let note = if *unchanged { "\n\nThis repair changed nothing." } else { "" };
                 format!("### The change so far, according to git (tree {})\n\n{stat}{note}", text::short(tree))
             });
-            let checks = render::checks(candidate, &evidence);
+            let checks = render::checks_in(&render::ESCAPED, candidate, &evidence);
             let checks = (!checks.is_empty()).then(|| format!("### Checks that the orchestrator ran\n\n{checks}"));
-            let seen = candidate
-                .observed
-                .iter()
-                .map(|seen| Ok(format!("\n- {}: {}", seen.code, dir.json::<Facts>(&seen.facts)?.in_brief())));
+            let seen = candidate.observed.iter().map(|seen| {
+                Ok(format!("\n- {}: {}", seen.code, markdown::line(&dir.json::<Facts>(&seen.facts)?.in_brief())))
+            });
             let seen = Some(seen.collect::<Result<String>>()?).filter(|seen| !seen.is_empty());
             let seen = seen.map(|seen| format!("### What the orchestrator saw\n{seen}"));
             return Ok([change, checks, seen].into_iter().flatten().reduce(|above, part| format!("{above}\n\n{part}")));
@@ -96,18 +96,18 @@ fn section(dir: &RunDir, record: &Record) -> Result<Option<String>> {
         Record::Activation { role, activation } => format!("### {role}: skipped\n\nRule {}.", activation.rule.id(role)),
         Record::Void { paths, .. } => {
             let names = paths.as_ref().map(|paths| dir.text(paths)).transpose()?.unwrap_or("the files".into());
-            format!("That verdict is void: {} changed during the review.", agents_core::text::one_line(&names))
+            format!("That verdict is void: {} changed during the review.", markdown::line(&names))
         }
-        Record::Question { role, text, .. } => format!("### {role} asked\n\n{}", render::quote(&dir.text(text)?)),
+        Record::Question { role, text, .. } => format!("### {role} asked\n\n{}", markdown::quote(&dir.text(text)?)),
         Record::Declined { role, title, .. } => format!(
             "### A dialog for {role} was declined\n\nOne of your Pi extensions asked, and there was no screen to ask on.\n\n{}",
-            render::quote(&dir.text(title)?)
+            markdown::quote(&dir.text(title)?)
         ),
         Record::Takeover { role, from, to, cause, .. } => {
             format!("### {to} took over as {role}\n\nFrom {}, because of: {cause}.", text::or_dash(from.as_ref()))
         }
         Record::Message(message) => {
-            format!("### Message to {}\n\n{}", message.role, render::quote(&dir.text(&message.text)?))
+            format!("### Message to {}\n\n{}", message.role, markdown::quote(&dir.text(&message.text)?))
         }
         Record::Approval(approval) => format!("Approved. Receipt: {}", dir.receipt_path(&approval.receipt).display()),
     }))

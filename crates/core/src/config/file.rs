@@ -86,6 +86,10 @@ pub struct Project {
     pub wait_for_limits: Option<TimeLimit>,
     /// Pause with the implementer's plan, until a person accepts it.
     pub approve_plan: Option<bool>,
+    /// Have `land` run the repository's commit hooks.
+    pub hooks: Option<bool>,
+    /// Have `land` add a Signed-off-by trailer.
+    pub signoff: Option<bool>,
     pub silence_limit: Option<Seconds>,
     /// Give each run a git worktree of its own.
     pub worktree: Option<bool>,
@@ -160,7 +164,7 @@ impl Config {
 }
 
 impl Project {
-    fn check(&self, document: Document, prefix: &str) -> Result<()> {
+    pub(super) fn check(&self, document: Document, prefix: &str) -> Result<()> {
         let at = |field: &str| format!("{prefix}{field}");
         check_choices(document, prefix, &self.defaults, &self.roles)?;
         let model_twice = self.model.is_some() && (self.defaults.provider.is_some() || self.defaults.model.is_some());

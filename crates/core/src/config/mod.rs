@@ -2,8 +2,10 @@
 
 pub mod agent_file;
 pub mod budgets;
+pub mod detect;
 pub mod file;
 pub mod json;
+pub mod project_file;
 pub mod quantity;
 pub mod registry;
 pub mod team;
@@ -14,6 +16,7 @@ use schemars::schema_for;
 use serde_json::Value;
 
 pub const CONFIG_FILE: &str = "tmux-orchestrator.json";
+pub const PROJECT_FILE: &str = ".pi-tmux-agents.json";
 pub const REGISTRY_FILE: &str = "tmux-orchestrator-roles.json";
 pub const BUDGET_FILE: &str = "tmux-orchestrator-budgets.json";
 
@@ -21,6 +24,7 @@ pub const BUDGET_FILE: &str = "tmux-orchestrator-budgets.json";
 pub fn schemas() -> Vec<(&'static str, Value)> {
     vec![
         (CONFIG_FILE, schema_for!(file::Config).to_value()),
+        (PROJECT_FILE.trim_start_matches('.'), schema_for!(project_file::ProjectFile).to_value()),
         (REGISTRY_FILE, schema_for!(registry::Registry).to_value()),
         (BUDGET_FILE, schema_for!(budgets::BudgetFile).to_value()),
     ]

@@ -81,7 +81,7 @@ impl<'a, T: Texts> Writer<'a, T> {
             self.add_checks();
         } else if !self.run.checks(self.plan).is_empty() {
             let commands: Vec<_> = self.run.checks(self.plan).iter().map(|command| format!("- `{command}`")).collect();
-            self.add("Checks that will be run on your work", commands.join("\n"));
+            self.add(&format!("Checks that will be run on your work{}", self.checks_place()), commands.join("\n"));
         }
         if self.run.cause == Cause::Review || !self.run.findings.is_empty() {
             self.add_report("Review", &RoleId::reviewer())?;
@@ -93,6 +93,9 @@ impl<'a, T: Texts> Writer<'a, T> {
         self.add_report("Your last report", self.role)?;
         if let Some(change) = self.evidence.change.take().filter(|change| !change.stat.is_empty()) {
             self.add("Changed so far", change.stat);
+        }
+        if self.run.landing.is_some() {
+            self.add("Committed", "Your approved work was committed. commit_message now covers only what follows it.");
         }
         if self.run.idle_repairs > 0 {
             self.add("Note", "Your last repair changed no file.");
@@ -136,7 +139,14 @@ impl<'a, T: Texts> Writer<'a, T> {
     fn add_checks(&mut self) {
         if let Some(candidate) = self.run.candidate.as_ref().filter(|candidate| !candidate.checks.is_empty()) {
             let checks = render::checks(candidate, &self.evidence);
-            self.add("Checks that the orchestrator ran on these files", checks);
+            self.add(&format!("Checks that the orchestrator ran on these files{}", self.checks_place()), checks);
+        }
+    }
+
+    fn checks_place(&self) -> String {
+        match self.plan.checks_above {
+            0 => String::new(),
+            levels => format!(", in {}", "../".repeat(levels)),
         }
     }
 

@@ -55,11 +55,14 @@ pub struct Diff {
 
 /// The message that opens every request of a role.
 pub fn task(brief: &Brief, role: &RoleId) -> String {
+    let shows_subjects = role.is_implementer() && !brief.recent_subjects.is_empty();
+    let subjects = shows_subjects.then(|| render::quote(&brief.recent_subjects.join("\n")));
     let sections = [
         ("Task", Some(brief.task.clone())),
         ("Background from the operator", brief.context_capsule.clone()),
         ("Your focus", brief.role_tasks.get(role).cloned()),
         ("Workspace hints (check before relying on them)", brief.workspace_capsule.as_ref().map(workspace_hints)),
+        ("Recent commit subjects (follow their style in commit_message)", subjects),
     ];
     let sections = sections.into_iter().filter_map(|(title, body)| Some(format!("# {title}\n{}", body?.trim_end())));
     sections.collect::<Vec<_>>().join("\n\n")

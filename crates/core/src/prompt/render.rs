@@ -1,13 +1,33 @@
-//! Reports and checks as Markdown, the same for a model and for a person.
+//! Reports and checks as Markdown, with the same words for a model and for a person.
 
 use crate::concern::some_of;
 use crate::limits::CONCERN_NAMES;
+use crate::markdown;
 use crate::report::{Finding, Report};
 use crate::text::one_line;
 use crate::workflow::Candidate;
 
-/// `ids` are the findings' ids, where they have them. The gravest findings come first, so a cut spares them.
+/// How others' text is set into ours.
+pub struct Style {
+    line: fn(&str) -> String,
+    code: fn(&str) -> String,
+    quote: fn(&str) -> String,
+    block: fn(&str) -> String,
+}
+
+/// A model reads the source, so it gets each character as it was written.
+const SOURCE: Style =
+    Style { line: one_line, code: |text| format!("`{}`", one_line(text)), quote, block: |text| fence("", text) };
+/// For Markdown that may be rendered.
+pub const ESCAPED: Style =
+    Style { line: markdown::line, code: markdown::code, quote: markdown::quote, block: markdown::block };
+
 pub fn report(report: &Report, ids: &[String]) -> String {
+    report_in(&SOURCE, report, ids)
+}
+
+/// `ids` are the findings' ids, where they have them. The gravest findings come first, so a cut spares them.
+pub fn report_in(style: &Style, report: &Report, ids: &[String]) -> String {
     let details = &report.details;
     let mut findings: Vec<_> = details.findings.iter().enumerate().collect();
     findings.sort_by_key(|(_, finding)| finding.severity);
@@ -27,10 +47,13 @@ pub fn report(report: &Report, ids: &[String]) -> String {
         ("Limitations", &details.limitations),
         ("Open questions", &details.open_questions),
     ];
-    let mut text = quote(&report.summary);
+    let mut text = (style.quote)(&report.summary);
     for (title, entries) in lists.into_iter().filter(|(_, entries)| !entries.is_empty()) {
         text += &format!("\n\n{title}:");
-        entries.iter().for_each(|entry| text += &format!("\n- {}", one_line(entry)));
+        entries.iter().for_each(|entry| text += &format!("\n- {}", (style.line)(entry)));
+    }
+    if let Some(message) = &details.commit_message {
+        text += &format!("\n\nCommit message:\n{}", (style.quote)(message));
     }
     text
 }
@@ -43,16 +66,20 @@ pub fn finding(finding: &Finding, id: Option<&String>) -> String {
     one_line(&format!("{id}[{}]{place} {}{acceptance}", finding.severity, finding.summary))
 }
 
-/// The checks that we ran on a candidate, with the output of those that failed.
 pub fn checks(candidate: &Candidate, evidence: &super::Evidence) -> String {
+    checks_in(&SOURCE, candidate, evidence)
+}
+
+/// The checks that we ran on a candidate, with the output of those that failed.
+pub fn checks_in(style: &Style, candidate: &Candidate, evidence: &super::Evidence) -> String {
     let outputs = &evidence.check_output;
     let mut lines = Vec::new();
     for (index, result) in candidate.checks.iter().enumerate() {
-        lines.push(format!("- `{}` {}", one_line(&result.command), result.describe()));
-        lines.extend(outputs.get(index).filter(|output| !output.is_empty()).map(|output| fence("", output)));
+        lines.push(format!("- {} {}", (style.code)(&result.command), result.describe()));
+        lines.extend(outputs.get(index).filter(|output| !output.is_empty()).map(|output| (style.block)(output)));
     }
     if candidate.unsettled {
-        let paths = some_of(&evidence.unsettled_paths, CONCERN_NAMES);
+        let paths = (style.line)(&some_of(&evidence.unsettled_paths, CONCERN_NAMES));
         lines.push(format!(
             "The checks change files on every run, so no tree can be approved. Have git ignore what they generate: {paths}"
         ));
@@ -60,7 +87,7 @@ pub fn checks(candidate: &Candidate, evidence: &super::Evidence) -> String {
         lines.push("The checks rewrote files, and were run again on the result.".into());
     }
     lines.extend(tests_verdict(candidate).map(|verdict| format!("The change's tests {verdict}.")));
-    lines.extend(evidence.not_established.iter().map(|what| format!("Not established: {}", one_line(what))));
+    lines.extend(evidence.not_established.iter().map(|what| format!("Not established: {}", (style.line)(what))));
     lines.join("\n")
 }
 

@@ -11,7 +11,7 @@ const IMPLEMENTER: &str = "You are the implementer, the only one who may change 
 Find the cause, then make the smallest complete change in the style around it. Add or update tests for what you change, \
 and run them. Never weaken a test or a check to make it pass. Leave unrelated files and the user's uncommitted work \
 alone, remove your scratch files, and do not commit, stash, reset or switch branches. An independent reviewer judges \
-the result: mend each finding, or say by its id why it is wrong.";
+the result: mend each finding, or say by its id why it is wrong. Give a commit_message in every report.";
 
 const REVIEWER: &str = "You are the independent reviewer, and only you can approve. You cannot change files. \
 Judge the change against the task, not the implementer's account of it: read the patch and the code around it, and run \

@@ -50,6 +50,8 @@ pub struct Details {
     pub open_questions: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waivers: Vec<Waived>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_message: Option<String>,
 }
 
 /// A reviewer's answer to a concern.
@@ -114,7 +116,11 @@ fn fields(kind: Kind) -> Vec<Field> {
     let verdict = |choices| Some(required("verdict", Choice(choices)));
     let body: Vec<_> = match kind {
         Kind::Plan => PLAN.into(),
-        Kind::Implementation => common(FINDINGS, Some(optional("changed_paths", List(50, &RelativePath(500))))),
+        Kind::Implementation => {
+            let work: Vec<_> = common(FINDINGS, Some(optional("changed_paths", List(50, &RelativePath(500)))));
+            let about = "Subject, blank line, then why; for the whole change as it now stands";
+            [work, vec![optional("commit_message", Text(2000)).about(about)]].concat()
+        }
         Kind::Review => {
             let review: Vec<_> = common(FINDINGS_WITH_IDS, verdict(&["approved", "changes_requested"]));
             [review, vec![optional("waivers", WAIVERS).about("For each concern that is no defect")]].concat()

@@ -3,10 +3,11 @@
 mod attach;
 mod clean;
 mod diff;
-mod land;
+pub mod land;
 mod list;
 mod listing;
 mod message;
+mod push;
 mod report;
 mod restart;
 mod resume;
@@ -107,8 +108,11 @@ pub enum Command {
     /// Check that the files, or a commit, are exactly the approved tree
     #[command(after_help = "Example, in a pre-push hook:\n  pi-tmux-agents verify --rev HEAD")]
     Verify(verify::Args),
-    /// Commit the approved change onto your branch
-    #[command(after_help = "Example:\n  pi-tmux-agents land my-run --repair --yes")]
+    /// Commit the approved change onto your branch or a new one, or open a pull request
+    #[command(after_help = "Examples:
+  pi-tmux-agents land my-run --repair --yes
+  pi-tmux-agents land --hooks --signoff -m \"fix: accept tabs\"
+  pi-tmux-agents land --pr")]
     Land(land::Args),
     /// End a run and take its change out of your files, restoring what it destroyed
     #[command(after_help = "Example:\n  pi-tmux-agents undo my-run --yes")]
@@ -157,10 +161,14 @@ impl Target {
     pub fn select(&self) -> Result<RunDir> {
         let select = || catalog::select(self.session.as_deref(), self.run.as_deref());
         let is_in_place = |dir: &RunDir| dir.header().map_or(true, |header| header.project.exists());
-        match select() {
-            Ok(dir) if is_in_place(&dir) => Ok(dir),
-            _ => crate::land::follow_moved_project().and_then(|()| select()),
+        let dir = match select() {
+            Ok(dir) if is_in_place(&dir) => dir,
+            _ => crate::land::follow_moved_project().and_then(|()| select())?,
+        };
+        if let Some(workspace) = dir.header().ok().and_then(|header| header.workspace) {
+            crate::custody::note_own_output(&dir, &workspace);
         }
+        Ok(dir)
     }
 
     /// For a command that changes the run, which only a person may give.

@@ -33,7 +33,14 @@ struct Comparison {
     changed_paths: Vec<String>,
 }
 
-crate::outputs! { Verification => ["verify"] }
+/// The answer to a `--rev` of zeros.
+#[derive(Serialize, JsonSchema)]
+struct Deletion {
+    verified: bool,
+    deletion: bool,
+}
+
+crate::outputs! { Verification => ["verify"], Deletion => ["verify"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +52,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
+    // What git gives a pre-push hook for a branch that is being deleted.
+    if args.rev.as_ref().is_some_and(|rev| matches!(rev.len(), 40 | 64) && rev.bytes().all(|digit| digit == b'0')) {
+        return Ok(Outcome::new(Deletion { verified: true, deletion: true }, "A deletion pushes no commit."));
+    }
     land::follow_moved_project()?;
     let dir = args.target.select()?;
     let view = catalog::stored_view(&dir)?;
@@ -81,6 +92,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let changed: Vec<_> = changed.iter().map(|change| change.path.to_string_lossy().into_owned()).collect();
     data.comparison =
         Some(Comparison { actual: actual.clone(), receipt: dir.receipt_path(receipt), changed_paths: changed.clone() });
+    let landing = view.run.landing.as_ref().filter(|landing| args.rev.is_some() && landing.tree == approved);
+    if actual != approved && landing.is_some_and(|landing| landing.result.as_ref() == Some(&actual)) {
+        data.verified = true;
+        let text = format!("{subject} is what `land` made of the approved tree {}, and checked.", short(approved));
+        return Ok(Outcome::new(data, text));
+    }
     if actual != approved {
         let message = format!("{subject} differs from the approved tree in {}.", land::some_of(&changed));
         let hint = format!("Undo that, or have it reviewed: {PROGRAM} resume {} --yes", dir.session());

@@ -88,7 +88,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let project = paths::project(args.project.as_deref())?;
     let commands = programs::examine(args.headless);
     let [pi, tmux, _, git, ..] = &commands;
-    let team = plan::settle(&StartArgs::default(), args.headless, project.clone()).map(|(plan, _)| plan);
+    let team = plan::settle(&StartArgs { dry_run: true, ..StartArgs::default() }, args.headless, project.clone())
+        .map(|(plan, _)| plan);
     let (config, budget) = (Location::config(), Location::budget());
     let mut findings = commands.to_vec();
     let tmux = tmux_settings(tmux, &mut findings);
@@ -218,7 +219,7 @@ fn registry(project: &Path) -> Option<Finding> {
 
 /// Checks every built-in role's model. Only those of the project's own team can fail a run.
 fn models(team: &Plan, findings: &mut Vec<Finding>) -> Vec<ModelCheck> {
-    let mut args = StartArgs::default();
+    let mut args = StartArgs { dry_run: true, ..StartArgs::default() };
     args.team.with_probe = true;
     args.team.with_playwright = true;
     args.team.with_django_expert = true;

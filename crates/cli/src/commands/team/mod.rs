@@ -1,6 +1,7 @@
 //! The commands for setting a team up: its roles and what it needs.
 
 mod doctor;
+mod init;
 mod models;
 mod programs;
 mod role;
@@ -11,13 +12,16 @@ use crate::output::{Outcome, Registry};
 use agents_core::Result;
 
 pub fn register(registry: &mut Registry) {
-    for register in [doctor::register, models::register, role::register, role_registry::register] {
+    for register in [doctor::register, init::register, models::register, role::register, role_registry::register] {
         register(registry);
     }
 }
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Write the project's shared checks to .pi-tmux-agents.json, or approve the file that is there
+    #[command(after_help = "Examples:\n  pi-tmux-agents init\n  pi-tmux-agents init --check \"make test\" --yes")]
+    Init(init::Args),
     /// Check the programs, settings and models that a run needs
     Doctor(doctor::Args),
     /// List the exact ids of the models that your Pi can use
@@ -32,6 +36,7 @@ impl Command {
     pub fn run(self) -> Result<Outcome> {
         match self {
             Self::Doctor(args) => doctor::run(&args),
+            Self::Init(args) => init::run(&args),
             Self::Models(args) => models::run(&args),
             Self::Role(args) => role::run(args),
             Self::RoleRegistry(args) => role_registry::run(&args),

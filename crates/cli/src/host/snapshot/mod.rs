@@ -31,6 +31,8 @@ use std::time::Duration;
 
 /// The subject of a commit that stands for a submodule's uncommitted work.
 pub const UNCOMMITTED_SUBJECT: &str = "Uncommitted work, as pi-tmux-agents saw it";
+/// In a store: the untracked files that our own commands print to, which no snapshot follows.
+pub const OUTPUTS_FILE: &str = "outputs";
 pub const SUBMODULE_MODE: &str = "160000";
 pub const ABSENT_MODE: &str = "000000";
 

@@ -2,7 +2,7 @@
 
 use super::diff::RAW;
 use super::start::{Name, Stamp, Start, too_large_to_copy};
-use super::{ABSENT_MODE, Change, Checkout, PrivateIndex, SUBMODULE_MODE, UNCOMMITTED_SUBJECT, joined};
+use super::{ABSENT_MODE, Change, Checkout, OUTPUTS_FILE, PrivateIndex, SUBMODULE_MODE, UNCOMMITTED_SUBJECT, joined};
 use crate::host::git;
 use agents_core::{Result, expendable};
 use nix::unistd::{AccessFlags, access};
@@ -89,6 +89,8 @@ impl Checkout {
         }
         self.keep_users_repositories(&mut work);
         self.open_nested(index, &mut work)?;
+        let outputs = self.outputs();
+        work.new.retain(|path| !outputs.contains(path));
         let stamp = |path: &Path| Stamp::at(&self.root.join(path));
         let sizes = work.new.iter().filter_map(|path| Some((stamp(path)?.bytes, path.clone()))).collect();
         let unreadable = work.new.iter().filter(|path| !self.can_read(path)).cloned();
@@ -180,6 +182,11 @@ impl Checkout {
         paths.into_iter().filter(|path| in_folder(path) && exists(path)).cloned().collect()
     }
 
+    fn outputs(&self) -> BTreeSet<PathBuf> {
+        let list = std::fs::read(self.store.join(OUTPUTS_FILE)).unwrap_or_default();
+        git::entries(&list).map(|path| git::path(path).into()).collect()
+    }
+
     fn can_read(&self, path: &Path) -> bool {
         let path = self.root.join(path);
         access(&path, AccessFlags::R_OK) != Err(nix::Error::EACCES) || path.is_symlink()
@@ -236,6 +243,9 @@ impl Checkout {
         let uncopied: HashMap<_, _> = start.uncopied().map(|(_, stamp)| (stamp.inode, stamp)).collect();
         let is_tracked =
             |path: &Path| tracking.iter().any(|change| change.path == path && change.new_mode != ABSENT_MODE);
+        let outputs = self.outputs();
+        work.new.retain(|path| !outputs.contains(path) || is_tracked(path));
+        work.changed.retain(|path| !(outputs.contains(path) && start.untracked.contains(path.as_path())));
         left_out.extend(work.new.extract_if(.., |path| {
             let renamed = Stamp::at(&self.root.join(&*path)).is_some_and(|now| uncopied.get(&now.inode) == Some(&&now));
             let is_users = renamed || start.ignored.covers(path) || start.watched.contains_key(path.as_path());

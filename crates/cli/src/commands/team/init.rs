@@ -1,0 +1,181 @@
+//! `init`.
+
+use crate::host::checks::{self, Ran, Site};
+use crate::land::hooks::Hooks;
+use crate::output::{self, Outcome};
+use crate::plan::project_file::{self, Found};
+use crate::{client, paths, plan};
+use agents_core::config::PROJECT_FILE;
+use agents_core::config::detect::{self, Folder};
+use agents_core::error::IoContext;
+use agents_core::limits::{CHECK_OUTPUT_BYTES, DEFAULT_CHECK_SECONDS};
+use agents_core::{Error, PROGRAM, Result, read};
+use schemars::JsonSchema;
+use serde::Serialize;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+#[derive(Serialize, JsonSchema)]
+struct Initialised {
+    path: PathBuf,
+    /// False if the file was there, and has only been approved.
+    written: bool,
+    approved: bool,
+    checks: Vec<String>,
+    setup: Option<String>,
+    hooks: bool,
+    /// Each check of a new file, as it fared once.
+    tried: Vec<Tried>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Tried {
+    command: String,
+    passed: bool,
+    /// Null if it ran out of time.
+    exit: Option<i32>,
+}
+
+crate::outputs! { Initialised => ["init"] }
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A check, in place of those that are proposed; repeatable
+    #[arg(long, value_name = "COMMAND")]
+    check: Vec<String>,
+    /// The folder that gets the file [default: the one that has it, or else the repository's top]
+    #[arg(long, value_name = "PATH")]
+    project: Option<PathBuf>,
+    /// Do not ask
+    #[arg(long)]
+    yes: bool,
+}
+
+struct Top<'a>(&'a Path);
+
+impl Top<'_> {
+    /// A name may hold one `*`.
+    fn find(&self, pattern: &str) -> Option<PathBuf> {
+        let whole = self.0.join(pattern);
+        let Some((start, end)) = pattern.rsplit('/').next()?.split_once('*') else {
+            return whole.exists().then_some(whole);
+        };
+        let fits = |name: &str| name.starts_with(start) && name.ends_with(end);
+        let entries = whole.parent()?.read_dir().ok()?.flatten();
+        entries.filter(|entry| entry.file_name().to_str().is_some_and(fits)).map(|entry| entry.path()).min()
+    }
+}
+
+impl Folder for Top<'_> {
+    fn has(&self, path: &str) -> bool {
+        self.find(path).is_some()
+    }
+
+    fn text(&self, path: &str) -> String {
+        let bytes = self.find(path).filter(|file| file.is_file()).and_then(|file| std::fs::read(file).ok());
+        bytes.and_then(|bytes| read::plain_text(&bytes)).unwrap_or_default()
+    }
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    client::require_operator("init")?;
+    plan::require_valid_checks(&args.check)?;
+    let here = paths::project(args.project.as_deref())?;
+    let (found, folder) = match args.project {
+        Some(_) => (Found::at(&here)?, &*here),
+        None => (Found::nearest(&here)?, project_file::top(&here).unwrap_or(&here)),
+    };
+    match found {
+        Some(found) => approve(args, found),
+        None => write(args, folder),
+    }
+}
+
+fn approve(args: &Args, found: Found) -> Result<Outcome> {
+    let path = found.path.display();
+    if !args.check.is_empty() && found.settings.checks.as_ref() != Some(&args.check) {
+        let hint = format!("Edit \"checks\" there, then approve it with `{PROGRAM} init`.");
+        return Err(Error::refused("project_file_exists", format!("{path} exists, and was left as it is."), hint));
+    }
+    let verb = if found.is_approved() { "You have already approved" } else { "Approved" };
+    if !found.is_approved() {
+        found.confirm(args.yes)?;
+        found.approve()?;
+    }
+    let text = format!("{verb} {path}:\n{}", found.settings.text());
+    Ok(Outcome::new(data(found, None), text))
+}
+
+fn write(args: &Args, folder: &Path) -> Result<Outcome> {
+    let has_hooks = project_file::top(folder).is_some_and(|top| Hooks::of(top).is_ok_and(|it| !it.names.is_empty()));
+    let (mut settings, path) = (detect::propose(&Top(folder), has_hooks), folder.join(PROJECT_FILE));
+    if !args.check.is_empty() {
+        settings.checks = Some(args.check.clone());
+    }
+    let checks = settings.checks.clone().unwrap_or_default();
+    if checks.is_empty() {
+        let message = format!("Found no tests in {} for npm, pnpm, yarn, Cargo, Python, Go or make.", folder.display());
+        return Err(Error::refused("no_checks_found", message, format!("Name them: {PROGRAM} init --check COMMAND")));
+    }
+    let text = settings.text();
+    output::confirm_with(args.yes, &format!("try these checks once, and write {}", path.display()), text.trim_end())?;
+    let ran = try_once(&checks, folder)?;
+    let trouble = |ran: &Ran| {
+        format!(
+            "`{}` {}:\n{}",
+            ran.result.command,
+            ran.result.describe(),
+            ran.excerpt(CHECK_OUTPUT_BYTES / 4).trim_end()
+        )
+    };
+    // A proposed check may only lack its set-up. One that was typed is more likely misspelt.
+    if let Some(broken) = ran.iter().find(|ran| !args.check.is_empty() && matches!(ran.result.exit, Some(126 | 127))) {
+        let message = format!("Nothing was written: {}", trouble(broken));
+        return Err(Error::refused("check_broken", message, "Mend the command, or install what it needs."));
+    }
+    std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).at("write", &path)?;
+    let found = Found { digest: agents_core::ids::Digest::of(&text), settings, path };
+    found.approve()?;
+    let mut lines = vec![format!("Wrote and approved {}:\n{text}", found.path.display())];
+    lines.extend(ran.iter().map(|ran| match ran.result.passed() {
+        true => format!("`{}` {}.", ran.result.command, ran.result.describe()),
+        false => format!("warning: {}", trouble(ran)),
+    }));
+    if ran.iter().any(|ran| !ran.result.passed()) {
+        let setup = found.settings.setup.as_ref().map(|setup| format!(" It may only need `{setup}`."));
+        lines.push(format!(
+            "A run needs its checks to pass.{} After an edit, `{PROGRAM} init` approves the file again.",
+            setup.unwrap_or_default()
+        ));
+    }
+    lines.push(format!("Commit it for your team. Then, from any folder: {PROGRAM} run \"TASK\""));
+    Ok(Outcome::new(data(found, Some(&ran)), lines.join("\n")))
+}
+
+/// In the project as it is. The set-up is not run, since it may replace what the user has installed.
+fn try_once(commands: &[String], folder: &Path) -> Result<Vec<Ran>> {
+    let site = Site { root: folder.into(), directory: folder.into(), variables: Vec::new() };
+    let owner = paths::agent_dir().join(format!("init-{}", std::process::id()));
+    let try_one = |command: &String| {
+        output::note(&format!("Trying `{command}`."));
+        checks::without_run(command, &site, &owner, DEFAULT_CHECK_SECONDS)
+    };
+    commands.iter().map(try_one).collect()
+}
+
+fn data(Found { path, settings, .. }: Found, ran: Option<&[Ran]>) -> Initialised {
+    let tried = |Ran { result, .. }: &Ran| Tried {
+        command: result.command.clone(),
+        passed: result.passed(),
+        exit: result.exit,
+    };
+    Initialised {
+        path,
+        written: ran.is_some(),
+        approved: true,
+        checks: settings.checks.unwrap_or_default(),
+        setup: settings.setup,
+        hooks: settings.hooks.unwrap_or(false),
+        tried: ran.unwrap_or_default().iter().map(tried).collect(),
+    }
+}
