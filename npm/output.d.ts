@@ -273,6 +273,7 @@ export type Origin =
   | "per-run"
   | "project-role"
   | "project"
+  | "project-file"
   | "user-global-role"
   | "user-global"
   | "execution-profile"
@@ -292,7 +293,10 @@ export type WarningCode =
   | "model_unpriced"
   | "project_untrusted"
   | "large_untracked_files"
-  | "project_ignored";
+  | "project_ignored"
+  | "no_checks"
+  | "project_entry_not_applied"
+  | "project_entry_folder_missing";
 /**
  * When a working role sees a message: before its next model call, or when it is about to finish.
  *
@@ -400,6 +404,7 @@ export interface Outputs {
   diff: Patch;
   doctor: Diagnosis;
   events: Events;
+  init: Initialised;
   land: Landed | Resumed;
   list: RunList;
   models: Models;
@@ -429,7 +434,7 @@ export interface Outputs {
   "task list": TaskList;
   "task show": TaskDetails;
   undo: Undone;
-  verify: Verification;
+  verify: Verification | Deletion;
   wait: RunStatus;
 }
 /**
@@ -1844,6 +1849,37 @@ export interface WorkerRegistry {
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Initialised".
+ */
+export interface Initialised {
+  approved: boolean;
+  checks: string[];
+  hooks: boolean;
+  path: string;
+  setup: string | null;
+  /**
+   * Each check of a new file, as it fared once.
+   */
+  tried: Tried[];
+  /**
+   * False if the file was there, and has only been approved.
+   */
+  written: boolean;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Tried".
+ */
+export interface Tried {
+  command: string;
+  /**
+   * Null if it ran out of time.
+   */
+  exit: number | null;
+  passed: boolean;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Landed".
  */
 export interface Landed {
@@ -1862,7 +1898,16 @@ export interface Landed {
    */
   duplicate: boolean;
   files: ChangedFile[];
+  hooks_run: string[];
+  /**
+   * The commit hooks that `git commit` would have run.
+   */
+  hooks_skipped: string[];
   landed: boolean;
+  /**
+   * Null without `--pr`.
+   */
+  pull_request: PullRequest | null;
   run_id: string;
   session: string;
   /**
@@ -1883,6 +1928,28 @@ export interface ChangedFile {
    * `A`, `M` or `D`, as in git.
    */
   status: string;
+}
+/**
+ * How far a pull request got.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "PullRequest".
+ */
+export interface PullRequest {
+  /**
+   * The user's own commits that the remote lacked, each as its id and its subject.
+   */
+  other_commits: string[];
+  pushed: boolean;
+  remote: string;
+  /**
+   * It was open already, and has the new body.
+   */
+  updated: boolean;
+  /**
+   * Null if it could not be opened.
+   */
+  url: string | null;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2300,6 +2367,10 @@ export interface Preview {
   experiments: boolean;
   forced_specialists: RoleId[];
   headless: boolean;
+  /**
+   * What `land` does unless it is told otherwise.
+   */
+  hooks: boolean;
   implementation_flow: Flow;
   junit: string | null;
   limits: Ceilings;
@@ -2313,6 +2384,7 @@ export interface Preview {
   roles: PlannedRole[];
   session: SessionName;
   setup: string | null;
+  signoff: boolean;
   silence_seconds: number;
   sources: Origins;
   state_retained_on_stop: boolean;
@@ -2608,6 +2680,10 @@ export interface Started {
   experiments: boolean;
   forced_specialists: RoleId[];
   headless: boolean;
+  /**
+   * What `land` does unless it is told otherwise.
+   */
+  hooks: boolean;
   implementation_flow: Flow;
   junit: string | null;
   limits: Ceilings;
@@ -2622,6 +2698,7 @@ export interface Started {
   run_id: string;
   session: SessionName;
   setup: string | null;
+  signoff: boolean;
   silence_seconds: number;
   sources: Origins;
   state_retained_on_stop: boolean;
@@ -3198,6 +3275,16 @@ export interface Verification {
    * The approved tree.
    */
   tree: string | null;
+  verified: boolean;
+}
+/**
+ * The answer to a `--rev` of zeros.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Deletion".
+ */
+export interface Deletion {
+  deletion: boolean;
   verified: boolean;
 }
 /**
