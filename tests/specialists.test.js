@@ -38,7 +38,7 @@ for (const [transport, flags] of Object.entries(TRANSPORTS)) {
     const critical = { findings: [{ severity: "critical", summary: "LEAKS-KEYS" }] };
     const world = await createRunWorld(t, {
       implementer: [change("two\n")],
-      reviewer: [approve()],
+      reviewer: [approve({ waivers: [{ id: "C1", reason: "They are test keys" }] })],
       security: [attempts, report("probe", critical)],
       browser: [report("playwright", { verdict: "pass" })],
       orm: [report("django", { verdict: "issues_found" })],
