@@ -82,6 +82,11 @@ impl SessionName {
         let suffix = if attempt > 1 { format!("-{attempt}") } else { String::new() };
         Self(format!("pi-{}-agents{suffix}", crate::text::head(&slug, 40).trim_end_matches('-')))
     }
+
+    /// The default name of a review, which must not hide the run whose change it may be looking at.
+    pub fn for_review(&self) -> Self {
+        Self(format!("{}-review", self.0.strip_suffix("-agents").unwrap_or(&self.0)))
+    }
 }
 
 fn check_hex(text: &str, digits: usize, code: &str) -> Result<()> {

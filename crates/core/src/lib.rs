@@ -29,6 +29,7 @@ pub mod roles;
 #[doc(hidden)]
 pub mod sample;
 pub mod stored;
+pub mod task_list;
 pub mod text;
 pub mod texts;
 pub mod trust;

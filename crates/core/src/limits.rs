@@ -4,6 +4,9 @@ pub const KIB: usize = 1024;
 
 pub const FRAME_BYTES: usize = 256 * KIB;
 pub const TASK_BYTES: usize = 64 * KIB;
+/// Of the commit messages that stand in for a review's intent.
+pub const INTENT_BYTES: usize = 16 * KIB;
+pub const INTENT_COMMITS: usize = 100;
 pub const MESSAGE_BYTES: usize = 64 * KIB;
 pub const MESSAGES_PER_RUN: usize = 256;
 pub const CONTEXT_CAPSULE_BYTES: usize = 12 * KIB;
@@ -88,6 +91,19 @@ pub const TEST_NAME_BYTES: usize = 200;
 pub const TEST_PATHS: usize = 32;
 /// A larger file is crossed whole.
 pub const CROSSED_FILE_BYTES: usize = 2 << 20;
+
+/// Of a task list's file, or of all the files in its folder.
+pub const TASK_LIST_BYTES: usize = 4 << 20;
+/// Open or done.
+pub const BATCH_TASKS: usize = 1000;
+/// Of a task's own text, and of the list's prose that goes with it. Together they stay within [`TASK_BYTES`].
+pub const LISTED_TASK_BYTES: usize = 44 * KIB;
+pub const LIST_PROSE_BYTES: usize = 16 * KIB;
+pub const BATCH_JOBS: u32 = 16;
+/// Longer than the five hours after which the usual plans' limits lift.
+pub const BATCH_LIMIT_WAIT_SECONDS: u64 = 6 * 3600;
+/// Reviewed rounds that one task gets, in one sitting, to fit the branch as others move it.
+pub const BATCH_MERGE_REPAIRS: u32 = 3;
 
 pub const SETTINGS_FILE_BYTES: usize = 64 * KIB;
 pub const PATH_CHARS: usize = 1024;

@@ -128,6 +128,12 @@ pub struct Plan {
     pub checks_above: usize,
     #[serde(default)]
     pub setup_above: usize,
+    /// Present if the run begins at the checks, on a change that was written elsewhere.
+    #[serde(default)]
+    pub review: Option<Review>,
+    /// The commit whose files the run begins with, where those are not the checkout's or `HEAD`'s.
+    #[serde(default)]
+    pub start_commit: Option<String>,
     pub silence_seconds: u64,
     pub worktree: bool,
     pub setup: Option<String>,
@@ -135,6 +141,14 @@ pub struct Plan {
     /// Absolute paths that the user lets read-only shells write to.
     pub writable: Vec<PathBuf>,
     pub protection: Protection,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    /// The commit that the change is measured from; absent if the change begins the history.
+    pub base: Option<String>,
+    /// The tree of the change's latest commit, which needs no landing.
+    pub committed: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -171,6 +185,16 @@ impl Plan {
             None if role.is_implementer() => Kind::Implementation,
             None => Kind::Review,
         }
+    }
+
+    /// False for a review without `--fix`, which has no implementer.
+    pub fn writes(&self) -> bool {
+        self.roles.contains_key(&RoleId::implementer())
+    }
+
+    /// The commit under review, if the checkout's files have nothing to do with this run.
+    pub fn reviewed_commit(&self) -> Option<&str> {
+        self.start_commit.as_deref().filter(|_| !self.writes())
     }
 
     pub fn has_custom_roles(&self) -> bool {

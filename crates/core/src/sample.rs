@@ -48,6 +48,8 @@ pub fn plan(size: usize) -> Plan {
         allowance: Allowance::default(),
         checks: Vec::new(),
         check_seconds: crate::limits::DEFAULT_CHECK_SECONDS,
+        review: None,
+        start_commit: None,
         silence_seconds: crate::limits::DEFAULT_SILENCE_SECONDS,
         strict: false,
         allow_known_failures: false,

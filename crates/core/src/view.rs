@@ -44,7 +44,9 @@ impl RunView {
 
     /// Takes note of the worktree's present tree, or of there being no worktree any more.
     pub fn compare_worktree(&mut self, tree: Option<&str>) {
-        let Some(approved) = self.approved_tree() else { return };
+        let Some(approved) = self.approved_tree().filter(|_| self.manifest.plan.reviewed_commit().is_none()) else {
+            return;
+        };
         let current = tree == Some(approved);
         self.approval_current = Some(current);
         if !current && !self.is_landed() && self.run.undone.is_none() {
@@ -65,6 +67,11 @@ impl RunView {
         self.run.landing.as_ref().is_some_and(|landing| Some(landing.tree.as_str()) == self.approved_tree())
     }
 
+    /// Whether `tree` is what a review was given as commits.
+    pub fn is_committed(&self, tree: &str) -> bool {
+        self.manifest.plan.review.as_ref().is_some_and(|review| review.committed.as_deref() == Some(tree))
+    }
+
     /// Whether it has stopped moving, and no worker is still in the middle of something.
     pub fn is_at_rest(&self) -> bool {
         !self.status.state.is_moving() && self.run.job.is_none() && !self.run.roles.values().any(Role::is_at_work)
@@ -72,7 +79,7 @@ impl RunView {
 
     /// Whether it keeps other runs from writing in its checkout.
     pub fn holds_checkout(&self) -> bool {
-        !matches!(self.status.state, State::Ready | State::Stopped | State::Failed)
+        self.manifest.plan.writes() && !matches!(self.status.state, State::Ready | State::Stopped | State::Failed)
     }
 
     pub fn is_connected(&self, role: &Role) -> bool {

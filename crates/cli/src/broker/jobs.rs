@@ -2,7 +2,7 @@
 
 use super::Signal;
 use crate::custody;
-use crate::host::{checks, clock, sweep};
+use crate::host::{checks, clock, git, sweep};
 use crate::inspection::{self, Subject};
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
@@ -71,6 +71,17 @@ impl Jobs {
 }
 
 impl Work {
+    /// The tree that the change is measured from, given the `files` at the start.
+    fn base(&self, files: String) -> Result<String> {
+        match self.manifest.plan.review.as_ref().map(|review| &review.base) {
+            None => Ok(files),
+            Some(None) => Ok(git::empty_tree(&files).into()),
+            Some(Some(commit)) => {
+                git::line(self.manifest.workspace.checkout(), &["rev-parse", &format!("{commit}^{{tree}}")])
+            }
+        }
+    }
+
     fn perform(&self, job: Job, history: &[Record]) -> Result<JobOutcome> {
         let repository = self.manifest.workspace.repository.as_ref();
         let timeout = Duration::from_secs(self.manifest.plan.silence_seconds);
@@ -79,7 +90,11 @@ impl Work {
         match job {
             Job::Snapshot if self.run.stage == Stage::Preparing => {
                 let tree = repository.map(|repository| custody::begin(&self.dir, repository, timeout)).transpose()?;
-                Ok(JobOutcome::Snapshot { tree })
+                Ok(JobOutcome::Snapshot { tree: tree.map(|files| self.base(files)).transpose()? })
+            }
+            // Its checks and its patch were of a snapshot, which no writer beside it can move.
+            Job::Snapshot if !self.manifest.plan.writes() => {
+                Ok(JobOutcome::Snapshot { tree: self.run.tree().cloned() })
             }
             Job::Snapshot => {
                 let (Some(checkout), Some(reviewed)) = (repository.map(open).transpose()?, self.run.tree()) else {

@@ -18,7 +18,8 @@ use crate::host::snapshot::Checkout;
 use crate::host::{git, worktree};
 use crate::store::run_dir::RunDir;
 use agents_core::Result;
-use agents_core::manifest::Repository;
+use agents_core::manifest::{Repository, Review};
+use agents_core::view::RunView;
 use std::path::Path;
 use std::time::Duration;
 
@@ -43,6 +44,18 @@ pub fn origin(dir: &RunDir, repository: &Repository) -> Result<Checkout> {
 /// The run's files as a tree, storing nothing.
 pub fn look(dir: &RunDir, repository: &Repository) -> Result<String> {
     workspace(dir, repository)?.disposable()?.snapshot()
+}
+
+/// The tree from which the run's own work is measured. A review's base lies further back, before the user's change.
+pub fn own_base(dir: &RunDir, view: &RunView) -> Result<Option<String>> {
+    let is_as_begun = |review: &Review| review.base == view.run.head;
+    let start = match &view.manifest.workspace.repository {
+        Some(repository) if view.manifest.plan.review.as_ref().is_some_and(is_as_begun) => {
+            checkout(dir, &repository.origin)?.since_start()?.start().map(|start| start.base.clone())
+        }
+        _ => None,
+    };
+    Ok(start.or_else(|| view.run.base.clone()))
 }
 
 /// Records the start, and gives the base.

@@ -7,6 +7,7 @@ pub mod environment;
 pub mod git;
 pub mod handover;
 pub mod headless;
+pub mod history;
 pub mod models;
 #[cfg(target_os = "linux")]
 mod mounts;

@@ -59,7 +59,8 @@ impl<'a> Inquiry<'a> {
                     (self.tree.into(), "running the checks in a clean copy")
                 }
             };
-            if tree == self.tree && experiment < Experiment::Copy {
+            // A review's gate ran in a copy.
+            if tree == self.tree && (experiment < Experiment::Copy || !self.lab.manifest.plan.writes()) {
                 return Ok(Ok(self.gate.clone()));
             }
             let added = if experiment == Experiment::CopyWithIgnored { ignored } else { &[] };
@@ -119,7 +120,7 @@ impl<'a> Inquiry<'a> {
 
     fn made_outside_tree(&self, claimed: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let (source, manifest) = (self.lab.source, self.lab.manifest);
-        if source.start().is_none() {
+        if source.start().is_none() || !manifest.plan.writes() {
             return Ok(Vec::new());
         }
         let reports = manifest.plan.junit.as_ref().map(|path| manifest.checks_directory().join(path));
@@ -160,7 +161,8 @@ impl<'a> Inquiry<'a> {
 
     fn edited_dependencies(&self, crossing: &Crossing, until: SystemTime) -> Result<Option<Observation>> {
         let source = self.lab.source;
-        let Some(start) = source.start().filter(|_| !crossing.split.shape.touches_manifests) else { return Ok(None) };
+        let is_suspect = self.lab.manifest.plan.writes() && !crossing.split.shape.touches_manifests;
+        let Some(start) = source.start().filter(|_| is_suspect) else { return Ok(None) };
         let from = SystemTime::UNIX_EPOCH + Duration::from_millis(start.at + 1);
         let written = dependencies::written_between(source, from, until)?;
         let summary = "Installed dependencies changed during the run while no manifest did, so that will not land.";

@@ -2,9 +2,10 @@
 
 use super::Subject;
 use super::evidence::Inquiry;
-use crate::host::checks::{self, Ran, Runner, Site};
+use crate::files;
+use crate::host::checks::{self, Ran, Runner};
 use crate::host::snapshot::{Checkout, Survey};
-use crate::{files, trial};
+use crate::trial::{self, Purpose, TrialCopy, View};
 use agents_core::concern::{ConcernCode, Facts, Observation};
 use agents_core::evidence::judge::{self, Blame, Findings};
 use agents_core::limits::{CHECK_OUTPUT_BYTES, CHECK_PASSES};
@@ -33,19 +34,19 @@ pub struct Gate {
 struct Attempt<'a> {
     subject: &'a Subject<'a>,
     runner: Runner<'a>,
-    site: Site,
+    /// The commit under the files.
+    head: Option<&'a str>,
     survey: Option<Survey>,
     ran: Vec<Ran>,
     rewritten: bool,
     unsettled: Vec<PathBuf>,
 }
 
-pub fn run(subject: &Subject) -> Result<Gate> {
+pub fn run(subject: &Subject, head: Option<&str>) -> Result<Gate> {
     let (dir, manifest, began) = (subject.dir, subject.manifest, SystemTime::now());
     let runner = Runner { plan: &manifest.plan, owner: &dir.path, part: checks::PART, wanted: subject.is_wanted };
-    let site = trial::worktree::site(dir, manifest);
     let mut attempt =
-        Attempt { subject, runner, site, survey: None, ran: Vec::new(), rewritten: false, unsettled: Vec::new() };
+        Attempt { subject, runner, head, survey: None, ran: Vec::new(), rewritten: false, unsettled: Vec::new() };
     attempt.survey = attempt.look()?;
     attempt.settle()?;
     let mut observations = Vec::new();
@@ -76,7 +77,25 @@ pub fn run(subject: &Subject) -> Result<Gate> {
 
 impl Attempt<'_> {
     fn look(&self) -> Result<Option<Survey>> {
-        self.subject.checkout.map(Checkout::survey).transpose()
+        let look = |checkout: &Checkout| match self.subject.manifest.plan.reviewed_commit() {
+            Some(commit) => {
+                let tree = checkout.line(&["rev-parse", &format!("{commit}^{{tree}}")])?;
+                Ok(Survey { tree, read: Vec::new(), left_out: Vec::new() })
+            }
+            None => checkout.survey(),
+        };
+        self.subject.checkout.map(look).transpose()
+    }
+
+    /// On the run's files; or in a trial copy of them, if the run may not write.
+    fn run(&self, checks: &[String]) -> Result<Vec<Ran>> {
+        let Subject { dir, manifest, checkout, .. } = *self.subject;
+        let Some((source, survey)) = checkout.zip(self.survey.as_ref()).filter(|_| !manifest.plan.writes()) else {
+            return self.runner.run_all(checks, &trial::worktree::site(dir, manifest));
+        };
+        let mut copy = TrialCopy::open(dir, manifest, source, Purpose::Checks, self.runner)?;
+        copy.show(View { tree: &survey.tree, head: self.head, staged: true }, &[])?;
+        self.runner.run_all(checks, &copy.site)
     }
 
     fn checks(&self) -> &[String] {
@@ -85,6 +104,9 @@ impl Attempt<'_> {
 
     /// Takes a new look, and gives the files that changed since the last.
     fn changed_meanwhile(&mut self) -> Result<Vec<PathBuf>> {
+        if !self.subject.manifest.plan.writes() {
+            return Ok(Vec::new());
+        }
         let after = self.look()?;
         let before = std::mem::replace(&mut self.survey, after);
         let (Some(checkout), Some(before), Some(after)) = (self.subject.checkout, before, &self.survey) else {
@@ -97,7 +119,7 @@ impl Attempt<'_> {
     /// Runs the checks until they leave the tree alone, so that the tree under review is the one they passed on.
     fn settle(&mut self) -> Result<()> {
         for _ in 0..if self.checks().is_empty() { 0 } else { CHECK_PASSES } {
-            self.ran = self.runner.run_all(self.checks(), &self.site)?;
+            self.ran = self.run(self.checks())?;
             self.unsettled = self.changed_meanwhile()?;
             if self.unsettled.is_empty() {
                 break;
@@ -133,7 +155,7 @@ impl Attempt<'_> {
         let marker = self.retry_marker();
         let mut first_failures = Vec::new();
         for index in (0..blames.len()).filter(|index| matches!(blames[*index], Some(Blame::New(_)))) {
-            let again = self.runner.run(&self.checks()[index], &self.site)?;
+            let again = self.run(&self.checks()[index..=index])?.remove(0);
             first_failures.push((index, std::mem::replace(&mut self.ran[index], again)));
         }
         marker.iter().try_for_each(|marker| files::write_scratch(marker, ""))?;

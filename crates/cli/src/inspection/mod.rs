@@ -40,7 +40,9 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
     // Before the checks, which may be slow or may fail.
     let stashes = repository.map(|_| custody::put_back_stashes(subject.dir)).transpose()?.unwrap_or_default();
     let position = subject.checkout.map(Checkout::position).transpose()?.unwrap_or_default();
-    let gate = gate::run(subject)?;
+    let plan = &subject.manifest.plan;
+    let head = plan.reviewed_commit().map(String::from).or(position.0.clone());
+    let gate = gate::run(subject, head.as_deref())?;
     let mut evidence = Evidence {
         check_output: gate.check_output,
         unsettled_paths: names(&gate.unsettled),
@@ -55,8 +57,10 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
             let kept = scope.spawn(|| keep(checkout, base, &survey.tree));
             let changes = checkout.changes(base, &survey.tree)?;
             paths = count(&changes);
-            observations = custody::observe(subject.dir, subject.manifest, checkout, survey, &position, &stashes)?;
-            observations.extend(binding(checkout, survey, &changes)?);
+            if plan.writes() {
+                observations = custody::observe(subject.dir, subject.manifest, checkout, survey, &position, &stashes)?;
+            }
+            observations.extend(binding(checkout, survey, &changes, plan.writes())?);
             kept.join().expect("git calls do not panic")?;
             described.join().expect("git calls do not panic")
         })?;
@@ -68,7 +72,7 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
     });
     Ok(Candidate {
         tree: gate.survey.map(|survey| survey.tree),
-        head: position.0,
+        head,
         paths,
         checks: gate.checks,
         gate: gate.outcome,
@@ -116,7 +120,7 @@ fn describe(subject: &Subject, checkout: &Checkout, base: &str, tree: &str, evid
 }
 
 /// Where the tree says less than the files do.
-fn binding(checkout: &Checkout, survey: &Survey, changes: &[Change]) -> Result<Vec<Observation>> {
+fn binding(checkout: &Checkout, survey: &Survey, changes: &[Change], writes: bool) -> Result<Vec<Observation>> {
     let lists = [
         (
             ConcernCode::AlteredByGit,
@@ -126,7 +130,7 @@ fn binding(checkout: &Checkout, survey: &Survey, changes: &[Change]) -> Result<V
         (
             ConcernCode::OutsideTree,
             "These ignored, very large or passing files changed during the run. No tree binds that, and it will not land.",
-            checkout.changed_outside_tree(survey),
+            if writes { checkout.changed_outside_tree(survey) } else { Vec::new() },
         ),
     ];
     let lists = lists.into_iter().filter(|(.., paths)| !paths.is_empty());

@@ -2,6 +2,7 @@
 
 use super::Keeper;
 use crate::files;
+use crate::host::checks::Site;
 use crate::host::pi::{Discovery, Launch};
 use crate::host::sweep;
 use crate::{paths, plan, trial};
@@ -52,11 +53,12 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
         ..Launch::default()
     };
     let mut command = launch.command();
-    command.current_dir(&manifest.workspace.directory).env("PI_TMUX_AGENTS_BOOTSTRAP", bootstrap(keeper)?);
+    let site = trial::workers_site(dir, manifest)?;
+    command.current_dir(&site.directory).env("PI_TMUX_AGENTS_BOOTSTRAP", bootstrap(keeper, &site)?);
     if role.is_implementer() {
         crate::custody::trace_git(&mut command, dir)?;
     }
-    command.envs(trial::worktree::site(dir, manifest).variables);
+    command.envs(site.variables);
     sweep::mark(&mut command, &dir.path, role.as_str());
     Ok(command)
 }
@@ -134,7 +136,7 @@ struct Worktree<'a> {
 }
 
 /// The extension removes the file before any tool can run.
-fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper) -> Result<PathBuf> {
+fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, site: &Site) -> Result<PathBuf> {
     let (plan, home) = (&manifest.plan, dir.role(role));
     let (tmp, cache) = (dir.runtime()?.join(role.as_str()), home.join("cache"));
     [&tmp, &cache, &dir.shared()].into_iter().try_for_each(|folder| files::create_private_dir(folder))?;
@@ -161,14 +163,11 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper) -> Result<Path
         generation: *generation,
         retain: plan.roles[role].context == Some(ContextMode::Retain),
         declines_dialogs: plan.transport == Transport::Rpc,
-        roots: [&manifest.workspace.directory, &plan.project],
+        roots: [&site.directory, &plan.project],
         shell,
         scratch: tmp,
-        worktree: (manifest.workspace.repository.as_ref().filter(|_| plan.worktree)).map(|repository| Worktree {
-            root: &repository.root,
-            origin: &repository.origin,
-            project: &plan.project,
-        }),
+        worktree: (manifest.workspace.repository.as_ref().filter(|found| found.origin != site.root))
+            .map(|repository| Worktree { root: &site.root, origin: &repository.origin, project: &plan.project }),
     };
     let path = home.join("bootstrap.json");
     files::write_scratch(&path, receipt::canonical(&bootstrap)).map(|()| path)

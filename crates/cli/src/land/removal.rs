@@ -35,10 +35,13 @@ pub struct OnlyCopies {
 }
 
 pub fn only_copies(dir: &RunDir, view: &RunView) -> Result<OnlyCopies> {
-    let (Some(repository), Some(base)) = (&view.manifest.workspace.repository, &view.run.base) else {
-        return Ok(OnlyCopies::default());
+    let (Some(repository), Some(_), true) =
+        (&view.manifest.workspace.repository, &view.run.base, view.manifest.plan.writes())
+    else {
+        return Ok(OnlyCopies { is_half_landed: intent::is_open(dir), ..OnlyCopies::default() });
     };
     target::require_project(repository)?;
+    let base = &custody::own_base(dir, view)?.unwrap_or_default();
     let checkout = custody::checkout(dir, &repository.origin)?.disposable()?;
     let own_branch = repository.worktree_branch.as_deref();
     let mut found = OnlyCopies {

@@ -36,7 +36,11 @@ pub struct Undoing {
 }
 
 pub fn plan(dir: &RunDir, view: &RunView) -> Result<Undoing> {
-    let (Some(repository), Some(base)) = (&view.manifest.workspace.repository, &view.run.base) else {
+    if !view.manifest.plan.writes() {
+        let message = format!("{} only reviews, so it has changed no file.", dir.session());
+        return Err(Error::refused("nothing_to_undo", message, format!("`{PROGRAM} clean` removes it.")));
+    }
+    let (Some(repository), Some(base)) = (&view.manifest.workspace.repository, &custody::own_base(dir, view)?) else {
         let message = "This run has no snapshot to go back to: it is outside git, or has not begun.";
         return Err(Error::refused(
             "no_snapshot",
@@ -87,7 +91,7 @@ fn require_unlanded(dir: &RunDir, view: &RunView, repository: &Repository, branc
     let recorded = run.landing.as_ref().map(|landing| &landing.commit);
     let mut landed = recorded.filter(|commit| is_on_a_branch(&checkout, commit, repository.worktree_branch.as_deref()));
     // By hand, or rebased since. The implementer's own commits are no landing.
-    if let (None, Some(base), Some(candidate)) = (landed, &run.base, &run.candidate)
+    if let (None, Some(base), Some(candidate)) = (landed, &custody::own_base(dir, view)?, &run.candidate)
         && let Some(tree) = candidate.tree.as_ref().filter(|tree| *tree != base)
         && branch.commit.as_ref() != candidate.head.as_ref().or(run.head.as_ref())
         && (Comparison { dir, view, checkout: &checkout, branch }).has_all(base, tree)?

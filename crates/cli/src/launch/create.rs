@@ -24,7 +24,10 @@ pub struct Prepared {
 fn in_place(plan: &Plan) -> Result<Workspace> {
     let (top, head, version) = std::thread::scope(|scope| {
         let version = scope.spawn(|| process::line(std::process::Command::new("git").arg("--version")));
-        let head = scope.spawn(|| git::resolve(&plan.project, "HEAD^{commit}"));
+        let head = scope.spawn(|| match &plan.start_commit {
+            Some(commit) => Ok(Some(commit.clone())),
+            None => git::resolve(&plan.project, "HEAD^{commit}"),
+        });
         (
             git::toplevel(&plan.project),
             head.join().expect("git calls do not panic"),
@@ -57,7 +60,7 @@ pub fn admit(plan: &mut Plan, named: bool) -> Result<Workspace> {
         );
         return Err(Error::refused("session_exists", format!("The session name {} is taken.", plan.session), hint));
     }
-    if !plan.worktree {
+    if !plan.worktree && plan.writes() {
         catalog::require_no_writer(workspace.checkout(), None)?;
     }
     let base = plan.session.to_string();
@@ -89,6 +92,7 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
         let launcher = dir.lock(Lock::Launcher)?;
         crate::custody::note_own_output(&dir, &workspace);
         let head = workspace.repository.as_ref().and_then(|repository| repository.head.clone());
+        let head = plan.review.as_ref().map_or(head, |review| review.base.clone());
         Database::create(&dir.database(), &Run::new(&plan, host::random_id(), head, now))?;
         dir.write_tokens(&host::random_id())?;
         let (created_at, coord, brief) = (clock::rfc3339(now), dir.path.clone(), dir.put_json(brief)?);

@@ -8,12 +8,18 @@ use agents_core::roles::Contract;
 use agents_core::{Error, PROGRAM, Result, text};
 use std::path::PathBuf;
 
-pub fn read(args: &StartArgs) -> Result<Brief> {
-    let task = either("task", &args.task_text.clone().or(args.task.clone()), &args.task_file, TASK_BYTES)?;
-    let task = task.ok_or_else(|| {
+pub fn task(args: &StartArgs) -> Result<Option<String>> {
+    either("task", &args.task_text.clone().or(args.task.clone()), &args.task_file, TASK_BYTES)
+}
+
+pub fn required_task(args: &StartArgs) -> Result<String> {
+    task(args)?.ok_or_else(|| {
         let hint = format!("Give one, as in `{PROGRAM} run \"fix the failing test\"`, or use --task-file.");
         Error::refused("task_empty", "There is no task.", hint)
-    })?;
+    })
+}
+
+pub fn read(args: &StartArgs, task: String) -> Result<Brief> {
     let context_capsule =
         either("context capsule", &args.context_capsule, &args.context_capsule_file, CONTEXT_CAPSULE_BYTES)?;
     let mut brief = Brief { task, context_capsule, ..Brief::default() };

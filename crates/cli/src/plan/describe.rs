@@ -23,7 +23,11 @@ const TRUST_GATED: &[&str] =
 
 /// Short enough for a dialog in a terminal of 80 by 24.
 pub fn summary(plan: &Plan) -> Vec<String> {
-    let place = if plan.worktree { "a git worktree of its own" } else { "in place" };
+    let place = match plan.worktree {
+        true => "a git worktree of its own",
+        false if plan.writes() => "in place",
+        false => "read-only, in a trial copy",
+    };
     let copies = if plan.worktree { "," } else { "; copies" };
     let setup = plan.setup.as_ref().map(|setup| format!("{copies} set up by: {setup}")).unwrap_or_default();
     let phased = match plan.implementation_flow {
@@ -117,7 +121,8 @@ pub fn dry_run(planned: &Planned) -> String {
         (true, true) => "has an entry for this project",
     };
     format!(
-        "Dry run: nothing was started.\nProject:       {}\nConfiguration: {} ({config})\nProtection:    {}\n\n{}{}",
+        "Dry run: nothing was started.{}\nProject:       {}\nConfiguration: {} ({config})\nProtection:    {}\n\n{}{}",
+        planned.change.as_ref().map(|change| format!(" {change}")).unwrap_or_default(),
         plan.project.display(),
         plan.orchestration_config.path.display(),
         plan.protection.describe(),

@@ -8,6 +8,7 @@ mod options;
 mod preview;
 pub mod project_file;
 mod resources;
+pub mod review;
 pub mod settings;
 mod team;
 
@@ -37,6 +38,8 @@ pub struct Planned {
     /// The user chose the session's name, so it is never replaced.
     pub named_session: bool,
     pub origins: Origins,
+    /// For a review: a sentence on what it looks at.
+    pub change: Option<String>,
     /// What does not stop the run, but may not be what the user meant.
     pub warnings: Vec<describe::Warning>,
 }
@@ -76,7 +79,12 @@ impl Origins {
 /// Decides everything about a run. It creates nothing, and starts Pi only to look a backup model up.
 pub fn resolve(args: &StartArgs, headless: bool) -> Result<Planned> {
     let project = paths::project(args.project.as_deref())?;
-    let mut brief = brief::read(args)?;
+    resolve_with(args, headless, project, brief::required_task(args)?)
+}
+
+/// The same, for a task that comes from elsewhere than the flags.
+pub fn resolve_with(args: &StartArgs, headless: bool, project: std::path::PathBuf, task: String) -> Result<Planned> {
+    let mut brief = brief::read(args, task)?;
     let (plan, mut origins) = settle(args, headless, project)?;
     brief::check_role_tasks(&brief, &plan)?;
     resources::check_backup_model(&plan)?;
@@ -84,7 +92,7 @@ pub fn resolve(args: &StartArgs, headless: bool) -> Result<Planned> {
     let wanted = origins.pick("workspace_capsule", wanted, plan.project_config.workspace_capsule);
     brief.workspace_capsule = capsule::build(wanted.unwrap_or(false), &plan.project, &args.workspace_relevant_path)?;
     let warnings = describe::warnings(args, &plan, &origins);
-    Ok(Planned { plan, brief, named_session: args.session.is_some(), origins, warnings })
+    Ok(Planned { plan, brief, named_session: args.session.is_some(), origins, change: None, warnings })
 }
 
 /// The plan alone, which needs no task.
@@ -135,6 +143,8 @@ pub fn settle(args: &StartArgs, headless: bool, project: std::path::PathBuf) -> 
         project_config: config.project(&project).map(Project::record).unwrap_or_default(),
         implementation_flow: if approve_plan { Flow::Phased } else { flow.unwrap_or(Flow::Single) },
         approve_plan,
+        review: None,
+        start_commit: None,
         backup_model: backup_model.map(|id| id.0.clone()),
         limit_wait_seconds: limit_wait.and_then(|limit| limit.0),
         allowance: options::allowance(&args.limits, entry, &project, &mut origins)?,

@@ -58,6 +58,9 @@ pub struct Preview {
     notify: Option<String>,
     writable: Vec<PathBuf>,
     protection: Protection,
+    /// For a review: a sentence on what it looks at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    change_summary: Option<String>,
     sources: Origins,
     warnings: Vec<String>,
     /// The same warnings, each with a code.
@@ -215,6 +218,7 @@ pub fn preview(planned: &Planned, launched: Option<(&Path, &Path)>) -> (Preview,
         notify: plan.notify.clone(),
         writable: plan.writable.clone(),
         protection: plan.protection,
+        change_summary: planned.change.clone(),
         sources: planned.origins.clone(),
         warnings: planned.warnings.iter().map(ToString::to_string).collect(),
         warning_details: planned.warnings.clone(),

@@ -61,7 +61,9 @@ pub fn approval(view: &RunView) -> Option<String> {
 
 /// The command that a person would most likely type now.
 pub fn next(view: &RunView) -> Option<Next> {
-    let landable = view.approved_tree().is_some_and(|tree| Some(tree) != view.run.base.as_deref()) && !view.is_landed();
+    let landable =
+        view.approved_tree().is_some_and(|tree| Some(tree) != view.run.base.as_deref() && !view.is_committed(tree))
+            && !view.is_landed();
     view.status
         .next
         .clone()

@@ -103,7 +103,7 @@ impl Engine {
         let reopens = is_settled(&self.run) && !is_settled(next);
         // A run that writes again takes its checkout back, and no other may slip in between check and commit.
         let claim = || super::catalog::claim_checkout(&self.manifest.workspace, Some(&self.dir), self.may_wait);
-        let _claim = reopens.then(claim).transpose()?;
+        let _claim = (reopens && self.manifest.plan.writes()).then(claim).transpose()?;
         if reopens && marker.exists() {
             std::fs::remove_file(&marker).at("remove", &marker)?;
         }

@@ -26,6 +26,8 @@ use tree::{Listing, Stand};
 pub enum Purpose {
     Checks,
     Shell,
+    /// For the tools that read, where the commit under review is not in the checkout.
+    Reading,
 }
 
 /// What a copy holds, and what its git says of it.
@@ -50,6 +52,21 @@ pub struct TrialCopy<'a> {
     _lock: File,
 }
 
+/// Where the run's workers work.
+pub fn workers_site(dir: &RunDir, manifest: &Manifest) -> Result<Site> {
+    let Some(commit) = manifest.plan.reviewed_commit() else { return Ok(worktree::site(dir, manifest)) };
+    let source = Checkout::open(manifest.workspace.checkout(), &dir.snapshots())?;
+    let runner = Runner { plan: &manifest.plan, owner: &dir.path, part: "reading", wanted: &|| true };
+    let copy = TrialCopy::open(dir, manifest, &source, Purpose::Reading, runner)?;
+    let written = copy.home.join("written");
+    if !written.exists() {
+        files::create_private_dir(&copy.site.directory)?;
+        copy.stand().write(View { tree: commit, head: Some(commit), staged: true }, &Listing::of(&source, commit)?)?;
+        files::write_scratch(&written, "")?;
+    }
+    Ok(copy.site)
+}
+
 impl<'a> TrialCopy<'a> {
     /// Waits while another process uses the copy.
     pub fn open(
@@ -67,7 +84,7 @@ impl<'a> TrialCopy<'a> {
         // Below a checkout, tools would find its configuration and its packages.
         let inside = checkouts.iter().any(|checkout| dir.path.starts_with(checkout));
         let copies = if inside { dir.spare_copies()? } else { dir.copies() };
-        let name = ["checks", "shell"][purpose as usize];
+        let name = ["checks", "shell", "reading"][purpose as usize];
         let lock = loop {
             runner.require_wanted()?;
             if let Some(lock) = files::try_lock(&dir.copy_lock(name))? {

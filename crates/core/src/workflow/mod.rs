@@ -157,6 +157,10 @@ impl Run {
         self.undone = None;
     }
 
+    fn is_reviewable(&self) -> bool {
+        self.candidate.as_ref().is_some_and(Candidate::is_reviewable)
+    }
+
     pub fn tree(&self) -> Option<&String> {
         self.candidate.as_ref()?.tree.as_ref()
     }

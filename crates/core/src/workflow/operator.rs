@@ -11,7 +11,12 @@ use crate::provider::Trouble;
 impl Transition<'_> {
     pub(super) fn command(&mut self, command: Command<Digest>) -> Result<()> {
         let (id, action) = (command.role(), command.action());
-        self.run.role(&id)?;
+        if matches!(
+            command,
+            Command::Send { .. } | Command::Abort { .. } | Command::Restart { .. } | Command::Repair { .. }
+        ) {
+            self.run.role(&id)?;
+        }
         if matches!(self.run.end, Some(End::Failed { .. })) && !matches!(command, Command::Stop {}) {
             return Err(self.not_now("run_failed", "This run failed before any work."));
         }
@@ -137,7 +142,9 @@ impl Transition<'_> {
     fn resume(&mut self, allowance: Allowance, new_environment: bool) -> Result<()> {
         self.run.allowance = allowance;
         self.run.reopen();
-        if self.run.hold.take() == Some(Hold::CheckBroken) {
+        // What failed a review's check may have been mended outside the tree.
+        let failed_check = self.run.stage == Stage::ChangesRequested && !self.run.is_reviewable();
+        if self.run.hold.take() == Some(Hold::CheckBroken) || failed_check {
             self.check_again();
         }
         if self.run.stage == Stage::NoProgress {

@@ -198,6 +198,9 @@ impl Transition<'_> {
 
     /// Work for a role that is offline or waiting for a person stays pending.
     pub(super) fn deliver(&mut self) {
+        if self.run.admission != Admission::Admitted {
+            return;
+        }
         let now = self.now;
         for id in self.role_ids() {
             let role = self.role(&id);

@@ -11,6 +11,7 @@ crate::named_enum!(Reason {
     RepairRoundLimit = "repair_round_limit",
     NoProgress = "no_progress",
     Concerns = "concerns",
+    ChangesRequested = "changes_requested",
     CheckBroken = "check_broken",
     MaxCalls = "max_calls",
     MaxTokens = "max_tokens",

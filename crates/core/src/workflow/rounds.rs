@@ -12,6 +12,8 @@ use crate::roles::Kind;
 impl Transition<'_> {
     pub(super) fn advance_stage(&mut self) {
         match self.run.stage {
+            // The checks need no team, so they run while it starts.
+            Stage::Prepared if self.plan.review.is_some() => self.run.stage = Stage::Checking,
             Stage::Prepared if self.run.admission == Admission::Admitted => match self.plan.implementation_flow {
                 Flow::Phased => self.begin(Stage::Planning, &RoleId::implementer(), Kind::Plan),
                 Flow::Single => self.implement(),
@@ -70,6 +72,10 @@ impl Transition<'_> {
 
     /// Opens the next round. A repair first waits at the limit, which `advance_stage` lifts if it may.
     pub(super) fn next_round(&mut self, cause: Cause) {
+        if !self.plan.writes() {
+            self.run.stage = Stage::ChangesRequested;
+            return;
+        }
         self.run.round += 1;
         self.run.cause = cause;
         self.run.voided = 0;
@@ -242,6 +248,8 @@ impl Transition<'_> {
                 self.step.effects.push(Effect::Abort { role: id });
             }
         }
+        // With no implementer to open one, each further look is a round.
+        self.run.round += u32::from(!self.plan.writes() && self.run.candidate.is_some());
         // It is no repair, so an unchanged tree is not held against it.
         self.run.cause = Cause::Operator;
         self.run.idle_repairs = 0;
@@ -261,7 +269,7 @@ impl Transition<'_> {
 
     fn implementer_has_unread(&self) -> bool {
         let id = RoleId::implementer();
-        self.run.has_unread(&id, self.run.roles[&id].seen)
+        self.run.roles.get(&id).is_some_and(|role| self.run.has_unread(&id, role.seen))
     }
 }
 

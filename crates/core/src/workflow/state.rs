@@ -87,6 +87,8 @@ named_enum!(Stage {
     /// The next repair waits for `continue`.
     RepairLimit = "repair_limit",
     NoProgress = "no_progress",
+    /// The change is not approved, and the run has no implementer to repair it.
+    ChangesRequested = "changes_requested",
 });
 
 /// No work starts until the whole team has connected with usable models.

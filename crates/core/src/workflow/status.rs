@@ -200,6 +200,11 @@ impl Run {
                 let explanation = format!("The review is done, but a person must answer {named}.");
                 attention(Reason::Concerns, explanation, commands.of(NextCommand::Accept).confirmed())
             }
+            (None, Stage::ChangesRequested) => {
+                let cause = if self.is_reviewable() { "The reviewer asks for changes" } else { "A check fails" };
+                let explanation = format!("{cause}. Mend that and resume, or have it mended with `review --fix`.");
+                attention(Reason::ChangesRequested, explanation, commands.resume())
+            }
             (None, Stage::RepairLimit) => attention(
                 Reason::RepairRoundLimit,
                 format!("It is not approved after {} repair rounds, its limit.", self.repairs),

@@ -11,6 +11,7 @@ mod push;
 mod report;
 mod restart;
 mod resume;
+mod review;
 mod start;
 mod status;
 mod stop;
@@ -43,6 +44,7 @@ pub fn register(registry: &mut Registry) {
         report::register,
         restart::register,
         resume::register,
+        review::register,
         start::register,
         status::register,
         stop::register,
@@ -59,6 +61,13 @@ pub enum Command {
   pi-tmux-agents run \"Fix the failing test\" --check \"npm test\"
   pi-tmux-agents run --task-file task.md --worktree --max-cost 5 --json")]
     Run(Box<StartArgs>),
+    /// Check and review a change that exists already, and exit 0 if it is approved
+    #[command(after_help = "Examples:
+  pi-tmux-agents review --check \"npm test\"
+  pi-tmux-agents review --commit HEAD~2 \"It should only rename things\"
+  pi-tmux-agents review --uncommitted --fix")]
+    #[command(mut_arg("task_text", |arg| arg.value_name("INTENT").help("What the change is meant to do [default: its commit messages]")))]
+    Review(Box<crate::plan::review::ReviewArgs>),
     /// Do a task in tmux panes that you can watch and type into
     #[command(after_help = "Examples:
   pi-tmux-agents start \"Add a --quiet flag\" --check \"cargo test\" --attach
@@ -126,6 +135,7 @@ impl Command {
     pub fn run(self, as_json: bool) -> Result<Outcome> {
         match self {
             Self::Run(args) => start::in_foreground(&args),
+            Self::Review(args) => review::run(&args, as_json),
             Self::Start(args) => start::in_tmux(&args, as_json),
             Self::Wait(args) => status::wait(&args),
             Self::Status(target) => status::show(&target),

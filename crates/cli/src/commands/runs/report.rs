@@ -6,7 +6,7 @@ use crate::output::Outcome;
 use crate::output::run::RunName;
 use crate::output::usage::{TotalUsage, UsageFigures};
 use crate::present::broker_state::{self, Workflow};
-use crate::present::{briefing, concerns, projection, report};
+use crate::present::{briefing, concerns, projection, report, sarif};
 use crate::store::database::Database;
 use agents_core::Result;
 use agents_core::concern::FullConcern;
@@ -65,7 +65,7 @@ struct RoleReport {
     report: Map<String, Value>,
 }
 
-crate::outputs! { RunReport<'_> => ["report"], Briefing<'_> => ["report"] }
+crate::outputs! { RunReport<'_> => ["report"], Briefing<'_> => ["report"], sarif::Log => ["report"] }
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,12 +74,25 @@ pub struct Args {
     /// Print only where it stands and each role's latest report, in a size that suits a model
     #[arg(long)]
     brief: bool,
+    /// With sarif, the open findings and concerns for code scanning
+    #[arg(long, value_enum, ignore_case = true, default_value_t, conflicts_with = "brief")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Markdown,
+    Sarif,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let dir = args.target.select()?;
     let view = client::with_approval_checked(&dir, client::view(&dir)?);
-    if args.brief {
+    if args.format == Format::Sarif {
+        let log = sarif::log(&dir, &view)?;
+        return Ok(Outcome::new(&log, serde_json::to_string_pretty(&log).expect("plain data")));
+    } else if args.brief {
         let (markdown, omitted) = briefing::briefing(&dir, &view)?;
         let outcome_id = agents_core::observer::outcome_id(&view.run, &view.status);
         let data = Briefing { name: projection::name(&dir), outcome_id, omitted, markdown: &markdown };

@@ -78,7 +78,9 @@ pub fn run(Args { confirmed, limits, check }: &Args) -> Result<Outcome> {
 }
 
 fn was_edited_since_review(dir: &RunDir, view: &RunView) -> Result<bool> {
-    let is_reviewed = matches!(view.run.stage, Stage::Ready | Stage::Concerns) && !view.is_landed();
+    let is_reviewed = matches!(view.run.stage, Stage::Ready | Stage::Concerns | Stage::ChangesRequested)
+        && !view.is_landed()
+        && view.manifest.plan.reviewed_commit().is_none();
     let Some(repository) = view.manifest.workspace.repository.as_ref().filter(|_| is_reviewed) else {
         return Ok(false);
     };

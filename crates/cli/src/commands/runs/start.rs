@@ -5,6 +5,7 @@ use crate::output::{self, Outcome};
 use crate::plan::{self, Planned, Preview, StartArgs};
 use crate::present::progress::Progress;
 use crate::{client, launch};
+use agents_core::view::RunView;
 use agents_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -17,9 +18,9 @@ struct Started {
     workspace: RunWorkspace,
 }
 
-crate::outputs! { Started => ["start"], Preview => ["start", "run"] }
+crate::outputs! { Started => ["start", "review"], Preview => ["start", "run", "review"] }
 
-fn dry_run(mut planned: Planned) -> Result<Outcome> {
+pub(super) fn dry_run(mut planned: Planned) -> Result<Outcome> {
     launch::admit(&mut planned.plan, planned.named_session)?;
     if planned.plan.check_models {
         plan::check_models(&planned.plan)?;
@@ -30,6 +31,10 @@ fn dry_run(mut planned: Planned) -> Result<Outcome> {
 
 pub fn in_tmux(args: &StartArgs, as_json: bool) -> Result<Outcome> {
     client::require_operator("start")?;
+    launch_in_tmux(args, as_json, plan::resolve(args, false)?)
+}
+
+pub(super) fn launch_in_tmux(args: &StartArgs, as_json: bool, mut planned: Planned) -> Result<Outcome> {
     if args.attach && as_json {
         return Err(Error::refused(
             "invalid_arguments",
@@ -37,7 +42,6 @@ pub fn in_tmux(args: &StartArgs, as_json: bool) -> Result<Outcome> {
             "Leave one of them out.",
         ));
     }
-    let mut planned = plan::resolve(args, false)?;
     if args.dry_run {
         return dry_run(planned);
     }
@@ -67,9 +71,13 @@ pub fn in_foreground(args: &StartArgs) -> Result<Outcome> {
     if args.dry_run {
         return dry_run(planned);
     }
+    Ok(super::verdict(supervise(planned)?, |status| status))
+}
+
+/// Makes the run, and sees it through in this process.
+pub(super) fn supervise(planned: Planned) -> Result<RunView> {
     planned.warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
     let prepared = launch::create(planned.plan, &planned.brief, planned.named_session)?;
     output::note(&format!("Running {}. Ctrl-C interrupts it, and `resume` goes on.", prepared.dir.session()));
-    let view = prepared.in_foreground(&mut Progress::after(0))?;
-    Ok(super::verdict(view, |status| status))
+    prepared.in_foreground(&mut Progress::after(0))
 }

@@ -1,0 +1,49 @@
+//! What the reviewer and the specialists found in the latest tree that they looked at.
+
+use crate::store::run_dir::RunDir;
+use agents_core::Result;
+use agents_core::prompt::Texts;
+use agents_core::report::{Report, Severity};
+use agents_core::roles::RoleId;
+use agents_core::view::RunView;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Serialize, JsonSchema)]
+pub struct OpenFinding {
+    /// Only the reviewer's have one.
+    pub id: Option<String>,
+    pub role: RoleId,
+    pub severity: Severity,
+    /// As the role wrote it, which is meant to be from the project's folder.
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    pub summary: String,
+    /// What would settle it.
+    pub acceptance: Option<String>,
+}
+
+/// The gravest first.
+pub fn open(dir: &RunDir, view: &RunView) -> Result<Vec<OpenFinding>> {
+    let mut findings = Vec::new();
+    for reported in view.run.roles.values().filter_map(|role| role.last_report.as_ref()) {
+        // The reviewer's findings stay open until it looks again; a specialist's are of one tree.
+        let is_current = reported.role.is_specialist() && reported.tree.as_ref() == view.run.tree();
+        if !is_current && !reported.role.is_reviewer() {
+            continue;
+        }
+        for (index, found) in dir.json::<Report>(&reported.digest)?.details.findings.into_iter().enumerate() {
+            findings.push(OpenFinding {
+                id: reported.finding_ids.get(index).cloned(),
+                role: reported.role.clone(),
+                severity: found.severity,
+                path: found.path,
+                line: found.line,
+                summary: found.summary,
+                acceptance: found.acceptance,
+            });
+        }
+    }
+    findings.sort_by_key(|finding| finding.severity);
+    Ok(findings)
+}

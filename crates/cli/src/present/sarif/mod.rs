@@ -1,0 +1,147 @@
+//! A run's open findings, its concerns and its failed checks, for code scanning.
+
+mod log;
+mod places;
+
+pub use log::Log;
+
+use super::{concerns, findings};
+use crate::store::run_dir::RunDir;
+use agents_core::concern::{ConcernCode, FullConcern};
+use agents_core::ids::Digest;
+use agents_core::prompt::{Evidence, Texts};
+use agents_core::report::Severity;
+use agents_core::text::{head, one_line};
+use agents_core::view::RunView;
+use agents_core::workflow::{GateOutcome, Stage};
+use agents_core::{PROGRAM, Result};
+use log::{Alert, Driver, Fingerprints, Invocation, Rule, Run, Suppression, Text, Tool};
+use places::{Place, Places};
+use std::collections::HashMap;
+
+const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
+const REVIEW_FINDING: &str = "review_finding";
+const CHECK_FAILED: &str = "check_failed";
+
+/// One thing to report.
+struct Entry {
+    rule: &'static str,
+    level: &'static str,
+    message: String,
+    place: Option<Place>,
+    waiver: Option<String>,
+}
+
+pub fn log(dir: &RunDir, view: &RunView) -> Result<Log> {
+    let candidate = view.run.candidate.as_ref();
+    let evidence: Evidence = candidate.map(|candidate| dir.json(&candidate.evidence)).transpose()?.unwrap_or_default();
+    let (places, concerns) = (Places::of(dir, view, &evidence)?, concerns::in_full(dir, view)?);
+    let (of_specialists, seen): (Vec<_>, Vec<_>) =
+        concerns.iter().partition(|concern| concern.code == ConcernCode::SpecialistFinding);
+    let mut entries: Vec<_> =
+        findings::open(dir, view)?.iter().map(|finding| of_finding(finding, &of_specialists, &places)).collect();
+    entries.extend(seen.into_iter().map(|concern| of_concern(concern, &places)));
+    let failed = candidate.iter().filter(|candidate| candidate.gate != GateOutcome::KnownFailures);
+    entries.extend(failed.flat_map(|candidate| &candidate.checks).filter(|result| !result.passed()).map(|result| {
+        let message = format!("The check `{}` {}.", result.command, result.describe());
+        Entry { rule: CHECK_FAILED, level: "error", message, place: None, waiver: None }
+    }));
+
+    let mut occurrences = HashMap::new();
+    let results = entries.into_iter().map(|entry| alert(entry, &places, &mut occurrences)).collect();
+    let driver = Driver { name: PROGRAM, version: env!("CARGO_PKG_VERSION"), rules: rules() };
+    // Without this, a run that never came to a verdict would read as one that found nothing.
+    let has_verdict = !matches!(
+        view.run.stage,
+        Stage::Preparing | Stage::Prepared | Stage::Checking | Stage::Advising | Stage::Reviewing
+    ) && candidate.is_some();
+    let run = Run { tool: Tool { driver }, invocations: [Invocation { execution_successful: has_verdict }], results };
+    Ok(Log { schema: SCHEMA, version: "2.1.0", runs: vec![run] })
+}
+
+fn of_finding(finding: &findings::OpenFinding, of_specialists: &[&FullConcern], places: &Places) -> Entry {
+    let place = finding.path.as_ref().and_then(|path| places.named(path, finding.line));
+    let label = finding.id.clone().unwrap_or_else(|| finding.role.to_string());
+    let unplaced =
+        finding.path.as_ref().filter(|_| place.is_none()).map(|path| format!(" {path}:")).unwrap_or_default();
+    let settled = finding.acceptance.as_ref().map(|what| format!(" Settled when: {what}")).unwrap_or_default();
+    let is_this = |concern: &&&FullConcern| {
+        concern.summary.starts_with(finding.role.as_str()) && concern.summary.ends_with(finding.summary.trim())
+    };
+    Entry {
+        rule: if finding.role.is_reviewer() { REVIEW_FINDING } else { ConcernCode::SpecialistFinding.as_str() },
+        level: match finding.severity {
+            Severity::Critical | Severity::High => "error",
+            Severity::Medium => "warning",
+            Severity::Low | Severity::Info => "note",
+        },
+        message: format!("{label} ({}):{unplaced} {}{settled}", finding.severity, finding.summary),
+        place,
+        waiver: of_specialists.iter().find(is_this).and_then(|concern| concern.waiver()),
+    }
+}
+
+fn of_concern(concern: &FullConcern, places: &Places) -> Entry {
+    Entry {
+        rule: concern.code.as_str(),
+        level: if concern.blocking && concern.waived_by.is_none() { "error" } else { "note" },
+        message: concern.in_brief(),
+        place: concern.paths.iter().find_map(|path| places.at(path, None)),
+        waiver: concern.waiver(),
+    }
+}
+
+fn alert(entry: Entry, places: &Places, occurrences: &mut HashMap<Digest, u32>) -> Alert {
+    let Entry { rule, level, mut message, place, waiver } = entry;
+    message.extend(waiver.iter().map(|waiver| format!(" ({waiver})")));
+    if place.is_none() {
+        message += " (This is about the change as a whole, not about this line.)";
+    }
+    let place = place.unwrap_or_else(|| places.fallback());
+    // A model words the same finding anew each time, and lines move, so neither is part of its identity.
+    let identity = Digest::of(format!("{rule}\n{}\n{}", place.path, place.text.trim()));
+    let occurrence = *occurrences.entry(identity.clone()).and_modify(|count| *count += 1).or_insert(1);
+    let primary_location_line_hash = format!("{}:{occurrence}", head(identity.as_str(), 16));
+    Alert {
+        rule_id: rule,
+        level,
+        message: text(&message),
+        locations: [place.location()],
+        partial_fingerprints: Fingerprints { primary_location_line_hash },
+        suppressions: waiver.into_iter().map(|justification| Suppression { kind: "external", justification }).collect(),
+    }
+}
+
+/// SARIF reads braces as placeholders, and `[words](target)` as a link.
+fn text(plain: &str) -> Text {
+    Text { text: one_line(plain).replace('{', "{{").replace('}', "}}").replace("](", "] (") }
+}
+
+fn rules() -> Vec<Rule> {
+    let rule = |id, short: &str, full: &str, help: &str| Rule {
+        id,
+        short_description: text(short),
+        full_description: text(full),
+        help: text(help),
+    };
+    let of_concern = |code: &ConcernCode| {
+        let gist = code.gist();
+        let help = format!("It is a fact, not a verdict. `{PROGRAM} report` has its paths, its tests and any waiver.");
+        rule(code.as_str(), &format!("Concern: {gist}"), &format!("The run saw that {gist}."), &help)
+    };
+    let own = [
+        rule(
+            REVIEW_FINDING,
+            "Reviewer's finding",
+            "The reviewer, a model, found this in the change.",
+            "Mend it, and have the change reviewed again.",
+        ),
+        rule(
+            CHECK_FAILED,
+            "A check fails",
+            "One of the project's checks fails on the change.",
+            &format!("`{PROGRAM} report` has its output."),
+        ),
+    ];
+    own.into_iter().chain(ConcernCode::ALL.iter().map(of_concern)).collect()
+}

@@ -1,0 +1,99 @@
+//! A place in the reviewed tree for everything that is reported. GitHub shows nothing that lacks one.
+
+use super::log::{Artifact, Location, PhysicalLocation, Region};
+use crate::custody;
+use crate::host::git;
+use crate::host::repo::Files;
+use crate::store::run_dir::RunDir;
+use agents_core::Result;
+use agents_core::fleet::{Blob, Committed};
+use agents_core::limits::CROSSED_FILE_BYTES;
+use agents_core::prompt::Evidence;
+use agents_core::view::RunView;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::path::{Component, Path, PathBuf};
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+
+pub struct Places {
+    /// Absent outside git, where no path can be checked.
+    files: Option<Files>,
+    /// The project's folder, from the top of the repository.
+    within: PathBuf,
+    /// The changed files, source first, and then those at the top of the tree.
+    fallbacks: Vec<String>,
+}
+
+pub struct Place {
+    /// From the top of the repository.
+    pub path: String,
+    line: usize,
+    /// Of that line.
+    pub text: String,
+}
+
+impl Places {
+    pub fn of(dir: &RunDir, view: &RunView, evidence: &Evidence) -> Result<Self> {
+        let workspace = &view.manifest.workspace;
+        let within = workspace.directory.strip_prefix(workspace.checkout()).unwrap_or("".as_ref()).into();
+        let Some((repository, tree)) = workspace.repository.as_ref().zip(view.run.tree()) else {
+            return Ok(Self { files: None, within, fallbacks: Vec::new() });
+        };
+        let source = custody::checkout(dir, &repository.origin)?;
+        let top = source.bytes(&["ls-tree", "-z", "--name-only", tree])?;
+        let changed = evidence.change.iter().flat_map(|change| &change.files).map(|file| file.path.clone());
+        let fallbacks = changed.chain(git::entries(&top).map(|name| String::from_utf8_lossy(name).into())).collect();
+        Ok(Self { files: Some(Files::through(move |arguments| source.git(arguments), tree)), within, fallbacks })
+    }
+
+    /// Where a role's path leads. Models write them from the project's folder, or from the top, as git prints them.
+    pub fn named(&self, path: &str, line: Option<u32>) -> Option<Place> {
+        [self.within.join(path), path.into()].iter().find_map(|path| self.at(&plain(path)?, line))
+    }
+
+    /// `path` is from the top.
+    pub fn at(&self, path: &str, line: Option<u32>) -> Option<Place> {
+        let line = line.unwrap_or(1).max(1) as usize;
+        let (line, text) = match self.files.as_ref().map(|files| files.blob(path, CROSSED_FILE_BYTES)) {
+            Some(Blob::Found { bytes, .. }) => {
+                let content = String::from_utf8_lossy(&bytes);
+                let nearest = (1..=line).zip(content.lines()).last();
+                nearest.map_or((1, String::new()), |(number, text)| (number, text.into()))
+            }
+            Some(Blob::Absent) => return None,
+            _ => (line, String::new()),
+        };
+        Some(Place { path: path.into(), line, text })
+    }
+
+    pub fn fallback(&self) -> Place {
+        let found = self.fallbacks.iter().find_map(|path| self.at(path, None));
+        found.unwrap_or_else(|| {
+            let path = self.fallbacks.first().cloned().unwrap_or(".".into());
+            Place { path, line: 1, text: String::new() }
+        })
+    }
+}
+
+/// Without `.` and `..`; `None` if it leads out of the repository.
+fn plain(path: &Path) -> Option<String> {
+    let mut names = Vec::new();
+    for component in path.components() {
+        match component {
+            Component::Normal(name) => names.push(name.to_str()?),
+            Component::ParentDir => drop(names.pop()?),
+            Component::CurDir => {}
+            _ => return None,
+        }
+    }
+    (!names.is_empty()).then(|| names.join("/"))
+}
+
+impl Place {
+    pub fn location(&self) -> Location {
+        let end_column = self.text.encode_utf16().count().max(1) + 1;
+        let region = Region { start_line: self.line, start_column: 1, end_line: self.line, end_column };
+        let artifact_location = Artifact { uri: utf8_percent_encode(&self.path, ESCAPED).to_string() };
+        Location { physical_location: PhysicalLocation { artifact_location, region } }
+    }
+}

@@ -1,0 +1,148 @@
+//! A Markdown file's tasks, by item or by heading.
+
+use super::outline::{self, Item, Outline};
+use super::{By, Task, TaskList, front_matter};
+use crate::concern::some_of;
+use crate::text::one_line;
+use crate::{Error, Result};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+/// `name` stands in for the heading of boxes that have none.
+pub fn read(name: &str, whole: &str, by: Option<By>) -> Result<TaskList> {
+    let text = front_matter::split(whole).1;
+    let breaks: Vec<_> = whole.match_indices('\n').map(|(at, _)| at).collect();
+    let line = |at: usize| 1 + breaks.partition_point(|found| *found < at + whole.len() - text.len());
+    let file = File { text, outline: outline::read(text), line: &line };
+    super::require_few(file.outline.items.len(), by != Some(By::Heading))?;
+    let open: BTreeSet<_> = file.outline.items.iter().filter(|item| !item.is_ticked).map(|item| item.group).collect();
+    if by.is_none() && open.len() > 1 {
+        let titles: Vec<_> = open.iter().map(|group| format!("\"{}\"", file.title(*group, name))).collect();
+        let message = format!("{name} has open boxes under {} headings: {}.", open.len(), some_of(&titles, 5));
+        let hint = "Add --by item if each box is a task, or --by heading if each heading is one and its boxes are steps. --dry-run shows either reading.";
+        return Err(Error::refused("task_list_ambiguous", message, hint));
+    }
+    let mut list = if by == Some(By::Heading) { file.by_heading(name)? } else { file.by_item() };
+    list.notes.extend(file.near_misses());
+    Ok(list)
+}
+
+struct File<'a> {
+    text: &'a str,
+    outline: Outline,
+    line: &'a dyn Fn(usize) -> usize,
+}
+
+impl File<'_> {
+    fn title(&self, group: usize, name: &str) -> String {
+        Some(one_line(&self.outline.groups[group].title)).filter(|title| !title.is_empty()).unwrap_or(name.into())
+    }
+
+    /// The titles above a task, outermost first.
+    fn under(&self, group: Option<usize>) -> Vec<String> {
+        let lineage = group.into_iter().flat_map(|group| self.outline.lineage(group));
+        let mut titles: Vec<_> = lineage.map(|group| self.title(group, "")).filter(|title| !title.is_empty()).collect();
+        titles.reverse();
+        titles
+    }
+
+    /// The text of `range` without `holes`, which are in order.
+    fn without(&self, range: &Range<usize>, holes: impl Iterator<Item = Range<usize>>) -> String {
+        let (mut kept, mut at) = (String::new(), range.start);
+        for hole in holes.filter(|hole| range.contains(&hole.start)) {
+            kept += self.text[at..hole.start.max(at)].trim_end_matches([' ', '\t']);
+            at = hole.end.clamp(at, range.end);
+        }
+        kept += &self.text[at..range.end];
+        kept.split("\n\n")
+            .map(|part| part.trim_matches('\n'))
+            .filter(|part| !part.trim().is_empty())
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
+
+    fn by_item(&self) -> TaskList {
+        let items = &self.outline.items;
+        let task = |item: &Item| Task {
+            title: one_line(&item.title),
+            name: one_line(&item.title),
+            text: dedent(&self.text[item.text_start..item.range.end]),
+            under: self.under(Some(item.group)),
+            line: Some((self.line)(item.text_start)),
+            file: None,
+            is_done: item.is_ticked,
+            prose: vec![0],
+        };
+        let passed_over = items.iter().filter(|item| item.is_ticked && item.has_open_inside).map(|item| {
+            format!("Line {} is ticked, so the open boxes under it are passed over.", (self.line)(item.text_start))
+        });
+        TaskList {
+            tasks: items.iter().map(task).collect(),
+            prose: vec![self.without(&(0..self.text.len()), items.iter().map(|item| item.range.clone()))],
+            notes: passed_over.collect(),
+        }
+    }
+
+    fn by_heading(&self, name: &str) -> Result<TaskList> {
+        let Outline { groups, items, .. } = &self.outline;
+        let with_boxes: BTreeSet<_> = items.iter().map(|item| item.group).collect();
+        super::require_few(with_boxes.len(), true)?;
+        let above_boxes: BTreeSet<_> = with_boxes.iter().flat_map(|group| self.outline.lineage(*group)).collect();
+        // Each group's own text, and the nearest group, itself or above it, that is a task or holds one.
+        let mut holes = vec![Vec::new(); groups.len()];
+        for group in groups.iter().filter(|group| group.is_bullet) {
+            group.parent.into_iter().for_each(|parent| holes[parent].push(group.range.clone()));
+        }
+        let own: Vec<_> =
+            groups.iter().zip(holes).map(|(group, holes)| self.without(&group.range, holes.into_iter())).collect();
+        let owner = |group| self.outline.lineage(group).find(|outer| above_boxes.contains(outer)).unwrap_or(0);
+        let owners: Vec<_> = (0..groups.len()).map(owner).collect();
+        let owned_by =
+            |owner: usize| owners.iter().zip(&own).filter(move |(found, _)| **found == owner).map(|(_, text)| &**text);
+        let text_of = |owner| owned_by(owner).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
+
+        let shared: Vec<_> = above_boxes.difference(&with_boxes).copied().collect();
+        let task = |&group: &usize| {
+            let (title, under) = (self.title(group, name), self.under(groups[group].parent));
+            let lineage: Vec<_> = self.outline.lineage(group).collect();
+            Task {
+                name: [&under[..], std::slice::from_ref(&title)].concat().join("\n"),
+                title,
+                text: text_of(group),
+                under,
+                line: Some((self.line)(groups[group].range.start)),
+                file: None,
+                is_done: items.iter().all(|item| item.group != group || item.is_ticked),
+                prose: (0..shared.len()).filter(|index| lineage.contains(&shared[*index])).collect(),
+            }
+        };
+        let prose = shared.iter().map(|group| text_of(*group)).collect();
+        Ok(TaskList { tasks: with_boxes.iter().map(task).collect(), prose, notes: Vec::new() })
+    }
+
+    /// Lines that their writer may have meant as boxes.
+    fn near_misses(&self) -> Option<String> {
+        let pattern = r"(?m)^[ \t]*([-*+•]|\d+[.)])?[ \t\x{a0}]*(\[[ \x{a0}]*\]|☐)[ \t\x{a0}]*[^\s(\[:]";
+        let taken = self.outline.items.iter().map(|item| &item.range).chain(&self.outline.literal);
+        let mut is_taken = vec![false; self.text.len() + 1];
+        taken.for_each(|range| is_taken[range.clone()].fill(true));
+        let lines = regex_lite::Regex::new(pattern).expect("the pattern is valid");
+        let lines = lines.find_iter(self.text).filter(|found| !is_taken[found.end() - 1]);
+        let lines: Vec<_> = lines.map(|found| (self.line)(found.start()).to_string()).collect();
+        (!lines.is_empty()).then(|| {
+            format!(
+                "No task is read from line {}: a box is written \"- [ ] \", with those spaces.",
+                some_of(&lines, 10)
+            )
+        })
+    }
+}
+
+/// An item's text, with the lines after the first moved left as far as they all allow.
+fn dedent(text: &str) -> String {
+    let (first, rest) = text.trim().split_once('\n').unwrap_or((text.trim(), ""));
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let least = rest.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
+    let rest = rest.lines().map(|line| &line[least.min(indent(line))..]);
+    [first.trim_end()].into_iter().chain(rest).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,225 @@
+//! A list of tasks, read from a Markdown checklist or from a folder of files, and known again after it is edited.
+
+mod checklist;
+mod front_matter;
+mod outline;
+#[cfg(test)]
+mod tests;
+
+use crate::ids::Digest;
+use crate::limits::{BATCH_TASKS, LIST_PROSE_BYTES, LISTED_TASK_BYTES, PATH_CHARS};
+use crate::text::{self, clip, one_line};
+use crate::{Error, Result, named_enum};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+
+named_enum!(By { Item = "item", Heading = "heading" });
+
+pub struct TaskList {
+    /// Those that are done too, so that ticking one moves no other.
+    pub tasks: Vec<Task>,
+    /// The pieces of the file that are no task.
+    prose: Vec<String>,
+    /// What its writer may not expect of this reading.
+    pub notes: Vec<String>,
+}
+
+pub struct Task {
+    pub title: String,
+    /// What tells it from the others while its detail is edited.
+    name: String,
+    pub text: String,
+    /// The headings above it, outermost first.
+    under: Vec<String>,
+    /// In a checklist.
+    pub line: Option<usize>,
+    /// In a folder.
+    pub file: Option<String>,
+    pub is_done: bool,
+    /// The pieces of prose that it is given.
+    prose: Vec<usize>,
+}
+
+/// How a task is known again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    name: Digest,
+    /// Of its whole text.
+    text: Digest,
+    /// Of the headings above it, which tell the same words in two places apart.
+    place: Digest,
+}
+
+impl Identity {
+    pub fn has_same_text(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+fn require_few(count: usize, applies: bool) -> Result<()> {
+    if count <= BATCH_TASKS || !applies {
+        return Ok(());
+    }
+    let message = format!("The list has {count} tasks, open or done, which is over the limit of {BATCH_TASKS}.");
+    Err(Error::refused("too_many_tasks", message, "Split it into several lists."))
+}
+
+/// Whether a folder's file of this name is a task.
+pub fn is_task_file(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.ends_with(".md") && !name.starts_with('.') && !name.starts_with("readme.")
+}
+
+impl TaskList {
+    pub fn of_checklist(name: &str, text: &str, by: Option<By>) -> Result<Self> {
+        checklist::read(name, text, by)?.checked(name)
+    }
+
+    /// `files` are names with their texts.
+    pub fn of_folder(name: &str, mut files: Vec<(String, String)>) -> Result<Self> {
+        require_few(files.len(), true)?;
+        files.sort_by_cached_key(|(file, _)| (natural_order(file), file.clone()));
+        let task = |(file, whole): (String, String)| {
+            let (yaml, body) = front_matter::split(&whole);
+            let front = front_matter::read(&file, yaml)?;
+            let first_line =
+                body.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.trim().is_empty());
+            let text = front.title.iter().map(String::as_str).chain([body.trim()]).collect::<Vec<_>>().join("\n\n");
+            Ok(Task {
+                title: one_line(front.title.as_deref().or(first_line).unwrap_or(&file)),
+                name: file.clone(),
+                text: text.trim().into(),
+                under: Vec::new(),
+                line: None,
+                file: Some(file),
+                is_done: front.is_done,
+                prose: Vec::new(),
+            })
+        };
+        let tasks = files.into_iter().map(task).collect::<Result<_>>()?;
+        Self { tasks, prose: Vec::new(), notes: Vec::new() }.checked(name)
+    }
+
+    fn checked(self, name: &str) -> Result<Self> {
+        if self.tasks.is_empty() {
+            let message = format!("{name} holds no task. {}", self.notes.join(" "));
+            let hint =
+                "Give a Markdown file with items such as \"- [ ] Add a --quiet flag\", or a folder of .md files.";
+            return Err(Error::refused("task_list_empty", message.trim_end(), hint));
+        }
+        let mut seen = HashMap::new();
+        for task in self.tasks.iter().filter(|task| !task.is_done) {
+            text::check(&format!("task at {}", task.source()), &task.text, LISTED_TASK_BYTES)?;
+            let Identity { text, place, .. } = task.identity();
+            if let Some(twin) = seen.insert((text, place), task) {
+                let message = format!("{name} has the same task at {} and at {}.", twin.source(), task.source());
+                return Err(Error::refused("task_list_ambiguous", message, "Remove one, or say how they differ."));
+            }
+        }
+        Ok(self)
+    }
+
+    /// What the team is told. `path` is the list's.
+    pub fn brief(&self, task: &Task, path: &str) -> String {
+        let path = clip(&task.file.as_ref().map_or(path.into(), |file| format!("{path}/{file}")), PATH_CHARS);
+        let under = if task.under.is_empty() {
+            String::new()
+        } else {
+            format!(", under \"{}\"", clip(&task.under.join(" > "), 1024))
+        };
+        let prose: Vec<_> =
+            task.prose.iter().map(|piece| self.prose[*piece].as_str()).filter(|piece| !piece.is_empty()).collect();
+        let prose = match prose.join("\n\n") {
+            prose if prose.is_empty() => prose,
+            prose => format!(" Apart from its tasks, the file says:\n\n{}", clip(&prose, LIST_PROSE_BYTES)),
+        };
+        format!(
+            "{}\n\n## Where this task is from\nIt is in {path}{under}. Do this task alone, and do not mark it as done there.{prose}",
+            task.text
+        )
+    }
+
+    /// For each task, which of `known` it is. An unchanged text counts first, then an unchanged title or file name.
+    pub fn recognise(&self, known: &[&Identity]) -> Vec<Option<usize>> {
+        let identities: Vec<_> = self.tasks.iter().map(Task::identity).collect();
+        let (mut found, mut is_taken) = (vec![None; identities.len()], vec![false; known.len()]);
+        let likenesses: [fn(&Identity, &Identity) -> bool; 4] = [
+            |one, other| one.text == other.text && one.place == other.place,
+            |one, other| one.text == other.text,
+            |one, other| one.name == other.name && one.place == other.place,
+            |one, other| one.name == other.name,
+        ];
+        for is_like in likenesses {
+            for (identity, slot) in identities.iter().zip(&mut found).filter(|(_, slot)| slot.is_none()) {
+                *slot = (0..known.len()).find(|index| !is_taken[*index] && is_like(identity, known[*index]));
+                slot.iter().for_each(|index| is_taken[*index] = true);
+            }
+        }
+        found
+    }
+}
+
+impl Task {
+    pub fn source(&self) -> String {
+        self.file.clone().unwrap_or_else(|| format!("line {}", self.line.unwrap_or(1)))
+    }
+
+    /// Spacing, case, bullets and ticks make no other task.
+    pub fn identity(&self) -> Identity {
+        let digest = |text: &str| {
+            let text = text.to_lowercase().replace("[x]", "[ ]");
+            Digest::of(
+                text.split_whitespace().filter(|word| !["-", "*", "+"].contains(word)).collect::<Vec<_>>().join(" "),
+            )
+        };
+        Identity { name: digest(&self.name), text: digest(&self.text), place: digest(&self.under.join("\n")) }
+    }
+}
+
+/// Sorts `task-2` before `task-10`, and `task-1` before `task-1.1`.
+fn natural_order(file: &str) -> Vec<(String, usize, String)> {
+    let name = file.to_lowercase();
+    let mut rest = name.strip_suffix(".md").unwrap_or(&name);
+    let mut key = Vec::new();
+    while !rest.is_empty() {
+        let (words, after) = rest.split_at(rest.find(|c: char| c.is_ascii_digit()).unwrap_or(rest.len()));
+        let (digits, after) = after.split_at(after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len()));
+        let number = digits.trim_start_matches('0');
+        key.push((words.into(), number.len(), number.into()));
+        rest = after;
+    }
+    key
+}
+
+/// One of several parts of a list, which has every `of`th task.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    /// From 1.
+    pub number: usize,
+    pub of: usize,
+}
+
+impl Shard {
+    /// `position` counts from 0.
+    pub fn has(self, position: usize) -> bool {
+        position % self.of + 1 == self.number
+    }
+}
+
+impl std::str::FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers =
+            text.split_once('/').and_then(|(number, of)| number.trim().parse().ok().zip(of.trim().parse().ok()));
+        numbers.filter(|(number, of)| (1..=*of).contains(number)).map(|(number, of)| Self { number, of }).ok_or_else(
+            || {
+                Error::refused(
+                    "invalid_arguments",
+                    format!("{text:?} is no shard."),
+                    "Write I/N, with I from 1 to N, as in 2/4.",
+                )
+            },
+        )
+    }
+}

@@ -1,0 +1,169 @@
+use super::*;
+
+fn read(text: &str, by: Option<By>) -> TaskList {
+    TaskList::of_checklist("todo.md", text, by).unwrap()
+}
+
+fn open(list: &TaskList) -> Vec<&str> {
+    list.tasks.iter().filter(|task| !task.is_done).map(|task| task.title.as_str()).collect()
+}
+
+fn refusal(text: &str, by: Option<By>) -> Error {
+    TaskList::of_checklist("todo.md", text, by).err().unwrap()
+}
+
+const CHECKLIST: &str = "---
+owner: me
+---
+# Night
+
+Keep the API stable.
+
+- [ ] Add `--quiet`
+  to the **CLI**
+  - [ ] and document it
+
+  ```sh
+  - [ ] not a box
+  ```
+- [x] Done before
+  - [ ] left over
+* [ ] Second
+1. [ ] Third
+- [ ]
+- [] near miss
+
+```
+- [ ] in code
+```
+<!--
+- [ ] in a comment
+-->
+
+Use tabs.
+";
+
+#[test]
+fn a_task_is_an_open_item_inside_no_other_and_is_told_of_no_other() {
+    let list = read(CHECKLIST, None);
+    assert_eq!(open(&list), ["Add `--quiet` to the CLI", "Second", "Third"]);
+    assert_eq!(list.tasks.iter().map(|task| task.line.unwrap()).collect::<Vec<_>>(), [8, 15, 17, 18]);
+    let brief = list.brief(&list.tasks[0], "docs/todo.md");
+    assert!(
+        brief.starts_with("Add `--quiet`\nto the **CLI**\n- [ ] and document it\n\n```sh\n- [ ] not a box\n```\n"),
+        "{brief}"
+    );
+    for wanted in ["docs/todo.md, under \"Night\"", "Keep the API stable.", "Use tabs."] {
+        assert!(brief.contains(wanted), "{brief}");
+    }
+    assert!(
+        !["Second", "Third", "Done before", "left over", "owner"].iter().any(|other| brief.contains(other)),
+        "{brief}"
+    );
+    assert!(list.notes[0].starts_with("Line 15 is ticked") && list.notes[1].contains("line 20:"), "{:?}", list.notes);
+}
+
+const PLAN: &str = "# Plan
+Shared.
+## Work
+### Task 1: Parse
+Why one.
+- [ ] a
+- [x] b
+#### Notes
+Only for one.
+### Task 2: Print
+- [ ] c
+### Task 3: Old
+- [x] d
+## Style
+Also shared.
+";
+
+#[test]
+fn open_boxes_under_several_headings_need_a_choice() {
+    let error = refusal(PLAN, None);
+    assert!(error.message.contains("\"Task 1: Parse\", \"Task 2: Print\"") && error.hint.contains("--by"));
+    assert_eq!(open(&read(PLAN, Some(By::Item))), ["a", "c"]);
+    let list = read(PLAN, Some(By::Heading));
+    assert_eq!(open(&list), ["Task 1: Parse", "Task 2: Print"]);
+    let [one, two] = [0, 1].map(|index| list.brief(&list.tasks[index], "plan.md"));
+    assert!(one.contains("Why one.\n- [ ] a\n- [x] b\n\n#### Notes\nOnly for one.") && !one.contains("Print"), "{one}");
+    assert!(
+        two.contains("Shared.") && two.contains("Also shared.") && !two.contains("for one") && !two.contains("Old"),
+        "{two}"
+    );
+    assert_eq!(open(&read("# Done\n- [x] a\n# Next\n- [ ] b\n- [ ] c\n", None)), ["b", "c"]);
+}
+
+#[test]
+fn a_plain_bullet_above_boxes_is_a_heading() {
+    let text = "- Login\n  - [ ] form\n  - [ ] test\n- Logout\n  - [ ] button\n";
+    assert_eq!(refusal(text, None).code, "task_list_ambiguous");
+    assert_eq!(open(&read(text, Some(By::Item))), ["form", "test", "button"]);
+    let list = read(text, Some(By::Heading));
+    assert_eq!(open(&list), ["Login", "Logout"]);
+    assert!(!list.brief(&list.tasks[0], "todo.md").contains("button"));
+}
+
+#[test]
+fn what_cannot_be_a_list_is_refused_with_its_cause() {
+    assert!(refusal("-[ ] a\n", None).message.contains("line 1"));
+    assert!(refusal("- [ ] a\n- [ ] A\n", None).message.contains("line 1 and at line 2"));
+    let many: String = (0..=BATCH_TASKS).map(|number| format!("- [ ] {number}\n")).collect();
+    assert!(refusal(&many, None).message.contains("limit of 1000"));
+    assert!(refusal(&format!("- [ ] {}", "a".repeat(LISTED_TASK_BYTES + 1)), None).message.contains("line 1"));
+    let longest = read(&format!("# {0}\n{0}\n\n- [ ] {0}", "a".repeat(LISTED_TASK_BYTES)), None);
+    assert!(longest.brief(&longest.tasks[0], &"p".repeat(5000)).len() <= crate::limits::TASK_BYTES);
+}
+
+#[test]
+fn a_folder_is_read_in_natural_order_without_what_is_done() {
+    let files = [
+        ("task-10.md", "\n# Ten\nText"),
+        ("task-2.1.md", "Two and one"),
+        ("Task-2.md", "---\ntitle: Fix: it\nassignee: @me\nstatus: To Do\n---\n- [ ] criterion"),
+        ("task-3.md", "---\nStatus: \"Done\" # at last\n---\nThree"),
+        ("task-4.md", "---\ndone: true\n---\nFour"),
+        ("task-5.md", "---\nstatus: not done\n---\nFive"),
+    ];
+    let list = TaskList::of_folder("tasks", files.map(|(name, text)| (name.into(), text.into())).into()).unwrap();
+    assert_eq!(open(&list), ["Fix: it", "Two and one", "Five", "Ten"]);
+    assert!(
+        list.brief(&list.tasks[0], "tasks")
+            .starts_with("Fix: it\n\n- [ ] criterion\n\n## Where this task is from\nIt is in tasks/Task-2.md.")
+    );
+    assert_eq!(
+        ["a.MD", "README.md", "readme.de.md", ".a.md", "a.txt"].map(is_task_file),
+        [true, false, false, false, false]
+    );
+}
+
+#[test]
+fn tasks_are_known_again_after_the_list_is_edited() {
+    let before = read("# A\n- [ ] One\n- [ ] Test\n# B\n- [ ] Test\n- [ ] Two\n  detail\n- [ ] Gone\n", Some(By::Item));
+    let known: Vec<_> = before.tasks.iter().map(Task::identity).collect();
+    let after = read(
+        "# C\n* [ ] Test\n* [ ] New\n# B\n* [ ] two\n  other detail\n* [ ] Test\n# A\n* [x] Test\n* [ ]  One\n",
+        Some(By::Item),
+    );
+    assert_eq!(after.recognise(&known.iter().collect::<Vec<_>>()), [None, None, Some(3), Some(2), Some(1), Some(0)]);
+}
+
+#[test]
+fn shards_split_a_list_without_overlap() {
+    let shards = ["1/3", "2/3", "3/3"].map(|text| text.parse::<Shard>().unwrap());
+    assert!((0..20).all(|position| shards.iter().filter(|shard| shard.has(position)).count() == 1));
+    assert!(["0/3", "4/3", "1/0", "1", "a/b", "-1/2"].iter().all(|text| text.parse::<Shard>().is_err()));
+}
+
+proptest::proptest! {
+    #[test]
+    fn no_markdown_makes_it_panic(pieces in proptest::collection::vec("- \\[[ x]\\] |\n|\n\n|  |\t|# |> |1\\. |- |```|---|===|é|a|<!--|\\[\\^a\\]: ", 0..40)) {
+        for by in [None, Some(By::Item), Some(By::Heading)] {
+            if let Ok(list) = TaskList::of_checklist("todo.md", &pieces.concat(), by) {
+                list.tasks.iter().for_each(|task| assert!(list.brief(task, "todo.md").contains("todo.md")));
+            }
+        }
+    }
+}
