@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 /// Between tries to reach a broker that is starting or restarting. Nothing polls while it is up.
 pub const RECONNECT_PAUSE: Duration = Duration::from_millis(15);
 /// Between looks at the store, for a run whose broker cannot be listened to.
-const STORE_PAUSE: Duration = Duration::from_millis(250);
+pub const STORE_PAUSE: Duration = Duration::from_millis(250);
 const VIEW_TIMEOUT: Duration = Duration::from_secs(2);
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(20);
 

@@ -36,6 +36,9 @@ pub enum Command {
     Snapshot { dir: PathBuf, store: Option<PathBuf> },
     #[command(name = "_monitor", hide = true)]
     Monitor { dir: PathBuf, environment: PathBuf },
+    /// One task of the batch whose folder this is.
+    #[command(name = "_task", hide = true)]
+    Task { dir: PathBuf },
     #[command(name = "_run-agent", hide = true)]
     RunAgent { dir: PathBuf, role: RoleId, generation: u32 },
 }
@@ -60,6 +63,7 @@ impl Command {
                     .inspect_err(|error| Notice::Failed(error.clone()).send())
             }
             Self::Monitor { dir, environment } => monitor(&RunDir::new(dir), &environment),
+            Self::Task { dir } => crate::batch::task_process::serve(&dir, super::runs::batch::task::carry_out),
             Self::RunAgent { dir, role, generation } => keeper::keep(RunDir::new(dir), role, generation),
         }
         .map(|()| Outcome::new((), ""))

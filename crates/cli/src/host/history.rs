@@ -33,7 +33,8 @@ fn refs(folder: &Path) -> Result<Vec<Ref>> {
     Ok(git::line(folder, &["for-each-ref", format, "refs/heads", "refs/remotes"])?.lines().filter_map(parse).collect())
 }
 
-fn branch_of(whole: &str) -> &str {
+/// The name of a branch, local or remote, without its remote.
+pub fn branch_of(whole: &str) -> &str {
     let remote = whole.strip_prefix("refs/remotes/").and_then(|rest| Some(rest.split_once('/')?.1));
     remote.or(whole.strip_prefix("refs/heads/")).unwrap_or(whole)
 }

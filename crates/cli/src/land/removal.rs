@@ -6,6 +6,7 @@ use super::target::{self, Branch};
 use super::{guard, intent};
 use crate::host::snapshot::{Checkout, changed_at};
 use crate::host::{git, process, worktree};
+use crate::store::catalog;
 use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
 use crate::{custody, files, paths};
@@ -235,24 +236,40 @@ pub fn remove(dir: &RunDir) -> Result<()> {
     dir.remove()
 }
 
-fn remove_traces(dir: &RunDir, Repository { root, origin, worktree_branch, .. }: &Repository) -> Result<()> {
-    let has_origin = origin.join(".git").exists();
-    if let Some(branch) = worktree_branch {
-        // Half a worktree would look like a change that deletes the rest.
-        let doomed = root.with_added_extension("removing");
-        if root.exists() {
-            files::remove_tree(&doomed)?;
-            std::fs::rename(root, &doomed).at("remove", root)?;
-        }
-        files::remove_tree(&doomed)?;
-        if has_origin {
-            // Git has nothing to remove if the worktree was never made.
-            let _ = process::line(git::command(origin, &["worktree", "remove", "--force", "--force"]).arg(root));
-            // Git refuses if the user has checked the branch out somewhere, and then it is theirs.
-            let _ = git::line(origin, &["branch", "--delete", "--force", "--", branch]);
-        }
+/// Removes a landed run's worktree and its branch, unless they hold an only copy. Gives whether they are gone.
+pub fn remove_spent_worktree(dir: &RunDir, view: &RunView) -> Result<bool> {
+    let is_spent = only_copies(dir, view)? == OnlyCopies::default();
+    if let Some(repository) = view.manifest.workspace.repository.as_ref().filter(|_| is_spent) {
+        remove_worktree(repository)?;
+        files::remove_tree(&dir.worktree_scratch())?;
     }
-    if !has_origin {
+    Ok(is_spent)
+}
+
+fn remove_worktree(Repository { root, origin, worktree_branch, .. }: &Repository) -> Result<()> {
+    let Some(branch) = worktree_branch else { return Ok(()) };
+    // Half a worktree would look like a change that deletes the rest.
+    let doomed = root.with_added_extension("removing");
+    if root.exists() {
+        files::remove_tree(&doomed)?;
+        std::fs::rename(root, &doomed).at("remove", root)?;
+    }
+    files::remove_tree(&doomed)?;
+    if origin.join(".git").exists() {
+        // Git fails on another run's worktree that is half made or half gone.
+        let _one_at_a_time = catalog::lock()?;
+        // Git has nothing to remove if the worktree was never made.
+        let _ = process::line(git::command(origin, &["worktree", "remove", "--force", "--force"]).arg(root));
+        // Git refuses if the user has checked the branch out somewhere, and then it is theirs.
+        let _ = git::line(origin, &["branch", "--delete", "--force", "--", branch]);
+    }
+    Ok(())
+}
+
+fn remove_traces(dir: &RunDir, repository: &Repository) -> Result<()> {
+    remove_worktree(repository)?;
+    let origin = &repository.origin;
+    if !origin.join(".git").exists() {
         return Ok(());
     }
     let refs = format!("{}/", worktree::refs(dir.session(), dir.run_id()));

@@ -16,7 +16,7 @@ const TASK: &str = "Task";
 const CHECKS: &str = "Checks and workspace";
 const MODELS: &str = "Models";
 const TEAM: &str = "Team";
-const LIMITS: &str = "Limits";
+pub(super) const LIMITS: &str = "Limits";
 const ROLE_MODELS: &str = "Models of single roles";
 
 /// Parses a `named_enum!`, and lists its names in the help and in completions.

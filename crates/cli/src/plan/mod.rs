@@ -1,6 +1,7 @@
 //! Turns flags, configuration and defaults into the plan of a run.
 
 mod args;
+pub mod batch;
 mod brief;
 mod capsule;
 mod describe;

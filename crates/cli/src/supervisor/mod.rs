@@ -2,7 +2,7 @@
 //! Under `start` it is the monitor pane; under `run` it is the command itself.
 
 mod broker_process;
-mod notify;
+pub mod notify;
 
 use crate::client;
 use crate::host::environment::Environment;

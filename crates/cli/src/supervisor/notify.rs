@@ -6,6 +6,7 @@ use agents_core::Result;
 use agents_core::error::IoContext;
 use agents_core::view::RunView;
 use agents_core::workflow::{State, Status};
+use std::path::Path;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -37,9 +38,8 @@ impl Notifier {
     }
 }
 
-/// Its facts come through the environment, so none of them is ever read as shell.
 fn notify(script: &str, view: &RunView) -> Result<()> {
-    let (plan, status, log) = (&view.manifest.plan, &view.status, view.manifest.coord.join("notify.log"));
+    let (plan, status) = (&view.manifest.plan, &view.status);
     let facts = [
         ("SESSION", plan.session.to_string()),
         ("PROJECT", plan.project.display().to_string()),
@@ -50,10 +50,15 @@ fn notify(script: &str, view: &RunView) -> Result<()> {
         ("ROUND", view.run.round.to_string()),
         ("TREE", view.approved_tree().unwrap_or_default().into()),
     ];
-    let mut command = checks::shell(script, &plan.project);
+    run(script, &plan.project, &view.manifest.coord, &facts)
+}
+
+/// Its facts come through the environment, so none of them is ever read as shell. Its output is kept in `home`.
+pub fn run(script: &str, project: &Path, home: &Path, facts: &[(&str, String)]) -> Result<()> {
+    let (mut command, log) = (checks::shell(script, project), home.join("notify.log"));
     let output = files::open_private(&log)?;
     command.stdout(output.try_clone().at("open", &log)?).stderr(output);
-    command.envs(facts.map(|(name, value)| (format!("PI_TMUX_AGENTS_{name}"), value)));
+    command.envs(facts.iter().map(|(name, value)| (format!("PI_TMUX_AGENTS_{name}"), value)));
     process::wait_within(&mut process::spawn(&mut command)?, TIME_LIMIT);
     Ok(())
 }

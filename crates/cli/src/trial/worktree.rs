@@ -50,7 +50,8 @@ pub fn create(dir: &RunDir, manifest: &Manifest) -> Result<()> {
     };
     files::create_private_dir(root.parent().unwrap_or(root))?;
     let mut add = git::command(origin, &["worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", branch]);
-    process::line(add.arg(root).arg(head))?;
+    // Git fails on another run's worktree that is half made or half gone.
+    crate::store::catalog::lock().and_then(|_one_at_a_time| process::line(add.arg(root).arg(head)))?;
     let source = Checkout::open(origin, &dir.snapshots())?;
     tree::share_filter_keys(&tree::common_dir(&source), Checkout::open(root, &dir.snapshots())?.git_dir())?;
 

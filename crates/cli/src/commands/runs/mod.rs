@@ -1,6 +1,7 @@
 //! The commands that start, watch, steer and finish runs.
 
 mod attach;
+pub(super) mod batch;
 mod clean;
 mod diff;
 pub mod land;
@@ -36,6 +37,7 @@ use serde::Serialize;
 pub fn register(registry: &mut Registry) {
     let all = [
         attach::register,
+        batch::register,
         clean::register,
         diff::register,
         land::register,
@@ -68,6 +70,12 @@ pub enum Command {
   pi-tmux-agents review --uncommitted --fix")]
     #[command(mut_arg("task_text", |arg| arg.value_name("INTENT").help("What the change is meant to do [default: its commit messages]")))]
     Review(Box<crate::plan::review::ReviewArgs>),
+    /// Work through a list of tasks, with one reviewed commit for each on a new branch
+    #[command(after_help = "Examples:
+  pi-tmux-agents batch TODO.md --dry-run
+  pi-tmux-agents batch TODO.md --check \"npm test\" --max-cost 20
+  pi-tmux-agents batch backlog/tasks --jobs 4 --pr")]
+    Batch(Box<crate::plan::batch::BatchArgs>),
     /// Do a task in tmux panes that you can watch and type into
     #[command(after_help = "Examples:
   pi-tmux-agents start \"Add a --quiet flag\" --check \"cargo test\" --attach
@@ -136,6 +144,7 @@ impl Command {
         match self {
             Self::Run(args) => start::in_foreground(&args),
             Self::Review(args) => review::run(&args, as_json),
+            Self::Batch(args) => batch::run(&args),
             Self::Start(args) => start::in_tmux(&args, as_json),
             Self::Wait(args) => status::wait(&args),
             Self::Status(target) => status::show(&target),

@@ -1,0 +1,135 @@
+//! One task of a batch, from wherever it stands to its commit. Every step can be taken again.
+
+use super::super::land::{self as landing, Ending, Request};
+use super::super::resume;
+use crate::batch::record::Done;
+use crate::batch::task_process::{Order, interrupted};
+use crate::host::signals::{self, Watch};
+use crate::land::removal;
+use crate::launch;
+use crate::present::progress::Progress;
+use crate::store::catalog;
+use crate::store::run_dir::RunDir;
+use crate::{client, host, output};
+use agents_core::limits::BATCH_MERGE_REPAIRS;
+use agents_core::view::RunView;
+use agents_core::wire::Command;
+use agents_core::workflow::{Landing, NextCommand, Reason, State};
+use agents_core::{Error, Result};
+
+pub fn carry_out(order: Order) -> Result<Done> {
+    let watch = signals::catch();
+    let outcome = bring_to_rest(&order, &watch).and_then(|dir| commit(&dir, &order, &watch));
+    outcome.map_err(|error| if watch.interrupted() { interrupted() } else { error })
+}
+
+fn look(dir: &RunDir) -> Result<RunView> {
+    client::view(dir).map(|view| client::with_approval_checked(dir, view))
+}
+
+fn require_wanted(watch: &Watch) -> Result<()> {
+    if watch.interrupted() { Err(interrupted()) } else { Ok(()) }
+}
+
+/// Starts the task's run, or sets it going again unless it waits for a person.
+fn bring_to_rest(order: &Order, watch: &Watch) -> Result<RunDir> {
+    if let Some(dir) = catalog::of_session(order.plan.session.as_str()).into_iter().next() {
+        if launch::has_team(&dir) {
+            output::note("Another command is running this task. Waiting for it.");
+            while launch::has_team(&dir) {
+                require_wanted(watch)?;
+                std::thread::sleep(client::STORE_PAUSE);
+            }
+        }
+        landing::settle(&dir)?;
+        let view = look(&dir)?;
+        if view.run.base.is_some() {
+            return go_on(&dir, &view, order).map(|()| dir);
+        }
+        // It was cut off while its worktree was made, before any work.
+        launch::end_processes(&dir);
+        removal::remove(&dir)?;
+    }
+    let prepared = launch::create(order.plan.clone(), &order.brief, true)?;
+    let dir = prepared.dir.clone();
+    require_wanted(watch)?;
+    prepared.in_foreground(&mut Progress::after(0)).map(|_| dir)
+}
+
+fn go_on(dir: &RunDir, view: &RunView, order: &Order) -> Result<()> {
+    let (status, plan) = (&view.status, &order.plan);
+    let needs_no_answer = status.next.as_ref().is_some_and(|next| next.command == NextCommand::Resume)
+        || status.reason == Some(Reason::RepairRoundLimit);
+    if !needs_no_answer || status.state == State::Stopped {
+        return Ok(());
+    }
+    let is_mended = status.reason == Some(Reason::CheckBroken) && view.run.checks(&view.manifest.plan) != plan.checks;
+    let command = Command::Resume {
+        allowance: plan.allowance.clone(),
+        checks: is_mended.then(|| plan.checks.clone()),
+        edited: status.reason == Some(Reason::ChangedSinceApproval),
+        new_environment: false,
+    };
+    match resume::go_on(dir, &host::random_id(), &command) {
+        Err(error) if error.code != "limit_not_raised" => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Lands the approved run. If the branch has moved against it, a reviewed round resolves that.
+fn commit(dir: &RunDir, order: &Order, watch: &Watch) -> Result<Done> {
+    let mut repairs = 0;
+    loop {
+        require_wanted(watch)?;
+        let view = look(dir)?;
+        let (Some(approval), Some(repository), true) =
+            (&view.run.approval, &view.manifest.workspace.repository, view.is_approved())
+        else {
+            return Err(why_it_waits(&view));
+        };
+        order.target.require_in_place(&repository.origin, order.lands)?;
+        let request = Request {
+            branch: order.target.branch.clone().filter(|_| !order.lands),
+            shares_branch: true,
+            repair: repairs < BATCH_MERGE_REPAIRS,
+            yes: true,
+            ..Request::default()
+        };
+        match landing::deliver(dir, &request) {
+            Ok(Ending::Repairing(_)) => {
+                repairs += 1;
+                continue;
+            }
+            Ok(Ending::Landed(..)) => {}
+            // So that the run counts as finished once its worktree is gone.
+            Err(error) if error.code == "nothing_to_land" => {
+                let (commit, tree) = (order.target.tip(&repository.origin)?, approval.tree.clone().unwrap_or_default());
+                client::command(
+                    dir,
+                    &host::random_id(),
+                    &Command::Land { landing: Landing { commit, tree, result: None } },
+                )?;
+            }
+            Err(error) => return Err(error),
+        }
+        let landed = catalog::stored_view(dir)?;
+        // A landing with no result only found the change there.
+        let commit = landed.run.landing.as_ref().filter(|landing| landing.result.is_some()).map(|it| it.commit.clone());
+        let is_removed = removal::remove_spent_worktree(dir, &landed).unwrap_or(false);
+        return Ok(Done {
+            commit,
+            receipt: approval.receipt.clone(),
+            concerns: view.run.open_concerns().map(|concern| concern.code.to_string()).collect(),
+            kept: (!is_removed).then(|| repository.root.clone()),
+        });
+    }
+}
+
+fn why_it_waits(view: &RunView) -> Error {
+    let why = super::super::not_approved(view);
+    match view.status.reason {
+        Some(Reason::MaxCost) => Error { hint: "Give the command again with a higher --max-task-cost.".into(), ..why },
+        Some(Reason::Undone) => Error { hint: "Reword the task to have it done anew, or tick it.".into(), ..why },
+        _ => why,
+    }
+}
