@@ -37,6 +37,7 @@ export type Reason =
   | "repair_round_limit"
   | "no_progress"
   | "concerns"
+  | "changes_requested"
   | "check_broken"
   | "max_calls"
   | "max_tokens"
@@ -101,7 +102,8 @@ export type Stage =
   | "comparing"
   | "concerns"
   | "sealing"
-  | "repair_limit";
+  | "repair_limit"
+  | "changes_requested";
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "State".
@@ -212,6 +214,52 @@ export type Terminal = "tmux" | "ghostty";
  */
 export type Enforcement = "warn-only" | "hard";
 /**
+ * A run's name, safe as a tmux target and as a folder name.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "SessionName".
+ */
+export type SessionName = string;
+/**
+ * Where an effective setting came from.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Origin".
+ */
+export type Origin =
+  | "per-run"
+  | "project-role"
+  | "project"
+  | "project-file"
+  | "user-global-role"
+  | "user-global"
+  | "execution-profile"
+  | "parent-pi"
+  | "pi-settings"
+  | "pi-saved-trust"
+  | "budget-file"
+  | "packaged-default";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "WarningCode".
+ */
+export type WarningCode =
+  | "settings_file_missing"
+  | "role_not_on_team"
+  | "budget_only_warns"
+  | "model_unpriced"
+  | "project_untrusted"
+  | "large_untracked_files"
+  | "project_ignored"
+  | "no_checks"
+  | "project_entry_not_applied"
+  | "project_entry_folder_missing";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "TaskState".
+ */
+export type TaskState = "done" | "waiting" | "pending";
+/**
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "DoctorStatus".
  */
@@ -257,46 +305,10 @@ export type Kind = "plan" | "implementation" | "review" | "probe" | "playwright"
  */
 export type Verdict = "approved" | "changes_requested" | "pass" | "fail" | "advisory_approved" | "issues_found";
 /**
- * A run's name, safe as a tmux target and as a folder name.
- *
  * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "SessionName".
+ * via the `definition` "Severity".
  */
-export type SessionName = string;
-/**
- * Where an effective setting came from.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Origin".
- */
-export type Origin =
-  | "per-run"
-  | "project-role"
-  | "project"
-  | "project-file"
-  | "user-global-role"
-  | "user-global"
-  | "execution-profile"
-  | "parent-pi"
-  | "pi-settings"
-  | "pi-saved-trust"
-  | "budget-file"
-  | "packaged-default";
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "WarningCode".
- */
-export type WarningCode =
-  | "settings_file_missing"
-  | "role_not_on_team"
-  | "budget_only_warns"
-  | "model_unpriced"
-  | "project_untrusted"
-  | "large_untracked_files"
-  | "project_ignored"
-  | "no_checks"
-  | "project_entry_not_applied"
-  | "project_entry_folder_missing";
+export type Severity = "critical" | "high" | "medium" | "low" | "info";
 /**
  * When a working role sees a message: before its next model call, or when it is about to finish.
  *
@@ -394,6 +406,7 @@ export interface Outputs {
   "agents spawn": Spawned;
   "agents validate": AgentValidations;
   attach: Attached;
+  batch: BatchSummary;
   clean: Cleaned;
   completions: Completions;
   continue: Resumed;
@@ -408,9 +421,10 @@ export interface Outputs {
   land: Landed | Resumed;
   list: RunList;
   models: Models;
-  report: RunReport | Briefing;
+  report: RunReport | Briefing | SarifLog;
   restart: Restarted | Resumed;
   resume: Resumed;
+  review: Reviewed | Started | Preview;
   "role add": PinnedRole;
   "role approve": PinnedRole;
   "role list": RoleList;
@@ -1478,6 +1492,434 @@ export interface Attached {
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "BatchSummary".
+ */
+export interface BatchSummary {
+  /**
+   * Null for `--land` on a detached `HEAD`.
+   */
+  branch: string | null;
+  list: string;
+  /**
+   * What the list's writer may not expect of how it was read.
+   */
+  notes: string[];
+  /**
+   * In a dry run: what each run would start from.
+   */
+  plan?: Preview | null;
+  /**
+   * Null without `--pr`.
+   */
+  pull_request: PullRequest | null;
+  spent: BatchSpent;
+  /**
+   * The open tasks of the list, or of this shard.
+   */
+  tasks: BatchTask[];
+  /**
+   * How many the list marks as done.
+   */
+  ticked: number;
+}
+/**
+ * A run's plan.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Preview".
+ */
+export interface Preview {
+  allow_known_failures: boolean;
+  approve_plan: boolean;
+  backup_model: string | null;
+  budget_policy: BudgetPolicy;
+  /**
+   * For a review: a sentence on what it looks at.
+   */
+  change_summary?: string | null;
+  check_seconds: number;
+  checks: string[];
+  context_capsule: ContextCapsuleSize;
+  continuation_policy: RepairPolicy;
+  coordination_protocol: CoordinationProtocol;
+  custom_role_selection?: CustomRoleSelection | null;
+  dry_run: boolean;
+  execution_profile: ExecutionProfile;
+  experiments: boolean;
+  forced_specialists: RoleId[];
+  headless: boolean;
+  /**
+   * What `land` does unless it is told otherwise.
+   */
+  hooks: boolean;
+  implementation_flow: Flow;
+  junit: string | null;
+  limits: Ceilings;
+  monitor: Monitor;
+  notify: string | null;
+  orchestration_config: ConfigFile;
+  paths: PreviewPaths;
+  project: string;
+  project_config: ProjectConfig;
+  protection: Protection;
+  roles: PlannedRole[];
+  session: SessionName;
+  setup: string | null;
+  signoff: boolean;
+  silence_seconds: number;
+  sources: Origins;
+  state_retained_on_stop: boolean;
+  strict: boolean;
+  /**
+   * Lines that fit a small dialog.
+   */
+  summary: string[];
+  test_paths: string[];
+  transport: Transport;
+  trust: Trust;
+  wait_for_limits_seconds: number | null;
+  /**
+   * The same warnings, each with a code.
+   */
+  warning_details: Warning[];
+  warnings: string[];
+  worker_context_policy: ContextPolicy;
+  worker_resources: WorkerResources;
+  workspace_capsule: WorkspaceCapsuleSize;
+  worktree: boolean;
+  writable: string[];
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "BudgetPolicy".
+ */
+export interface BudgetPolicy {
+  enforcement: Enforcement;
+  hard: {
+    assignment?: {
+      cache_read_tokens?: number;
+      cache_write_tokens?: number;
+      context_percent?: number;
+      context_tokens?: number;
+      cost_total?: number;
+      input_tokens?: number;
+      operational_tokens?: number;
+      output_tokens?: number;
+      provider_calls?: number;
+      reasoning_tokens?: number;
+    };
+    role?: {
+      cache_read_tokens?: number;
+      cache_write_tokens?: number;
+      context_percent?: number;
+      context_tokens?: number;
+      cost_total?: number;
+      input_tokens?: number;
+      operational_tokens?: number;
+      output_tokens?: number;
+      provider_calls?: number;
+      reasoning_tokens?: number;
+    };
+    run?: {
+      cache_read_tokens?: number;
+      cache_write_tokens?: number;
+      context_percent?: number;
+      context_tokens?: number;
+      cost_total?: number;
+      input_tokens?: number;
+      operational_tokens?: number;
+      output_tokens?: number;
+      provider_calls?: number;
+      reasoning_tokens?: number;
+    };
+  };
+  version: number;
+  warning: {
+    assignment?: {
+      cache_read_tokens?: number;
+      cache_write_tokens?: number;
+      context_percent?: number;
+      context_tokens?: number;
+      cost_total?: number;
+      input_tokens?: number;
+      operational_tokens?: number;
+      output_tokens?: number;
+      provider_calls?: number;
+      reasoning_tokens?: number;
+    };
+    role?: {
+      cache_read_tokens?: number;
+      cache_write_tokens?: number;
+      context_percent?: number;
+      context_tokens?: number;
+      cost_total?: number;
+      input_tokens?: number;
+      operational_tokens?: number;
+      output_tokens?: number;
+      provider_calls?: number;
+      reasoning_tokens?: number;
+    };
+    run?: {
+      cache_read_tokens?: number;
+      cache_write_tokens?: number;
+      context_percent?: number;
+      context_tokens?: number;
+      cost_total?: number;
+      input_tokens?: number;
+      operational_tokens?: number;
+      output_tokens?: number;
+      provider_calls?: number;
+      reasoning_tokens?: number;
+    };
+  };
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ContextCapsuleSize".
+ */
+export interface ContextCapsuleSize {
+  chars: number;
+  present: boolean;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "RepairPolicy".
+ */
+export interface RepairPolicy {
+  /**
+   * Null lifts the cap.
+   */
+  max_repair_rounds: number | null;
+  version: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "CoordinationProtocol".
+ */
+export interface CoordinationProtocol {
+  name: string;
+  payload_files: boolean;
+  polling: boolean;
+  version: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "CustomRoleSelection".
+ */
+export interface CustomRoleSelection {
+  launch_supported: boolean;
+  models: string;
+  resource_verification: string;
+  roles: {
+    [k: string]: SelectedRole;
+  };
+  skills: {
+    [k: string]: SelectedSkills;
+  };
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "SelectedRole".
+ */
+export interface SelectedRole {
+  activation_source: string;
+  selection_source: string;
+  state: string;
+  thinking_source: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "SelectedSkills".
+ */
+export interface SelectedSkills {
+  count: number;
+  source: string;
+}
+/**
+ * The `--max-*` ceilings on a whole run. They are hard whatever the policy's enforcement.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Ceilings".
+ */
+export interface Ceilings {
+  max_calls: number | null;
+  max_cost: number | null;
+  /**
+   * Counts only the time in which the run was moving.
+   */
+  max_seconds: number | null;
+  max_tokens: number | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Monitor".
+ */
+export interface Monitor {
+  kind: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "PreviewPaths".
+ */
+export interface PreviewPaths {
+  /**
+   * The run's folder; null in a dry run.
+   */
+  coordination: string | null;
+  observer_socket: string | null;
+  state_root: string;
+}
+/**
+ * A member of a team.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "PlannedRole".
+ */
+export interface PlannedRole {
+  activation_source?: string;
+  activation_state?: string;
+  model: string;
+  name: RoleId;
+  /**
+   * Empty, like `model`, where Pi is left to pick.
+   */
+  provider: string;
+  resource_verification?: string;
+  selection_source?: string | null;
+  specialist_contract?: string;
+  thinking: string;
+  thinking_source?: string | null;
+  tool_policy: string;
+  transport: Transport;
+}
+/**
+ * Where each effective setting came from, by the setting's name.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Origins".
+ */
+export interface Origins {
+  [k: string]: Origin;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Trust".
+ */
+export interface Trust {
+  /**
+   * `--approve-project` was given.
+   */
+  child_bypass: boolean;
+  policy: string;
+  project_trusted: boolean;
+}
+/**
+ * Something that does not stop a run, but may not be what the user meant.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Warning".
+ */
+export interface Warning {
+  code: WarningCode;
+  message: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "WorkerResources".
+ */
+export interface WorkerResources {
+  skill_discovery: boolean;
+  /**
+   * Of the built-in roles.
+   */
+  skills: {
+    [k: string]: string[];
+  };
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "WorkspaceCapsuleSize".
+ */
+export interface WorkspaceCapsuleSize {
+  bytes: number;
+  digest: Digest | null;
+  enabled: boolean;
+  instruction_count: number;
+  marker_count: number;
+  relevant_path_count: number;
+  schema_version: number | null;
+  validation: string;
+}
+/**
+ * How far a pull request got.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "PullRequest".
+ */
+export interface PullRequest {
+  /**
+   * The user's own commits that the remote lacked, each as its id and its subject.
+   */
+  other_commits: string[];
+  pushed: boolean;
+  remote: string;
+  /**
+   * It was open already, and has the new body.
+   */
+  updated: boolean;
+  /**
+   * Null if it could not be opened.
+   */
+  url: string | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "BatchSpent".
+ */
+export interface BatchSpent {
+  calls: number;
+  cost: number;
+  tokens: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "BatchTask".
+ */
+export interface BatchTask {
+  /**
+   * Null unless it is done and changed a file.
+   */
+  commit: string | null;
+  /**
+   * The codes of those that it was approved with.
+   */
+  concerns: string[];
+  hint: string | null;
+  /**
+   * Its worktree, if it is done and that holds files which exist nowhere else.
+   */
+  kept_worktree: string | null;
+  message: string | null;
+  number: number;
+  /**
+   * Why it waits: a run's reason, or an error's code.
+   */
+  reason: string | null;
+  session: SessionName | null;
+  /**
+   * Its line, or its file.
+   */
+  source: string;
+  spent: BatchSpent;
+  state: TaskState;
+  /**
+   * In a dry run: its title and its detail.
+   */
+  text?: string | null;
+  title: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Cleaned".
  */
 export interface Cleaned {
@@ -1595,90 +2037,6 @@ export interface BudgetFile {
   config_path: string;
   configured: boolean;
   effective: BudgetPolicy | null;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "BudgetPolicy".
- */
-export interface BudgetPolicy {
-  enforcement: Enforcement;
-  hard: {
-    assignment?: {
-      cache_read_tokens?: number;
-      cache_write_tokens?: number;
-      context_percent?: number;
-      context_tokens?: number;
-      cost_total?: number;
-      input_tokens?: number;
-      operational_tokens?: number;
-      output_tokens?: number;
-      provider_calls?: number;
-      reasoning_tokens?: number;
-    };
-    role?: {
-      cache_read_tokens?: number;
-      cache_write_tokens?: number;
-      context_percent?: number;
-      context_tokens?: number;
-      cost_total?: number;
-      input_tokens?: number;
-      operational_tokens?: number;
-      output_tokens?: number;
-      provider_calls?: number;
-      reasoning_tokens?: number;
-    };
-    run?: {
-      cache_read_tokens?: number;
-      cache_write_tokens?: number;
-      context_percent?: number;
-      context_tokens?: number;
-      cost_total?: number;
-      input_tokens?: number;
-      operational_tokens?: number;
-      output_tokens?: number;
-      provider_calls?: number;
-      reasoning_tokens?: number;
-    };
-  };
-  version: number;
-  warning: {
-    assignment?: {
-      cache_read_tokens?: number;
-      cache_write_tokens?: number;
-      context_percent?: number;
-      context_tokens?: number;
-      cost_total?: number;
-      input_tokens?: number;
-      operational_tokens?: number;
-      output_tokens?: number;
-      provider_calls?: number;
-      reasoning_tokens?: number;
-    };
-    role?: {
-      cache_read_tokens?: number;
-      cache_write_tokens?: number;
-      context_percent?: number;
-      context_tokens?: number;
-      cost_total?: number;
-      input_tokens?: number;
-      operational_tokens?: number;
-      output_tokens?: number;
-      provider_calls?: number;
-      reasoning_tokens?: number;
-    };
-    run?: {
-      cache_read_tokens?: number;
-      cache_write_tokens?: number;
-      context_percent?: number;
-      context_tokens?: number;
-      cost_total?: number;
-      input_tokens?: number;
-      operational_tokens?: number;
-      output_tokens?: number;
-      provider_calls?: number;
-      reasoning_tokens?: number;
-    };
-  };
 }
 /**
  * One thing that `doctor` looked at.
@@ -1928,28 +2286,6 @@ export interface ChangedFile {
    * `A`, `M` or `D`, as in git.
    */
   status: string;
-}
-/**
- * How far a pull request got.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "PullRequest".
- */
-export interface PullRequest {
-  /**
-   * The user's own commits that the remote lacked, each as its id and its subject.
-   */
-  other_commits: string[];
-  pushed: boolean;
-  remote: string;
-  /**
-   * It was open already, and has the new body.
-   */
-  updated: boolean;
-  /**
-   * Null if it could not be opened.
-   */
-  url: string | null;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2238,6 +2574,20 @@ export interface Briefing {
   session: string;
 }
 /**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "SarifLog".
+ */
+export interface SarifLog {
+  $schema: string;
+  /**
+   * One, in SARIF's own form.
+   */
+  runs: {
+    [k: string]: unknown;
+  }[];
+  version: string;
+}
+/**
  * What every accepted command answers.
  *
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2255,6 +2605,167 @@ export interface Restarted {
   role: RunRole;
   run_id: string;
   session: string;
+}
+/**
+ * What `status` and `list` both say of a run.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Reviewed".
+ */
+export interface Reviewed {
+  approval: ApprovalState | null;
+  broker: Broker;
+  change: ReviewedChange;
+  /**
+   * On the latest candidate.
+   */
+  checks: CheckOutcome[];
+  concerns: ConcernState[];
+  /**
+   * RFC 3339.
+   */
+  created_at: string;
+  evidence: EvidenceState;
+  execution_profile: ExecutionProfile;
+  /**
+   * @maxItems 0
+   */
+  files: [];
+  findings: OpenFinding[];
+  headless: boolean;
+  limits: Limits;
+  orchestration_config: ConfigFile;
+  panes: Pane[];
+  paths: RunPaths;
+  project: string;
+  project_config: ProjectConfig;
+  protection: Protection;
+  roles: RoleWithState[];
+  run_id: string;
+  /**
+   * Whether its supervisor is running.
+   */
+  running: boolean;
+  session: string;
+  transport: Transport;
+  truncated: Truncation;
+  workspace: RunWorkspace;
+}
+/**
+ * What a review looks at.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ReviewedChange".
+ */
+export interface ReviewedChange {
+  /**
+   * The commit that it is measured from; null if it begins the history.
+   */
+  base: string | null;
+  files: number;
+  /**
+   * One sentence.
+   */
+  summary: string;
+  /**
+   * Its latest commit; null before the repository's first.
+   */
+  tip: string | null;
+  /**
+   * Whether it has uncommitted work on top of `tip`.
+   */
+  uncommitted: boolean;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "OpenFinding".
+ */
+export interface OpenFinding {
+  /**
+   * What would settle it.
+   */
+  acceptance: string | null;
+  /**
+   * Only the reviewer's have one.
+   */
+  id: string | null;
+  line: number | null;
+  /**
+   * As the role wrote it, which is meant to be from the project's folder.
+   */
+  path: string | null;
+  role: RoleId;
+  severity: Severity;
+  summary: string;
+}
+/**
+ * A run's plan.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Started".
+ */
+export interface Started {
+  allow_known_failures: boolean;
+  approve_plan: boolean;
+  backup_model: string | null;
+  budget_policy: BudgetPolicy;
+  /**
+   * For a review: a sentence on what it looks at.
+   */
+  change_summary?: string | null;
+  check_seconds: number;
+  checks: string[];
+  context_capsule: ContextCapsuleSize;
+  continuation_policy: RepairPolicy;
+  coordination_protocol: CoordinationProtocol;
+  custom_role_selection?: CustomRoleSelection | null;
+  dry_run: boolean;
+  execution_profile: ExecutionProfile;
+  experiments: boolean;
+  forced_specialists: RoleId[];
+  headless: boolean;
+  /**
+   * What `land` does unless it is told otherwise.
+   */
+  hooks: boolean;
+  implementation_flow: Flow;
+  junit: string | null;
+  limits: Ceilings;
+  monitor: Monitor;
+  notify: string | null;
+  orchestration_config: ConfigFile;
+  paths: PreviewPaths;
+  project: string;
+  project_config: ProjectConfig;
+  protection: Protection;
+  roles: PlannedRole[];
+  run_id: string;
+  session: SessionName;
+  setup: string | null;
+  signoff: boolean;
+  silence_seconds: number;
+  sources: Origins;
+  state_retained_on_stop: boolean;
+  strict: boolean;
+  /**
+   * Lines that fit a small dialog.
+   */
+  summary: string[];
+  test_paths: string[];
+  transport: Transport;
+  trust: Trust;
+  wait_for_limits_seconds: number | null;
+  /**
+   * The same warnings, each with a code.
+   */
+  warning_details: Warning[];
+  warnings: string[];
+  worker_context_policy: ContextPolicy;
+  worker_resources: WorkerResources;
+  workspace: RunWorkspace;
+  workspace_capsule: WorkspaceCapsuleSize;
+  worktree: boolean;
+  writable: string[];
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2346,246 +2857,6 @@ export interface RoleRegistry {
   version: number;
 }
 /**
- * A run's plan.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Preview".
- */
-export interface Preview {
-  allow_known_failures: boolean;
-  approve_plan: boolean;
-  backup_model: string | null;
-  budget_policy: BudgetPolicy;
-  check_seconds: number;
-  checks: string[];
-  context_capsule: ContextCapsuleSize;
-  continuation_policy: RepairPolicy;
-  coordination_protocol: CoordinationProtocol;
-  custom_role_selection?: CustomRoleSelection | null;
-  dry_run: boolean;
-  execution_profile: ExecutionProfile;
-  experiments: boolean;
-  forced_specialists: RoleId[];
-  headless: boolean;
-  /**
-   * What `land` does unless it is told otherwise.
-   */
-  hooks: boolean;
-  implementation_flow: Flow;
-  junit: string | null;
-  limits: Ceilings;
-  monitor: Monitor;
-  notify: string | null;
-  orchestration_config: ConfigFile;
-  paths: PreviewPaths;
-  project: string;
-  project_config: ProjectConfig;
-  protection: Protection;
-  roles: PlannedRole[];
-  session: SessionName;
-  setup: string | null;
-  signoff: boolean;
-  silence_seconds: number;
-  sources: Origins;
-  state_retained_on_stop: boolean;
-  strict: boolean;
-  /**
-   * Lines that fit a small dialog.
-   */
-  summary: string[];
-  test_paths: string[];
-  transport: Transport;
-  trust: Trust;
-  wait_for_limits_seconds: number | null;
-  /**
-   * The same warnings, each with a code.
-   */
-  warning_details: Warning[];
-  warnings: string[];
-  worker_context_policy: ContextPolicy;
-  worker_resources: WorkerResources;
-  workspace_capsule: WorkspaceCapsuleSize;
-  worktree: boolean;
-  writable: string[];
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ContextCapsuleSize".
- */
-export interface ContextCapsuleSize {
-  chars: number;
-  present: boolean;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "RepairPolicy".
- */
-export interface RepairPolicy {
-  /**
-   * Null lifts the cap.
-   */
-  max_repair_rounds: number | null;
-  version: number;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "CoordinationProtocol".
- */
-export interface CoordinationProtocol {
-  name: string;
-  payload_files: boolean;
-  polling: boolean;
-  version: number;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "CustomRoleSelection".
- */
-export interface CustomRoleSelection {
-  launch_supported: boolean;
-  models: string;
-  resource_verification: string;
-  roles: {
-    [k: string]: SelectedRole;
-  };
-  skills: {
-    [k: string]: SelectedSkills;
-  };
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "SelectedRole".
- */
-export interface SelectedRole {
-  activation_source: string;
-  selection_source: string;
-  state: string;
-  thinking_source: string;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "SelectedSkills".
- */
-export interface SelectedSkills {
-  count: number;
-  source: string;
-}
-/**
- * The `--max-*` ceilings on a whole run. They are hard whatever the policy's enforcement.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Ceilings".
- */
-export interface Ceilings {
-  max_calls: number | null;
-  max_cost: number | null;
-  /**
-   * Counts only the time in which the run was moving.
-   */
-  max_seconds: number | null;
-  max_tokens: number | null;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Monitor".
- */
-export interface Monitor {
-  kind: string;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "PreviewPaths".
- */
-export interface PreviewPaths {
-  /**
-   * The run's folder; null in a dry run.
-   */
-  coordination: string | null;
-  observer_socket: string | null;
-  state_root: string;
-}
-/**
- * A member of a team.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "PlannedRole".
- */
-export interface PlannedRole {
-  activation_source?: string;
-  activation_state?: string;
-  model: string;
-  name: RoleId;
-  /**
-   * Empty, like `model`, where Pi is left to pick.
-   */
-  provider: string;
-  resource_verification?: string;
-  selection_source?: string | null;
-  specialist_contract?: string;
-  thinking: string;
-  thinking_source?: string | null;
-  tool_policy: string;
-  transport: Transport;
-}
-/**
- * Where each effective setting came from, by the setting's name.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Origins".
- */
-export interface Origins {
-  [k: string]: Origin;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Trust".
- */
-export interface Trust {
-  /**
-   * `--approve-project` was given.
-   */
-  child_bypass: boolean;
-  policy: string;
-  project_trusted: boolean;
-}
-/**
- * Something that does not stop a run, but may not be what the user meant.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Warning".
- */
-export interface Warning {
-  code: WarningCode;
-  message: string;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "WorkerResources".
- */
-export interface WorkerResources {
-  skill_discovery: boolean;
-  /**
-   * Of the built-in roles.
-   */
-  skills: {
-    [k: string]: string[];
-  };
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "WorkspaceCapsuleSize".
- */
-export interface WorkspaceCapsuleSize {
-  bytes: number;
-  digest: Digest | null;
-  enabled: boolean;
-  instruction_count: number;
-  marker_count: number;
-  relevant_path_count: number;
-  schema_version: number | null;
-  validation: string;
-}
-/**
  * What `status` and `list` both say of a run.
  *
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2657,71 +2928,6 @@ export interface Sent {
   sent: boolean;
   session: string;
   transport: Transport;
-}
-/**
- * A run's plan.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Started".
- */
-export interface Started {
-  allow_known_failures: boolean;
-  approve_plan: boolean;
-  backup_model: string | null;
-  budget_policy: BudgetPolicy;
-  check_seconds: number;
-  checks: string[];
-  context_capsule: ContextCapsuleSize;
-  continuation_policy: RepairPolicy;
-  coordination_protocol: CoordinationProtocol;
-  custom_role_selection?: CustomRoleSelection | null;
-  dry_run: boolean;
-  execution_profile: ExecutionProfile;
-  experiments: boolean;
-  forced_specialists: RoleId[];
-  headless: boolean;
-  /**
-   * What `land` does unless it is told otherwise.
-   */
-  hooks: boolean;
-  implementation_flow: Flow;
-  junit: string | null;
-  limits: Ceilings;
-  monitor: Monitor;
-  notify: string | null;
-  orchestration_config: ConfigFile;
-  paths: PreviewPaths;
-  project: string;
-  project_config: ProjectConfig;
-  protection: Protection;
-  roles: PlannedRole[];
-  run_id: string;
-  session: SessionName;
-  setup: string | null;
-  signoff: boolean;
-  silence_seconds: number;
-  sources: Origins;
-  state_retained_on_stop: boolean;
-  strict: boolean;
-  /**
-   * Lines that fit a small dialog.
-   */
-  summary: string[];
-  test_paths: string[];
-  transport: Transport;
-  trust: Trust;
-  wait_for_limits_seconds: number | null;
-  /**
-   * The same warnings, each with a code.
-   */
-  warning_details: Warning[];
-  warnings: string[];
-  worker_context_policy: ContextPolicy;
-  worker_resources: WorkerResources;
-  workspace: RunWorkspace;
-  workspace_capsule: WorkspaceCapsuleSize;
-  worktree: boolean;
-  writable: string[];
 }
 /**
  * As its manifest has them.

@@ -65,7 +65,7 @@ impl File<'_> {
         let items = &self.outline.items;
         let task = |item: &Item| Task {
             title: one_line(&item.title),
-            name: one_line(&item.title),
+            name: self.text[item.text_start..item.range.end].trim().lines().next().unwrap_or_default().into(),
             text: dedent(&self.text[item.text_start..item.range.end]),
             under: self.under(Some(item.group)),
             line: Some((self.line)(item.text_start)),

@@ -139,7 +139,7 @@ impl TaskList {
         )
     }
 
-    /// For each task, which of `known` it is. An unchanged text counts first, then an unchanged title or file name.
+    /// For each task, which of `known` it is. An unchanged text counts first, then an unchanged first line or file name.
     pub fn recognise(&self, known: &[&Identity]) -> Vec<Option<usize>> {
         let identities: Vec<_> = self.tasks.iter().map(Task::identity).collect();
         let (mut found, mut is_taken) = (vec![None; identities.len()], vec![false; known.len()]);
