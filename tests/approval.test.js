@@ -16,6 +16,7 @@ import {
   told,
   toolResults,
 } from "./support/runs.js";
+import { approvedFile } from "./support/trees.js";
 import { isAlive, SETSID, say, stagedPackage } from "./support/world.js";
 
 const canonical = (value) =>
@@ -34,7 +35,8 @@ test("approval names a tree: the receipt proves it, and a later edit shows", asy
   const gitFiles = () =>
     [".git/index", ".git/refs/stash", ".git/logs/refs/stash"].map((path) => readFileSync(join(world.project, path)));
   const before = gitFiles();
-  const { approval } = await world.approved("--check", "grep two app.txt");
+  const outcome = await world.approved("--check", "grep two app.txt");
+  const { approval } = outcome;
   assert.equal((await world.ok(["verify"])).verified, true);
   assert.doesNotMatch(told(world.model.requestsOf("reviewer")[0]) + (await world.cli(["diff"])).stdout, /USERS-WORK/);
   assert.deepEqual(gitFiles(), before);
@@ -47,7 +49,7 @@ test("approval names a tree: the receipt proves it, and a later edit shows", asy
     [receipt.tree, receipt.checks[0].passed, receipt.roles.reviewer.model],
     [approval.tree, true, "reviewer"],
   );
-  assert.equal(world.git("show", `${receipt.tree}:app.txt`), "two");
+  assert.equal(approvedFile(world, outcome, "app.txt"), "two");
 
   assert.equal((await world.json(["verify", "--rev", "HEAD"])).code, 3);
   world.git("commit", "-qam", "By hand");
@@ -151,12 +153,9 @@ test("an edit during review voids the verdict, and the new tree is checked and r
     return approve();
   };
   const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [editing, approve()] });
-  const { approval } = await world.approved("--check", `echo ran >> ${join(world.root, "checks")}`);
+  const outcome = await world.approved("--check", `echo ran >> ${join(world.root, "checks")}`);
   assert.match(told(world.model.requestsOf("reviewer")[1]), /verdict is void[\s\S]*\+SNEAKED/);
-  assert.deepEqual(
-    [world.read("../checks"), world.git("show", `${approval.tree}:app.txt`)],
-    ["ran\nran\n", "two\nSNEAKED"],
-  );
+  assert.deepEqual([world.read("../checks"), approvedFile(world, outcome, "app.txt")], ["ran\nran\n", "two\nSNEAKED"]);
 });
 
 test("findings keep their ids; a repair that changes nothing is flagged, and a second pauses the run", async (t) => {

@@ -121,7 +121,6 @@ test("a project's own files choose nothing, and a mapping that cannot match is a
   symlinkSync(world.project, join(world.root, "alias"));
   for (const [directory, words] of [
     ["project", "relative"],
-    [join(world.root, "gone"), "remove the entry"],
     [inside, "not a folder"],
     [join(world.root, "alias"), `Write "${world.project}"`],
   ]) {

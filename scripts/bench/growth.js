@@ -49,17 +49,30 @@ export async function rounds() {
   );
 }
 
+/** @param {number} index */
+const path = (index) => `src/${Math.floor(index / 1000)}/${index % 20}/file-${index}.js`;
+
+/** Contents repeat, so that making them does not take longer than all the rest. @param {number} count */
+export const manyFiles = (count, folder = "") =>
+  Object.fromEntries(
+    Array.from({ length: count }, (_, index) => [folder + path(index), `export default ${index % 500};\n`]),
+  );
+
+/** @param {import("../lib/place.js").Place} place @param {number} count */
+export async function largeRepository(place, count) {
+  await place.repository(manyFiles(count));
+  // Git reads again every file that is as new as its index, which is not so in a repository that people use.
+  await delay(1100);
+  await place.exec("git", ["status", "--porcelain"]);
+  settleDisk();
+}
+
 /** @param {number} count @param {number} repeats */
 const snapshotRow = (count, repeats) =>
   inPlace({}, async (place) => {
-    const path = (/** @type {number} */ index) => `src/${Math.floor(index / 1000)}/${index % 20}/file-${index}.js`;
-    // Contents repeat, so that making the repository does not take longer than all the rest.
-    const files = Array.from({ length: count }, (_, index) => [path(index), `export default ${index % 500};\n`]);
-    await place.repository(Object.fromEntries(files));
-    // Git reads again every file that is as new as its index, which is not so in a repository that people use.
-    await delay(1100);
-    await place.exec("git", ["status", "--porcelain"]);
-    settleDisk();
+    await largeRepository(place, count);
+    const take = () => place.exec(stagedExecutable, ["_snapshot", place.project, join(place.root, "store")]);
+    await take();
     let edits = 0;
     const edit = () => {
       const changed = [path(1), path(count / 2), path(count - 1), "src/new.js"];
@@ -72,7 +85,7 @@ const snapshotRow = (count, repeats) =>
       3 * repeats,
       edit,
       () => place.exec("git", ["status", "--porcelain"]),
-      async () => trees.add(await place.exec(stagedExecutable, ["_snapshot", place.project])),
+      async () => trees.add(await take()),
       () => {
         edit();
         cpSync(join(place.project, ".git/index"), env.GIT_INDEX_FILE, { preserveTimestamps: true });

@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { installDependencies, run, stagedExecutable } from "../lib/tools.js";
 import { broker } from "./broker.js";
 import { comparison } from "./comparison.js";
+import { copy, landing, memory } from "./custody.js";
 import { settleDisk } from "./figures.js";
 import { lint, retained, rounds, snapshot } from "./growth.js";
 import { idle } from "./idle.js";
@@ -13,6 +14,9 @@ const SECTIONS = {
   comparison: ["Against the predecessor", comparison],
   rounds: ["Rounds", rounds],
   snapshot: ["Repository size", snapshot],
+  memory: ["Size of the change", memory],
+  copy: ["A trial copy", copy],
+  landing: ["Landing", landing],
   retained: ["Retained runs", retained],
   idle: ["An idle run", idle],
   broker: ["The broker alone", broker],

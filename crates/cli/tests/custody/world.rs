@@ -148,8 +148,21 @@ impl World {
         ));
     }
 
+    /// From the executable, whatever this machine has installed.
+    pub fn hide_programs_but(&self, kept: &[&str]) {
+        let links: String = kept.iter().map(|name| format!("; ln -s \"$(command -v {name})\" only")).collect();
+        self.sh_in(&self.root, &format!("mkdir only{links}"));
+    }
+
+    pub fn show_programs(&self) {
+        self.sh_in(&self.root, "rm -r only");
+    }
+
     pub fn spawn_in(&self, folder: &Path, arguments: &str) -> Child {
-        let path = format!("{}/bin:{}", self.root.display(), std::env::var("PATH").unwrap());
+        let mut path = format!("{}/bin:{}", self.root.display(), std::env::var("PATH").unwrap());
+        if self.root.join("only").exists() {
+            path = format!("{}/only", self.root.display());
+        }
         let mut command = self.command(&self.executable, folder);
         command.env("PATH", path).arg("--json").args(shlex::split(arguments).unwrap()).process_group(0).spawn().unwrap()
     }

@@ -135,7 +135,7 @@ pub fn deliver(dir: &RunDir, request: &Request) -> Result<Ending> {
     let signs_off = request.signoff || (plan.signoff && !request.no_signoff);
     let wording = Wording { paragraphs: &request.message, signs_off };
     let branch = choose_branch(dir, &approved, &checkout, request, wording)?;
-    let push = request.pr.then(|| Push::of(dir, &checkout, &branch)).transpose()?;
+    let push = request.pr.then(|| Push::of(dir, &approved, &checkout, &branch)).transpose()?;
     let hooks = Hooks::of(&checkout.root)?;
     let runs_hooks = request.hooks || (plan.hooks && !request.no_hooks);
     let blocked = |obstacle: &Obstacle| {

@@ -2,8 +2,8 @@
 
 use crate::host::snapshot::Checkout;
 use crate::land::pull_request::{Destination, PullRequest};
-use crate::land::side_branch;
 use crate::land::target::Branch;
+use crate::land::{Approved, side_branch};
 use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
 use crate::{output, present};
@@ -18,15 +18,18 @@ pub struct Push {
 }
 
 impl Push {
-    pub fn of(dir: &RunDir, checkout: &Checkout, branch: &Branch) -> Result<Self> {
+    pub fn of(dir: &RunDir, approved: &Approved, checkout: &Checkout, branch: &Branch) -> Result<Self> {
         let from = side_branch::started_from(dir, branch)?;
         let destination = Destination::of(&checkout.root, branch.describe(), from.as_deref())?;
         let receipt = |record| match record {
             Record::Approval(approval) => Some(approval.receipt.to_string()),
             _ => None,
         };
-        let receipts: Vec<_> =
-            Database::read(&dir.database(), Database::history)?.into_iter().filter_map(receipt).collect();
+        let receipts: Vec<_> = Database::read(&dir.database(), Database::history)?
+            .into_iter()
+            .filter_map(receipt)
+            .chain([approved.receipt.to_string()])
+            .collect();
         let also_going = branch.commit.as_ref().map(|tip| destination.also_going(tip, &receipts)).transpose()?;
         Ok(Self { destination, also_going: also_going.unwrap_or_default() })
     }
