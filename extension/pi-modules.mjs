@@ -12,6 +12,12 @@ export let createBashToolDefinition;
 export let getAgentDir;
 /** @type {Agent["loadProjectContextFiles"]} */
 export let loadProjectContextFiles;
+/** @type {Agent["convertToLlm"]} */
+export let convertToLlm;
+/** @type {Agent["serializeConversation"]} */
+export let serializeConversation;
+/** @type {Agent["buildSessionContext"]} */
+export let buildSessionContext;
 /** @type {Agent["truncateHead"]} */
 export let truncateHead;
 /** @type {string} */
@@ -34,6 +40,7 @@ export let wrapTextWithAnsi;
 /** @param {Agent} agent @param {Ai} ai @param {Tui} tui */
 export function provide(agent, ai, tui) {
   ({ createBashToolDefinition, getAgentDir, loadProjectContextFiles, truncateHead, VERSION } = agent);
+  ({ buildSessionContext, convertToLlm, serializeConversation } = agent);
   ({ getSupportedThinkingLevels, isContextOverflow, isRetryableAssistantError } = ai);
   ({ matchesKey, truncateToWidth, visibleWidth, wrapTextWithAnsi } = tui);
 }

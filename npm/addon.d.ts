@@ -44,6 +44,9 @@ export interface ReportTool {
 /** The tools to offer. `kind` is that of the open assignment; `users` are the tools Pi would offer by itself. */
 export declare function activeTools(role: string, kind: string | undefined | null, users: Array<string>): Array<string>
 
+/** As much of the answer to a question as one frame takes. */
+export declare function boundedAnswer(answer: string): string
+
 /** The cut form of an oversized result. `firstLine` is where a `read` began. */
 export declare function cutResult(tool: string, result: string, firstLine: number, fullOutput?: string | undefined | null): string
 

@@ -36,6 +36,7 @@ export type Reason =
   | "dialog"
   | "repair_round_limit"
   | "no_progress"
+  | "plan"
   | "concerns"
   | "changes_requested"
   | "check_broken"
@@ -99,6 +100,8 @@ export type Digest = string;
 export type Stage =
   | ("prepared" | "planning" | "implementing" | "checking" | "advising" | "reviewing" | "ready" | "no_progress")
   | "preparing"
+  | "plan_approval"
+  | "following_up"
   | "comparing"
   | "concerns"
   | "sealing"
@@ -394,8 +397,10 @@ export interface Outputs {
   _inbox: Inbox;
   _schemas: Schemas;
   _snapshot: TreeId;
+  _typed: TypedStart;
   abort: Aborted;
   accept: Resumed;
+  "agents ask": Dispatched | UnsettledAnswer;
   "agents compile": AgentCompiled;
   "agents dispatch": Dispatched;
   "agents lint": LintReport;
@@ -420,6 +425,7 @@ export interface Outputs {
   init: Initialised;
   land: Landed | Resumed;
   list: RunList;
+  logs: Logs;
   models: Models;
   report: RunReport | Briefing | SarifLog;
   restart: Restarted | Resumed;
@@ -431,7 +437,7 @@ export interface Outputs {
   "role remove": RegisteredRole;
   "role-registry": RoleRegistry;
   run: Preview | RunStatus;
-  send: Sent;
+  send: Answered | Sent;
   start: Started | Preview;
   status: RunStatus | PredecessorStatus;
   stop: Stopped;
@@ -483,6 +489,17 @@ export interface InboxMessage {
  */
 export interface Schemas {
   [k: string]: unknown;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "TypedStart".
+ */
+export interface TypedStart {
+  /**
+   * Each flag's name without its dashes, then its values.
+   */
+  flags: string[][];
+  task: string;
 }
 /**
  * What every accepted command answers.
@@ -1046,14 +1063,6 @@ export interface RunRepository {
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "AgentCompiled".
- */
-export interface AgentCompiled {
-  changed: boolean;
-  path: string;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Dispatched".
  */
 export interface Dispatched {
@@ -1079,6 +1088,26 @@ export interface Spent {
   input: number;
   output: number;
   turns: number;
+}
+/**
+ * The repository changed meanwhile, so the receipt does not vouch for it.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "UnsettledAnswer".
+ */
+export interface UnsettledAnswer {
+  agent: string;
+  output: string;
+  task: number;
+  warning: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "AgentCompiled".
+ */
+export interface AgentCompiled {
+  changed: boolean;
+  path: string;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2007,6 +2036,10 @@ export interface Patch {
   patch: string;
   run_id: string;
   session: string;
+  /**
+   * With --stat.
+   */
+  stat: string | null;
   tree: string;
 }
 /**
@@ -2301,6 +2334,10 @@ export interface RunList {
    * The runs that are live, or wait to be resumed.
    */
   sessions: ListEntry[];
+  /**
+   * With --since: by every project's runs, cleaned ones too, and by standing agents.
+   */
+  spent: Spending | null;
   total_sessions: number;
   truncated: boolean;
 }
@@ -2319,6 +2356,10 @@ export interface RunSummary {
   dashboard: Dashboard;
   execution_profile: ExecutionProfile;
   headless: boolean;
+  /**
+   * It names the run in any command.
+   */
+  id: string;
   orchestration_config: ConfigFile;
   paths: RunPaths;
   project: string;
@@ -2330,6 +2371,10 @@ export interface RunSummary {
    */
   running: boolean;
   session: string;
+  /**
+   * Of its task.
+   */
+  title: string;
   transport: Transport;
   valid: true;
 }
@@ -2455,6 +2500,49 @@ export interface UnreadableRun {
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Spending".
+ */
+export interface Spending {
+  calls: number;
+  /**
+   * In dollars, as the providers reported it.
+   */
+  cost: number;
+  /**
+   * Input, output and cache.
+   */
+  tokens: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Logs".
+ */
+export interface Logs {
+  /**
+   * The last 2,000.
+   */
+  lines: LogLine[];
+  /**
+   * How many came before those.
+   */
+  omitted: number;
+  run_id: string;
+  session: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LogLine".
+ */
+export interface LogLine {
+  at: string;
+  role: RoleId;
+  /**
+   * It begins with `<` for what the role was told, `|` for its words, `>` for a tool call and `!` for a failure.
+   */
+  text: string;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Models".
  */
 export interface Models {
@@ -2495,6 +2583,10 @@ export interface RunReport {
    * The specialists' critical findings on the approved round.
    */
   approved_over: string[];
+  /**
+   * The closing screen, for a narrow dialog.
+   */
+  closing: string;
   concerns: FullConcern[];
   evidence: EvidenceState;
   markdown: string;
@@ -2561,6 +2653,10 @@ export interface RoleReport {
  * via the `definition` "Briefing".
  */
 export interface Briefing {
+  /**
+   * The closing screen, for a narrow dialog.
+   */
+  closing: string;
   markdown: string;
   /**
    * What was left out for size.
@@ -2898,6 +2994,25 @@ export interface RunStatus {
   transport: Transport;
   truncated: Truncation;
   workspace: RunWorkspace;
+}
+/**
+ * What every accepted command answers.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Answered".
+ */
+export interface Answered {
+  acknowledged: boolean;
+  answer: string;
+  command_id: Id;
+  command_status: string;
+  /**
+   * It was accepted before under this id, and was not repeated.
+   */
+  duplicate: boolean;
+  role: RoleId;
+  run_id: string;
+  session: string;
 }
 /**
  * What every accepted command answers.
@@ -3306,7 +3421,7 @@ export interface UsagePage {
   assignment_usage_unavailable: number;
   availability: string;
   available: boolean;
-  cumulative: Spending | null;
+  cumulative: Spending2 | null;
   limit: number;
   paths: RunFolder;
   roles: RoleUsage[];
@@ -3319,9 +3434,9 @@ export interface UsagePage {
  * What providers reported. Nothing is estimated.
  *
  * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Spending".
+ * via the `definition` "Spending2".
  */
-export interface Spending {
+export interface Spending2 {
   actual_provider_usage_only: boolean;
   cache_read_tokens: number;
   cache_write_tokens: number;

@@ -21,7 +21,9 @@ function sources(folder) {
   const files = readdirSync(join(root, folder), { recursive: true, encoding: "utf8" });
   const code = (/** @type {string} */ file) =>
     readFileSync(join(root, folder, file), "utf8").split(/#\[cfg\(test\)\]\nmod \w+ \{/)[0];
-  return new Map(files.filter((file) => /(?<!tests)\.rs$/.test(file)).map((file) => [file, code(file)]));
+  return new Map(
+    files.filter((file) => file.endsWith(".rs") && !/\btests\b/.test(file)).map((file) => [file, code(file)]),
+  );
 }
 
 const breaches = [];

@@ -259,3 +259,25 @@ test("what goes wrong after the run never settles", async (t) => {
     });
   }
 });
+
+test("agents ask: one command, the same receipt, and the answer even if a file was saved meanwhile", async (t) => {
+  const saving = () => {
+    world.write("app.txt", "saved\n");
+    return say("SECOND");
+  };
+  const world = await createFleet(t, { m: [say("FIRST"), saving] });
+  world.agent("owl");
+  assert.notEqual((await world.json(["agents", "ask", "nobody", "Who?"])).code, 0);
+  const first = await world.ok(["agents", "ask", "owl", "--why so?"]);
+  assert.deepEqual([first.output, sealed(first.receiptPath).dispatch.settlement], ["FIRST", "settled"]);
+  const second = await world.cli(["agents", "ask", "owl", "And now?"]);
+  assert.deepEqual([second.code, second.stdout], [1, "SECOND\n"]);
+  assert.match(second.stderr, /warning: Files changed/);
+  const { tasks } = await world.ok(["task", "list"]);
+  assert.deepEqual(
+    tasks.map(({ status }) => status),
+    ["done", "done"],
+  );
+  const { spent } = await world.ok(["list", "--since", "1d"]);
+  assert.deepEqual([spent.calls, spent.tokens], [2, 2040]);
+});

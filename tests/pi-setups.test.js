@@ -56,7 +56,7 @@ test("a codemode script gets whole results, and an MCP tool that connects late i
 
 test("a chosen skill is offered whole with its files, and the implementer gets a trusted project's", async (t) => {
   const beside = (request) =>
-    call("read", { path: told(request).match(/<location>(\S+skill-0)\/SKILL.md/)[1] + "/notes/more.md" });
+    call("read", { path: `${told(request).match(/<location>(\S+skill-0)\/SKILL.md/)[1]}/notes/more.md` });
   const files = { ".agents/skills/own/SKILL.md": "---\nname: own\ndescription: PROJECTS-SKILL\n---\nText" };
   const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [beside, approve()] }, { files });
   world.write("../a/notes/more.md", "BESIDE-IT");

@@ -1,8 +1,8 @@
 // What the user can do to a run that exists, from a command, the overlay or the tool.
 import { spawnSync } from "node:child_process";
 import { core, executable } from "../../npm/index.js";
-import { choose, confirm } from "./panel.mjs";
-import { about, data, isOurs, ownRun, Refusal } from "./program.mjs";
+import { choose, confirm, panel } from "./panel.mjs";
+import { about, data, isOurs, ownRun, Refusal, words } from "./program.mjs";
 
 /**
  * @typedef {import("./program.mjs").Context} Context
@@ -25,7 +25,7 @@ export async function pickRun(ctx, session, title) {
   return choose(
     ctx,
     { title },
-    runs.map((run) => [`${run.session}  ${run.dashboard.workflow.state}  ${run.project}`, run]),
+    runs.map((run) => [`${run.session}  ${run.dashboard.workflow.state}  ${run.title}`, run]),
   );
 }
 
@@ -35,8 +35,9 @@ export async function pickRun(ctx, session, title) {
  */
 export async function send(ctx, observers, target, role, message) {
   const run = await observers.watch(ctx, target, { fromNow: true });
-  const { next } = await data(ctx, ["send", `--role=${role}`, ...about(run)], { message });
-  if (next) return `Stored for ${role}. ${run.session} has no process: resume it in /or-dashboard.`;
+  const sent = await data(ctx, ["send", `--role=${role}`, ...about(run)], { message });
+  if ("next" in sent && sent.next)
+    return `Stored for ${role}. ${run.session} has no process: resume it in /or-dashboard.`;
   return `Sent to ${role} of ${run.session}.`;
 }
 
@@ -94,7 +95,7 @@ export async function attach(ctx, observers, target) {
 /**
  * Gives a command that sets a run going. A headless run is supervised by that command, so it is not waited for.
  * @param {Context} ctx @param {Observers} observers @param {RunSummary} run
- * @param {["continue" | "resume" | "land", ...string[]]} command
+ * @param {["accept" | "continue" | "resume" | "land", ...string[]]} command
  */
 async function setGoing(ctx, observers, run, command) {
   const place = { cwd: ctx.cwd };
@@ -105,9 +106,67 @@ async function setGoing(ctx, observers, run, command) {
 }
 
 /** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
-export async function oneMoreRound(ctx, observers, run) {
+export async function carryOn(ctx, observers, run) {
+  if (run.dashboard.workflow.reason === "plan") return judgePlan(ctx, observers, run);
   const sure = await confirm(ctx, `Allow ${run.session} one more repair round?`, run.dashboard.workflow.explanation);
   return sure ? setGoing(ctx, observers, run, ["continue"]) : undefined;
+}
+
+/** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
+async function judgePlan(ctx, observers, run) {
+  const report = await data(ctx, ["report", ...about(run)]);
+  const text = ("waiting_on" in report && report.waiting_on) || "";
+  const choices = ["Accept the plan", "Send it back…"];
+  const answer = await panel(ctx, { title: `The plan of ${run.session}`, text, choices, mustRead: true });
+  if (answer?.index === 0) return setGoing(ctx, observers, run, ["continue"]);
+  const message = answer && (await ctx.ui.editor("What should change in the plan?"));
+  return message?.trim() ? send(ctx, observers, run, "implementer", message) : undefined;
+}
+
+/** @param {Context} ctx @param {Observers} _observers @param {RunSummary} run */
+export async function ask(ctx, _observers, run) {
+  const roles = run.roles.map(({ name }) => /** @type {[string, string]} */ ([name, name]));
+  const role = await choose(ctx, { title: "Ask whom?", text: "It answers read-only, and no round is opened." }, roles);
+  const message = role && (await ctx.ui.editor(`Question for ${role}`));
+  if (!message?.trim()) return;
+  const answered = new AbortController();
+  const waiting = { title: `Asking ${role}`, text: message, hint: "Esc leaves the answer for the report" };
+  const asking = data({ cwd: ctx.cwd }, ["send", "--ask", `--role=${role}`, ...about(run)], { message });
+  const end = () => answered.abort();
+  asking.then(end, end);
+  await panel(ctx, waiting, { signal: answered.signal });
+  if (ctx.mode === "tui" && !answered.signal.aborted) return "The answer will be in the report.";
+  const reply = await asking;
+  if ("answer" in reply) await panel(ctx, { title: `${role} answers`, text: reply.answer });
+}
+
+/**
+ * What a command says that it would do. Without --yes it changes nothing.
+ * @param {Context} ctx @param {"accept" | "land" | "undo"} command @param {RunSummary} run
+ */
+const questionOf = (ctx, command, run) =>
+  data(ctx, [command, ...about(run)]).then(
+    () => undefined,
+    (error) => {
+      if (error instanceof Refusal && error.code === "confirmation_required") return error.reason;
+      throw error;
+    },
+  );
+
+/** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
+export async function accept(ctx, observers, run) {
+  const question = await questionOf(ctx, "accept", run);
+  if (!question || !(await confirm(ctx, `Accept ${run.session}?`, question))) return;
+  const reason = await ctx.ui.input("Why? It goes into the receipt, and may be empty");
+  if (reason === undefined) return;
+  return setGoing(ctx, observers, run, ["accept", ...(reason.trim() ? [`--reason=${reason}`] : [])]);
+}
+
+/** @param {Context} ctx @param {Observers} _observers @param {RunSummary} run */
+export async function undo(ctx, _observers, run) {
+  const question = await questionOf(ctx, "undo", run);
+  if (question && !(await confirm(ctx, `Undo ${run.session}?`, question))) return;
+  return words(ctx, ["undo", "--yes", ...about(run)]);
 }
 
 /** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
@@ -128,12 +187,8 @@ export async function resume(ctx, observers, run) {
 /** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
 export async function land(ctx, observers, run) {
   try {
-    // Without --yes it changes nothing, and says what it would commit and where.
-    const question = await data(ctx, ["land", ...about(run)]).catch((error) => {
-      if (error instanceof Refusal && error.code === "confirmation_required") return error.reason;
-      throw error;
-    });
-    if (typeof question === "string" && !(await confirm(ctx, `Land ${run.session}?`, question))) return;
+    const question = await questionOf(ctx, "land", run);
+    if (question && !(await confirm(ctx, `Land ${run.session}?`, question))) return;
     const landed = await data(ctx, ["land", "--yes", ...about(run)]);
     if ("commit" in landed)
       return `${landed.duplicate ? "Already landed" : "Landed"} as ${landed.commit.slice(0, 12)}.`;

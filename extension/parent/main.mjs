@@ -2,10 +2,12 @@
 import { core } from "../../npm/index.js";
 import { insideWorker } from "../cli.mjs";
 import { compose, pickRun, stop } from "./actions.mjs";
+import { taskOf } from "./brief.mjs";
 import { Observers } from "./observer.mjs";
 import { overlay } from "./overlay.mjs";
 import { panel } from "./panel.mjs";
-import { words } from "./program.mjs";
+import { data, words } from "./program.mjs";
+import { fromFlags } from "./request.mjs";
 import { inController, start } from "./start.mjs";
 import { registerTool } from "./tool.mjs";
 
@@ -34,11 +36,13 @@ export default function parent(pi) {
       },
     });
 
-  command("or-start", "Hand TASK to an implementer and a reviewer", async (argument, ctx) => {
-    const task = argument || (await ctx.ui.editor("What should the team do?"));
+  command("or-start", "Hand [FLAGS] TASK to an implementer and a reviewer", async (line, ctx) => {
+    const typed = line ? await data(ctx, ["_typed"], { line }) : { flags: [], task: "" };
+    const task = await taskOf(ctx, typed.task);
     if (!task?.trim()) return;
-    const project = inController() ? await ctx.ui.input("The project's folder") : ctx.cwd;
-    const run = project && (await start(ctx, observers, { task, project }));
+    const request = fromFlags(typed.flags);
+    const project = request.project ?? (inController() ? await ctx.ui.input("The project's folder") : ctx.cwd);
+    const run = project ? await start(ctx, observers, { ...request, task, project }) : undefined;
     return run && `Started ${run.session}. The result will arrive here; /or-dashboard shows it meanwhile.`;
   });
 
@@ -57,7 +61,7 @@ export default function parent(pi) {
     return undefined;
   });
 
-  command("or-dashboard", "Show all runs: attach, report, diff, continue, resume, land, stop", (_argument, ctx) =>
+  command("or-dashboard", "Show all runs, and read, steer, land or undo one", (_argument, ctx) =>
     overlay(ctx, observers),
   );
 }

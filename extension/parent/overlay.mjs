@@ -1,6 +1,6 @@
 // /or-dashboard: every run, and what can be done to it.
 import { setTimeout as delay } from "node:timers/promises";
-import { attach, compose, land, oneMoreRound, resume, stop } from "./actions.mjs";
+import { accept, ask, attach, carryOn, compose, land, resume, stop, undo } from "./actions.mjs";
 import { observe } from "./observer.mjs";
 import { choose, panel } from "./panel.mjs";
 import { about, data, isOurs, messageOf, words } from "./program.mjs";
@@ -14,6 +14,7 @@ import { about, data, isOurs, messageOf, words } from "./program.mjs";
  */
 
 const REFRESH_PAUSE_MS = 300;
+const MOVING = ["starting", "active", "recovering", "stalled"];
 
 /** @type {import("./panel.mjs").Content["colour"]} */
 const patchColour = (line) =>
@@ -39,6 +40,15 @@ const page = (command, colour) => async (ctx, _observers, run) => {
 
 const status = page("status");
 
+/** @type {Action} */
+async function logs(ctx, _observers, run) {
+  const { lines, omitted } = await data(ctx, ["logs", ...about(run)]);
+  const earlier = omitted ? [`${omitted} earlier lines: pi-tmux-agents logs ${run.id}`] : [];
+  const text = [...earlier, ...lines.map(({ role, text }) => `${role} ${text}`)].join("\n");
+  await panel(ctx, { title: `logs ${run.session}`, text: text || "Nothing has been said yet." });
+  return undefined;
+}
+
 /** @param {Context} ctx @param {Observers} _observers @param {ListEntry | undefined} run */
 async function doctor(ctx, _observers, run) {
   const text = await words(ctx, ["doctor", ...(run?.valid ? [`--project=${run.project}`] : [])]);
@@ -52,10 +62,14 @@ const ACTIONS = {
   i: ["status", status],
   r: ["report", page("report", headingColour)],
   d: ["diff", page("diff", patchColour)],
+  g: ["logs", logs],
   m: ["message", compose],
-  c: ["continue", oneMoreRound],
+  a: ["ask", ask],
+  c: ["continue", carryOn],
+  y: ["accept", accept],
   u: ["resume", resume],
   l: ["land", land],
+  z: ["undo", undo],
   s: ["stop", (ctx, _observers, run) => stop(ctx, run)],
   o: ["doctor", doctor],
 };
@@ -126,7 +140,7 @@ function labels(runs) {
         ? "landed"
         : (workflow?.state ?? "retained");
     const progress = workflow ? `round ${workflow.round}  $${(usage?.cost_total ?? 0).toFixed(2)}` : "";
-    return `${run.session.padEnd(width)}  ${state.padEnd(15)}  ${progress}`;
+    return `${run.session.padEnd(width)}  ${state.padEnd(15)}  ${progress}${isOurs(run) ? `  ${run.title}` : ""}`;
   });
 }
 
@@ -148,17 +162,34 @@ async function pick(ctx, note, selectedId) {
       0,
       runs.findIndex((run) => run.run_id === id),
     );
+  /** By the entry, which is a new one whenever the list has been read again. @type {Map<ListEntry, string>} */
+  const closings = new Map();
+  /** The closing screen of a run that has stopped moving, once it has been fetched. @param {ListEntry | undefined} run */
+  function story(run) {
+    if (!run || !isOurs(run) || MOVING.includes(run.dashboard.workflow.state)) return details(run);
+    if (!closings.has(run)) {
+      closings.set(run, details(run));
+      const show = (/** @type {{ closing: string }} */ { closing }) => {
+        closings.set(run, `${run.project}\n${closing}`);
+        redraw();
+      };
+      // The plain details stay, and the next action reports whatever is wrong.
+      data(place, ["report", "--brief", ...about(run)]).then(show, () => {});
+    }
+    return closings.get(run);
+  }
   const content = {
     title: "Runs",
     choices: labels(runs),
     selected: position(selectedId),
     keys: Object.keys(ACTIONS),
     hint: HINT,
-    describe: (/** @type {number} */ index) => [details(runs[index]), note].filter(Boolean).join("\n\n"),
+    describe: (/** @type {number} */ index) => [note, story(runs[index])].filter(Boolean).join("\n\n"),
   };
-  let unfollow = () => {};
+  let [unfollow, redraw] = [() => {}, () => {}];
   const answer = await panel(ctx, content, {
     opened(shown) {
+      redraw = () => shown.tui.requestRender();
       // Rows keep their places, so that a key never acts on a run that has just moved under the cursor.
       unfollow = follow(place, runs, (fresh) => {
         const added = fresh.filter((run) => !runs.some(({ run_id }) => run_id === run.run_id));

@@ -9,7 +9,7 @@
  * @property {string[]} [checks]
  * @property {string[]} [forceSpecialists]
  * @property {object} [modelOverrides]
- * @property {{ customRoles?: Seat[], writable?: string[] }} [own] What only the user may choose.
+ * @property {{ customRoles?: Seat[], writable?: string[], flags?: string[] }} [own] What only the user may choose.
  * @typedef {Known & Record<string, unknown>} Request The tool's parameters.
  */
 
@@ -29,6 +29,7 @@ const VALUES = {
   forceSpecialists: "force-specialist",
   workspaceRelevantPaths: "workspace-relevant-path",
 };
+const LISTS = ["checks", "forceSpecialists", "workspaceRelevantPaths"];
 /** The flags for true and for false. */
 const SWITCHES = {
   worktree: ["worktree", "no-worktree"],
@@ -95,7 +96,10 @@ const budgetFlags = (overrides) =>
 
 /** @param {Request} request @param {Choice} parent The model of this Pi. */
 export function startFlags(request, parent) {
-  const flags = [...modelFlags(request, parent), ...budgetFlags(request.budgetOverrides)];
+  const chosen = [...modelFlags(request, parent), ...budgetFlags(request.budgetOverrides)];
+  // What the user has picked in the dialog replaces what they typed before it.
+  const isReplaced = (/** @type {string} */ typed) => chosen.some((flag) => flag.split("=")[0] === typed.split("=")[0]);
+  const flags = [...(request.own?.flags ?? []).filter((typed) => !isReplaced(typed)), ...chosen];
   for (const [name, flag] of Object.entries(VALUES)) {
     flags.push(...[request[name] ?? []].flat().map((value) => `--${flag}=${value}`));
   }
@@ -115,6 +119,31 @@ export function startFlags(request, parent) {
     flags.push("--custom-role", name, provider, model, thinking);
   }
   return [...flags, ...(request.own?.writable ?? []).map((path) => `--writable=${path}`)];
+}
+
+/**
+ * The request that typed flags stand for, so that the dialog can change them. It passes the rest on as they are.
+ * @param {string[][]} flags Each name, then its values.
+ */
+export function fromFlags(flags) {
+  const own = {
+    customRoles: /** @type {Seat[]} */ ([]),
+    writable: /** @type {string[]} */ ([]),
+    flags: /** @type {string[]} */ ([]),
+  };
+  /** @type {Request} */
+  const request = { own };
+  for (const [flag, value, provider, model, thinking] of flags) {
+    const [valued] = Object.entries(VALUES).find(([, name]) => name === flag) ?? [];
+    const [switched, names] = Object.entries(SWITCHES).find(([, names]) => names.includes(flag)) ?? [];
+    if (valued) request[valued] = LISTS.includes(valued) ? [request[valued] ?? [], value].flat() : value;
+    else if (switched) request[switched] = names?.[0] === flag;
+    else if (flag === "no-checks") request.checks = [];
+    else if (flag === "writable") own.writable.push(value);
+    else if (flag === "custom-role") own.customRoles.push({ name: value, provider, model, thinking });
+    else own.flags.push(value === undefined ? `--${flag}` : `--${flag}=${value}`);
+  }
+  return request;
 }
 
 /** @param {Request} request */

@@ -4,6 +4,7 @@
 
 export const ASSIGNMENT = "assignment";
 export const NOTE = "operator";
+export const QUESTION = "question";
 export const NUDGE = "orchestrator";
 
 /** @param {{ content?: unknown }} message */
@@ -27,7 +28,7 @@ const fixed = (content) => ({ role: "user", content, timestamp: 0 });
  */
 function exact(message) {
   const { customType, details } = ours(message);
-  return details && (customType === ASSIGNMENT || customType === NOTE) ? fixed(details.text) : message;
+  return details && [ASSIGNMENT, NOTE, QUESTION].includes(customType ?? "") ? fixed(details.text) : message;
 }
 
 /**
@@ -35,7 +36,7 @@ function exact(message) {
  * @param {Message[]} messages
  * @param {import("./link.mjs").Link} link
  */
-export function arrange(messages, { task, notes, active, settings }) {
+export function arrange(messages, { task, notes, inHand: active, settings }) {
   const start = messages.findLastIndex((message) => keyOf(message, ASSIGNMENT));
   const kept = settings.retain ? messages : messages.slice(Math.max(start, 0));
   /** @param {import("./link.mjs").Note} note */

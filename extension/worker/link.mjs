@@ -10,12 +10,13 @@ import { Connection, wellFormedJson } from "../connection.mjs";
  *   shell: object | null, scratch: string, worktree: import("./worktree.mjs").Worktree | null }} Bootstrap
  * @typedef {{ assignment: string, delivery: string, kind: string, text: string, wake: number,
  *   nudge: string | null }} WorkOrder
+ * @typedef {{ id: string, text: string }} Inquiry
  * @typedef {{ seq: number, text: string, delivery: string, typed: boolean, held?: boolean }} Note
  * @typedef {{ refusal: { code: string, message: string, hint: string } | null, advice: string | null,
  *   relay: boolean }} Answer
  * @typedef {{ type: "refused", error: { code: string, message: string, hint: string } }
  *   | ({ type: "answer", seq: number } & Answer) | { type: "abort" } | { type: "task", text: string }
- *   | ({ type: "note" } & Note) | { type: "duty", duty: WorkOrder | null }} FromBroker
+ *   | ({ type: "note" } & Note) | ({ type: "inquiry" } & Inquiry) | { type: "duty", duty: WorkOrder | null }} FromBroker
  * @typedef {{ changed: () => void, abort: () => void }} Driver
  */
 
@@ -37,6 +38,10 @@ export class Link {
   order = null;
   /** The order that the model was last set to, until it reports. @type {WorkOrder | null} */
   active = null;
+  /** A person's latest question. @type {Inquiry & { taken?: boolean } | null} */
+  inquiry = null;
+  /** The id of the question that this turn answers. @type {string | null} */
+  answering = null;
   /** Whether this turn has given its report or asked its question. */
   finished = false;
   /** The latest message that the model has been shown. */
@@ -79,6 +84,11 @@ export class Link {
   constructor({ token, ...settings }) {
     this.#token = token;
     this.settings = settings;
+  }
+
+  /** The order that this turn is for. An answer is for none, so it is read-only and cannot report. */
+  get inHand() {
+    return this.answering ? null : this.active;
   }
 
   /** @param {Driver} driver @param {object} model The greeting's facts about Pi's model. */
@@ -147,6 +157,9 @@ export class Link {
         return;
       case "note":
         if (message.seq > (this.notes.at(-1)?.seq ?? 0)) this.notes.push({ ...message, held: true });
+        break;
+      case "inquiry":
+        if (message.id !== this.inquiry?.id) this.inquiry = message;
         break;
       case "duty":
         this.order = message.duty;

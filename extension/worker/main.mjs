@@ -1,7 +1,7 @@
 // The extension inside each worker's Pi: it starts a turn when the broker has work, and says how the turn ended.
 import { core } from "../../npm/index.js";
 import { VERSION } from "../pi-modules.mjs";
-import { ASSIGNMENT, arrange, keyOf, NOTE, NUDGE, textOf } from "./context.mjs";
+import { ASSIGNMENT, arrange, keyOf, NOTE, NUDGE, QUESTION, textOf } from "./context.mjs";
 import { reportDialogs } from "./dialogs.mjs";
 import { Link } from "./link.mjs";
 import { meterCalls } from "./meter.mjs";
@@ -12,6 +12,9 @@ import { watchForTrouble } from "./trouble.mjs";
 
 /** Pi aborts the turn just before /compact, /new or /reload says so; only an abort with no sequel means "stop". */
 const ABORT_SEQUEL_MS = 300;
+
+/** What was typed could not be sent. @param {Error} error */
+const asRefusal = (error) => ({ refusal: { message: error.message, hint: "" }, relay: false });
 
 /** @param {Context} ctx */
 async function describeModel({ model, modelRegistry }) {
@@ -63,15 +66,40 @@ export default function worker(pi) {
   function startTurnIfDue() {
     const idle = !working && !calls.compacting && ctx.isIdle();
     releaseNotes(idle);
-    const { order, active } = link;
+    const { order, active, inquiry } = link;
+    if (idle && inquiry && !inquiry.taken) {
+      inquiry.taken = true;
+      link.answering = inquiry.id;
+      return startTurn(() => post(QUESTION, inquiry.text, inquiry.id, true));
+    }
     const done = order?.delivery === active?.delivery && order?.wake === active?.wake;
     if (!idle || !order || done || order.delivery !== link.acknowledged) return;
     link.active = order;
+    if (order.nudge && inSession(ASSIGNMENT, order.assignment))
+      startTurn(() => post(NUDGE, order.nudge ?? "", order.wake, true));
+    else startTurn(() => post(ASSIGNMENT, order.text, order.assignment, true));
+  }
+
+  /** @param {() => void} prompt */
+  function startTurn(prompt) {
     working = true;
     trouble.reset();
     offerTools(ctx);
-    if (order.nudge && inSession(ASSIGNMENT, order.assignment)) post(NUDGE, order.nudge, order.wake, true);
-    else post(ASSIGNMENT, order.text, order.assignment, true);
+    prompt();
+  }
+
+  /** @param {string} inquiry @param {boolean} wasAborted */
+  function reply(inquiry, wasAborted) {
+    link.answering = null;
+    const answer = textOf(lastReply ?? {}).trim();
+    const cutOff = wasAborted ? "it was aborted, or the run reached a limit." : undefined;
+    const failure = trouble.latest?.words ?? cutOff ?? (answer ? undefined : "its model said nothing.");
+    void link.request({
+      do: "reply",
+      inquiry,
+      text: core.boundedAnswer(failure ?? answer),
+      failed: failure !== undefined,
+    });
   }
 
   /** @param {object} ending */
@@ -102,13 +130,18 @@ export default function worker(pi) {
 
   pi.on("input", async ({ text, source }) => {
     if (source === "extension") return;
-    const { refusal, relay } = await link.request({ do: "typed", text }).catch((error) => ({
-      refusal: { message: error.message, hint: "" },
-      relay: false,
-    }));
+    const { refusal, relay } = await link.request({ do: "typed", text }).catch(asRefusal);
     if (refusal) ctx.ui.notify(`${refusal.message} ${refusal.hint}`, "error");
     if (relay) clearTimeout(pendingAbort);
     return { action: relay ? "continue" : "handled" };
+  });
+
+  pi.registerCommand("ask", {
+    description: "Ask this role a read-only question. It opens no round",
+    async handler(question, { ui }) {
+      const { refusal } = await link.request({ do: "inquire", question }).catch(asRefusal);
+      if (refusal) ui.notify(`${refusal.message} ${refusal.hint}`, "error");
+    },
   });
 
   pi.on("agent_start", () => {
@@ -123,7 +156,9 @@ export default function worker(pi) {
     link.finished = false;
     const { active } = link;
     const wasAborted = aborted || lastReply?.stopReason === "aborted";
-    if (trouble.latest && (trouble.isFinal || !wasAborted)) {
+    if (link.answering) {
+      reply(link.answering, wasAborted);
+    } else if (trouble.latest && (trouble.isFinal || !wasAborted)) {
       settle(trouble.latest.ending, trouble.latest.words);
     } else if (wasAborted) {
       pendingAbort = setTimeout(() => link.active === active && settle({ how: "aborted" }), ABORT_SEQUEL_MS);

@@ -23,7 +23,7 @@ export function meterCalls(pi, link, trouble) {
     permitted = false;
     // Pi goes on after a report that came in a batch with other calls, and retries some errors that cannot pass.
     if ((link.finished || trouble.isFinal) && !state.compacting) return ctx.abort();
-    const { active, order } = link;
+    const { inHand: active, order } = link;
     const assignment = state.compacting ? null : (active?.assignment ?? null);
     const { refusal } = await link.request({ do: "permit", assignment });
     // A wake that finds the model at work needs no turn of its own.
@@ -60,7 +60,7 @@ export function meterCalls(pi, link, trouble) {
   });
   pi.on("session_before_compact", ({ reason }) => {
     // Turns that the next assignment will prune are not worth a summary.
-    if (reason !== "manual" && !link.active && !link.settings.retain) return { cancel: true };
+    if (reason !== "manual" && !link.active && !link.answering && !link.settings.retain) return { cancel: true };
     state.compacting = true;
   });
   pi.on("session_compact", ({ compactionEntry }) => {

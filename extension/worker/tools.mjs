@@ -58,7 +58,7 @@ export function guardTools(pi, link, releaseNotes) {
   registerReport(link.active?.kind ?? link.settings.kind);
 
   pi.on("tool_call", ({ toolName }) => {
-    const reason = core.toolRefusal(role, link.active?.kind, toolName);
+    const reason = core.toolRefusal(role, link.inHand?.kind, toolName);
     return reason ? { block: true, reason, terminate: link.finished } : undefined;
   });
 
@@ -90,7 +90,7 @@ export function guardTools(pi, link, releaseNotes) {
     const added = pi.getActiveTools().filter((name) => !link.offeredTools.includes(name));
     link.usersTools = [...new Set([...link.usersTools, ...configured, ...added])];
     if (link.active) registerReport(link.active.kind, ctx.model?.api);
-    link.offeredTools = core.activeTools(role, link.active?.kind, link.usersTools);
+    link.offeredTools = core.activeTools(role, link.inHand?.kind, link.usersTools);
     pi.setActiveTools(link.offeredTools);
   };
 }

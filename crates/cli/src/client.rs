@@ -128,13 +128,16 @@ pub fn view(dir: &RunDir) -> Result<RunView> {
     Ok(view)
 }
 
-/// Notes whether an approved run's worktree is still the approved tree.
+/// Adds what lies outside the run's state: above all, whether its files are still the approved tree.
 pub fn with_approval_checked(dir: &RunDir, mut view: RunView) -> RunView {
     crate::land::forget_lost_landing(dir, &mut view);
     if let Some(repository) = view.approved_tree().and(view.manifest.workspace.repository.as_ref()) {
         let tree = crate::custody::look(dir, repository);
         view.compare_worktree(tree.ok().as_deref());
     }
+    view.land_refusal = crate::land::refusal::standing(dir, &view);
+    view.alias = dir.is_shadowed().then(|| dir.short_id());
+    view.status.next = view.status.next.take().map(|next| next.naming(view.name()));
     view
 }
 

@@ -105,6 +105,8 @@ impl Receipt {
         texts: &impl Texts,
     ) -> Result<Self> {
         let plan = &manifest.plan;
+        let history = || history.iter().filter(|record| run.is_of_this_change(record.round()));
+        let messages = run.messages.iter().filter(|message| run.is_of_this_change(message.round));
         let results = run.candidate.iter().flat_map(|candidate| &candidate.checks);
         let checks = results.map(|result| Check {
             command: result.command.clone(),
@@ -119,7 +121,7 @@ impl Receipt {
             let rule = role.activation?.rule;
             Some(Decision { role: id.clone(), decision: rule.decision().into(), rule: rule.id(id) })
         });
-        let reports = history.iter().filter_map(Record::report).map(|report| ReportDigest {
+        let reports = history().filter_map(Record::report).map(|report| ReportDigest {
             role: report.role.clone(),
             kind: report.kind,
             round: report.round,
@@ -131,7 +133,7 @@ impl Receipt {
             let evidence: crate::prompt::Evidence = texts.json(&candidate.evidence)?;
             Ok(Shown { tests_detect_change: candidate.tests_detect_change, not_established: evidence.not_established })
         };
-        let takeovers = history.iter().filter_map(|record| match record.clone() {
+        let takeovers = history().filter_map(|record| match record.clone() {
             Record::Takeover { role, round, from, to, cause } => Some(BackupUse { role, round, from, to, cause }),
             _ => None,
         });
@@ -143,7 +145,7 @@ impl Receipt {
             project: plan.project.clone(),
             round: run.round,
             brief_sha256: manifest.brief.clone(),
-            message_sha256: run.messages.iter().map(|message| message.text.clone()).collect(),
+            message_sha256: messages.map(|message| message.text.clone()).collect(),
             head: run.head.clone(),
             base: run.base.clone(),
             tree: run.tree().cloned(),

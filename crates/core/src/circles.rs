@@ -46,7 +46,7 @@ impl Circles {
         for call in turn.iter().filter(|call| !(call.tool == REPORT_TOOL && call.failed)) {
             let ends =
                 [crate::text::head(&call.result, COMPARED_BYTES), crate::text::tail(&call.result, COMPARED_BYTES)]
-                    .concat();
+                    .join("\n");
             let result = NOISE.with(|noise| noise.replace_all(&ends, "").into_owned());
             is_new |= self.seen.insert(Digest::of(format!("{}\0{}\0{result}", call.tool, call.arguments)));
         }

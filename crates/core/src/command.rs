@@ -16,6 +16,11 @@ pub enum Command<Text = String> {
         text: Text,
         delivery: Delivery,
     },
+    /// A read-only question.
+    Ask {
+        role: RoleId,
+        question: Text,
+    },
     Abort {
         role: RoleId,
     },
@@ -65,6 +70,7 @@ impl<Text> Command<Text> {
     pub fn action(&self) -> &'static str {
         match self {
             Self::Send { .. } => "send",
+            Self::Ask { .. } => "ask",
             Self::Abort { .. } => "abort",
             Self::Restart { .. } => "restart",
             Self::Continue {} => "continue",
@@ -80,7 +86,9 @@ impl<Text> Command<Text> {
     /// The role it is aimed at. What concerns the whole run is filed under the implementer.
     pub fn role(&self) -> RoleId {
         match self {
-            Self::Send { role, .. } | Self::Abort { role } | Self::Restart { role, .. } => role.clone(),
+            Self::Send { role, .. } | Self::Ask { role, .. } | Self::Abort { role } | Self::Restart { role, .. } => {
+                role.clone()
+            }
             _ => RoleId::implementer(),
         }
     }
@@ -90,6 +98,7 @@ impl<Text> Command<Text> {
         Ok(match self {
             Self::Send { role, text, delivery } => Command::Send { role, text: convert(text)?, delivery },
             Self::Repair { onto, text } => Command::Repair { onto, text: convert(text)? },
+            Self::Ask { role, question } => Command::Ask { role, question: convert(question)? },
             Self::Abort { role } => Command::Abort { role },
             Self::Restart { role, model, thinking } => Command::Restart { role, model, thinking },
             Self::Continue {} => Command::Continue {},

@@ -5,7 +5,7 @@ use crate::ids::Digest;
 use crate::report::Verdict;
 use crate::roles::{Contract, Kind, RoleId};
 use crate::view::Live;
-use crate::workflow::{Hold, Run, State, Status};
+use crate::workflow::{Hold, Run, Stage, State, Status};
 use crate::{Error, Result};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -79,6 +79,7 @@ pub fn outcome_id(run: &Run, status: &Status) -> Option<Digest> {
     let recurs = status.state == State::Interrupted
         || matches!(run.hold, Some(Hold::JobFailed { .. } | Hold::TreeUnstable | Hold::CheckBroken));
     let cause = (&status.reason, &status.explanation, &status.detail);
+    let attempt = (attempt, (run.stage == Stage::PlanApproval).then_some(run.messages.len()));
     Some(crate::receipt::digest(&(cause, run.round, attempt, recurs.then_some(run.serial))))
 }
 

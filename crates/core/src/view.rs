@@ -31,11 +31,29 @@ pub struct RunView {
     pub running: bool,
     /// Whether the worktree is still the approved tree; absent if nobody looked, or there is no such tree.
     pub approval_current: Option<bool>,
+    /// Its short id, if a later run has taken its name and somebody looked.
+    pub alias: Option<String>,
+    /// Why `land` would not take this approval, if nothing has been committed since.
+    pub land_refusal: Option<crate::Error>,
 }
 
 impl RunView {
     pub fn new(manifest: Manifest, live: Live, running: bool) -> Self {
-        Self { manifest, run: live.run, status: live.status, recent: live.recent, running, approval_current: None }
+        Self {
+            manifest,
+            run: live.run,
+            status: live.status,
+            recent: live.recent,
+            running,
+            approval_current: None,
+            alias: None,
+            land_refusal: None,
+        }
+    }
+
+    /// What names this very run in a command.
+    pub fn name(&self) -> &str {
+        self.alias.as_deref().unwrap_or(self.manifest.plan.session.as_str())
     }
 
     pub fn approved_tree(&self) -> Option<&str> {
@@ -72,9 +90,16 @@ impl RunView {
         self.manifest.plan.review.as_ref().is_some_and(|review| review.committed.as_deref() == Some(tree))
     }
 
+    pub fn has_change_to_land(&self) -> bool {
+        self.approved_tree().is_some_and(|tree| Some(tree) != self.run.base.as_deref() && !self.is_committed(tree))
+            && !self.is_landed()
+    }
+
     /// Whether it has stopped moving, and no worker is still in the middle of something.
     pub fn is_at_rest(&self) -> bool {
-        !self.status.state.is_moving() && self.run.job.is_none() && !self.run.roles.values().any(Role::is_at_work)
+        let is_busy =
+            self.run.job.is_some() || self.run.is_answering() || self.run.roles.values().any(Role::is_at_work);
+        !self.status.state.is_moving() && !is_busy
     }
 
     /// Whether it keeps other runs from writing in its checkout.
@@ -96,6 +121,7 @@ impl RunView {
             (_, Link::Launching { .. }) if role.handover => "restarting",
             (_, Link::Launching { .. }) if role.generation > 1 => "recovering",
             (_, Link::Launching { .. }) => "starting",
+            _ if role.inquiry.is_some() && !role.is_at_work() => "active",
             (None, Link::Connected) => "idle",
             _ if role.handover => "recovering",
             _ if role.dialog.is_some() => "waiting",

@@ -71,6 +71,13 @@ pub fn last_words(message: String) -> String {
     text::tail(&message, limits::LAST_WORDS_BYTES).into()
 }
 
+/// As much of the answer to a question as one frame takes.
+#[napi(catch_unwind)]
+pub fn bounded_answer(answer: String) -> String {
+    let kept = text::head_in_json(&answer, limits::FRAME_BYTES / 2);
+    if kept.len() == answer.len() { answer } else { format!("{kept}\n[Cut. `logs` has the rest.]") }
+}
+
 /// The schema of the report tool in the form that every provider takes.
 #[napi(catch_unwind, ts_return_type = "object")]
 pub fn offered_report_schema(kind: String) -> Result<Value> {

@@ -1,11 +1,11 @@
 //! The slow work: snapshots, checks and the receipt. Each job runs on its own thread and comes back as an input.
 
 use super::Signal;
-use crate::custody;
 use crate::host::{checks, clock, git, sweep};
 use crate::inspection::{self, Subject};
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
+use crate::{custody, land};
 use agents_core::approval::Receipt;
 use agents_core::concern::some_of;
 use agents_core::limits::CONCERN_NAMES;
@@ -106,6 +106,10 @@ impl Work {
                 }
                 let moved: Vec<_> = checkout.changes(reviewed, &tree)?.into_iter().map(|change| change.path).collect();
                 Ok(JobOutcome::Moved { paths: self.dir.put_text(&some_of(&custody::names(&moved), CONCERN_NAMES))? })
+            }
+            Job::FollowUp => {
+                let start = |repository| land::start_follow_up(&self.dir, repository, timeout);
+                Ok(JobOutcome::FollowedUp { onto: repository.map(start).transpose()?.flatten() })
             }
             Job::Inspect => {
                 let checkout = repository.map(open).transpose()?;

@@ -10,7 +10,7 @@ use agents_core::prompt::{self, Texts};
 use agents_core::report::Report;
 use agents_core::roles::{Model, RoleId};
 use agents_core::wire::{Command, Exit, FromBroker, Peer, Request, ToBroker, WorkOrder};
-use agents_core::workflow::{Answer, Fault, FaultKind, Input, Link, ReportFacts, TurnEnd, WorkerRequest};
+use agents_core::workflow::{Answer, Fault, FaultKind, Input, Inquiry, Link, ReportFacts, TurnEnd, WorkerRequest};
 use agents_core::{Error, Result, text};
 use tokio::sync::mpsc;
 
@@ -20,6 +20,7 @@ pub struct Attached {
     /// What a worker has been told on this connection: the latest message, and the delivery with its wake.
     notes_sent: u32,
     order_sent: Option<Option<(Id, u32)>>,
+    inquiry_sent: Option<Id>,
     /// The pieces that an operator has sent so far.
     environment: String,
 }
@@ -57,7 +58,10 @@ impl<H: Host> Broker<H> {
             }
             Err(error) => return Err(error),
         }
-        self.peers.insert(id, Attached { peer, outbox, notes_sent: 0, order_sent: None, environment: String::new() });
+        self.peers.insert(
+            id,
+            Attached { peer, outbox, notes_sent: 0, order_sent: None, inquiry_sent: None, environment: String::new() },
+        );
         Ok(())
     }
 
@@ -164,6 +168,13 @@ impl<H: Host> Broker<H> {
             Request::Dialog { state, title } => {
                 WorkerRequest::Dialog { state, title: dir.put_text(text::head(&title, LAST_WORDS_BYTES))? }
             }
+            Request::Inquire { question } => {
+                text::check("question", &question, MESSAGE_BYTES)?;
+                WorkerRequest::Inquire { question: dir.put_text(&question)? }
+            }
+            Request::Reply { inquiry, text, failed } => {
+                WorkerRequest::Reply { inquiry, text: dir.put_text(&text)?, failed }
+            }
             Request::Typed { text } => {
                 text::check("message", &text, MESSAGE_BYTES)?;
                 prompt::require_room(self.engine.run(), &self.brief, &role, &text, dir)?;
@@ -177,6 +188,7 @@ impl<H: Host> Broker<H> {
         let plan = &self.engine.manifest.plan;
         match &command {
             Command::Send { text, .. } => text::check("message", text, MESSAGE_BYTES)?,
+            Command::Ask { question, .. } => text::check("question", question, MESSAGE_BYTES)?,
             // The CLI has checked too, but the broker takes nobody's word before it replaces a healthy worker.
             Command::Restart { role, .. }
                 if plan.roles.contains_key(role) && self.engine.database.command(&id)?.is_none() =>
@@ -218,6 +230,12 @@ impl<H: Host> Broker<H> {
                 let _ = attached.outbox.send(FromBroker::Note { seq, text, delivery: message.delivery, typed });
             }
             attached.notes_sent = run.messages.len() as u32;
+            if let Some(Inquiry { id, question }) = &run.roles[role].inquiry
+                && attached.inquiry_sent.replace(id.clone()).as_ref() != Some(id)
+            {
+                let text = prompt::inquiry(&dir.text(question)?);
+                let _ = attached.outbox.send(FromBroker::Inquiry { id: id.clone(), text });
+            }
             let open = run.roles[role].delivered().filter(|_| run.roles[role].link == Link::Connected);
             let key = Some(open.map(|open| (open.delivery.clone(), open.wake)));
             if attached.order_sent != key {

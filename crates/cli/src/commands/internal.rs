@@ -5,6 +5,7 @@ use crate::host::handover;
 use crate::host::panes::Session;
 use crate::host::snapshot::Checkout;
 use crate::output::Outcome;
+use crate::plan::typed;
 use crate::store::run_dir::RunDir;
 use crate::supervisor::Supervisor;
 use crate::{dashboard, keeper};
@@ -22,7 +23,7 @@ struct Schemas(BTreeMap<&'static str, serde_json::Value>);
 #[derive(Serialize, JsonSchema)]
 struct TreeId<'a>(&'a str);
 
-crate::outputs! { Schemas => ["_schemas"], TreeId<'_> => ["_snapshot"] }
+crate::outputs! { Schemas => ["_schemas"], TreeId<'_> => ["_snapshot"], typed::TypedStart => ["_typed"] }
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -34,6 +35,12 @@ pub enum Command {
     /// A checkout's tree, as a run would record it. The benchmark times this.
     #[command(name = "_snapshot", hide = true)]
     Snapshot { dir: PathBuf, store: Option<PathBuf> },
+    /// Parts what was typed after `/or-start` into flags and the task.
+    #[command(name = "_typed", hide = true)]
+    Typed {
+        #[arg(long)]
+        line_file: PathBuf,
+    },
     #[command(name = "_monitor", hide = true)]
     Monitor { dir: PathBuf, environment: PathBuf },
     /// One task of the batch whose folder this is.
@@ -54,6 +61,10 @@ impl Command {
             Self::Snapshot { dir, store } => {
                 let tree = snapshot(&dir, store.as_deref())?;
                 return Ok(Outcome::new(TreeId(&tree), &tree));
+            }
+            Self::Typed { line_file } => {
+                let line = crate::files::read_user_text("task", &line_file, agents_core::limits::TASK_BYTES)?;
+                return Ok(Outcome::new(typed::split(&line)?, ""));
             }
             Self::Broker { dir } => {
                 let runtime =

@@ -85,7 +85,10 @@ pub fn main() -> ExitCode {
 /// A script that asked for JSON gets JSON, even when its arguments are wrong.
 fn usage_error(error: &clap::Error) -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).take_while(|word| word != "--").collect();
-    if !error.use_stderr() || !words.iter().any(|word| word == "--json") {
+    let as_json = words.iter().any(|word| word == "--json");
+    let is_custom_role =
+        error.get(clap::error::ContextKind::InvalidArg).is_some_and(|it| it.to_string().starts_with("--custom-role "));
+    if !error.use_stderr() || !(as_json || is_custom_role) {
         error.exit();
     }
     let cli = Cli::command();
@@ -94,7 +97,12 @@ fn usage_error(error: &clap::Error) -> ExitCode {
     let error = cause.cloned().unwrap_or_else(|| {
         let text = error.to_string();
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        Error::refused("invalid_arguments", message, format!("See `{PROGRAM} {name} --help`."))
+        let hint = if is_custom_role {
+            crate::plan::CUSTOM_ROLE_FORM.into()
+        } else {
+            format!("See `{PROGRAM} {name} --help`.")
+        };
+        Error::refused("invalid_arguments", message, hint)
     });
-    output::finish(name, true, Err(error))
+    output::finish(name, as_json, Err(error))
 }

@@ -12,7 +12,7 @@ pub use observe::{changed_index, moved_head, names, observe};
 pub use outside::written_outside;
 pub use own_output::note_own_output;
 pub use stashes::put_back_stashes;
-pub use witness::{ToolCall, has_conversation, tool_calls, trace_git};
+pub use witness::{ToolCall, forget_git_commands, has_conversation, tool_calls, trace_git};
 
 use crate::host::snapshot::Checkout;
 use crate::host::{git, worktree};

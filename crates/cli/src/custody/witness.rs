@@ -26,6 +26,11 @@ pub fn trace_git(implementer: &mut std::process::Command, dir: &RunDir) -> agent
     Ok(())
 }
 
+/// What it did for a change that has landed says nothing of the next.
+pub fn forget_git_commands(dir: &RunDir) -> agents_core::Result<()> {
+    crate::files::replace(&git_log(dir), "")
+}
+
 fn lines(path: &Path) -> impl Iterator<Item = String> + use<> {
     let lines = std::fs::File::open(path).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
     lines.map_while(Result::ok).map(|line| String::from_utf8_lossy(&line).into())
@@ -114,7 +119,7 @@ struct Part {
 }
 
 fn conversations(dir: &RunDir) -> PathBuf {
-    dir.role(&RoleId::implementer()).join("sessions")
+    dir.conversations(&RoleId::implementer())
 }
 
 /// Without one, the lack of a call shows nothing.

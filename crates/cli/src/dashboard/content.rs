@@ -1,5 +1,7 @@
 //! What the dashboard has to say at a given width, and how much each part matters.
 
+use crate::present::closing::{self, Closing};
+use crate::present::fit::{Section, Tone, one_row, wrap};
 use crate::present::{concerns, progress, text};
 use agents_core::duration::spell_seconds;
 use agents_core::report::Severity;
@@ -9,7 +11,6 @@ use agents_core::view::RunView;
 use agents_core::workflow::State;
 use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthChar;
 
 /// In the order in which parts are given room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,10 +19,12 @@ pub enum Rank {
     Header,
     Next,
     Why,
+    WaitsOn,
     Approval,
     Concern,
     Figures,
     BusySpecialist,
+    Story,
     IdleSpecialist,
     Event,
 }
@@ -35,23 +38,31 @@ pub struct Part {
 const SHORT_NAME: usize = "implementer".len();
 /// What a role's row needs beside its name, up to the cost.
 const ROLE_FIGURES: usize = 54;
+const STORY_ROWS: usize = 3;
 const LABEL: usize = "Approval ".len();
 
 /// The parts from top to bottom.
-pub fn of(view: &RunView, zone: &jiff::tz::TimeZone, width: usize) -> Vec<Part> {
+pub fn of(view: &RunView, closing: Option<&Closing>, zone: &jiff::tz::TimeZone, width: usize) -> Vec<Part> {
     let status = &view.status;
     let fact = |rank, label, words: String, colour| Part { rank, lines: labelled(label, &words, colour, width) };
     let mut parts = vec![Part { rank: Rank::Header, lines: vec![header(view, width)] }];
+    let title = closing.map(|closing| Line::from(one_row(&closing.title, width).bold()));
+    parts.extend(title.map(|title| Part { rank: Rank::Story, lines: vec![title] }));
     if status.reason.is_some() {
         parts.push(fact(Rank::Why, "Why", status.explanation.clone(), Color::Yellow));
     }
+    let sections =
+        closing.filter(|_| !status.state.is_moving() && width >= 4 * LABEL).map_or(&[][..], |it| &it.sections);
+    let told = |label| sections.iter().find(|section| section.label == label);
+    parts.extend(told(closing::WAITS_ON).map(|section| story(Rank::WaitsOn, section, width)));
     parts.extend(text::next(view).map(|next| fact(Rank::Next, "Next", next.to_string(), Color::Cyan)));
     let longest = view.run.roles.keys().map(|id| id.as_str().len()).max().unwrap_or(SHORT_NAME);
     let name_width = if longest + ROLE_FIGURES <= width { longest } else { SHORT_NAME };
     parts.extend(view.run.roles.keys().map(|id| role(view, id, name_width, width)));
     let stale = if view.approval_current == Some(false) { Color::Red } else { Color::Green };
     parts.extend(text::approval(view).map(|approval| fact(Rank::Approval, "Approval", approval, stale)));
-    parts.extend(view.run.open_concerns().map(|concern| {
+    parts.extend(told(closing::CONCERNS).map(|section| story(Rank::Concern, section, width)));
+    parts.extend(view.run.open_concerns().filter(|_| sections.is_empty()).map(|concern| {
         let colour = if concern.holds_back() { Color::Red } else { Color::Yellow };
         fact(Rank::Concern, "Concern", concerns::gist(concern), colour)
     }));
@@ -63,12 +74,30 @@ pub fn of(view: &RunView, zone: &jiff::tz::TimeZone, width: usize) -> Vec<Part> 
         checks_and_findings(view),
         if failing { Color::Red } else { Color::Reset },
     ));
+    let said_above = [closing::OUTCOME, closing::WAITS_ON, closing::CONCERNS, closing::CHECKS, closing::SPENT];
+    let rest = sections.iter().filter(|section| !said_above.contains(&section.label));
+    parts.extend(rest.map(|section| story(Rank::Story, section, width)));
     parts.extend(view.recent.iter().rev().filter_map(|event| {
         let time = jiff::Timestamp::from_millisecond(event.at as i64).ok()?.to_zoned_datetime(zone.clone());
         let line = Line::from(format!("{} {}", time.strftime("%H:%M:%S"), progress::describe(event)?));
         Some(Part { rank: Rank::Event, lines: vec![line.dim()] })
     }));
     parts
+}
+
+/// A section of the closing screen.
+fn story(rank: Rank, section: &Section, width: usize) -> Part {
+    let labels = std::iter::once(section.label).chain(std::iter::repeat(""));
+    let lines = labels.zip(section.rows(width - LABEL, STORY_ROWS)).map(|(label, (row, tone))| {
+        let colour = match tone {
+            Tone::Plain => Color::Reset,
+            Tone::Good => Color::Green,
+            Tone::Warning => Color::Yellow,
+            Tone::Bad => Color::Red,
+        };
+        Line::from(vec![format!("{label:<LABEL$}").dim(), row.fg(colour)])
+    });
+    Part { rank, lines: lines.collect() }
 }
 
 fn header(view: &RunView, width: usize) -> Line<'static> {
@@ -176,24 +205,4 @@ fn labelled(label: &'static str, words: &str, colour: Color, width: usize) -> Ve
     }
     let lines = std::iter::once(label).chain(std::iter::repeat("")).zip(wrap(&words, width - LABEL));
     lines.map(|(label, line)| Line::from(vec![format!("{label:<LABEL$}").dim(), line.fg(colour)])).collect()
-}
-
-/// Breaks at spaces, and inside a word only if it is wider than a line.
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let (mut lines, mut rest) = (Vec::new(), text);
-    while !rest.is_empty() {
-        let mut used = 0;
-        let overflow = rest.char_indices().find(|(at, c)| {
-            used += c.width().unwrap_or(0);
-            used > width && *at > 0
-        });
-        let end = match overflow {
-            None => rest.len(),
-            Some((at, ' ')) => at,
-            Some((at, _)) => rest[..at].rfind(' ').unwrap_or(at),
-        };
-        lines.push(rest[..end].into());
-        rest = rest[end..].trim_start();
-    }
-    lines
 }

@@ -6,6 +6,7 @@ mod layout;
 #[cfg(test)]
 mod tests;
 
+use crate::present::closing::Closing;
 use crate::supervisor::{Display, Event};
 use agents_core::view::RunView;
 use approval_watch::ApprovalWatch;
@@ -23,6 +24,8 @@ pub struct Screen {
     colour: bool,
     events: Sender<Event>,
     watch: Option<ApprovalWatch>,
+    /// With the round that it was made in.
+    closing: Option<(u32, Closing)>,
 }
 
 impl Screen {
@@ -34,32 +37,44 @@ impl Screen {
             let _ = termios::tcsetattr(std::io::stdin(), SetArg::TCSANOW, &modes);
         }
         let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { terminal: Terminal::new(CrosstermBackend::new(std::io::stdout())).ok(), colour, events, watch: None }
+        Self {
+            terminal: Terminal::new(CrosstermBackend::new(std::io::stdout())).ok(),
+            colour,
+            events,
+            watch: None,
+            closing: None,
+        }
     }
 }
 
 impl Display for Screen {
     fn show(&mut self, view: &RunView) {
         let mut view = view.clone();
+        let dir = crate::store::run_dir::RunDir::new(&view.manifest.coord);
         let watched = view.approved_tree().and(view.manifest.workspace.repository.as_ref());
         if let Some(repository) = watched.filter(|_| !view.is_landed()) {
-            let dir = crate::store::run_dir::RunDir::new(&view.manifest.coord);
-            let start = || ApprovalWatch::start(dir, repository.clone(), self.events.clone());
+            let start = || ApprovalWatch::start(dir.clone(), repository.clone(), self.events.clone());
             if let Some(tree) = self.watch.get_or_insert_with(start).tree() {
                 view.compare_worktree(tree.as_deref());
             }
         } else {
             self.watch = None;
         }
+        view.land_refusal = crate::land::refusal::standing(&dir, &view);
+        // While the run moves only the title is shown, and that is read once a round.
+        if !view.status.state.is_moving() || self.closing.as_ref().is_none_or(|(round, _)| *round != view.run.round) {
+            self.closing = Closing::of(&dir, &view).ok().map(|closing| (view.run.round, closing));
+        }
+        let closing = self.closing.as_ref().map(|(_, closing)| closing);
         if let Some(terminal) = &mut self.terminal {
-            let _ = terminal.draw(|frame| draw(frame, &view, &jiff::tz::TimeZone::system(), self.colour));
+            let _ = terminal.draw(|frame| draw(frame, &view, closing, &jiff::tz::TimeZone::system(), self.colour));
         }
     }
 }
 
-fn draw(frame: &mut Frame, view: &RunView, zone: &jiff::tz::TimeZone, colour: bool) {
+fn draw(frame: &mut Frame, view: &RunView, closing: Option<&Closing>, zone: &jiff::tz::TimeZone, colour: bool) {
     let area = frame.area();
-    let content = content::of(view, zone, area.width.into());
+    let content = content::of(view, closing, zone, area.width.into());
     frame.render_widget(Paragraph::new(layout::fit(content, area.width.into(), area.height.into())), area);
     if !colour {
         frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);

@@ -60,7 +60,7 @@ fn view(specialists: &[&str], change: impl FnOnce(&mut Run)) -> RunView {
         };
     }
     let candidate = json!({
-        "tree": "c0ffee", "paths": agents_core::activation::PathCounts::default(), "rewritten": false, "unsettled": false,
+        "tree": "c0ffee", "paths": agents_core::activation::PathCounts::default(), "rewritten": false, "gate": "failed", "observed": [], "unsettled": false,
         "checks": [{"command": "npm run lint", "exit": 0, "millis": 1}, {"command": "npm test\u{1b}[2J", "exit": 1, "millis": 1}], "evidence": digest,
     });
     run.candidate = Some(form::deserialize(candidate).unwrap());
@@ -93,7 +93,7 @@ fn busy_thirteen() -> RunView {
             let role = run.roles.get_mut(&name.parse::<RoleId>().unwrap()).unwrap();
             let assignment = json!({
                 "id": run.seed, "delivery": run.seed, "kind": "probe", "round": 2, "state": "accepted", "wake": 0,
-                "reminded": false, "retries": 0, "usage": {}, "guardrails": [],
+                "reminded": false, "challenged": false, "retries": 0, "usage": {}, "guardrails": [],
             });
             role.assignment = Some(form::deserialize(assignment).unwrap());
             role.activity = Some(Activity::Thinking);
@@ -103,7 +103,7 @@ fn busy_thirteen() -> RunView {
 
 fn screen(view: &RunView, width: u16, height: u16, colour: bool) -> TestBackend {
     let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-    terminal.draw(|frame| draw(frame, view, &jiff::tz::TimeZone::UTC, colour)).unwrap();
+    terminal.draw(|frame| draw(frame, view, None, &jiff::tz::TimeZone::UTC, colour)).unwrap();
     terminal.backend().clone()
 }
 
@@ -142,7 +142,7 @@ fn a_stale_approval_says_so_and_what_to_type() {
     });
     view.compare_worktree(Some("decade"));
     let text = screen(&view, 100, 8, true).to_string();
-    assert!(text.contains("CHANGED") && text.contains("pi-tmux-agents send"), "{text}");
+    assert!(text.contains("CHANGED") && text.contains("pi-tmux-agents resume"), "{text}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Standing agents: finding them, linting them, and calling on them. The rules are in `agents_core::fleet`.
 
-mod admission;
+pub mod admission;
 pub mod authoring;
 pub mod child;
 pub mod discovery;

@@ -1,15 +1,14 @@
 //! The client that a Pi in RPC mode needs: it drains its events, declines its dialogs, and in a pane
 //! shows its work as plain lines and passes on what is typed.
 
+use crate::present::conversation::{brief, text_of, tool_call};
 use agents_core::receipt::canonical;
 use agents_core::roles::RoleId;
-use agents_core::text::{clip, one_line, printable};
+use agents_core::text::printable;
 use serde_json::Value;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdin, ChildStdout};
 use std::sync::mpsc;
-
-const LINE_BYTES: usize = 200;
 
 /// What we say to Pi.
 #[derive(serde::Serialize)]
@@ -51,7 +50,6 @@ fn show(text: &str) {
 
 fn describe(event: &Value) -> Option<String> {
     let message = &event["message"];
-    let brief = |text: &str| clip(&one_line(text), LINE_BYTES);
     match event["type"].as_str()? {
         "message_end" if message["role"] == "custom" => {
             Some(format!("\n{}", message["details"]["text"].as_str()?.lines().next()?))
@@ -59,9 +57,7 @@ fn describe(event: &Value) -> Option<String> {
         "message_end" if message["role"] == "assistant" => {
             Some(message["errorMessage"].as_str().map_or_else(|| text_of(message), brief))
         }
-        "tool_execution_start" => {
-            Some(format!("> {} {}", event["toolName"].as_str()?, brief(&event["args"].to_string())))
-        }
+        "tool_execution_start" => Some(format!("> {}", tool_call(event["toolName"].as_str()?, &event["args"]))),
         "tool_execution_end" if event["isError"] == true => {
             Some(format!("  failed: {}", brief(&text_of(&event["result"]))))
         }
@@ -69,8 +65,4 @@ fn describe(event: &Value) -> Option<String> {
         "extension_error" | "response" => event["error"].as_str().map(brief),
         _ => None,
     }
-}
-
-fn text_of(message: &Value) -> String {
-    message["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str()).collect()
 }

@@ -44,6 +44,7 @@ fn of_run(Approved { dir, view, .. }: &Approved, landed: &str) -> Result<String>
         _ => None,
     });
     let since = approvals.filter(|approval| approval.tree.as_deref() == Some(landed)).map(|it| it.round).max();
+    let since = since.max(view.run.follow_up.map(|first| first - 1));
     let mut ends = vec![since.unwrap_or(0)];
     for event in events.iter().filter(|event| event.event == "operator_command" && event.round > since.unwrap_or(0)) {
         match event.status.as_str() {

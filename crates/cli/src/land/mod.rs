@@ -14,7 +14,9 @@ mod moved;
 mod obstacle;
 mod proposal;
 pub mod pull_request;
+mod rebase;
 mod recheck;
+pub mod refusal;
 pub mod removal;
 mod rewrite;
 mod room;
@@ -29,6 +31,7 @@ pub use message::{Wording, recent_subjects};
 pub use moved::follow_moved_project;
 pub use obstacle::Obstacle;
 pub use proposal::{Attempt, Proposal, propose};
+pub use rebase::start_follow_up;
 
 use crate::output;
 use crate::store::run_dir::RunDir;

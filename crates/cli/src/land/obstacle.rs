@@ -1,11 +1,11 @@
 //! A conflict, a failed check or a hook that keeps a change from landing, and the round that resolves it.
 
-use super::disk::{Disk, Index, Step};
+use super::disk::Step;
 use super::merge::{self, Merged};
 use super::proposal::lock_runs;
-use super::rewrite::Rewrite;
+use super::rebase::{bring_files, require_only_own_commits};
 use super::target::{self, Branch, Standing};
-use super::{Approved, names, removal, room, some_of};
+use super::{Approved, names, some_of};
 use crate::custody;
 use crate::host::snapshot::Checkout;
 use crate::host::{git, signals};
@@ -187,7 +187,7 @@ impl Obstacle<'_> {
             let _no_run_starts = lock_runs(&watch)?;
             catalog::require_no_writer(&workspace.root, Some(dir))?;
             let steps = Step::between(&workspace, tree, &carried.tree)?;
-            self.bring_files(&workspace, &steps)?.carry_out(&workspace, dir, &carried.tree, &watch)?;
+            bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &carried.tree, &watch)?;
             text += "\nIts edits are now in the files. Keep them.";
         }
         text += "\nMend whatever else it asks for, in the files or in commit_message, and leave the hook as it is.";
@@ -214,16 +214,16 @@ impl Obstacle<'_> {
         catalog::require_no_writer(&workspace.root, Some(dir))?;
         let base = match repository.worktree_branch {
             Some(_) => {
-                self.require_only_own_commits()?;
+                require_only_own_commits(self.checkout, self.approved.view, repository, self.approved.tree)?;
                 let steps = Step::between(&workspace, self.approved.tree, &self.merged.tree)?;
-                self.bring_files(&workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
+                bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
                 git::line(&workspace.root, &["reset", "--quiet", "--mixed", &head])?;
                 self.branch.tree.clone()
             }
             // The user's uncommitted work in other files goes into the base, as at the start.
             None => {
                 let steps = Step::between(&workspace, &self.branch.tree, &self.merged.tree)?;
-                self.bring_files(&workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
+                bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
                 let back: Vec<_> = steps.iter().map(Step::reversed).collect();
                 merge::with_steps(&workspace, &workspace.snapshot()?, &back)?
             }
@@ -243,39 +243,5 @@ impl Obstacle<'_> {
             "The user's branch has moved on, and the files now hold your approved change merged with it. {trouble}"
         );
         Ok(Command::Repair { onto: Rebase { base, head }, text })
-    }
-
-    /// Each file must be at one end of its step, so that a repair that was cut off can be given again.
-    fn bring_files(&self, workspace: &Checkout, steps: &[Step]) -> Result<Rewrite> {
-        let (disk, index) = (Disk::at(workspace, steps)?, Index::at(workspace, steps)?);
-        let is_sparse = |step: &Step| {
-            disk.is_absent(&step.path) && index.get(&step.path).is_some_and(|staged| staged.skip_worktree)
-        };
-        let unwritten = steps.iter().filter(|step| !disk.holds(&step.path, &step.to) && !is_sparse(step)).cloned();
-        let (files, edited): (Vec<_>, Vec<_>) = unwritten.partition(|step| disk.holds(&step.path, &step.from));
-        if !edited.is_empty() {
-            let paths = names(edited.iter().map(|step| &step.path));
-            let place = workspace.root.display();
-            let message =
-                format!("The merge would overwrite what {place} holds in {}. Nothing was changed.", some_of(&paths));
-            let hint = format!("Commit or undo those edits, or use `{PROGRAM} send {}`.", self.approved.dir.session());
-            return Err(Error::refused("changed_since_approval", message, hint).with("paths", paths));
-        }
-        room::require_no_loss(workspace, &files, BTreeSet::new())?;
-        Ok(Rewrite { files, index: Vec::new(), seals: disk.seals })
-    }
-
-    /// The worktree's branch is about to be reset.
-    fn require_only_own_commits(&self) -> Result<()> {
-        let Approved { view, repository, tree, .. } = *self.approved;
-        let commits = removal::unreached_commits(self.checkout, view, repository, tree)?;
-        let Some(newest) = commits.first() else { return Ok(()) };
-        let message =
-            format!("{} has commits that no other branch reaches. Nothing was changed.", repository.root.display());
-        Err(Error::refused(
-            "changed_since_approval",
-            message,
-            format!("Keep them with `git branch NAME {newest}`, then try again."),
-        ))
     }
 }

@@ -107,7 +107,7 @@ fn startup_failure(dir: &RunDir, view: &RunView) -> Option<Error> {
 
 /// Whether the run has processes that will stay. A supervisor that is about to leave is waited for.
 pub fn has_team(dir: &RunDir) -> bool {
-    let leaving = |view: RunView| view.run.end.is_some() || (view.manifest.plan.headless && view.is_at_rest());
+    let leaving = |view: RunView| view.run.is_over() || (view.manifest.plan.headless && view.is_at_rest());
     if catalog::stored_view(dir).is_ok_and(leaving) {
         wait_until_gone(dir, STOP_TIMEOUT);
     }

@@ -4,6 +4,7 @@ pub mod events;
 pub mod predecessor;
 mod registry;
 pub mod run;
+pub mod terminal;
 pub mod usage;
 
 pub use registry::{Output, Registry};
@@ -29,6 +30,8 @@ pub enum Exit {
 pub struct Outcome {
     data: Value,
     body: Vec<u8>,
+    /// Whether the body's escape sequences are all our own.
+    is_styled: bool,
     exit: Exit,
     /// Why the exit status is not 0, for the envelope's `error`.
     shortfall: Option<Error>,
@@ -43,7 +46,12 @@ impl Outcome {
 
     /// For output that programs read, such as a patch: every byte is kept, except on a terminal.
     pub fn verbatim(data: impl Output, body: Vec<u8>) -> Self {
-        Self { data: to_json(data), body, exit: Exit::Done, shortfall: None }
+        Self { data: to_json(data), body, is_styled: false, exit: Exit::Done, shortfall: None }
+    }
+
+    /// For a screen that was made safe before it was coloured.
+    pub fn styled(data: impl Output, screen: &str) -> Self {
+        Self { is_styled: true, ..Self::verbatim(data, format!("{}\n", screen.trim_end()).into_bytes()) }
     }
 
     /// The command has an answer to give, and the answer is no.
@@ -64,7 +72,7 @@ pub fn finish(command: &str, as_json: bool, result: Result<Outcome>) -> ExitCode
     let mut stdout = std::io::stdout();
     let body = if as_json {
         format!("{}\n", envelope(command, &outcome)).into_bytes()
-    } else if stdout.is_terminal() {
+    } else if stdout.is_terminal() && !outcome.is_styled {
         printable(&String::from_utf8_lossy(&outcome.body)).into_bytes()
     } else {
         outcome.body

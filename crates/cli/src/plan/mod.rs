@@ -12,6 +12,9 @@ mod resources;
 pub mod review;
 pub mod settings;
 mod team;
+pub mod typed;
+
+pub use team::CUSTOM_ROLE_FORM;
 
 pub use agents_core::config::registry::Verified;
 pub use args::{LimitArgs, StartArgs, one_of};

@@ -68,6 +68,9 @@ fn spec(model: Option<Model>, thinking: Thinking) -> RoleSpec {
 /// A custom role as it was asked for. Without a thinking level, it takes the profile's.
 type Wanted = (RoleId, Model, Option<Thinking>);
 
+pub const CUSTOM_ROLE_FORM: &str = "Give the id as `role list` shows it, then its model and thinking, such as: \
+--custom-role custom-security anthropic claude-sonnet-4-5 profile";
+
 fn wanted(args: &TeamArgs, entry: &Project) -> Result<(Vec<Wanted>, Origin)> {
     if args.custom_role.is_empty() {
         let listed = entry.custom_roles.iter().filter(|_| !args.no_project_custom_roles);
@@ -79,8 +82,8 @@ fn wanted(args: &TeamArgs, entry: &Project) -> Result<(Vec<Wanted>, Origin)> {
     let (given, _) = args.custom_role.as_chunks::<4>();
     at_most("custom roles", given.len(), CUSTOM_ROLES)?;
     let parse = |[id, provider, model, thinking]: &[String; 4]| {
-        let id = id.parse()?;
-        require_custom(&id)?;
+        let id = id.parse().and_then(|id| require_custom(&id).map(|()| id));
+        let id = id.map_err(|error| Error { hint: CUSTOM_ROLE_FORM.into(), ..error })?;
         Ok((
             id,
             Model::for_custom_role(provider, model)?,

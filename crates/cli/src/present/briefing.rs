@@ -1,5 +1,6 @@
 //! What a parent Pi's model is told about a run: where it stands and each role's latest report, bounded.
 
+use super::closing::Closing;
 use super::{concerns, report, text};
 use crate::store::run_dir::RunDir;
 use agents_core::limits::{BRIEFING_BYTES, KIB};
@@ -15,10 +16,8 @@ const DETAIL_BYTES: usize = 8 * KIB;
 /// The text, and the names of what was left out of it.
 pub fn briefing(dir: &RunDir, view: &RunView) -> Result<(String, Vec<String>)> {
     let (plan, run, status) = (&view.manifest.plan, &view.run, &view.status);
-    let mut head = vec![format!("## {}: {}\n\n{}", plan.session, status.state, status.explanation)];
-    head.extend(text::approval(view).map(|approval| format!("Approval: {approval}.")));
-    head.push(format!("Spent: {}.", text::spending(&run.usage())));
-    head.extend(text::next(view).map(|next| format!("The user's next step: /or-dashboard, or `{next}`.")));
+    let mut head = vec![format!("## {}: {}", plan.session, status.state), Closing::of(dir, view)?.for_markdown()];
+    head.extend(text::next(view).map(|_| "The next step is the user's: that command, or /or-dashboard.".into()));
     if let Some(detail) = report::waiting_detail(dir, view)? {
         head.push(format!("### What it waits on\n\n{}", clip(&render::quote(&detail), DETAIL_BYTES)));
     }
@@ -35,11 +34,10 @@ pub fn briefing(dir: &RunDir, view: &RunView) -> Result<(String, Vec<String>)> {
     if let Some(candidate) = &run.candidate {
         let evidence: Evidence = dir.json(&candidate.evidence)?;
         let checks = render::checks(candidate, &evidence);
-        let stat = evidence.change.map(|change| change.stat).filter(|stat| !stat.is_empty());
         sections.extend(
-            stat.map(|stat| ("the changed files".into(), format!("### Changed\n\n{}", render::fence("", &stat)))),
+            (!checks.is_empty() && !view.is_approved())
+                .then(|| ("the checks".into(), format!("### Checks\n\n{checks}"))),
         );
-        sections.extend((!checks.is_empty()).then(|| ("the checks".into(), format!("### Checks\n\n{checks}"))));
     }
     let overruled = report::overruled(dir, view)?;
     if !overruled.is_empty() {

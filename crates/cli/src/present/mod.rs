@@ -3,8 +3,11 @@
 pub mod briefing;
 pub mod broker_state;
 pub mod capabilities;
+pub mod closing;
 pub mod concerns;
+pub mod conversation;
 pub mod findings;
+pub mod fit;
 pub mod progress;
 pub mod projection;
 pub mod report;

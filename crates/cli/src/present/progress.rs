@@ -1,10 +1,11 @@
 //! The progress of `run` on stderr: a plain line for each step, and on a terminal a live line below them.
 
-use super::text;
+use super::{conversation, fit, text};
 use crate::output;
+use crate::store::run_dir::RunDir;
 use crate::supervisor::Display;
 use agents_core::view::RunView;
-use agents_core::workflow::{Event, State};
+use agents_core::workflow::{Activity, Event, State};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::time::{Duration, Instant};
 
@@ -42,6 +43,8 @@ pub fn describe(event: &Event) -> Option<String> {
         ("worker_dialog", "declined") => format!("a dialog of one of your extensions was declined for {role}"),
         ("worker_dialog", "open") => format!("{role} waits at a dialog"),
         ("worker_question", _) => format!("{role} asks a question"),
+        ("operator_question", "asked") => format!("question for {role}"),
+        ("operator_question", "answered") => format!("{role} has answered"),
         ("operator_message", _) => format!("message for {role}"),
         ("budget_threshold", _) => format!("{role} reached the budget {}", event.status),
         ("workflow_state", "ready" | "needs_attention" | "uncertain" | "stalled" | "stopped") => status,
@@ -70,10 +73,16 @@ impl Display for Progress {
                 });
             }
         }
-        self.shown = view.recent.last().map_or(self.shown, |event| event.sequence);
-        let busy = view.run.roles.iter().filter(|(_, role)| role.assignment.is_some());
-        let busy: Vec<_> = busy.map(|(id, _)| format!("{id}: {}", text::doing(view, id))).collect();
-        let now = if view.status.state == State::Active && !busy.is_empty() {
+        self.shown = self.shown.max(view.recent.last().map_or(0, |event| event.sequence));
+        let busy = view.run.roles.iter().filter(|(_, role)| role.assignment.is_some() || role.inquiry.is_some());
+        let dir = RunDir::new(&view.manifest.coord);
+        let busy = busy.map(|(id, role)| {
+            let uses_tool = role.activity == Some(Activity::Tool) && !self.live_line.is_hidden();
+            let call = uses_tool.then(|| conversation::latest_call(&dir, id)).flatten();
+            format!("{id}: {}", call.map_or_else(|| text::doing(view, id), |call| fit::one_row(&call, 48)))
+        });
+        let busy: Vec<_> = busy.collect();
+        let now = if (view.status.state == State::Active || view.run.is_answering()) && !busy.is_empty() {
             busy.join(", ")
         } else {
             view.status.explanation.clone()

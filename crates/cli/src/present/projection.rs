@@ -85,6 +85,10 @@ pub struct RunSummary {
     overview: RunOverview,
     #[schemars(extend("const" = true))]
     valid: bool,
+    /// It names the run in any command.
+    id: String,
+    /// Of its task.
+    title: String,
     roles: Vec<RunRole>,
     dashboard: Dashboard,
 }
@@ -170,11 +174,13 @@ pub fn status(view: &RunView, panes: &[Pane]) -> RunStatus {
     }
 }
 
-pub fn summary(view: &RunView) -> RunSummary {
+pub fn summary(view: &RunView, id: String, title: String) -> RunSummary {
     let connected = view.run.roles.values().filter(|role| view.is_connected(role)).count();
     RunSummary {
         overview: overview(view),
         valid: true,
+        id,
+        title,
         roles: view.run.roles.keys().map(|id| role(view, id)).collect(),
         dashboard: Dashboard {
             available: true,

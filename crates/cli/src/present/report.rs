@@ -1,5 +1,6 @@
 //! The story of a run as Markdown: the one place, beside `diff`, that shows its texts.
 
+use super::closing::Closing;
 use super::{concerns, text};
 use crate::store::run_dir::RunDir;
 use agents_core::concern::Facts;
@@ -7,11 +8,14 @@ use agents_core::manifest::Brief;
 use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::report::{Report, Severity};
 use agents_core::view::RunView;
-use agents_core::workflow::{Record, Reported};
+use agents_core::workflow::{Reason, Record, Reported};
 use agents_core::{Error, Result, markdown};
 
 /// What the run waits on, in the words of the worker or the program concerned.
 pub fn waiting_detail(dir: &RunDir, view: &RunView) -> Result<Option<String>> {
+    if let (Some(Reason::Plan), Some(plan)) = (view.status.reason, &view.run.plan) {
+        return Ok(Some(render::report(&dir.json(plan)?, &[]).replace("\n> ", "\n").trim_start_matches("> ").into()));
+    }
     let stored = view.status.detail.as_ref().map(|digest| dir.text(digest)).transpose()?;
     Ok(stored.map(|text| serde_json::from_str::<Error>(&text).map_or(text, |error| error.to_string())))
 }
@@ -35,8 +39,7 @@ pub fn overruled(dir: &RunDir, view: &RunView) -> Result<Vec<String>> {
 
 pub fn markdown(dir: &RunDir, view: &RunView, history: &[Record]) -> Result<String> {
     let (plan, status) = (&view.manifest.plan, &view.status);
-    let mut parts = vec![format!("# {}: {}", plan.session, status.state), markdown::line(&status.explanation)];
-    parts.extend(text::approval(view).map(|approval| format!("Approval: {approval}.")));
+    let mut parts = vec![format!("# {}: {}", plan.session, status.state), Closing::of(dir, view)?.for_markdown()];
     let overruled = overruled(dir, view)?;
     if !overruled.is_empty() {
         let overruled: Vec<_> = overruled.iter().map(|finding| markdown::line(finding)).collect();
@@ -47,7 +50,6 @@ pub fn markdown(dir: &RunDir, view: &RunView, history: &[Record]) -> Result<Stri
     if let Some(detail) = waiting_detail(dir, view)? {
         parts.push(format!("## What it waits on\n\n{}", markdown::quote(&detail)));
     }
-    parts.extend(text::next(view).map(|next| format!("Next: `{next}`")));
     parts.push(format!("## Task\n\n{}", markdown::quote(&dir.json::<Brief>(&view.manifest.brief)?.task)));
     for round in history.chunk_by(|one, next| one.round() == next.round()) {
         parts.push(format!("## Round {}", round[0].round()));
@@ -105,6 +107,15 @@ fn section(dir: &RunDir, record: &Record) -> Result<Option<String>> {
         ),
         Record::Takeover { role, from, to, cause, .. } => {
             format!("### {to} took over as {role}\n\nFrom {}, because of: {cause}.", text::or_dash(from.as_ref()))
+        }
+        Record::Reply { role, question, answer, failed, .. } => format!(
+            "### Question to {role}\n\n{}\n\n{}\n\n{}",
+            markdown::quote(&dir.text(question)?),
+            if *failed { "It gave no answer:" } else { "Its answer:" },
+            markdown::quote(&dir.text(answer)?)
+        ),
+        Record::FollowUp { head, .. } => {
+            format!("The rounds above were landed. This follow-up starts from commit {}.", text::short(head))
         }
         Record::Message(message) => {
             format!("### Message to {}\n\n{}", message.role, markdown::quote(&dir.text(&message.text)?))

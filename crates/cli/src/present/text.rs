@@ -26,6 +26,16 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// A length of time in its largest unit.
+pub fn span(millis: u64) -> String {
+    match millis / 1000 {
+        seconds @ 0..120 => format!("{seconds}s"),
+        seconds @ 120..7200 => format!("{}m", seconds / 60),
+        seconds @ 7200..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
 pub fn spending(usage: &Usage) -> String {
     format!(
         "{}, {} tokens, ${:.2}",
@@ -61,13 +71,18 @@ pub fn approval(view: &RunView) -> Option<String> {
 
 /// The command that a person would most likely type now.
 pub fn next(view: &RunView) -> Option<Next> {
-    let landable =
-        view.approved_tree().is_some_and(|tree| Some(tree) != view.run.base.as_deref() && !view.is_committed(tree))
-            && !view.is_landed();
-    view.status
-        .next
-        .clone()
-        .or_else(|| landable.then(|| Next::on(NextCommand::Land, &view.manifest.plan.session).confirmed()))
+    let on = |command| Next::on(command, &view.manifest.plan.session);
+    let landing = || match &view.land_refusal {
+        None => on(NextCommand::Land).confirmed(),
+        Some(refusal)
+            if refusal.details.as_ref().is_some_and(|details| details.get("repairable") == Some(&true.into())) =>
+        {
+            on(NextCommand::Land).with("--repair").confirmed()
+        }
+        Some(_) => on(NextCommand::Diff),
+    };
+    let next = view.status.next.clone().or_else(|| view.has_change_to_land().then(landing))?;
+    Some(next.naming(view.name()))
 }
 
 /// Each check, with its result on the latest candidate.
@@ -86,6 +101,7 @@ pub fn status(view: &RunView) -> String {
         ("Project", Some(plan.project.display().to_string())),
         ("Worktree", plan.worktree.then(|| workspace.directory.display().to_string())),
         ("Approval", approval(view)),
+        ("Landing", view.land_refusal.as_ref().map(|refusal| format!("refused ({}). {}", refusal.code, refusal.hint))),
     ];
     let after = [
         ("Findings", (!findings.is_empty()).then(|| findings.join(", "))),

@@ -72,10 +72,12 @@ pub fn select(session: Option<&str>, run_id: Option<&str>) -> Result<RunDir> {
 }
 
 fn find(session: Option<&str>, run_id: Option<&str>) -> Result<RunDir> {
-    let wanted = |dir: &RunDir| run_id.is_none_or(|id| dir.run_id() == id);
+    let has_id = |dir: &RunDir, id: &str| dir.run_id() == id || dir.short_id() == id;
+    let wanted = |dir: &RunDir| run_id.is_none_or(|id| has_id(dir, id));
     let list = format!("`{PROGRAM} list --all` shows every run.");
     if let Some(session) = session {
-        return of_session(session).into_iter().find(wanted).ok_or_else(|| {
+        let by_id = || all().into_iter().find(|dir| has_id(dir, session) && wanted(dir));
+        return of_session(session).into_iter().find(wanted).or_else(by_id).ok_or_else(|| {
             let run = run_id.map(|id| format!(" with a run {id:?}")).unwrap_or_default();
             Error::refused("session_not_found", format!("There is no session {session:?}{run}."), list)
         });

@@ -2,6 +2,7 @@
 
 use super::database::{CommandRecord, Database};
 use super::run_dir::{Lock, RunDir};
+use super::spending::{self, Spending};
 use crate::files;
 use agents_core::error::IoContext;
 use agents_core::ids::{Digest, Id};
@@ -36,6 +37,7 @@ impl Engine {
         let manifest = dir.upgraded_manifest()?;
         let database = Database::open(&dir.database())?;
         let (run, recent) = (database.run()?, database.recent_events()?);
+        let _ = spending::begin(dir, &run);
         Ok(Self { dir: dir.clone(), manifest, database, may_wait: true, run, recent, _writer: writer })
     }
 
@@ -108,6 +110,10 @@ impl Engine {
             std::fs::remove_file(&marker).at("remove", &marker)?;
         }
         self.database.commit(next, step, command)?;
+        if Spending::of(next) != Spending::of(&self.run) {
+            // The database has the totals, and the step stands without their time.
+            let _ = spending::note(&self.dir, next);
+        }
         if is_settled(next) && !is_settled(&self.run) {
             // Only a shortcut: without it, scans open the database.
             let _ = files::open_private(&marker);

@@ -53,6 +53,23 @@ impl RunDir {
         self.path.parent().and_then(|parent| parent.file_name()?.to_str()).unwrap_or_default()
     }
 
+    /// Short enough to type. It names the run wherever a session's name or a run's id does.
+    pub fn short_id(&self) -> String {
+        Digest::of(self.run_id()).as_str()[..7].into()
+    }
+
+    /// Whether its session's name now means a later run.
+    pub fn is_shadowed(&self) -> bool {
+        let mut siblings =
+            self.path.parent().and_then(|session| session.read_dir().ok()).into_iter().flatten().flatten();
+        siblings.any(|other| *other.file_name() > *self.run_id() && other.path().join("manifest.json").exists())
+    }
+
+    /// The folder of Pi's session files.
+    pub fn conversations(&self, role: &RoleId) -> PathBuf {
+        self.role(role).join("sessions")
+    }
+
     pub fn database(&self) -> PathBuf {
         self.path.join("state.sqlite3")
     }
@@ -253,6 +270,7 @@ impl RunDir {
     }
 
     pub fn remove(&self) -> Result<()> {
+        super::spending::keep(self)?;
         self.remove_runtime();
         self.set_broker_failure(None);
         // Renamed first, so that a kill leaves no half of a run. The next `clean` removes what it does leave.

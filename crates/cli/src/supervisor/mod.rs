@@ -128,7 +128,7 @@ impl Supervisor {
                     view.recent = live.recent;
                     show(view);
                     notifier.observe(view);
-                    if view.run.end.is_some() || (view.manifest.plan.headless && view.is_at_rest()) {
+                    if view.run.is_over() || (view.manifest.plan.headless && view.is_at_rest()) {
                         break;
                     }
                 }
@@ -136,7 +136,7 @@ impl Supervisor {
                     let cause = cause.unwrap_or_else(|| broker.unexplained_end());
                     crate::trace::error("the broker ended", &cause);
                     early_deaths = if born.elapsed() < YOUNG { early_deaths + 1 } else { 1 };
-                    if catalog::stored_view(&self.dir).is_ok_and(|stored| stored.run.end.is_some()) {
+                    if catalog::stored_view(&self.dir).is_ok_and(|stored| stored.run.is_over()) {
                         break;
                     } else if early_deaths > EARLY_DEATHS {
                         return Err(cause);

@@ -372,6 +372,7 @@ impl World {
                 Ok(JobOutcome::Snapshot { tree: self.run().tree().cloned() })
             }
             Job::Snapshot => Ok(JobOutcome::Snapshot { tree }),
+            Job::FollowUp => Ok(JobOutcome::FollowedUp { onto: None }),
             Job::PublishReceipt => Ok(JobOutcome::Published { receipt: Digest::of("") }),
             Job::Inspect => Ok(JobOutcome::Inspected(self.candidate())),
         };

@@ -19,8 +19,14 @@ pub fn assignment(plan: &Plan, run: &Run, role: &RoleId, kind: Kind, texts: &imp
     if plan.review.is_some() {
         writer.add("Whose change this is", WRITTEN_ELSEWHERE);
     }
+    if let Some(first) = run.follow_up {
+        let scope = format!(
+            "The task above is done and committed. This change is only what the operator's messages ask from round {first} on."
+        );
+        writer.add("Follow-up", scope);
+    }
     match kind {
-        Kind::Plan => {}
+        Kind::Plan => writer.add_plan("Your last plan, which the operator sent back with a message")?,
         Kind::Implementation => writer.for_implementer()?,
         _ => writer.for_judge()?,
     }
@@ -82,9 +88,18 @@ impl<'a, T: Texts> Writer<'a, T> {
         Ok(())
     }
 
+    fn add_plan(&mut self, title: &str) -> Result<()> {
+        if let Some(plan) = &self.run.plan {
+            self.add(title, render::report(&self.texts.json(plan)?, &[]));
+        }
+        Ok(())
+    }
+
     fn for_implementer(&mut self) -> Result<()> {
-        if let Some(plan) = self.run.plan.as_ref().filter(|_| self.run.round == 1) {
-            self.add("Your plan", render::report(&self.texts.json(plan)?, &[]));
+        if self.plan.approve_plan {
+            self.add_plan("Your plan, which the operator accepted")?;
+        } else if self.run.round == 1 {
+            self.add_plan("Your plan")?;
         }
         if self.run.cause == Cause::Checks {
             self.add_checks();
@@ -115,6 +130,9 @@ impl<'a, T: Texts> Writer<'a, T> {
     fn for_judge(&mut self) -> Result<()> {
         if let Some(moved) = &self.run.moved {
             self.add("Files that changed during the last review", self.texts.text(moved)?);
+        }
+        if self.plan.approve_plan && self.role.is_reviewer() {
+            self.add_plan("The plan that the operator accepted")?;
         }
         self.add_earlier_reports()?;
         self.add_report("Implementer's report", &RoleId::implementer())?;

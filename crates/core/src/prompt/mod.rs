@@ -88,6 +88,12 @@ pub fn note(message: &Message, reader: &RoleId, text: &str) -> String {
     format!("# Operator's message to {to} (round {})\n{text}", message.round)
 }
 
+pub fn inquiry(question: &str) -> String {
+    format!(
+        "# Operator's question\nAnswer it in plain words, with no report. You are read-only, and it asks for no change.\n\n{question}"
+    )
+}
+
 pub fn nudge(nudge: Nudge) -> &'static str {
     match nudge {
         Nudge::Reminder => "Your turn ended without a report. Finish the assignment, then call orchestrator_report.",

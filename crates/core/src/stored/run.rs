@@ -50,6 +50,7 @@ struct_form!(Run {
     "job_phase" => job_phase: Option<String>,
     "approval" => approval: Option<Approval>,
     "landing" => landing: Option<Landing>,
+    "follow_up" => follow_up: Option<u32>,
     "undone" => undone: Option<String>,
     "moving_millis" => moving_millis: u64,
     "updated_at" => updated_at: u64,
@@ -73,6 +74,7 @@ struct_form!(Role {
     "outdated" => outdated: bool,
     "dialog" => dialog: Option<Digest>,
     "assignment" => assignment: Option<Assignment>,
+    "inquiry" => inquiry: Option<Inquiry>,
     "last_report" => last_report: Option<Reported>,
     "activation" => activation: Option<Activation>,
     "seen" => seen: u32,
@@ -81,6 +83,11 @@ struct_form!(Role {
     "activity" => activity: Option<Activity>,
     "activity_at" => activity_at: u64,
     "activity_sequence" => activity_sequence: u64,
+});
+
+struct_form!(Inquiry {
+    "id" => id: Id,
+    "question" => question: Digest,
 });
 
 enum_form!(Link by "is" {
@@ -258,6 +265,14 @@ enum_form!(Record by "record" {
         "to" => to: Model,
         "cause" => cause: Trouble,
     },
+    "reply" => Reply {
+        "round" => round: u32,
+        "role" => role: RoleId,
+        "question" => question: Digest,
+        "answer" => answer: Digest,
+        "failed" => failed: bool,
+    },
+    "follow_up" => FollowUp { "round" => round: u32, "head" => head: String },
     "message" => Message(value: Message),
     "approval" => Approval(value: Approval),
 });

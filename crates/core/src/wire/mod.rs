@@ -91,6 +91,16 @@ pub enum Request {
     Typed {
         text: String,
     },
+    /// A person typed `/ask` there.
+    Inquire {
+        question: String,
+    },
+    /// With `failed`, the text says why there is no answer.
+    Reply {
+        inquiry: Id,
+        text: String,
+        failed: bool,
+    },
 }
 
 crate::named_enum!(Exit {
@@ -125,6 +135,11 @@ pub enum FromBroker {
     Assignment {
         #[serde(rename = "duty")]
         assignment: Option<WorkOrder>,
+    },
+    /// To a worker: a person's question, to answer read-only once it is between turns. Sent on every connection.
+    Inquiry {
+        id: Id,
+        text: String,
     },
     Abort {},
     /// Answers a `Request`. `advice` is for the model; `relay` lets typed text through to Pi.

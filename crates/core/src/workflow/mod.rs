@@ -4,6 +4,8 @@
 //! What a worker should be doing is never an effect: it is read from the state, so no crash can lose it.
 
 mod concerns;
+mod follow_up;
+mod inquiries;
 mod next;
 mod operator;
 mod presence;
@@ -44,6 +46,7 @@ impl Run {
             outdated: false,
             dialog: None,
             assignment: None,
+            inquiry: None,
             last_report: None,
             activation: None,
             seen: 0,
@@ -83,6 +86,7 @@ impl Run {
             job_phase: None,
             approval: None,
             landing: None,
+            follow_up: None,
             undone: None,
             moving_millis: 0,
             updated_at: now,
@@ -114,7 +118,7 @@ impl Run {
 
     /// When the driver must next send a [`Input::Tick`]. An idle run has no such time.
     pub fn next_deadline(&self, plan: &Plan) -> Option<u64> {
-        if self.end.is_some() {
+        if self.is_over() {
             return None;
         }
         let stable = if let Admission::StableAt(at) = self.admission { Some(at) } else { None };
@@ -149,6 +153,11 @@ impl Run {
     /// The checks in force.
     pub fn checks<'a>(&'a self, plan: &'a Plan) -> &'a [String] {
         self.new_checks.as_ref().unwrap_or(&plan.checks)
+    }
+
+    /// Whether it needs no process. A run that has ended still answers questions.
+    pub fn is_over(&self) -> bool {
+        self.end.is_some() && !self.is_answering()
     }
 
     /// Lets a stopped run go on, from the files as they are.

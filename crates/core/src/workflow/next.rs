@@ -51,9 +51,19 @@ impl Next {
         self
     }
 
-    pub fn confirmed(mut self) -> Self {
-        self.args.push("--yes".into());
+    /// The same command, with another name for its run.
+    pub fn naming(mut self, name: &str) -> Self {
+        self.args.iter_mut().take(1).for_each(|first| *first = name.into());
         self
+    }
+
+    pub fn with(mut self, flag: &str) -> Self {
+        self.args.push(flag.into());
+        self
+    }
+
+    pub fn confirmed(self) -> Self {
+        self.with("--yes")
     }
 
     pub fn choosing(self, flag: &str, proposed: Option<String>) -> Self {

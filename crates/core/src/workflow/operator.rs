@@ -25,6 +25,7 @@ impl Transition<'_> {
             Command::Send { text, delivery, .. } => {
                 return self.post(&id, text, delivery, false).refusal().map_or(Ok(()), Err);
             }
+            Command::Ask { question, .. } => self.inquire_as_operator(&id, question)?,
             Command::Abort { .. } => self.abort(&id),
             Command::Restart { model, thinking, .. } => {
                 self.redeliver(&id);
@@ -38,6 +39,10 @@ impl Transition<'_> {
                     role.handover = true;
                     self.launch(&id);
                 }
+            }
+            Command::Continue {} if self.run.stage == Stage::PlanApproval => {
+                self.run.reopen();
+                self.implement();
             }
             Command::Continue {} => self.allow_one_repair()?,
             Command::Resume { allowance, checks, edited, new_environment } => {
@@ -88,6 +93,7 @@ impl Transition<'_> {
         }
         match self.run.stage {
             Stage::Ready | Stage::Concerns if id.is_implementer() => self.next_round(Cause::Operator),
+            Stage::PlanApproval if id.is_implementer() => self.make_plan(),
             Stage::NoProgress if id.is_implementer() => self.run.stage = Stage::RepairLimit,
             _ => {}
         }
@@ -109,7 +115,9 @@ impl Transition<'_> {
     }
 
     fn abort(&mut self, id: &RoleId) {
-        if let Some(assignment) = &mut self.role(id).assignment
+        // An abort during an answer is meant for the answer.
+        let role = self.role(id);
+        if let Some(assignment) = role.assignment.as_mut().filter(|open| open.block.is_none() || role.inquiry.is_none())
             && !matches!(assignment.block, Some(Block::Question { .. } | Block::Held))
         {
             assignment.block = Some(Block::Aborted);
@@ -130,7 +138,7 @@ impl Transition<'_> {
 
     fn allow_one_repair(&mut self) -> Result<()> {
         if !matches!(self.run.stage, Stage::RepairLimit | Stage::NoProgress) {
-            return Err(self.not_now("not_paused", "This run is not waiting for leave to repair."));
+            return Err(self.not_now("not_paused", "This run waits neither for leave to repair nor with a plan."));
         }
         let needed = self.run.repairs + 1;
         self.run.allowance.max_repair_rounds = self.run.allowance.max_repair_rounds.map(|most| most.max(needed));

@@ -18,7 +18,7 @@ impl Run {
     pub fn current(&self, id: &RoleId, generation: u32) -> Result<&Role> {
         let wanted =
             |role: &&Role| role.generation == generation && !matches!(role.link, Link::Unstarted | Link::Down { .. });
-        self.roles.get(id).filter(wanted).filter(|_| self.end.is_none()).ok_or_else(|| stale(id))
+        self.roles.get(id).filter(wanted).filter(|_| !self.is_over()).ok_or_else(|| stale(id))
     }
 }
 
@@ -48,7 +48,7 @@ impl Transition<'_> {
         self.run.job = None;
         self.run.tmux_socket = tmux_socket;
         self.event("broker_started", "running", None);
-        if self.run.end.is_some() {
+        if self.run.is_over() {
             return;
         }
         let deadline = self.now + AWAY_MILLIS;
@@ -69,6 +69,7 @@ impl Transition<'_> {
             role.link = Link::Unstarted;
             role.activity = None;
             role.pane = None;
+            role.inquiry = None;
             role.dialog = None;
             role.handover = false;
         }
@@ -182,6 +183,7 @@ impl Transition<'_> {
         }
         let role = self.role(id);
         role.link = Link::Down { fault };
+        role.inquiry = None;
         role.activity = None;
     }
 
@@ -217,7 +219,7 @@ impl Transition<'_> {
         let (now, plan) = (self.now, self.plan);
         let due = |deadline: Option<u64>| deadline.is_some_and(|deadline| deadline <= now);
         for id in self.role_ids() {
-            if self.run.end.is_some() {
+            if self.run.is_over() {
                 return;
             }
             let role = self.role(&id);

@@ -10,6 +10,7 @@ crate::named_enum!(Reason {
     Dialog = "dialog",
     RepairRoundLimit = "repair_round_limit",
     NoProgress = "no_progress",
+    Plan = "plan",
     Concerns = "concerns",
     ChangesRequested = "changes_requested",
     CheckBroken = "check_broken",

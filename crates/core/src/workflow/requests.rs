@@ -26,6 +26,7 @@ impl Answer {
                 "Request changes, or mend the finding's severity.",
             ),
             Self::Paused => ("The run is paused.".into(), "`pi-tmux-agents status` says how to go on."),
+            Self::StillAnswering => ("It has an earlier question to answer.".into(), "Ask again once it has."),
             Self::TooManyMessages => (format!("A run takes at most {MESSAGES_PER_RUN} messages."), "Start a new run."),
         };
         Some(Error::refused(self.as_str(), message, hint))
@@ -82,6 +83,8 @@ impl Transition<'_> {
                 }
                 Answer::Yes
             }
+            WorkerRequest::Inquire { question } => self.inquire(id, question),
+            WorkerRequest::Reply { inquiry, text, failed } => self.reply(id, &inquiry, text, failed),
             WorkerRequest::Typed { text } => {
                 // An idle implementer gets it as a reviewed round instead, never as a turn of its own.
                 let role = self.role(id);

@@ -15,7 +15,7 @@ impl Transition<'_> {
             // The checks need no team, so they run while it starts.
             Stage::Prepared if self.plan.review.is_some() => self.run.stage = Stage::Checking,
             Stage::Prepared if self.run.admission == Admission::Admitted => match self.plan.implementation_flow {
-                Flow::Phased => self.begin(Stage::Planning, &RoleId::implementer(), Kind::Plan),
+                Flow::Phased => self.make_plan(),
                 Flow::Single => self.implement(),
             },
             Stage::Advising if self.run.roles.values().all(|role| role.assignment.is_none()) => {
@@ -29,6 +29,7 @@ impl Transition<'_> {
         }
         let job = match self.run.stage {
             Stage::Preparing | Stage::Comparing => Job::Snapshot,
+            Stage::FollowingUp => Job::FollowUp,
             Stage::Checking => Job::Inspect,
             Stage::Sealing => Job::PublishReceipt,
             _ => return,
@@ -41,7 +42,11 @@ impl Transition<'_> {
         }
     }
 
-    fn implement(&mut self) {
+    pub(super) fn make_plan(&mut self) {
+        self.begin(Stage::Planning, &RoleId::implementer(), Kind::Plan);
+    }
+
+    pub(super) fn implement(&mut self) {
         self.begin(Stage::Implementing, &RoleId::implementer(), Kind::Implementation);
     }
 
@@ -82,6 +87,9 @@ impl Transition<'_> {
         self.run.moved = None;
         self.run.approval = None;
         match cause {
+            Cause::Operator if self.run.stage == Stage::Ready && self.run.has_landed_its_tree() => {
+                self.run.stage = Stage::FollowingUp;
+            }
             Cause::Task | Cause::Operator => {
                 self.run.idle_repairs = 0;
                 self.implement();
@@ -117,7 +125,7 @@ impl Transition<'_> {
         match report.kind {
             Kind::Plan => {
                 self.run.plan = Some(report.digest);
-                self.implement();
+                if self.plan.approve_plan { self.run.stage = Stage::PlanApproval } else { self.implement() }
             }
             Kind::Implementation => {
                 self.run.unreviewed.push(Unreviewed { round: assignment.round, report: report.digest });
@@ -159,6 +167,7 @@ impl Transition<'_> {
                 self.run.base = tree;
                 self.run.stage = Stage::Prepared;
             }
+            (Stage::FollowingUp, JobOutcome::FollowedUp { onto }) => self.followed_up(onto),
             (Stage::Checking, JobOutcome::Inspected(candidate)) => self.inspected(candidate),
             (Stage::Comparing, JobOutcome::Snapshot { tree }) if tree.as_ref() == self.run.tree() => self.judged(),
             (Stage::Comparing, JobOutcome::Snapshot { .. }) => self.void(None),
@@ -239,7 +248,8 @@ impl Transition<'_> {
 
     /// Checks and reviews the files as they are now, without the implementer, unless it is still at work.
     pub(super) fn check_again(&mut self) {
-        if matches!(self.run.stage, Stage::Preparing | Stage::Prepared | Stage::Planning | Stage::Implementing) {
+        use Stage::*;
+        if matches!(self.run.stage, Preparing | Prepared | Planning | PlanApproval | FollowingUp | Implementing) {
             return;
         }
         self.cancel_job();

@@ -35,7 +35,8 @@ impl Run {
 
 impl Transition<'_> {
     pub(super) fn permit(&mut self, id: &RoleId, assignment: Option<&Id>) -> Answer {
-        let (held, limit) = (self.run.hold.is_some(), self.run.limit_reached(id));
+        let is_answer = assignment.is_none() && self.role(id).inquiry.is_some();
+        let (held, limit) = (self.run.hold.is_some() && !is_answer, self.run.limit_reached(id));
         if let Some(assignment) = assignment {
             let Some(open) = self.accepted(id, assignment) else { return Answer::NoAssignment };
             if open.block.is_some() {

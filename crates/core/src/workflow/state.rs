@@ -57,6 +57,8 @@ pub struct Run {
     pub job_phase: Option<String>,
     pub approval: Option<Approval>,
     pub landing: Option<Landing>,
+    /// The round in which the present change began, if an earlier one was landed.
+    pub follow_up: Option<u32>,
     /// The tree that `undo` took out of the checkout.
     pub undone: Option<String>,
     /// The time in which the run was moving, which `--max-time` bounds.
@@ -73,6 +75,10 @@ named_enum!(Stage {
     Preparing = "preparing",
     Prepared = "prepared",
     Planning = "planning",
+    /// The plan waits for a person.
+    PlanApproval = "plan_approval",
+    /// The last change was landed, and the next is being given its base.
+    FollowingUp = "following_up",
     Implementing = "implementing",
     Checking = "checking",
     Advising = "advising",
@@ -115,6 +121,8 @@ pub struct Role {
     /// The title of the dialog that its pane shows.
     pub dialog: Option<Digest>,
     pub assignment: Option<Assignment>,
+    /// A person's question that it has yet to answer.
+    pub inquiry: Option<Inquiry>,
     pub last_report: Option<Reported>,
     /// For a specialist: the decision on the latest candidate.
     pub activation: Option<Activation>,
@@ -126,6 +134,12 @@ pub struct Role {
     pub activity: Option<Activity>,
     pub activity_at: u64,
     pub activity_sequence: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inquiry {
+    pub id: Id,
+    pub question: Digest,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -235,6 +249,7 @@ named_enum!(Answer {
     CriticalFinding = "approved_with_critical_finding",
     Paused = "run_paused",
     TooManyMessages = "too_many_messages",
+    StillAnswering = "still_answering",
 });
 
 #[derive(Clone, Debug, PartialEq)]

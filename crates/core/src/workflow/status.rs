@@ -194,6 +194,10 @@ impl Run {
                 "A check cannot run, and could not before the change either. The work is kept.".into(),
                 commands.resume().choosing("--check", None),
             ),
+            (None, Stage::PlanApproval) => Status {
+                detail: self.plan.clone(),
+                ..attention(Reason::Plan, "The plan waits for you. Accept it, or `send` it back.".into(), one_more())
+            },
             (None, Stage::Concerns) => {
                 let named = self.unwaived_concerns().map(|concern| format!("{} {}", concern.id, concern.code));
                 let named = crate::concern::some_of(&named.collect::<Vec<_>>(), 5);
@@ -223,6 +227,7 @@ impl Run {
         }
         let (state, doing) = match self.stage {
             Stage::Preparing | Stage::Prepared => (State::Starting, "The team is starting."),
+            Stage::FollowingUp => (State::Active, "The follow-up is being started from your branch."),
             Stage::Planning => (State::Active, "The implementer is planning."),
             Stage::Implementing => (State::Active, "The implementer is working."),
             Stage::Checking => (State::Active, "The change is being checked."),
@@ -325,7 +330,7 @@ fn describe_fault(id: &RoleId, fault: &Fault) -> String {
 }
 
 /// The reason code, the limit in words, and a flag with the value that doubles it.
-fn describe_limit(limit: &Limit) -> (Reason, String, &'static str, String) {
+pub(super) fn describe_limit(limit: &Limit) -> (Reason, String, &'static str, String) {
     let double = |count: &u64| count.saturating_mul(2).max(1);
     match limit {
         Limit::Calls(most) => {

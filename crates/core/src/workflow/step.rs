@@ -2,7 +2,7 @@
 
 use super::state::*;
 use crate::Result;
-use crate::command::{Command, DialogState, Ending, Greeting};
+use crate::command::{Command, DialogState, Ending, Greeting, Rebase};
 use crate::concern::Facts;
 use crate::ids::{Digest, Id};
 use crate::provider::{Failure, Trouble};
@@ -76,6 +76,8 @@ pub enum WorkerRequest {
     Switch { model: Model },
     Dialog { state: DialogState, title: Digest },
     Typed { text: Digest },
+    Inquire { question: Digest },
+    Reply { inquiry: Id, text: Digest, failed: bool },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -137,6 +139,8 @@ impl ReportFacts {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Job {
     Snapshot,
+    /// Bring the run's files up to the user's branch, and record a new start.
+    FollowUp,
     /// Snapshot, run the checks, and describe the change.
     Inspect,
     PublishReceipt,
@@ -150,6 +154,10 @@ pub enum JobOutcome {
     /// The files are no longer the candidate. `paths` is the digest of their names.
     Moved {
         paths: Digest,
+    },
+    /// `onto` is absent if the user's branch lacks the landed change after all.
+    FollowedUp {
+        onto: Option<Rebase>,
     },
     Inspected(Candidate),
     Published {
@@ -231,6 +239,19 @@ pub enum Record {
         to: Model,
         cause: Trouble,
     },
+    /// A role answered a person's question. With `failed`, the answer is why it could not.
+    Reply {
+        round: u32,
+        role: RoleId,
+        question: Digest,
+        answer: Digest,
+        failed: bool,
+    },
+    /// The rounds before this one were landed, and the change now starts from the commit `head`.
+    FollowUp {
+        round: u32,
+        head: String,
+    },
     Message(Message),
     Approval(Approval),
 }
@@ -258,6 +279,8 @@ impl Record {
             | Self::Question { round, .. }
             | Self::Declined { round, .. }
             | Self::Takeover { round, .. }
+            | Self::Reply { round, .. }
+            | Self::FollowUp { round, .. }
             | Self::Message(Message { round, .. })
             | Self::Approval(Approval { round, .. }) => *round,
         }

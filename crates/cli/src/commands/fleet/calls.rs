@@ -81,11 +81,15 @@ pub struct Dispatch {
 impl Dispatch {
     pub fn run(self, as_json: bool) -> Result<Outcome> {
         let settled = self.call.make(|request| dispatch::run(request, Duration::from_secs(self.timeout)))?;
-        if !as_json {
-            output::note(&format!("Receipt: {}", settled.receipt_path.display()));
-        }
-        Ok(Outcome::new(&settled, &settled.output))
+        Ok(answered(&settled, as_json))
     }
+}
+
+pub fn answered(settled: &dispatch::Dispatched, as_json: bool) -> Outcome {
+    if !as_json {
+        output::note(&format!("Receipt: {}", settled.receipt_path.display()));
+    }
+    Outcome::new(settled, &settled.output)
 }
 
 /// Open an agent in a window of its own, read-only

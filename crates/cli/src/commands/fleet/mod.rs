@@ -1,5 +1,6 @@
 //! The commands for standing agents and their tasks.
 
+mod ask;
 mod authoring;
 mod calls;
 mod inspect;
@@ -21,7 +22,8 @@ crate::outputs! {
     agents_core::fleet::lint::Report => ["agents lint"],
     authoring::AgentCreated => ["agents new"],
     authoring::AgentCompiled => ["agents compile"],
-    crate::fleet::dispatch::Dispatched => ["agents dispatch"],
+    crate::fleet::dispatch::Dispatched => ["agents dispatch", "agents ask"],
+    ask::UnsettledAnswer => ["agents ask"],
     crate::fleet::spawn::Spawned => ["agents spawn"],
     crate::fleet::release::Released => ["agents release"],
     task::TaskOutput => ["task add", "task claim", "task done"],
@@ -38,9 +40,7 @@ pub enum Command {
         after_help = "\
 Example:
   pi-tmux-agents agents new owl
-  pi-tmux-agents task add \"Audit the error handling\"    # prints the task's number
-  pi-tmux-agents task claim 2
-  pi-tmux-agents agents dispatch owl --task 2 --objective \"Which errors are swallowed?\""
+  pi-tmux-agents agents ask owl \"Which errors are swallowed?\""
     )]
     Agents(Box<Agents>),
     /// Keep the tasks that authorize standing agents
@@ -77,6 +77,7 @@ pub enum Agents {
         /// The agent
         name: String,
     },
+    Ask(ask::Ask),
     Dispatch(calls::Dispatch),
     Spawn(calls::Spawn),
     Release(calls::Release),
@@ -103,6 +104,7 @@ impl Agents {
             Self::Lint(command) => command.run(),
             Self::New(command) => command.run(),
             Self::Compile { name } => authoring::compile(&name),
+            Self::Ask(command) => command.run(as_json),
             Self::Dispatch(command) => command.run(as_json),
             Self::Spawn(command) => command.run(),
             Self::Release(command) => command.run(),

@@ -120,7 +120,7 @@ impl Command {
     }
 }
 
-fn repository(project: Option<&Path>) -> Result<String> {
+pub fn repository(project: Option<&Path>) -> Result<String> {
     let folder = crate::paths::project(project)?;
     git::toplevel(&folder)?.map(|root| root.to_string_lossy().into()).ok_or_else(|| {
         let message = format!("A task belongs to a git repository, and {} is not in one.", folder.display());

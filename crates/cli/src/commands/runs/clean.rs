@@ -41,7 +41,7 @@ crate::outputs! { Cleaned => ["clean"] }
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The runs of this name [default: this project's runs]
+    /// The runs of this name, or the one with this id [default: this project's runs]
     session: Option<String>,
     /// Only runs that last changed longer ago than this, such as 30d
     #[arg(long, value_name = "TIME", value_parser = |text: &str| agents_core::duration::Dialect::Period.parse(text))]
@@ -133,7 +133,10 @@ fn reason_to_keep(at_stake: &OnlyCopies, view: &RunView, force: bool) -> Option<
 fn selected(args: &Args) -> Result<Vec<RunDir>> {
     let here = paths::project(None)?;
     let mut runs = match &args.session {
-        Some(session) => catalog::select(Some(session), None).map(|_| catalog::of_session(session))?,
+        Some(session) => match catalog::select(Some(session), None)? {
+            named if named.session() == session => catalog::of_session(session),
+            by_id => vec![by_id],
+        },
         None => catalog::all().into_iter().filter(|dir| args.all || catalog::concerns(dir, &here)).collect(),
     };
     if let Some(age) = args.older_than {

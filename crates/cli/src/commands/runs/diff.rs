@@ -2,11 +2,14 @@
 
 use super::Target;
 use crate::custody;
+use crate::host::{git, process};
 use crate::output::Outcome;
 use crate::output::run::RunName;
+use crate::output::terminal::{self, Style};
 use crate::present::projection;
 use crate::store::catalog;
 use crate::store::database::Database;
+use agents_core::text::printable;
 use agents_core::workflow::Record;
 use agents_core::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
@@ -19,6 +22,8 @@ struct Patch {
     base: String,
     tree: String,
     patch: String,
+    /// With --stat.
+    stat: Option<String>,
 }
 
 crate::outputs! { Patch => ["diff"] }
@@ -30,9 +35,12 @@ pub struct Args {
     /// The change as it stood after this round's implementation
     #[arg(long, value_name = "N")]
     round: Option<u32>,
+    /// Print only the files, with how much each changed
+    #[arg(long)]
+    stat: bool,
 }
 
-pub fn run(args: &Args) -> Result<Outcome> {
+pub fn run(args: &Args, as_json: bool) -> Result<Outcome> {
     let dir = args.target.select()?;
     let view = catalog::stored_view(&dir)?;
     let (Some(repository), Some(base)) = (&view.manifest.workspace.repository, view.run.base.clone()) else {
@@ -66,7 +74,53 @@ pub fn run(args: &Args) -> Result<Outcome> {
         }
         (None, None) => (base.clone(), view.run.tree().cloned().unwrap_or(base)),
     };
-    let patch = checkout.map_or_else(|| custody::checkout(&dir, &repository.origin), Ok)?.patch(&base, &tree)?;
-    let data = Patch { name: projection::name(&dir), base, tree, patch: String::from_utf8_lossy(&patch).into() };
-    Ok(Outcome::verbatim(data, patch))
+    let checkout = checkout.map_or_else(|| custody::checkout(&dir, &repository.origin), Ok)?;
+    let stat = || checkout.diff_tree(&["-M", &format!("--stat={}", terminal::size().0)], &base, &tree);
+    let stat = args.stat.then(|| process::stdout(&mut stat(), b"")).transpose()?;
+    let patch = if as_json || !args.stat { checkout.patch(&base, &tree)? } else { Vec::new() };
+    let text = |bytes: &Vec<u8>| String::from_utf8_lossy(bytes).into_owned();
+    let data = Patch { name: projection::name(&dir), base, tree, patch: text(&patch), stat: stat.as_ref().map(text) };
+    let body = stat.unwrap_or(patch);
+    if as_json || !terminal::is_present() || body.is_empty() {
+        return Ok(Outcome::verbatim(data, body));
+    }
+    let setting = |arguments: &[&str]| git::line(&repository.origin, arguments).unwrap_or_default();
+    let mut screen = printable(&text(&body));
+    if terminal::wants_colour() && setting(&["config", "--get-colorbool", "color.diff", "true"]) == "true" {
+        screen = if args.stat { coloured_stat(&screen) } else { coloured_patch(&screen) };
+    }
+    // This setting is a yes, a no, or a pager.
+    let pager = match setting(&["config", "--type=bool-or-str", "pager.diff"]).as_str() {
+        "" | "true" => setting(&["var", "GIT_PAGER"]),
+        "false" => String::new(),
+        own => own.into(),
+    };
+    let is_paged = !pager.is_empty() && terminal::page(&pager, &screen);
+    Ok(if is_paged { Outcome::new(data, "") } else { Outcome::styled(data, &screen) })
+}
+
+fn coloured_patch(patch: &str) -> String {
+    let mut in_hunk = false;
+    let paint = |line: &str| {
+        in_hunk = line.starts_with("@@") || (in_hunk && !line.starts_with("diff --git "));
+        let style = match line.chars().next() {
+            _ if !in_hunk => Style::Bold,
+            Some('@') => Style::Cyan,
+            Some('+') => Style::Green,
+            Some('-') => Style::Red,
+            _ => Style::Plain,
+        };
+        style.paint(line) + "\n"
+    };
+    patch.lines().map(paint).collect()
+}
+
+fn coloured_stat(stat: &str) -> String {
+    let paint = |line: &str| {
+        let to_removed = line.trim_end_matches('-');
+        let to_added = to_removed.trim_end_matches('+');
+        let (added, removed) = (&to_removed[to_added.len()..], &line[to_removed.len()..]);
+        format!("{to_added}{}{}\n", Style::Green.paint(added), Style::Red.paint(removed))
+    };
+    stat.lines().map(paint).collect()
 }

@@ -108,11 +108,12 @@ pub fn settle(dir: &RunDir) -> Result<()> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     land::follow_moved_project()?;
-    let dir = args.target.select_as_operator("land")?;
-    let (landed, shortfall) = match deliver(&dir, &args.request)? {
-        Ending::Landed(landed, shortfall) => (*landed, shortfall),
-        Ending::Repairing(outcome) => return Ok(outcome),
-    };
+    let dir = args.target.select_to_land()?;
+    let (landed, shortfall) =
+        match deliver(&dir, &args.request).inspect_err(|error| land::refusal::note(&dir, error))? {
+            Ending::Landed(landed, shortfall) => (*landed, shortfall),
+            Ending::Repairing(outcome) => return Ok(outcome),
+        };
     let text = describe(&landed);
     let Some(why) = shortfall else {
         let tidy = if dir.is_running() { "stop" } else { "clean" };

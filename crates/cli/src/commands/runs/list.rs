@@ -1,12 +1,15 @@
 //! `list`.
 
+use crate::host::clock;
 use crate::output::predecessor::PredecessorStatus;
 use crate::output::run::{RunFolder, RunName};
-use crate::output::{Outcome, table};
-use crate::present::{projection, retained, text};
+use crate::output::{Outcome, table, terminal};
+use crate::present::{closing, fit, projection, retained, text};
 use crate::store::run_dir::RunDir;
+use crate::store::spending::{self, Spending};
 use crate::store::{catalog, predecessor};
 use agents_core::view::RunView;
+use agents_core::workflow::{Reason, State};
 use agents_core::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -23,6 +26,8 @@ struct RunList {
     /// The finished ones.
     retained: Vec<ListEntry>,
     retained_not_shown: usize,
+    /// With --since: by every project's runs, cleaned ones too, and by standing agents.
+    spent: Option<Spending>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -50,6 +55,9 @@ pub struct Args {
     /// Show every finished run, not only the latest 20
     #[arg(long)]
     all: bool,
+    /// Also total what runs and standing agents spent in this time, such as 7d
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| agents_core::duration::Dialect::Period.parse(text))]
+    since: Option<std::time::Duration>,
 }
 
 struct Entry {
@@ -59,45 +67,40 @@ struct Entry {
     current: bool,
 }
 
-fn of_view(view: &RunView) -> Entry {
-    let (plan, status) = (&view.manifest.plan, &view.status);
-    let note = status
-        .reason
-        .map(|reason| reason.as_str())
-        .filter(|reason| *reason != status.state.as_str())
-        .or(view.is_landed().then_some("landed"));
-    let state = note.map_or(status.state.to_string(), |note| format!("{} ({note})", status.state));
-    let spent = view.run.usage();
-    let row = vec![
-        plan.session.to_string(),
-        state,
-        view.run.round.to_string(),
-        format!("${:.2}", spent.cost_total),
-        started(&view.manifest.created_at),
-        plan.project.display().to_string(),
-    ];
+fn outcome(view: &RunView) -> String {
+    match (view.status.state, view.status.reason) {
+        _ if view.is_landed() => "landed".into(),
+        (_, Some(Reason::Undone)) => "undone".into(),
+        (State::Stopped, None) => "approved".into(),
+        (State::NeedsAttention, Some(reason)) => format!("waits: {reason}"),
+        (state, _) => state.to_string(),
+    }
+}
+
+fn of_view(dir: &RunDir, view: &RunView) -> Entry {
+    let title = closing::title(dir, view).unwrap_or_default();
+    let cost = format!("${:.2}", view.run.usage().cost_total);
     Entry {
-        data: ListEntry::Ours(projection::summary(view).into()),
-        row,
+        row: vec![outcome(view), age(&view.manifest.created_at), cost, title.clone()],
+        data: ListEntry::Ours(projection::summary(view, dir.short_id(), title).into()),
         current: view.running || view.holds_checkout(),
     }
 }
 
 fn of_predecessor(status: PredecessorStatus) -> Entry {
     let row = vec![
-        status.identity.name.session.clone(),
         format!("{} (predecessor)", retained::state(&status)),
-        retained::round(&status),
+        age(&status.identity.created_at),
         retained::cost(status.broker.as_ref().map(|broker| &broker.record.usage.usage)),
-        started(&status.identity.created_at),
         status.identity.project.display().to_string(),
     ];
     Entry { current: status.running, data: ListEntry::Predecessor(retained::summary(status).into()), row }
 }
 
-fn started(created_at: &str) -> String {
-    let local = created_at.parse().map(|time: jiff::Timestamp| time.to_zoned_datetime(jiff::tz::TimeZone::system()));
-    local.map_or_else(|_| String::new(), |time| time.strftime("%Y-%m-%d %H:%M").to_string())
+fn age(created_at: &str) -> String {
+    let millis =
+        created_at.parse().map(|time: jiff::Timestamp| clock::now().saturating_sub(time.as_millisecond() as u64));
+    millis.map(text::span).unwrap_or_default()
 }
 
 /// A run that cannot be read is shown as such, and hides no other.
@@ -105,10 +108,10 @@ fn entry(dir: &RunDir) -> Entry {
     let read = if predecessor::made(dir) {
         retained::status(dir).map(of_predecessor)
     } else {
-        catalog::stored_view(dir).map(|view| of_view(&view))
+        catalog::stored_view(dir).map(|view| of_view(dir, &view))
     };
-    read.unwrap_or_else(|error| Entry {
-        row: vec![dir.session().into(), format!("unreadable ({})", error.code)],
+    let mut entry = read.unwrap_or_else(|error| Entry {
+        row: vec![format!("unreadable ({})", error.code)],
         data: ListEntry::Unreadable(Box::new(UnreadableRun {
             name: projection::name(dir),
             valid: false,
@@ -116,24 +119,49 @@ fn entry(dir: &RunDir) -> Entry {
             paths: RunFolder { coordination: dir.path.clone() },
         })),
         current: dir.is_running(),
-    })
+    });
+    entry.row.splice(..0, [dir.short_id(), dir.session().into()]);
+    entry
+}
+
+/// On a terminal the titles give way, so that each run has one row.
+fn fitted(rows: &[Vec<String>]) -> String {
+    const TITLE: usize = 5;
+    let others: Vec<_> = rows.iter().map(|row| row.iter().take(TITLE).cloned().chain(["x".into()]).collect()).collect();
+    let taken = table(&others).lines().next().map_or(0, |header| header.len() - 1);
+    let room = if terminal::is_present() { terminal::size().0.saturating_sub(taken).max(20) } else { usize::MAX };
+    let mut rows = rows.to_vec();
+    rows.iter_mut().filter_map(|row| row.get_mut(TITLE)).for_each(|title| *title = fit::one_row(title, room));
+    table(&rows)
+}
+
+fn in_words(spent: Spending) -> String {
+    format!("{}, {} tokens, ${:.2}", text::counted(spent.calls, "call"), text::tokens(spent.tokens), spent.cost)
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
+    let runs = catalog::all();
+    let since = args.since.map(|period| clock::now().saturating_sub(period.as_millis().try_into().unwrap_or(u64::MAX)));
+    let spent = since.map(|since| [spending::of_runs(&runs, since), spending::of_standing_agents(since)]);
     let (open, finished): (Vec<_>, Vec<_>) =
-        catalog::all().into_iter().partition(|dir| catalog::may_be_unsettled(dir) || dir.is_running());
+        runs.into_iter().partition(|dir| catalog::may_be_unsettled(dir) || dir.is_running());
     let shown = if args.all { finished.len() } else { finished.len().min(RECENT) };
     let (current, retained): (Vec<_>, Vec<_>) =
         open.iter().chain(&finished[..shown]).map(entry).partition(|entry| entry.current);
-    let header = ["SESSION", "STATE", "ROUND", "COST", "STARTED", "PROJECT"].map(String::from).to_vec();
+    let header = ["ID", "SESSION", "OUTCOME", "AGE", "COST", "TITLE"].map(String::from).to_vec();
     let rows: Vec<_> =
         [header].into_iter().chain(current.iter().chain(&retained).map(|entry| entry.row.clone())).collect();
     let older = finished.len() - shown;
-    let words = match older {
+    let mut words = match older {
         _ if rows.len() == 1 => format!("No runs yet. Start one with `{PROGRAM} run \"TASK\"`."),
-        0 => table(&rows),
-        _ => format!("{}\n{} not shown; add --all.", table(&rows), text::counted(older as u64, "older run")),
+        0 => fitted(&rows),
+        _ => format!("{}\n{} not shown; add --all.\n", fitted(&rows), text::counted(older as u64, "older run")),
     };
+    let total = spent.map(|parts| parts.into_iter().sum::<Spending>());
+    if let Some((total, [_, agents])) = total.zip(spent) {
+        words = format!("{}\n\nSpent in that time: {}.", words.trim_end(), in_words(total));
+        words.extend((agents.calls > 0).then(|| format!("\nBy standing agents: {}.", in_words(agents))));
+    }
     let data = |entries: Vec<Entry>| entries.into_iter().map(|entry| entry.data).collect();
     let data = RunList {
         total_sessions: current.len(),
@@ -141,6 +169,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         truncated: false,
         retained: data(retained),
         retained_not_shown: older,
+        spent: total,
     };
     Ok(Outcome::new(data, words))
 }

@@ -56,6 +56,9 @@ pub struct SendArgs {
     /// Read the message from a file; - is standard input
     #[arg(long, value_name = "FILE", conflicts_with = "message")]
     message_file: Option<PathBuf>,
+    /// Ask a read-only question and print the answer; it opens no round, and an approval stands
+    #[arg(long, conflicts_with = "delivery")]
+    ask: bool,
     /// Whether a working role sees it before its next model call, or when it is about to finish
     #[arg(long, default_value = "steer", value_parser = plan::one_of::<Delivery>(Delivery::NAMES))]
     delivery: Delivery,
@@ -87,6 +90,9 @@ pub fn send(args: SendArgs) -> Result<Outcome> {
         None => args.message.unwrap_or_default(),
     };
     text::check("message", &message, MESSAGE_BYTES)?;
+    if args.ask {
+        return super::ask::run(&dir, &args.idempotency.id(), args.role, message);
+    }
     let command = Command::Send { role: args.role.clone(), text: message, delivery: args.delivery };
     let session = dir.session().parse()?;
     let next = (!dir.is_running()).then(|| Next::on(NextCommand::Resume, &session).confirmed());

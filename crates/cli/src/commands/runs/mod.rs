@@ -1,5 +1,6 @@
 //! The commands that start, watch, steer and finish runs.
 
+mod ask;
 mod attach;
 pub(super) mod batch;
 mod clean;
@@ -7,6 +8,7 @@ mod diff;
 pub mod land;
 mod list;
 mod listing;
+mod logs;
 mod message;
 mod push;
 mod report;
@@ -22,6 +24,7 @@ mod verify;
 use crate::output::run::RunName;
 use crate::output::{Exit, Outcome, Output, Registry};
 use crate::plan::StartArgs;
+use crate::present::closing::{self, Closing};
 use crate::present::projection::{self, RunStatus};
 use crate::present::text;
 use crate::store::catalog;
@@ -36,12 +39,14 @@ use serde::Serialize;
 
 pub fn register(registry: &mut Registry) {
     let all = [
+        ask::register,
         attach::register,
         batch::register,
         clean::register,
         diff::register,
         land::register,
         list::register,
+        logs::register,
         message::register,
         report::register,
         restart::register,
@@ -88,21 +93,24 @@ pub enum Command {
     #[command(after_help = "Example:\n  pi-tmux-agents status my-run --json")]
     Status(Target),
     /// List runs, the unfinished ones first
-    #[command(after_help = "Example:\n  pi-tmux-agents list --all")]
+    #[command(after_help = "Example:\n  pi-tmux-agents list --since 7d")]
     List(list::Args),
     /// Print the task and each round's reports, checks and usage, as Markdown
     #[command(after_help = "Example:\n  pi-tmux-agents report my-run > review.md")]
     Report(report::Args),
     /// Print a run's change as a patch
-    #[command(after_help = "Example:\n  pi-tmux-agents diff --round 1 | less")]
+    #[command(after_help = "Example:\n  pi-tmux-agents diff --round 1 --stat")]
     Diff(diff::Args),
+    /// Print each role's tool calls and words
+    #[command(after_help = "Example:\n  pi-tmux-agents logs --role implementer --follow")]
+    Logs(logs::Args),
     /// Show a run's tmux session in this terminal
     #[command(after_help = "Example:\n  pi-tmux-agents attach my-run")]
     Attach(Target),
-    /// Send a role a message; to the implementer after approval, it opens one more round
-    #[command(
-        after_help = "Example:\n  pi-tmux-agents send --role implementer --message \"Keep the old flag working\""
-    )]
+    /// Send a role a message, or ask it a question; a message to the implementer after approval opens a round
+    #[command(after_help = "Examples:
+  pi-tmux-agents send --role implementer --message \"Keep the old flag working\"
+  pi-tmux-agents send --ask --message \"Why a new module?\"")]
     Send(message::SendArgs),
     /// Stop a role's present turn
     #[command(after_help = "Example:\n  pi-tmux-agents abort --role reviewer")]
@@ -110,7 +118,7 @@ pub enum Command {
     /// Replace a role's process, keeping its conversation and its assignment
     #[command(after_help = "Example:\n  pi-tmux-agents restart --role reviewer --yes")]
     Restart(restart::Args),
-    /// Allow one more repair round
+    /// Accept a plan, or allow one more repair round
     #[command(after_help = "Example:\n  pi-tmux-agents continue my-run --yes")]
     Continue(resume::ContinueArgs),
     /// Go on with an interrupted, stopped, paused or uncertain run
@@ -150,12 +158,13 @@ impl Command {
             Self::Status(target) => status::show(&target),
             Self::List(args) => list::run(&args),
             Self::Report(args) => report::run(&args),
-            Self::Diff(args) => diff::run(&args),
+            Self::Diff(args) => diff::run(&args, as_json),
+            Self::Logs(args) => logs::run(&args, as_json),
             Self::Attach(target) => attach::run(&target.select()?),
             Self::Send(args) => message::send(args),
             Self::Abort(args) => message::abort(args),
             Self::Restart(args) => restart::run(args),
-            Self::Continue(args) => resume::one_more_repair(&args),
+            Self::Continue(args) => resume::carry_on(&args),
             Self::Resume(args) => resume::run(&args),
             Self::Accept(args) => resume::accept(&args),
             Self::Stop(args) => stop::run(&args),
@@ -169,7 +178,7 @@ impl Command {
 
 #[derive(clap::Args)]
 pub struct Target {
-    /// The run's name [default: this project's only live run, or else its latest]
+    /// The run's name, or its id in `list` [default: this project's only live run, or else its latest]
     pub session: Option<String>,
     /// One exact run of that name [default: the latest]
     #[arg(long, value_name = "RUN_ID")]
@@ -197,6 +206,26 @@ impl Target {
         dir.manifest().map(|_| dir)
     }
 
+    /// As [`Self::select`], except that with no name given it passes over a landed run for one that waits to be.
+    fn select_to_land(&self) -> Result<RunDir> {
+        let usual = self.select_as_operator("land");
+        let looked_at = |dir: &RunDir| {
+            let mut view = catalog::stored_view(dir).ok()?;
+            crate::land::forget_lost_landing(dir, &mut view);
+            Some(view)
+        };
+        let is_landed = |dir: &RunDir| looked_at(dir).is_some_and(|view| view.is_landed());
+        let is_in_doubt = usual.as_ref().map_or_else(|error| error.code == "session_ambiguous", is_landed);
+        if self.session.is_some() || self.run.is_some() || !is_in_doubt {
+            return usual;
+        }
+        let waits = |view: &RunView| view.has_change_to_land() && view.run.undone.is_none();
+        let here = crate::paths::project(None)?;
+        let is_waiting =
+            |dir: &RunDir| catalog::concerns(dir, &here) && catalog::stored_view(dir).is_ok_and(|it| waits(&it));
+        if catalog::all().iter().any(is_waiting) { self.select_one_that("land", waits) } else { usual }
+    }
+
     /// For a command that must not guess: with no name given, the project's only run that `fits`.
     fn select_one_that(&self, action: &str, fits: impl Fn(&RunView) -> bool) -> Result<RunDir> {
         client::require_operator(action)?;
@@ -209,7 +238,13 @@ impl Target {
         if runs.len() < 2 {
             return runs.pop().map_or_else(|| self.select_as_operator(action), Ok);
         }
-        let names: Vec<_> = runs.iter().map(|dir| format!("{} --run {}", dir.session(), dir.run_id())).collect();
+        let names: Vec<_> = runs
+            .iter()
+            .map(|dir| {
+                let title = catalog::stored_view(dir).and_then(|view| closing::title(dir, &view)).unwrap_or_default();
+                format!("{}  {}  {title}", dir.short_id(), dir.session())
+            })
+            .collect();
         let message = format!("`{action}` fits several runs, so nothing was done:\n  {}", names.join("\n  "));
         let sessions: Vec<_> = runs.iter().map(RunDir::session).collect();
         Err(Error::refused("session_ambiguous", message, "Name the one you mean.").with("sessions", sessions))
@@ -252,8 +287,14 @@ impl<Role> Acknowledgement<Role> {
 
 /// The outcome of `run` and `wait`: exit 0 only for an approval that still holds.
 fn verdict<Data: Output>(view: RunView, data: impl FnOnce(RunStatus) -> Data) -> Outcome {
-    let view = client::with_approval_checked(&crate::store::run_dir::RunDir::new(&view.manifest.coord), view);
-    let outcome = Outcome::new(data(projection::status(&view, &[])), text::status(&view));
+    let dir = RunDir::new(&view.manifest.coord);
+    let view = client::with_approval_checked(&dir, view);
+    let data = data(projection::status(&view, &[]));
+    let outcome = match Closing::of(&dir, &view) {
+        Ok(closing) => Outcome::styled(data, &closing.for_terminal()),
+        // A text that cannot be read must not hide the outcome.
+        Err(error) => Outcome::new(data, format!("{error}\n\n{}", text::status(&view))),
+    };
     if view.is_approved() { outcome } else { outcome.falling_short(Exit::NotApproved, not_approved(&view)) }
 }
 

@@ -6,6 +6,7 @@ use crate::output::Outcome;
 use crate::output::run::RunName;
 use crate::output::usage::{TotalUsage, UsageFigures};
 use crate::present::broker_state::{self, Workflow};
+use crate::present::closing::Closing;
 use crate::present::{briefing, concerns, projection, report, sarif};
 use crate::store::database::Database;
 use agents_core::Result;
@@ -28,6 +29,8 @@ struct Briefing<'a> {
     outcome_id: Option<Digest>,
     /// What was left out for size.
     omitted: Vec<String>,
+    /// The closing screen, for a narrow dialog.
+    closing: String,
     markdown: &'a str,
 }
 
@@ -37,6 +40,8 @@ struct RunReport<'a> {
     name: RunName,
     workflow: Workflow,
     task: String,
+    /// The closing screen, for a narrow dialog.
+    closing: String,
     /// The question, last words or error that the run waits on.
     waiting_on: Option<String>,
     /// The specialists' critical findings on the approved round.
@@ -92,10 +97,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
     if args.format == Format::Sarif {
         let log = sarif::log(&dir, &view)?;
         return Ok(Outcome::new(&log, serde_json::to_string_pretty(&log).expect("plain data")));
-    } else if args.brief {
+    }
+    let closing = Closing::of(&dir, &view)?.for_dialog();
+    if args.brief {
         let (markdown, omitted) = briefing::briefing(&dir, &view)?;
         let outcome_id = agents_core::observer::outcome_id(&view.run, &view.status);
-        let data = Briefing { name: projection::name(&dir), outcome_id, omitted, markdown: &markdown };
+        let data = Briefing { name: projection::name(&dir), outcome_id, omitted, closing, markdown: &markdown };
         return Ok(Outcome::new(data, &markdown));
     }
     let history = Database::read(&dir.database(), Database::history)?;
@@ -119,6 +126,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         name: projection::name(&dir),
         workflow: broker_state::workflow(&view),
         task: dir.json::<Brief>(&view.manifest.brief)?.task,
+        closing,
         waiting_on: report::waiting_detail(&dir, &view)?,
         approved_over: report::overruled(&dir, &view)?,
         concerns: concerns::in_full(&dir, &view)?,

@@ -109,9 +109,13 @@ pub fn accept(AcceptArgs { confirmed, reason }: &AcceptArgs) -> Result<Outcome> 
     give(&dir, &confirmed.idempotency.id(), &Command::Accept { reason: reason.clone() }, true)
 }
 
-pub fn one_more_repair(args: &ContinueArgs) -> Result<Outcome> {
+pub fn carry_on(args: &ContinueArgs) -> Result<Outcome> {
     let dir = args.target.select_as_operator("continue")?;
-    output::confirm(args.yes, &format!("allow {} one more repair round", dir.session()))?;
+    let action = match catalog::stored_view(&dir)?.run.stage {
+        Stage::PlanApproval => format!("accept the plan of {}, and let it be carried out", dir.session()),
+        _ => format!("allow {} one more repair round", dir.session()),
+    };
+    output::confirm(args.yes, &action)?;
     go_on(&dir, &args.idempotency.id(), &Command::Continue {})
 }
 
