@@ -116,7 +116,7 @@ export const retained = ({ repeats }) =>
     await ask("run", scenario.TASK, "--session", scenario.SESSION, ...scenario.TEAM);
     const original = (await ask("status")).paths.coordination;
     const manifest = readFileSync(join(original, "manifest.json"), "utf8");
-    const commands = [["list"], ["status"], ["status", scenario.SESSION]];
+    const commands = [["list"], ["list", "--since", "7d"], ["status"], ["status", scenario.SESSION]];
     const rows = [];
     let made = 1;
     for (const count of [100, 1000]) {
@@ -127,12 +127,16 @@ export const retained = ({ repeats }) =>
       }
       const listed = (await ask("list", "--all")).retained;
       assert.equal(listed.filter((/** @type {{ valid: boolean }} */ run) => run.valid).length, count, "readable runs");
+      assert.equal((await ask("list", "--since", "7d")).spent.calls, count * place.model.requests.length, "calls");
       settleDisk();
       const times = await timeInTurn(3 * repeats, ...commands.map((args) => () => ask(...args)));
       const met = times.every((samples) => median(samples) < 100);
       rows.push([number(count), ...times.map((samples) => spread(samples, "ms")), "< 100 ms", verdict(met)]);
     }
-    return table(["Retained runs", "`list`", "`status`", "`status SESSION`", "Target", "Result"], rows);
+    return table(
+      ["Retained runs", "`list`", "`list --since`", "`status`", "`status SESSION`", "Target", "Result"],
+      rows,
+    );
   });
 
 /** @param {Options} options */

@@ -8,6 +8,7 @@ import { copy, landing, memory } from "./custody.js";
 import { settleDisk } from "./figures.js";
 import { lint, retained, rounds, snapshot } from "./growth.js";
 import { idle } from "./idle.js";
+import { logs } from "./logs.js";
 
 /** @type {Record<string, [title: string, measure: (options: import("./figures.js").Options) => Promise<string>]>} */
 const SECTIONS = {
@@ -18,6 +19,7 @@ const SECTIONS = {
   copy: ["A trial copy", copy],
   landing: ["Landing", landing],
   retained: ["Retained runs", retained],
+  logs: ["A long conversation", logs],
   idle: ["An idle run", idle],
   broker: ["The broker alone", broker],
   lint: ["Fleet lint", lint],

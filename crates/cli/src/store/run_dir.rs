@@ -55,7 +55,7 @@ impl RunDir {
 
     /// Short enough to type. It names the run wherever a session's name or a run's id does.
     pub fn short_id(&self) -> String {
-        Digest::of(self.run_id()).as_str()[..7].into()
+        Digest::of(format!("{}/{}", self.session(), self.run_id())).as_str()[..7].into()
     }
 
     /// Whether its session's name now means a later run.

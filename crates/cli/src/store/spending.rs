@@ -9,6 +9,8 @@ use agents_core::Result;
 use agents_core::error::IoContext;
 use agents_core::workflow::Run;
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
@@ -66,6 +68,10 @@ fn kept_journals() -> PathBuf {
     paths::state_root().join(".spent")
 }
 
+fn kept_name(dir: &RunDir) -> OsString {
+    format!("{}-{}", dir.run_id(), dir.session()).into()
+}
+
 /// Appends the run's totals. Each line is whole in itself, so one that a crash loses is made good by the next.
 pub fn note(dir: &RunDir, run: &Run) -> Result<()> {
     let line = Line { version: VERSION, at: run.updated_at, total: Spending::of(run) };
@@ -95,7 +101,7 @@ pub fn keep(dir: &RunDir) -> Result<()> {
         return Ok(());
     }
     files::create_private_dir(&kept_journals())?;
-    files::replace(&kept_journals().join(dir.run_id()), lines)
+    files::replace(&kept_journals().join(kept_name(dir)), lines)
 }
 
 fn stored_run(dir: &RunDir) -> Option<Run> {
@@ -124,9 +130,9 @@ pub fn of_runs(runs: &[RunDir], since: u64) -> Spending {
     let released = |dir| stored_run(dir).filter(|run| run.updated_at >= since).map(|run| Spending::of(&run));
     let present = runs.iter().filter_map(|dir| of_journal(&journal(dir)).ok().or_else(|| released(dir)));
     // A removal that was cut off leaves both.
-    let ids: std::collections::HashSet<_> = runs.iter().map(|dir| std::ffi::OsStr::new(dir.run_id())).collect();
+    let names: HashSet<_> = runs.iter().map(kept_name).collect();
     let kept = kept_journals().read_dir().into_iter().flatten().flatten();
-    let kept = kept.filter(|file| !ids.contains(&*file.file_name())).filter_map(|file| of_journal(&file.path()).ok());
+    let kept = kept.filter(|file| !names.contains(&file.file_name())).filter_map(|file| of_journal(&file.path()).ok());
     present.chain(kept).sum()
 }
 

@@ -1,6 +1,8 @@
-//! The rules that depend on time or on size, which a jumped clock shows best.
+//! The workflow's rules, with a jumped clock and no process.
 
 mod concerns;
+mod pauses;
+mod steering;
 mod unattended;
 
 use super::*;
@@ -17,6 +19,7 @@ struct Bench {
     plan: Plan,
     run: Run,
     now: u64,
+    history: Vec<Record>,
     texts: HashMap<Digest, String>,
     /// What the next inspection finds.
     gate: GateOutcome,
@@ -35,11 +38,23 @@ fn role(name: &str) -> RoleId {
 
 impl Bench {
     fn connected(size: usize) -> Self {
-        let plan = crate::sample::plan(size);
+        Self::with_plan(crate::sample::plan(size))
+    }
+
+    fn approved(tree: &str) -> Self {
+        let mut bench = Self::connected(2);
+        bench.implement(tree);
+        bench.review("approved", tree);
+        bench.finish_job(JobOutcome::Published { receipt: Digest::of("") });
+        bench
+    }
+
+    fn with_plan(plan: Plan) -> Self {
         let mut bench = Self {
             run: Run::new(&plan, Id::from_bytes([1; 16]), None, 0),
             plan,
             now: 0,
+            history: Vec::new(),
             texts: HashMap::new(),
             gate: GateOutcome::Passed,
             seen: Vec::new(),
@@ -51,7 +66,38 @@ impl Bench {
     }
 
     fn feed(&mut self, input: Input) -> Step {
-        self.run.handle(&self.plan, input, self.now).unwrap()
+        let step = self.run.handle(&self.plan, input, self.now).unwrap();
+        self.history.extend(step.records.clone());
+        step
+    }
+
+    /// As in the store, a refused command changes nothing.
+    fn try_command(&mut self, command: Command<Digest>) -> Result<Step> {
+        let input = Input::Command(command);
+        self.run.clone().handle(&self.plan, input.clone(), self.now).map(|_| self.feed(input))
+    }
+
+    fn send(&mut self, name: &str) {
+        self.feed(Input::Command(Command::Send {
+            role: role(name),
+            text: Digest::of(name),
+            delivery: Delivery::Steer,
+        }));
+    }
+
+    fn resume(&mut self, edited: bool) {
+        let allowance = self.run.allowance.clone();
+        self.feed(Input::Command(Command::Resume { allowance, checks: None, edited, new_environment: false }));
+    }
+
+    fn exit(&mut self, name: &str, kind: FaultKind) {
+        let generation = self.run.roles[&role(name)].generation;
+        self.feed(Input::Exited { role: role(name), generation, fault: Fault { kind, detail: None } });
+    }
+
+    fn answer(&mut self, name: &str, request: WorkerRequest) -> Answer {
+        let Role { generation, answered: (seq, _), .. } = self.run.roles[&role(name)];
+        self.feed(Input::Request { role: role(name), generation, seq: seq + 1, request }).answer.unwrap()
     }
 
     fn connect(&mut self, id: &RoleId) {
@@ -101,7 +147,8 @@ impl Bench {
 
     fn report(&mut self, id: &RoleId, value: Value) -> Input {
         let report = self.facts(id, value);
-        self.request(id, |open| WorkerRequest::Report { assignment: open.id, seen: 0, report })
+        let seen = self.run.messages.len() as u32;
+        self.request(id, |open| WorkerRequest::Report { assignment: open.id, seen, report })
     }
 
     fn inspect(&mut self, tree: &str) {
