@@ -85,7 +85,7 @@ pub fn approved<'a>(dir: &'a RunDir, view: &'a RunView) -> Result<Approved<'a>> 
 
 impl Approved<'_> {
     /// Whether the run wrote in the checkout at `root`.
-    fn worked_in(&self, root: &Path) -> bool {
+    pub fn worked_in(&self, root: &Path) -> bool {
         self.repository.root == root
     }
 

@@ -37,6 +37,8 @@ pub struct Landed {
     files: Vec<ChangedFile>,
     /// The commit's tree is not the approved one, and the checks passed on it too.
     checked_again: bool,
+    /// The run worked in this checkout and the commit went to another branch, so the files still hold the change.
+    left_in_files: bool,
     hooks_run: Vec<&'static str>,
     /// The commit hooks that `git commit` would have run.
     pub hooks_skipped: Vec<&'static str>,
@@ -194,7 +196,8 @@ pub fn deliver(dir: &RunDir, request: &Request) -> Result<Ending> {
         branch: branch.short_name().map(Into::into),
         checkout: checkout.root.clone(),
         files: ChangedFile::all(proposal.as_ref().map_or(&[], |proposal| &proposal.steps)),
-        checked_again: proposal.is_some_and(|proposal| proposal.needs_check()),
+        checked_again: proposal.as_ref().is_some_and(|proposal| proposal.needs_check()),
+        left_in_files: !branch.is_checked_out() && approved.worked_in(&checkout.root) && proposal.is_some(),
         hooks_run,
         hooks_skipped,
         pull_request,
@@ -229,6 +232,9 @@ fn describe(landed: &Landed) -> String {
         false => format!("Landed as {commit} on {place}:\n{}", ChangedFile::lines(&landed.files)),
         true => format!("Nothing to commit: {place} has the change already, at {commit}."),
     }];
+    if landed.left_in_files {
+        lines.push("The run worked in your files, so they still hold the change, uncommitted.".into());
+    }
     if !landed.hooks_skipped.is_empty() {
         let why = if landed.hooks_run.is_empty() { "--hooks runs them" } else { "the commit is not checked out" };
         lines.push(format!("Skipped the commit hooks {}: {why}.", landed.hooks_skipped.join(", ")));

@@ -7,7 +7,10 @@ use crate::output::{Exit, Outcome};
 use crate::present::projection;
 use crate::present::text::short;
 use crate::store::catalog;
+use crate::store::run_dir::RunDir;
 use crate::{custody, land};
+use agents_core::view::RunView;
+use agents_core::workflow::Landing;
 use agents_core::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -46,9 +49,20 @@ crate::outputs! { Verification => ["verify"], Deletion => ["verify"] }
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// Compare this commit instead of the files
+    /// Compare this commit instead of the files; with no run named, one that `land` made is held to its own run
     #[arg(long, value_name = "REV")]
     rev: Option<String>,
+}
+
+/// Runs need not land in the order in which they began.
+fn run_that_landed(revision: &str) -> Option<RunDir> {
+    let here = crate::paths::project(None).ok()?;
+    let commit = git::resolve(&here, &format!("{revision}^{{commit}}")).ok()??;
+    let made_it = |view: RunView| {
+        let is_current = |landing: &Landing| landing.result.is_some() && Some(&*landing.tree) == view.approved_tree();
+        view.run.landing.as_ref().is_some_and(|landing| landing.commit == commit && is_current(landing))
+    };
+    catalog::all().into_iter().find(|dir| catalog::concerns(dir, &here) && catalog::stored_view(dir).is_ok_and(made_it))
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
@@ -57,7 +71,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
         return Ok(Outcome::new(Deletion { verified: true, deletion: true }, "A deletion pushes no commit."));
     }
     land::follow_moved_project()?;
-    let dir = args.target.select()?;
+    let is_named = args.target.session.is_some() || args.target.run.is_some();
+    let lander = args.rev.as_ref().filter(|_| !is_named).and_then(|revision| run_that_landed(revision));
+    let dir = lander.map_or_else(|| args.target.select(), Ok)?;
     let view = catalog::stored_view(&dir)?;
     let mut data = Verification {
         name: projection::name(&dir),
