@@ -156,6 +156,7 @@ test("a log that grows voids no review, and watching an approved run stores noth
   const { session, paths } = await world.start();
   assert.equal((await world.rest()).state, "ready");
   assert.match(await world.screen(`${session}:`, /which the files still match/), /outside_tree/);
+  assert.equal(world.exists(join(paths.coordination, "copies")), false, "nothing needed a trial copy");
   const stored = () =>
     [join(paths.coordination, "snapshots"), join(world.project, ".git")].flatMap((at) =>
       readdirSync(at, { recursive: true }),

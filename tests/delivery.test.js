@@ -118,14 +118,18 @@ test("from init in a subfolder, past a hook that formats, to a pull request that
   const body = world.read(join(world.home, "pulls/1/body"));
   for (const text of [body, (await world.cli(["report"])).stdout]) {
     assert.ok(text.includes("\\<!-- List\\<String>, says `@ada`. Closes `#12`"), text);
-    assert.doesNotMatch(text, /[^\\]<|[^`]@ada|[^`]#12/);
+    assert.doesNotMatch(text.replace(/^```text$.*?^```$/ms, ""), /[^\\]<|[^`]@ada|[^`]#12/);
   }
   assert.match(body, /sub\/app\.txt[\s\S]*node check\.js[\s\S]*receipt/i);
   assert.ok(!body.includes(world.root), body);
 
+  world.write("mine.txt", "private\n");
+  world.git("add", "mine.txt");
+  world.git("commit", "-qm", "wip: mine");
   await world.ok(["send", "--message", "One more"]);
   await world.ok(["resume", "--yes"]);
-  assert.equal((await world.ok(["land", "--pr", "--yes"])).pull_request.updated, true);
+  const { pull_request, files: followed } = await world.ok(["land", "--pr", "--yes"]);
+  assert.deepEqual([pull_request.updated, followed], [true, [{ path: "sub/app.txt", status: "M" }]]);
   const remote = (...args) => world.git("-C", "../remote.git", ...args);
   assert.equal(remote("log", "--format=%s", `main..${branch}`), "fix(app): count to three\nfix(app): count to two");
   assert.deepEqual([remote("show", `${branch}:sub/app.txt`), world.calls()], ["three", [4, 3]]);
@@ -168,7 +172,7 @@ test("with no commit_message the subject is the task's title, and a summary forg
 
 test("every shell block of docs/ci.md works as it is written", async (t) => {
   const page = readFileSync(join(import.meta.dirname, "../docs/ci.md"), "utf8");
-  const [single, pullRequest, many, hook, ...untested] = [...page.matchAll(/^```sh\n(.*?)^```/gms)].map(
+  const [single, pullRequest, review, many, hook, ...untested] = [...page.matchAll(/^```sh\n(.*?)^```/gms)].map(
     ([, text]) => text,
   );
   assert.deepEqual(untested, []);
@@ -189,6 +193,11 @@ test("every shell block of docs/ci.md works as it is written", async (t) => {
   assert.match(world.read("report.md"), /## Round 1/);
   await world.ok(["verify"]);
   assert.deepEqual((await world.ok(["land", "--yes"])).files, [{ path: "FILE-one", status: "A" }]);
+
+  Object.assign(world.env, { GITHUB_BASE_REF: "main", GITHUB_STEP_SUMMARY: "../summary", RUNNER_TEMP: world.root });
+  await passes(world, review);
+  assert.match(world.read("../summary"), /FILE-one/);
+  assert.equal(JSON.parse(world.read("../review.sarif")).version, "2.1.0");
 
   await passes(world, many);
   assert.deepEqual([world.read("FILE-a"), world.read("FILE-b")], ["made\n", "made\n"]);

@@ -8,6 +8,7 @@ use crate::host::snapshot::Checkout;
 use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
 use agents_core::Result;
+use agents_core::concern::ConcernCode;
 use agents_core::view::RunView;
 use agents_core::workflow::{Landing, Record};
 
@@ -40,7 +41,8 @@ impl Comparison<'_> {
     /// The tree from which the part of `tree` that is not landed is measured. `start` is the run's base.
     pub fn base(&self, start: &str, tree: &str) -> Result<String> {
         if let Some(landing) = self.landing()? {
-            return self.after_commits(&landing.tree, Some(&landing.commit));
+            let base = self.after_commits(&landing.tree, Some(&landing.commit))?;
+            return if self.branch.is_checked_out() { Ok(base) } else { self.after_commits_elsewhere(base) };
         }
         for earlier in self.earlier_approvals(start, tree)? {
             if self.has(start, &earlier)? {
@@ -74,6 +76,17 @@ impl Comparison<'_> {
             }
         }
         Ok(trees.into_iter().rev().filter(|earlier| earlier != tree && earlier != start).collect())
+    }
+
+    /// What the user has committed on their own branch is in the run's files, but does not belong on a side branch.
+    fn after_commits_elsewhere(&self, base: String) -> Result<String> {
+        let (checkout, run) = (self.checkout, &self.view.run);
+        let may_be_runs = run.concerns.iter().any(|concern| concern.code == ConcernCode::HistoryChanged);
+        let reviewed_on = run.candidate.as_ref().and_then(|candidate| candidate.head.as_ref());
+        let (Some(head), Some(tip), false) = (reviewed_on, &self.branch.commit, may_be_runs) else { return Ok(base) };
+        let Ok(shared) = checkout.line(&["merge-base", head, tip]) else { return Ok(base) };
+        let merged = merge::onto(checkout, &base, &tree_of(checkout, &shared)?, &tree_of(checkout, head)?)?;
+        Ok(if merged.is_clean() { merged.tree } else { base })
     }
 
     /// Commits that were made under the run, and that the branch has, are not the branch's own news: the reviewed

@@ -10,7 +10,18 @@ use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
 /// These say nothing against the change.
-const PASSING: &[&str] = &["confirmation_required", "cancelled", "not_approved", "invalid_arguments", "operator_only"];
+const PASSING: &[&str] = &[
+    "confirmation_required",
+    "cancelled",
+    "not_approved",
+    "invalid_arguments",
+    "operator_only",
+    "message_empty",
+    "invalid_branch",
+    "branch_exists",
+    "branch_in_use",
+    "no_remote",
+];
 
 #[derive(Serialize, Deserialize)]
 struct Note {

@@ -16,6 +16,8 @@ use agents_core::{PROGRAM, Result};
 use unicode_width::UnicodeWidthStr;
 
 pub const OUTCOME: &str = "Outcome";
+pub const FILES: &str = "Files";
+pub const SUMMARY: &str = "Summary";
 pub const CHECKS: &str = "Checks";
 pub const SPENT: &str = "Spent";
 pub const CONCERNS: &str = "Concerns";
@@ -58,8 +60,8 @@ impl Closing {
         let sections = [
             Section::new(OUTCOME, 9, outcome(view)),
             Section::new(WAITS_ON, 9, waits_on(dir, view)?),
-            Section::new("Files", 2, files(&evidence)),
-            Section::new("Summary", 2, work.iter().map(|work| Item::plain(&work.summary))),
+            Section::new(FILES, 2, files(&evidence)),
+            Section::new(SUMMARY, 2, work.iter().map(|work| Item::plain(&work.summary))),
             Section::new("Left", 2, left.chain(risks)),
             Section::new(CHECKS, 2, checks(view)),
             Section::new("Evidence", 1, shown(view, &evidence)),
@@ -84,7 +86,7 @@ impl Closing {
 
     /// As a block of Markdown, in which no text of a user's or a model's is markup.
     pub fn for_markdown(&self) -> String {
-        render::fence("text", &self.screen(80, 20, false))
+        agents_core::markdown::block(&self.screen(80, 20, false)).replacen('\n', "text\n", 1)
     }
 
     /// Inside a frame, on a terminal of 80 columns.

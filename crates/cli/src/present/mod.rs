@@ -10,6 +10,7 @@ pub mod findings;
 pub mod fit;
 pub mod progress;
 pub mod projection;
+pub mod pull_request;
 pub mod report;
 pub mod retained;
 pub mod sarif;

@@ -118,7 +118,7 @@ impl<'a, T: Texts> Writer<'a, T> {
         if let Some(change) = self.evidence.change.take().filter(|change| !change.stat.is_empty()) {
             self.add("Changed so far", change.stat);
         }
-        if self.run.landing.is_some() {
+        if self.run.landing.is_some() || self.run.follow_up.is_some() {
             self.add("Committed", "Your approved work was committed. commit_message now covers only what follows it.");
         }
         if self.run.idle_repairs > 0 {

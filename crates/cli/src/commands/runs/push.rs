@@ -54,7 +54,7 @@ impl Push {
         if unasked && !self.also_going.is_empty() {
             output::note(&format!("warning: {}", self.warning()));
         }
-        let body = present::report::markdown(dir, view, &[])?;
+        let body = present::pull_request::body(dir, view)?;
         Ok(self.destination.publish(title, &body, &dir.path.join("pull-request.md"), self.also_going))
     }
 }
