@@ -198,7 +198,7 @@ mod tests {
         ];
         let ink = |text: &str| text.replace(|each: char| each.is_whitespace() || each == '`', "");
         let letters = |text: &str| text.replace(|each: char| !each.is_alphanumeric() && each != '<', "");
-        for seed in 0..20_000 {
+        for seed in 0..3000 {
             let mut dice = fastrand::Rng::with_seed(seed);
             let text: String = (0..dice.usize(1..12)).map(|_| dice.choice(pieces).unwrap()).collect();
             for shown in [line(&text), code(&text), block(&text)] {

@@ -49,7 +49,11 @@ impl Closing {
         let (run, status) = (&view.run, &view.status);
         let evidence: Evidence = run.candidate.as_ref().map_or(Ok(Evidence::default()), |it| dir.json(&it.evidence))?;
         let latest = |role: RoleId| {
-            let reported = run.roles[&role].last_report.as_ref().filter(|reported| reported.kind != Kind::Plan);
+            let reported = run
+                .roles
+                .get(&role)
+                .and_then(|role| role.last_report.as_ref())
+                .filter(|reported| reported.kind != Kind::Plan);
             reported.map(|reported| dir.json::<Report>(&reported.digest)).transpose()
         };
         let (work, review) = (latest(RoleId::implementer())?, latest(RoleId::reviewer())?);
