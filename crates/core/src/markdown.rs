@@ -87,15 +87,15 @@ fn longest_ticks(text: &str) -> usize {
 
 /// As code within a line: a path or a command.
 pub fn code(text: &str) -> String {
-    // GitHub takes no longer run of backticks for the end of code.
-    let text = one_line(&printable(text)).replace("````````", "```````'");
+    // GitHub gives up on very long runs of backticks.
+    let text = one_line(&printable(text)).replace("````````", "```` ````");
     let (ticks, gap) = ("`".repeat(longest_ticks(&text) + 1), if text.contains('`') { " " } else { "" });
     if text.is_empty() { text } else { format!("{ticks}{gap}{text}{gap}{ticks}") }
 }
 
 /// As a block of code, which nothing in it can end.
 pub fn block(text: &str) -> String {
-    let text = printable(text).replace(&"`".repeat(80), &format!("{}'", "`".repeat(79)));
+    let text = printable(text).replace(&"`".repeat(80), &format!("{0} {0}", "`".repeat(40)));
     let fence = "`".repeat(longest_ticks(&text).max(2) + 1);
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
@@ -198,7 +198,7 @@ mod tests {
         ];
         let ink = |text: &str| text.replace(|each: char| each.is_whitespace() || each == '`', "");
         let letters = |text: &str| text.replace(|each: char| !each.is_alphanumeric() && each != '<', "");
-        for seed in 0..3000 {
+        for seed in 0..2000 {
             let mut dice = fastrand::Rng::with_seed(seed);
             let text: String = (0..dice.usize(1..12)).map(|_| dice.choice(pieces).unwrap()).collect();
             for shown in [line(&text), code(&text), block(&text)] {

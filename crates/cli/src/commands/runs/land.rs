@@ -230,6 +230,7 @@ fn describe(landed: &Landed) -> String {
     let (commit, place) = (short(&landed.commit), place(landed.branch.as_deref(), &landed.checkout));
     let mut lines = vec![match landed.duplicate {
         false => format!("Landed as {commit} on {place}:\n{}", ChangedFile::lines(&landed.files)),
+        true if landed.pull_request.is_none() => format!("Nothing to do: {place} has the change already, at {commit}."),
         true => format!("Nothing to commit: {place} has the change already, at {commit}."),
     }];
     if landed.left_in_files {
