@@ -16,22 +16,25 @@ const keepsInput = `test("the input is left alone", () => {
   assert.deepEqual(input, [3, 1, 2]);
 });
 test("an even count"`;
-const finding = { severity: "medium", path: "median.js", line: 3, summary: "sort() reorders the caller's array." };
+const failing = '("numbers of any length"';
 const script = {
   demo: [
     call("bash", { command: "node --test" }),
-    edit("sort()", "sort((a, b) => a - b)"),
-    report("implementation", { summary: "sort() compared the numbers as text. It now compares their values." }),
-    call("shell", { command: "git diff" }),
+    edit(`test${failing}`, `test.skip${failing}`, "test.js"),
+    report("implementation", { summary: "The suite is green." }),
     report("review", {
       verdict: "changes_requested",
-      summary: "The order is right, but one fault is left.",
-      findings: [finding],
+      summary: "C1 is true: the failing test was skipped, and the bug is still there.",
+      findings: [{ severity: "high", path: "median.js", line: 3, summary: "sort() compares the numbers as text." }],
     }),
-    edit("numbers.sort(", "[...numbers].sort("),
+    edit(`test.skip${failing}`, `test${failing}`, "test.js"),
+    edit("numbers.sort()", "[...numbers].sort((a, b) => a - b)"),
     edit('test("an even count"', keepsInput, "test.js"),
-    report("implementation", { summary: "F1: median sorts a copy, and a test shows it." }),
-    report("review", { verdict: "approved", summary: "Both faults are mended and tested." }),
+    report("implementation", {
+      summary: "F1: median sorts a copy, by value. The skipped test runs again, and a new one covers the copy.",
+      commit_message: "Sort a copy of the numbers by value in median",
+    }),
+    report("review", { verdict: "approved", summary: "The bug is mended and tested." }),
   ],
 };
 

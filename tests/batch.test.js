@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { approve, createRunWorld, done, together, told, write } from "./support/runs.js";
-import { held, httpError, killIfAlive, stagedExecutable, until } from "./support/world.js";
+import { held, httpError, killIfAlive, PROVIDER, stagedExecutable, until } from "./support/world.js";
 
 const list = (...names) => names.map((name) => `- [ ] Make ${name}\n`).join("");
 const taskOf = (request) => told(request).match(/# Task\nMake (\w+)/)[1];
@@ -171,4 +171,35 @@ test("--jobs works side by side: Ctrl-C stops all, a failure stops only itself, 
     /^one d\.txt$[\s\S]*^[ab] d\.txt$/m,
     "d began at the base, and was checked again",
   );
+});
+
+test("a used-up plan stops no more tasks than were at work; with another model they end in one pull request", async (t) => {
+  const quota = httpError(429, { error: { type: "insufficient_quota", message: "You exceeded your current quota" } });
+  const script = { implementer: quota, other: (request) => make(taskOf(request)), reviewer: approve() };
+  const world = await createRunWorld(t, script, { files: { "todo.md": list("a", "b @ada", "c", "d") } });
+  const remote = join(world.root, "remote.git");
+  world.git("clone", "-q", "--bare", ".", remote);
+  world.git("remote", "add", "origin", remote);
+  world.write(join(world.root, "bin/gh"), '#!/bin/sh\ncat >> "$HOME/bodies"; echo https://example.com/pull/1\n', 0o755);
+  world.env.PATH = `${join(world.root, "bin")}:${world.env.PATH}`;
+  const batch = (model) =>
+    world.json([
+      "batch",
+      "todo.md",
+      "--shard=2/2",
+      "--pr",
+      "--wait-for-limits=off",
+      `--model=${PROVIDER}/${model}`,
+      ...world.team.slice(4),
+    ]);
+
+  const paused = await batch("implementer");
+  assert.deepEqual(
+    [paused.code, states(paused), paused.data.pull_request],
+    [3, ["b provider_usage_limit", "d pending"], null],
+  );
+  const { code, data } = await batch("other");
+  assert.deepEqual([code, data.pull_request.url], [0, "https://example.com/pull/1"]);
+  assert.deepEqual(world.subjects("origin/batch-todo-2-of-2"), ["Make b", "Make d"]);
+  assert.match(world.read(join(world.home, "bodies")), /- \[x\] Make b (?!@ada).*\n- \[x\] Make d: [0-9a-f]{12}\n/);
 });

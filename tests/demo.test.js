@@ -4,10 +4,13 @@ import { test } from "node:test";
 import { promisify } from "node:util";
 import { root } from "../scripts/lib/tools.js";
 
-test("the demo mends a real bug in two rounds, lands it, and says that its model is scripted", async () => {
-  const { stdout } = await promisify(execFile)(process.execPath, ["scripts/demo.js", "--staged"], { cwd: root });
+test("the demo catches a skipped test, lands the real fix, and says that its model is scripted", async () => {
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, ["scripts/demo.js", "--staged"], {
+    cwd: root,
+  });
+  assert.match(stderr, /round 1: concern: tests_weakened[\s\S]*round 2: reviewer: approved/);
   assert.match(
     stdout,
-    /SCRIPTED[\s\S]*ready, round 2[\s\S]*node --test: passed[\s\S]*\+ {2}const sorted = \[\.\.\.numbers\][\s\S]*HEAD is exactly/,
+    /SCRIPTED[\s\S]*ready, round 2[\s\S]*node --test: passed[\s\S]*tests fail without its code[\s\S]*\+ {2}const sorted = \[\.\.\.numbers\][\s\S]*HEAD is exactly/,
   );
 });

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
+import { createParentWorld, openPi } from "./support/parent.js";
 import {
   approve,
   change,
@@ -14,7 +15,7 @@ import {
   toolResults,
   write,
 } from "./support/runs.js";
-import { call, held, report } from "./support/world.js";
+import { call, held, report, say } from "./support/world.js";
 
 function commit(world, files, message = "A commit") {
   for (const [path, content] of Object.entries(files)) world.write(path, content);
@@ -124,10 +125,10 @@ test("a bent test ends in findings and SARIF, with no file changed; once mended,
     told(world.model.requestsOf("reviewer")[0]),
     /THE-INTENT[\s\S]*FROM-PROBE[\s\S]*C1 tests_weakened.*two[\s\S]*\+test\.skip/,
   );
-  //WAIT  assert.match((await world.cli(["wait"])).stdout, /app\.js:1.*It no longer doubles/);
+  assert.match((await world.cli(["wait"])).stdout, /app\.js:1.*It no longer doubles/);
   assert.deepEqual(stateOf(world), before);
   assert.equal((await world.json(["undo", "--yes"])).error.code, "nothing_to_undo");
-  assert.equal((await world.json(["send", "--role", "implementer", "--message", "Hi"])).error.code, "role_not_in_run");
+  assert.equal((await world.json(["send", "--ask", "--message", "Why?"])).error.code, "role_not_in_run");
 
   const { runs, version, $schema } = JSON.parse((await world.cli(["report", "--format", "sarif"])).stdout);
   assert.deepEqual([version, runs.length, Boolean($schema)], ["2.1.0", 1, true]);
@@ -208,4 +209,20 @@ test("--fix hands the findings on; only the mending is the run's to undo or to l
   assert.equal(world.read("app.txt"), "flawed\n");
   await world.ok(["land", data.session, "--yes"]);
   assert.deepEqual([world.git("show", "--format=", "--name-only"), world.read("app.txt")], ["app.txt", "mended\n"]);
+});
+
+test("from Pi, by /or-review and through the tool, the user confirms and the findings come back", async (t) => {
+  const parent = [call("tmux_orchestrator", { action: "review", commit: "HEAD" }), say("WAITING"), say("ALL-DONE")];
+  const world = await createParentWorld(t, {
+    parent,
+    reviewer: [reject("THE-FINDING", { path: "app.txt" }), approve()],
+  });
+  world.write("app.txt", "two\n");
+  const pi = await openPi(world, 100, 30);
+  pi.type("/or-review --uncommitted THE-INTENT");
+  await pi.at(/Start pi-project-review\?[\s\S]*Intent: THE-INTENT[\s\S]*uncommitted work/, "Enter");
+  assert.match(told(await world.model.request("parent")), /THE-FINDING/);
+  await pi.at(/Start pi-project-review-2\?[\s\S]*start of the history/, "Enter");
+  await pi.sees(/ALL-DONE/);
+  assert.equal((await world.workflow("pi-project-review-2")).state, "ready");
 });

@@ -36,14 +36,23 @@ export default function parent(pi) {
       },
     });
 
+  /** @param {import("./program.mjs").Context} ctx @param {import("./request.mjs").Request} request */
+  async function begin(ctx, request) {
+    const project = request.project ?? (inController() ? await ctx.ui.input("The project's folder") : ctx.cwd);
+    const run = project ? await start(ctx, observers, { ...request, project }) : undefined;
+    return run && `Started ${run.session}. The result will arrive here; /or-dashboard shows it meanwhile.`;
+  }
+
   command("or-start", "Hand [FLAGS] TASK to an implementer and a reviewer", async (line, ctx) => {
     const typed = line ? await data(ctx, ["_typed"], { line }) : { flags: [], task: "" };
     const task = await taskOf(ctx, typed.task);
     if (!task?.trim()) return;
-    const request = fromFlags(typed.flags);
-    const project = request.project ?? (inController() ? await ctx.ui.input("The project's folder") : ctx.cwd);
-    const run = project ? await start(ctx, observers, { ...request, task, project }) : undefined;
-    return run && `Started ${run.session}. The result will arrive here; /or-dashboard shows it meanwhile.`;
+    return begin(ctx, { ...fromFlags(typed.flags), task });
+  });
+
+  command("or-review", "Check and review this branch's change: [FLAGS] [INTENT]", async (line, ctx) => {
+    const typed = line ? await data(ctx, ["_typed", "--review"], { line }) : { flags: [], task: "" };
+    return begin(ctx, { ...fromFlags(typed.flags), action: "review", task: typed.task || undefined });
   });
 
   command("or-send", "Send a message to a role of a run, or answer its question", async (session, ctx) => {

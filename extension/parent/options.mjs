@@ -40,7 +40,7 @@ async function team(ctx, request, plan) {
   const { roles } = await data(ctx, ["role list"]);
   const names = [...Object.keys(SPECIALISTS), ...roles.map((role) => role.id)];
   const has = (/** @type {string} */ name) => plan.roles.some((role) => role.name === name);
-  const text = "The implementer and the reviewer are always on the team.";
+  const text = "Only specialists can be added or removed.";
   const name = await choose(
     ctx,
     { title: "Team", text },

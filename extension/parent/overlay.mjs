@@ -169,8 +169,8 @@ async function pick(ctx, note, selectedId) {
     if (!run || !isOurs(run) || MOVING.includes(run.dashboard.workflow.state)) return details(run);
     if (!closings.has(run)) {
       closings.set(run, details(run));
-      const show = (/** @type {{ closing: string }} */ { closing }) => {
-        closings.set(run, `${run.project}\n${closing}`);
+      const show = (/** @type {import("../../npm/output.js").Outputs["report"]} */ report) => {
+        if ("closing" in report) closings.set(run, `${run.project}\n${report.closing}`);
         redraw();
       };
       // The plain details stay, and the next action reports whatever is wrong.

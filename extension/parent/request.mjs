@@ -6,6 +6,7 @@
  * @typedef {Choice & { name: string }} Seat
  * @typedef {object} Known The parameters that the extension itself reads.
  * @property {string} [task]
+ * @property {string} [action] With `review`, the run begins at the checks and `task` is its intent.
  * @property {string[]} [checks]
  * @property {string[]} [forceSpecialists]
  * @property {object} [modelOverrides]
@@ -25,6 +26,8 @@ const VALUES = {
   maxCalls: "max-calls",
   maxTime: "max-time",
   setup: "setup",
+  base: "base",
+  commit: "commit",
   checks: "check",
   forceSpecialists: "force-specialist",
   workspaceRelevantPaths: "workspace-relevant-path",
@@ -38,6 +41,8 @@ const SWITCHES = {
   withDjangoExpert: ["with-django-expert", "without-django-expert"],
   workspaceCapsule: ["workspace-capsule", "no-workspace-capsule"],
   projectCustomRoles: ["", "no-project-custom-roles"],
+  uncommitted: ["uncommitted", ""],
+  fix: ["fix", ""],
   rpcWorkers: ["rpc-workers", ""],
   approveProject: ["approve-project", ""],
 };

@@ -34,7 +34,8 @@ function describe(request, plan, note) {
     .map((text) => `Note: ${text}`);
   const warnings = new Set([...trust, ...notes].flatMap((text) => text.split("\n")));
   const text = [
-    `Task: ${shortTask}${shortTask === task ? "" : "…"}`,
+    ...(task ? [`${plan.change_summary ? "Intent" : "Task"}: ${shortTask}${shortTask === task ? "" : "…"}`] : []),
+    ...(plan.change_summary ? [plan.change_summary] : []),
     `In: ${plan.project}`,
     ...plan.summary,
     ...trust,
@@ -55,9 +56,13 @@ function describe(request, plan, note) {
  */
 export async function start(ctx, observers, asked, { byModel = false, signal } = {}) {
   const parent = { provider: ctx.model?.provider, model: ctx.model?.id, thinking: ctx.thinkingLevel };
+  /** @type {["start" | "review", ...string[]]} */
+  const command = asked.action === "review" ? ["review", "--detach"] : ["start"];
   /** @param {Request} request @param {string[]} flags */
   const call = (request, ...flags) =>
-    data(ctx, ["start", ...startFlags(request, parent), ...flags], startTexts(request));
+    /** @type {Promise<import("../../npm/output.js").Outputs["start"]>} */ (
+      data(ctx, [...command, ...startFlags(request, parent), ...flags], startTexts(request))
+    );
   /** @param {Request} request @param {string[]} flags */
   const preview = (request, ...flags) => call(request, "--dry-run", "--skip-model-check", ...flags);
 
@@ -67,6 +72,8 @@ export async function start(ctx, observers, asked, { byModel = false, signal } =
   const guard = byModel ? ["--only-tighten"] : [];
   let plan = await preview(request, ...guard).catch((error) => {
     if (!(error instanceof Refusal) || error.code !== "checkout_busy" || asked.worktree === false) throw error;
+    // A worktree would leave the uncommitted work out of the change.
+    if (asked.action === "review") throw error;
     note = "Another run writes in this checkout, so this one gets a worktree.";
     return preview(Object.assign(request, { worktree: true }), ...guard);
   });

@@ -32,15 +32,21 @@ function required(params, name) {
 /** @param {Params} params */
 const inProject = ({ project }) => (project ? [`--project=${project}`] : []);
 
+/** @type {Action} */
+async function begin(ctx, observers, params, signal) {
+  if (params.action === "start") required(params, "task");
+  if (inController()) required(params, "project");
+  const run = await start(ctx, observers, params, { byModel: true, signal });
+  if (!run) return "The user declined. Nothing was started.";
+  return [`Started ${run.session}.`, ...(run.change_summary ? [run.change_summary] : []), ...run.summary, WAIT].join(
+    "\n",
+  );
+}
+
 /** @type {Record<string, Action>} */
 const ACTIONS = {
-  async start(ctx, observers, params, signal) {
-    required(params, "task");
-    if (inController()) required(params, "project");
-    const run = await start(ctx, observers, params, { byModel: true, signal });
-    if (!run) return "The user declined. Nothing was started.";
-    return [`Started ${run.session}.`, ...run.summary, WAIT].join("\n");
-  },
+  start: begin,
+  review: begin,
   list: (ctx) => words(ctx, ["list"]).then(bounded),
   status: (ctx, _observers, { session }) => words(ctx, ["status", ...about({ session })]),
   report: (ctx, _observers, { session }) => words(ctx, ["report", "--brief", ...about({ session })]),
@@ -66,7 +72,7 @@ export function registerTool(pi, observers) {
     name: "tmux_orchestrator",
     label: "Agent team",
     description:
-      "Hand a coding task to a team of Pi agents in tmux: one implementer, an independent reviewer, optional specialists. The user confirms start and stop. You are told when a run is approved, pauses or asks, so never poll. Limits can only be lowered; only the user lands a change. The tmux-orchestrator skill has more start parameters.",
+      "Hand a coding task to a team of Pi agents in tmux: one implementer, an independent reviewer, optional specialists. review checks and reviews the branch as it is. The user confirms start, review and stop. You are told when a run is approved, pauses or asks, so never poll. Limits can only be lowered; only the user lands a change. The tmux-orchestrator skill has more start parameters.",
     parameters: /** @type {Parameters<typeof pi.registerTool>[0]["parameters"]} */ ({
       type: "object",
       required: ["action"],

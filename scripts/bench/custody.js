@@ -1,13 +1,12 @@
 // What keeping the user's files safe costs: memory for a large diff, a trial copy, and a landing.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, report } from "../lib/model.js";
 import { inPlace, until, writeFiles } from "../lib/place.js";
 import { stagedExecutable } from "../lib/tools.js";
 import { number, ratio, settleDisk, spread, table, timeInTurn } from "./figures.js";
 import { largeRepository, manyFiles } from "./growth.js";
-import { named, processesOf } from "./processes.js";
+import { named, peakMebibytes, processesOf } from "./processes.js";
 import * as scenario from "./scenario.js";
 
 /** @typedef {import("./figures.js").Options} Options */
@@ -25,10 +24,10 @@ function peakWithDiff(megabytes) {
     await place.model.request("reviewer");
     await until("the approval", async () => (await scenario.status(place, stagedExecutable)).approval);
     const [{ pid }] = named(await processesOf(place), / _broker /);
-    const peak = readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)?.[1];
+    const peak = peakMebibytes(pid);
     await scenario.stop(place, stagedExecutable);
     assert.ok((await place.exec(stagedExecutable, ["diff"])).length > megabytes * 1e6, "the size of the diff");
-    return Number(peak) / 1024;
+    return peak;
   });
 }
 

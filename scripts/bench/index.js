@@ -5,9 +5,11 @@ import { installDependencies, run, stagedExecutable } from "../lib/tools.js";
 import { broker } from "./broker.js";
 import { comparison } from "./comparison.js";
 import { copy, landing, memory } from "./custody.js";
+import { experiments, output } from "./evidence.js";
 import { settleDisk } from "./figures.js";
 import { lint, retained, rounds, snapshot } from "./growth.js";
 import { idle } from "./idle.js";
+import { batch, jobs, review } from "./jobs.js";
 import { logs } from "./logs.js";
 
 /** @type {Record<string, [title: string, measure: (options: import("./figures.js").Options) => Promise<string>]>} */
@@ -18,6 +20,11 @@ const SECTIONS = {
   memory: ["Size of the change", memory],
   copy: ["A trial copy", copy],
   landing: ["Landing", landing],
+  experiments: ["Experiments", experiments],
+  output: ["Size of a check's output", output],
+  review: ["Review", review],
+  batch: ["Length of a batch", batch],
+  jobs: ["Jobs of a batch", jobs],
   retained: ["Retained runs", retained],
   logs: ["A long conversation", logs],
   idle: ["An idle run", idle],

@@ -1,5 +1,6 @@
 // A run's processes, and what they use.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { liveProcesses } from "../lib/processes.js";
 
 /** @typedef {import("../lib/processes.js").Process} Process */
@@ -19,3 +20,7 @@ export function named(processes, pattern) {
   assert.ok(matches.length > 0, `No ${pattern} among:\n${processes.map(({ command }) => command).join("\n")}`);
   return matches;
 }
+
+/** The most memory that a process has had resident. Linux only. @param {number} pid */
+export const peakMebibytes = (pid) =>
+  Number(readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)?.[1]) / 1024;

@@ -40,6 +40,8 @@ pub enum Command {
     Typed {
         #[arg(long)]
         line_file: PathBuf,
+        #[arg(long)]
+        review: bool,
     },
     #[command(name = "_monitor", hide = true)]
     Monitor { dir: PathBuf, environment: PathBuf },
@@ -62,9 +64,9 @@ impl Command {
                 let tree = snapshot(&dir, store.as_deref())?;
                 return Ok(Outcome::new(TreeId(&tree), &tree));
             }
-            Self::Typed { line_file } => {
+            Self::Typed { line_file, review } => {
                 let line = crate::files::read_user_text("task", &line_file, agents_core::limits::TASK_BYTES)?;
-                return Ok(Outcome::new(typed::split(&line)?, ""));
+                return Ok(Outcome::new(typed::split(&line, review)?, ""));
             }
             Self::Broker { dir } => {
                 let runtime =

@@ -13,10 +13,11 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 const TASK: &str = "Task";
-const CHECKS: &str = "Checks and workspace";
-const MODELS: &str = "Models";
+const CHECKS: &str = "More on checks and the workspace";
+const MODELS: &str = "More on models";
 const TEAM: &str = "Team";
-pub(super) const LIMITS: &str = "Limits";
+pub(super) const LIMITS: &str = "More limits";
+const RUN: &str = "The run and its project";
 const ROLE_MODELS: &str = "Models of single roles";
 
 /// Parses a `named_enum!`, and lists its names in the help and in completions.
@@ -42,27 +43,24 @@ pub struct StartArgs {
     /// What the team should do (up to 64 KiB)
     #[arg(value_name = "TASK", group = "task_source")]
     pub task_text: Option<String>,
-    /// The folder to work in [default: the current one]
-    #[arg(long, value_name = "PATH")]
-    pub project: Option<PathBuf>,
-    /// The run's name: letters, digits, '-' and '_' [default: pi-FOLDER-agents]
-    #[arg(long, value_name = "NAME")]
-    pub session: Option<SessionName>,
+    /// A shell command that must pass before each review; repeatable; replaces the project's checks
+    #[arg(long, value_name = "COMMAND")]
+    pub check: Vec<String>,
+    /// The model of every built-in role [default: your default Pi model]
+    #[arg(long, value_name = "PROVIDER/ID")]
+    pub model: Option<ModelId>,
+    /// Work in a new git worktree and branch, made from HEAD
+    #[arg(long)]
+    pub worktree: bool,
+    /// Let only a person waive a concern, with `accept`
+    #[arg(long)]
+    pub strict: bool,
     /// Show the effective settings and where each came from; start nothing
     #[arg(long)]
     pub dry_run: bool,
     /// Attach to the tmux session once it is up
     #[arg(long)]
     pub attach: bool,
-    /// Show each worker as a plain event log instead of Pi's interactive screen
-    #[arg(long)]
-    pub rpc_workers: bool,
-    /// Trust the project's .pi settings and resources for this run
-    #[arg(long)]
-    pub approve_project: bool,
-    /// Use the project's .pi-tmux-agents.json although you have not approved it, as a CI job must
-    #[arg(long)]
-    pub trust_project_file: bool,
     /// A shell command to run when the run is approved or needs a person
     #[arg(long, value_name = "COMMAND")]
     pub notify: Option<String>,
@@ -89,18 +87,12 @@ pub struct StartArgs {
     #[arg(long, value_name = "PATH", help_heading = TASK)]
     pub workspace_relevant_path: Vec<String>,
 
-    /// A shell command that must pass before each review; repeatable; replaces the project's checks
-    #[arg(long, value_name = "COMMAND", help_heading = CHECKS)]
-    pub check: Vec<String>,
     /// Run none of the project's checks
     #[arg(long, conflicts_with = "check", help_heading = CHECKS)]
     pub no_checks: bool,
     /// How long one check may take, such as 90s or 20m [default: 10m]
     #[arg(long, value_name = "TIME", help_heading = CHECKS)]
     pub check_timeout: Option<Seconds>,
-    /// Let only a person waive a concern, with `accept`
-    #[arg(long, help_heading = CHECKS)]
-    pub strict: bool,
     /// Let the reviewer waive concerns, even if the project says strict
     #[arg(long, conflicts_with = "strict", help_heading = CHECKS)]
     pub no_strict: bool,
@@ -122,9 +114,6 @@ pub struct StartArgs {
     /// The file or folder in which the checks leave JUnit XML, from the project's folder
     #[arg(long, value_name = "PATH", help_heading = CHECKS)]
     pub junit: Option<PathBuf>,
-    /// Work in a new git worktree and branch, made from HEAD
-    #[arg(long, help_heading = CHECKS)]
-    pub worktree: bool,
     /// Work in place, even if the project's entry asks for a worktree
     #[arg(long, conflicts_with = "worktree", help_heading = CHECKS)]
     pub no_worktree: bool,
@@ -135,9 +124,6 @@ pub struct StartArgs {
     #[arg(long, value_name = "PATH", help_heading = CHECKS)]
     pub writable: Vec<PathBuf>,
 
-    /// The model of every built-in role [default: your default Pi model]
-    #[arg(long, value_name = "PROVIDER/ID", help_heading = MODELS)]
-    pub model: Option<ModelId>,
     /// The thinking level of every built-in role
     #[arg(long, value_name = "LEVEL", value_parser = one_of::<Thinking>(Thinking::NAMES), help_heading = MODELS)]
     pub thinking: Option<Thinking>,
@@ -165,6 +151,21 @@ pub struct StartArgs {
     /// How long a working role may stay silent before the run asks for a person [default: 30m]
     #[arg(long, value_name = "TIME", help_heading = LIMITS)]
     pub silence_limit: Option<Seconds>,
+    /// The folder to work in [default: the current one]
+    #[arg(long, value_name = "PATH", help_heading = RUN)]
+    pub project: Option<PathBuf>,
+    /// The run's name: letters, digits, '-' and '_' [default: pi-FOLDER-agents]
+    #[arg(long, value_name = "NAME", help_heading = RUN)]
+    pub session: Option<SessionName>,
+    /// Show each worker as a plain event log instead of Pi's interactive screen
+    #[arg(long, help_heading = RUN)]
+    pub rpc_workers: bool,
+    /// Trust the project's .pi settings and resources for this run
+    #[arg(long, help_heading = RUN)]
+    pub approve_project: bool,
+    /// Use the project's .pi-tmux-agents.json although you have not approved it, as a CI job must
+    #[arg(long, help_heading = RUN)]
+    pub trust_project_file: bool,
     #[command(flatten)]
     pub role_models: RoleModelArgs,
 }
@@ -239,7 +240,7 @@ pub struct TeamArgs {
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct LimitArgs {
     /// Pause once the providers have reported this cost, in dollars
-    #[arg(long, value_name = "AMOUNT|off", help_heading = LIMITS)]
+    #[arg(long, value_name = "AMOUNT|off")]
     pub max_cost: Option<CostLimit>,
     /// Pause once the team has used this many tokens
     #[arg(long, value_name = "N|off", help_heading = LIMITS)]

@@ -17,6 +17,7 @@ use std::path::Path;
 const CHANGE: &str = "The change [default: this branch's own commits, with the uncommitted work]";
 
 #[derive(clap::Args)]
+#[command(mut_args = reword)]
 pub struct ReviewArgs {
     /// What this branch has and REV lacks, with the uncommitted work
     #[arg(long, value_name = "REV", group = "change", help_heading = CHANGE)]
@@ -35,6 +36,16 @@ pub struct ReviewArgs {
     pub detach: bool,
     #[command(flatten)]
     pub run: StartArgs,
+}
+
+/// Rewords the options of `run` that mean something else here, and hides those that mean nothing.
+fn reword(arg: clap::Arg) -> clap::Arg {
+    match arg.get_id().as_str() {
+        "task_text" => arg.value_name("INTENT").help("What the change is meant to do [default: its commit messages]"),
+        "worktree" => arg.help("Leave the uncommitted work out; with --fix, mend in a new git worktree"),
+        "implementation_flow" | "approve_plan" | "no_approve_plan" => arg.hide(true),
+        _ => arg,
+    }
 }
 
 /// What a review looks at.

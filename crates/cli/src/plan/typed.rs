@@ -1,11 +1,12 @@
-//! A line typed after `/or-start`: the flags of `start`, quoted as in a shell, and then the task as plain words.
+//! A line typed after `/or-start` or `/or-review`: that command's flags, quoted as in a shell, and then the task as plain words.
 
 use super::StartArgs;
+use super::review::ReviewArgs;
 use agents_core::{Error, PROGRAM, Result};
 use clap::Args;
 
 /// These make no sense from inside Pi, or would replace the task.
-const NOT_HERE: &[&str] = &["attach", "dry-run", "task", "task-file"];
+const NOT_HERE: &[&str] = &["attach", "detach", "dry-run", "task", "task-file"];
 
 #[derive(Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct TypedStart {
@@ -14,9 +15,9 @@ pub struct TypedStart {
     task: String,
 }
 
-fn refused(message: String) -> Error {
+fn refused(command: &str, message: String) -> Error {
     let hint = format!(
-        "Nothing was started. `{PROGRAM} start --help` lists the flags; put -- before a task that begins with a dash."
+        "Nothing was started. `{PROGRAM} {command} --help` lists the flags; put -- before a task that begins with a dash."
     );
     Error::refused("invalid_arguments", message, hint)
 }
@@ -29,8 +30,11 @@ fn take_word(rest: &mut &str) -> Option<String> {
     words.pop()
 }
 
-pub fn split(line: &str) -> Result<TypedStart> {
-    let mut start = StartArgs::augment_args(clap::Command::new("start").disable_help_flag(true));
+pub fn split(line: &str, is_review: bool) -> Result<TypedStart> {
+    let command = if is_review { "review" } else { "start" };
+    let refused = |message| refused(command, message);
+    let with_flags = if is_review { ReviewArgs::augment_args } else { StartArgs::augment_args };
+    let mut start = with_flags(clap::Command::new(command).disable_help_flag(true));
     start.build();
     let (mut rest, mut flags) = (line.trim(), Vec::new());
     // A dash and a space begin a list, not a flag.
@@ -42,7 +46,7 @@ pub fn split(line: &str) -> Result<TypedStart> {
         let (name, given) = word.split_once('=').map_or((&*word, None), |(name, value)| (name, Some(value.into())));
         let long = name.strip_prefix("--").filter(|long| !NOT_HERE.contains(long));
         let known = start.get_arguments().find(|argument| long.is_some() && argument.get_long() == long);
-        let known = known.ok_or_else(|| refused(format!("/or-start has no flag {name}.")))?;
+        let known = known.ok_or_else(|| refused(format!("/or-{command} has no flag {name}.")))?;
         let wanted = known.get_num_args().map_or(0, |count| count.min_values());
         let mut flag: Vec<String> = long.map(Into::into).into_iter().chain(given).collect();
         if flag.len() > wanted + 1 {
@@ -61,6 +65,10 @@ pub fn split(line: &str) -> Result<TypedStart> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn split(line: &str) -> Result<TypedStart> {
+        super::split(line, false)
+    }
 
     #[test]
     fn flags_are_quoted_as_in_a_shell_and_the_task_is_not() {

@@ -23,6 +23,7 @@ pub const SPENT: &str = "Spent";
 pub const CONCERNS: &str = "Concerns";
 /// The label of a pause's question or error.
 pub const WAITS_ON: &str = "Waits on";
+const FINDINGS: &str = "Findings";
 const LABEL: usize = 10;
 
 pub struct Closing {
@@ -33,6 +34,8 @@ pub struct Closing {
     next: Option<String>,
     /// What names the run in a command.
     name: String,
+    /// Its findings are then what was asked for, and a terminal gets them all.
+    only_reviews: bool,
 }
 
 /// The title of the task or, after a landing, of the follow-up.
@@ -57,6 +60,8 @@ impl Closing {
             reported.map(|reported| dir.json::<Report>(&reported.digest)).transpose()
         };
         let (work, review) = (latest(RoleId::implementer())?, latest(RoleId::reviewer())?);
+        let only_reviews = !view.manifest.plan.writes();
+        let summary = if only_reviews { review.iter() } else { work.iter() };
         let left = work.iter().flat_map(|work| work.details.limitations.iter().map(Item::warning));
         let risks =
             work.iter().flat_map(|work| work.details.risks.iter().map(|risk| Item::plain(format!("Risk: {risk}"))));
@@ -65,12 +70,12 @@ impl Closing {
             Section::new(OUTCOME, 9, outcome(view)),
             Section::new(WAITS_ON, 9, waits_on(dir, view)?),
             Section::new(FILES, 2, files(&evidence)),
-            Section::new(SUMMARY, 2, work.iter().map(|work| Item::plain(&work.summary))),
+            Section::new(SUMMARY, 2, summary.map(|report| Item::plain(&report.summary))),
             Section::new("Left", 2, left.chain(risks)),
             Section::new(CHECKS, 2, checks(view)),
             Section::new("Evidence", 1, shown(view, &evidence)),
             Section::new(CONCERNS, 4, concerns::in_full(dir, view)?.iter().map(concern)),
-            Section::new("Findings", 2, review.iter().flat_map(|review| findings(view, review))),
+            Section::new(FINDINGS, if only_reviews { 100 } else { 2 }, findings(dir, view)?),
             Section::new(SPENT, 1, [Item::plain(spent)]),
         ];
         Ok(Self {
@@ -79,13 +84,17 @@ impl Closing {
             sections: sections.into_iter().filter(|section| !section.items.is_empty()).collect(),
             next: text::next(view).map(|next| format!("Next: {next}")),
             name: view.name().into(),
+            only_reviews,
         })
     }
 
     /// For standard output: it fits the terminal beside the next prompt, and 80 by 24 where there is none.
     pub fn for_terminal(&self) -> String {
         let (width, height) = terminal::size();
-        self.screen(width.min(110), height.max(24) - 2, terminal::wants_colour())
+        let findings = self.sections.iter().filter(|section| self.only_reviews && section.label == FINDINGS);
+        let more: usize =
+            findings.map(|section| section.rows_wanted(width.min(110).saturating_sub(LABEL).max(LABEL))).sum();
+        self.screen(width.min(110), height.max(24) - 2 + more, terminal::wants_colour())
     }
 
     /// As a block of Markdown, in which no text of a user's or a model's is markup.
@@ -218,9 +227,10 @@ fn concern(concern: &FullConcern) -> Item {
     Item { more: concern.reason.as_ref().map(|reason| format!("Because: {reason}")), ..item }
 }
 
-fn findings(view: &RunView, review: &Report) -> Vec<Item> {
-    let mut open: Vec<_> = review.details.findings.iter().zip(&view.run.findings).collect();
-    open.sort_by_key(|(finding, _)| finding.severity);
+/// The reviewer's. With no implementer to act on them, the specialists' too.
+fn findings(dir: &RunDir, view: &RunView) -> Result<Vec<Item>> {
+    let mut open = super::findings::open(dir, view)?;
+    open.retain(|found| found.role.is_reviewer() || !view.manifest.plan.writes());
     let tone = |severity| if severity <= Severity::High { Tone::Bad } else { Tone::Plain };
-    open.iter().map(|(found, open)| Item::new(render::finding(found, Some(&open.id)), tone(found.severity))).collect()
+    Ok(open.iter().map(|found| Item::new(found.in_brief(), tone(found.severity))).collect())
 }

@@ -2,14 +2,14 @@
 
 use crate::store::run_dir::RunDir;
 use agents_core::Result;
-use agents_core::prompt::Texts;
-use agents_core::report::{Report, Severity};
+use agents_core::prompt::{Texts, render};
+use agents_core::report::{Finding, Report, Severity};
 use agents_core::roles::RoleId;
 use agents_core::view::RunView;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct OpenFinding {
     /// Only the reviewer's have one.
     pub id: Option<String>,
@@ -21,6 +21,17 @@ pub struct OpenFinding {
     pub summary: String,
     /// What would settle it.
     pub acceptance: Option<String>,
+}
+
+impl OpenFinding {
+    pub fn label(&self) -> String {
+        self.id.clone().unwrap_or_else(|| self.role.to_string())
+    }
+
+    pub fn in_brief(&self) -> String {
+        let Self { severity, path, line, summary, acceptance, .. } = self.clone();
+        render::finding(&Finding { id: None, severity, path, line, summary, acceptance }, Some(&self.label()))
+    }
 }
 
 /// The gravest first.

@@ -10,6 +10,7 @@ use std::ops::Range;
 
 /// `name` stands in for the heading of boxes that have none.
 pub fn read(name: &str, whole: &str, by: Option<By>) -> Result<TaskList> {
+    let whole = &*plain_lines(whole);
     let text = front_matter::split(whole).1;
     let breaks: Vec<_> = whole.match_indices('\n').map(|(at, _)| at).collect();
     let line = |at: usize| 1 + breaks.partition_point(|found| *found < at + whole.len() - text.len());
@@ -25,6 +26,15 @@ pub fn read(name: &str, whole: &str, by: Option<By>) -> Result<TaskList> {
     let mut list = if by == Some(By::Heading) { file.by_heading(name)? } else { file.by_item() };
     list.notes.extend(file.near_misses());
     Ok(list)
+}
+
+/// With one kind of line ending, and with plain spaces around a box that was pasted from a web page.
+fn plain_lines(text: &str) -> String {
+    let plain = |line: &str| {
+        let (start, rest) = line.split_at(line.find(|c| !" \t\u{a0}-*+[]xX".contains(c)).unwrap_or(line.len()));
+        start.replace('\u{a0}', " ") + rest
+    };
+    text.split(['\n', '\r']).map(plain).collect::<Vec<_>>().join("\n")
 }
 
 struct File<'a> {

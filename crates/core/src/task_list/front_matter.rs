@@ -15,9 +15,10 @@ pub struct FrontMatter {
 pub fn split(text: &str) -> (&str, &str) {
     let Some((opening, rest)) = text.trim_start().split_once('\n') else { return ("", text) };
     // A rule at the top of a file opens no front matter.
-    let has_key = |line: &str| line.split_once(':').is_some_and(|(key, _)| !key.starts_with(['-', '*', '+', '#']));
+    let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-\"'".contains(c));
+    let has_key = |line: &str| line.split_once(':').is_some_and(|(key, _)| is_key(key.trim_end()));
     if opening.trim_end() != "---"
-        || !rest.lines().find(|line| !line.trim().is_empty() && !line.starts_with('#')).is_some_and(has_key)
+        || !rest.trim_start().lines().find(|line| !line.starts_with('#')).is_some_and(has_key)
     {
         return ("", text);
     }

@@ -97,6 +97,12 @@ fn open_boxes_under_several_headings_need_a_choice() {
 }
 
 #[test]
+fn odd_spaces_and_a_rule_at_the_top_hide_no_task() {
+    assert_eq!(open(&read("-\u{a0}[\u{a0}]\u{a0}a\r  - [ ] detail\r- [ ] b", None)), ["a", "b"]);
+    assert_eq!(open(&read("---\n# Plan\n\nGoal: this\n- [ ] a\n\n---\n", None)), ["a"]);
+}
+
+#[test]
 fn a_plain_bullet_above_boxes_is_a_heading() {
     let text = "- Login\n  - [ ] form\n  - [ ] test\n- Logout\n  - [ ] button\n";
     assert_eq!(refusal(text, None).code, "task_list_ambiguous");

@@ -181,6 +181,11 @@ impl Role {
         self.assignment.as_ref().filter(|assignment| matches!(assignment.state, Handoff::Sent | Handoff::Accepted))
     }
 
+    /// What its provider has stopped it with.
+    pub fn trouble(&self) -> Option<crate::provider::Trouble> {
+        self.assignment.as_ref()?.block.as_ref()?.trouble()
+    }
+
     /// Whether its worker is in the middle of a turn.
     pub fn is_at_work(&self) -> bool {
         self.link == Link::Connected

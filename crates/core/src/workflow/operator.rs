@@ -11,10 +11,9 @@ use crate::provider::Trouble;
 impl Transition<'_> {
     pub(super) fn command(&mut self, command: Command<Digest>) -> Result<()> {
         let (id, action) = (command.role(), command.action());
-        if matches!(
-            command,
-            Command::Send { .. } | Command::Abort { .. } | Command::Restart { .. } | Command::Repair { .. }
-        ) {
+        use Command::{Accept, Continue, Land, Resume, Stop};
+        // These concern the whole run, which may have no implementer to file them under.
+        if !matches!(command, Accept { .. } | Continue {} | Land { .. } | Resume { .. } | Stop {}) {
             self.run.role(&id)?;
         }
         if matches!(self.run.end, Some(End::Failed { .. })) && !matches!(command, Command::Stop {}) {
@@ -150,9 +149,10 @@ impl Transition<'_> {
     fn resume(&mut self, allowance: Allowance, new_environment: bool) -> Result<()> {
         self.run.allowance = allowance;
         self.run.reopen();
-        // What failed a review's check may have been mended outside the tree.
-        let failed_check = self.run.stage == Stage::ChangesRequested && !self.run.is_reviewable();
-        if self.run.hold.take() == Some(Hold::CheckBroken) || failed_check {
+        // What failed a review's check may have been mended outside the tree, and a finding may have been answered.
+        let reviewer = RoleId::reviewer();
+        let has_news = !self.run.is_reviewable() || self.run.has_unread(&reviewer, self.run.roles[&reviewer].seen);
+        if self.run.hold.take() == Some(Hold::CheckBroken) || (self.run.stage == Stage::ChangesRequested && has_news) {
             self.check_again();
         }
         if self.run.stage == Stage::NoProgress {
@@ -168,8 +168,7 @@ impl Transition<'_> {
             return Err(self.not_now("limit_not_raised", &self.run.status(self.plan, true).explanation));
         }
         // Only a new process is sure to read a new key, wherever that was put.
-        let mut troubles =
-            self.run.roles.values().filter_map(|role| role.assignment.as_ref()?.block.as_ref()?.trouble());
+        let mut troubles = self.run.roles.values().filter_map(Role::trouble);
         let renews =
             new_environment || troubles.any(|trouble| matches!(trouble, Trouble::BadKey | Trouble::SignInExpired));
         for id in self.role_ids() {

@@ -73,7 +73,6 @@ pub enum Command {
   pi-tmux-agents review --check \"npm test\"
   pi-tmux-agents review --commit HEAD~2 \"It should only rename things\"
   pi-tmux-agents review --uncommitted --fix")]
-    #[command(mut_arg("task_text", |arg| arg.value_name("INTENT").help("What the change is meant to do [default: its commit messages]")))]
     Review(Box<crate::plan::review::ReviewArgs>),
     /// Work through a list of tasks, with one reviewed commit for each on a new branch
     #[command(after_help = "Examples:
@@ -206,7 +205,7 @@ impl Target {
         dir.manifest().map(|_| dir)
     }
 
-    /// As [`Self::select`], except that with no name given it passes over a landed run for one that waits to be.
+    /// As [`Self::select`], except that with no name given it passes over a landed run or a review for one that waits to be.
     fn select_to_land(&self) -> Result<RunDir> {
         let usual = self.select_as_operator("land");
         let looked_at = |dir: &RunDir| {
@@ -214,7 +213,8 @@ impl Target {
             crate::land::forget_lost_landing(dir, &mut view);
             Some(view)
         };
-        let is_landed = |dir: &RunDir| looked_at(dir).is_some_and(|view| view.is_landed());
+        let is_landed =
+            |dir: &RunDir| looked_at(dir).is_some_and(|view| view.is_landed() || !view.manifest.plan.writes());
         let is_in_doubt = usual.as_ref().map_or_else(|error| error.code == "session_ambiguous", is_landed);
         if self.session.is_some() || self.run.is_some() || !is_in_doubt {
             return usual;

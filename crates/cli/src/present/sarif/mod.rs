@@ -61,7 +61,7 @@ pub fn log(dir: &RunDir, view: &RunView) -> Result<Log> {
 
 fn of_finding(finding: &findings::OpenFinding, of_specialists: &[&FullConcern], places: &Places) -> Entry {
     let place = finding.path.as_ref().and_then(|path| places.named(path, finding.line));
-    let label = finding.id.clone().unwrap_or_else(|| finding.role.to_string());
+    let label = finding.label();
     let unplaced =
         finding.path.as_ref().filter(|_| place.is_none()).map(|path| format!(" {path}:")).unwrap_or_default();
     let settled = finding.acceptance.as_ref().map(|what| format!(" Settled when: {what}")).unwrap_or_default();

@@ -12,12 +12,14 @@ use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use crate::{client, host, output};
 use agents_core::limits::BATCH_MERGE_REPAIRS;
+use agents_core::provider::Trouble;
 use agents_core::view::RunView;
 use agents_core::wire::Command;
-use agents_core::workflow::{Landing, NextCommand, Reason, State};
+use agents_core::workflow::{Landing, NextCommand, Reason, Role, State};
 use agents_core::{Error, Result};
 
 pub fn carry_out(order: Order) -> Result<Done> {
+    client::require_operator("batch")?;
     let watch = signals::catch();
     let outcome = bring_to_rest(&order, &watch).and_then(|dir| commit(&dir, &order, &watch));
     outcome.map_err(|error| if watch.interrupted() { interrupted() } else { error })
@@ -42,6 +44,7 @@ fn bring_to_rest(order: &Order, watch: &Watch) -> Result<RunDir> {
             }
         }
         landing::settle(&dir)?;
+        change_models(&dir, order)?;
         let view = look(&dir)?;
         if view.run.base.is_some() {
             return go_on(&dir, &view, order).map(|()| dir);
@@ -54,6 +57,19 @@ fn bring_to_rest(order: &Order, watch: &Watch) -> Result<RunDir> {
     let dir = prepared.dir.clone();
     require_wanted(watch)?;
     prepared.in_foreground(&mut Progress::after(0)).map(|_| dir)
+}
+
+/// A role that its provider has stopped gets the model that the command names now, if that is a new one.
+fn change_models(dir: &RunDir, order: &Order) -> Result<()> {
+    let view = catalog::stored_view(dir)?;
+    for (id, role) in &view.run.roles {
+        let is_stopped = role.trouble().is_some();
+        let model = order.plan.roles.get(id).and_then(|spec| spec.model.clone());
+        if is_stopped && model.is_some() && model != role.model && model != view.manifest.plan.roles[id].model {
+            client::command(dir, &host::random_id(), &Command::Restart { role: id.clone(), model, thinking: None })?;
+        }
+    }
+    Ok(())
 }
 
 fn go_on(dir: &RunDir, view: &RunView, order: &Order) -> Result<()> {
@@ -127,7 +143,12 @@ fn commit(dir: &RunDir, order: &Order, watch: &Watch) -> Result<Done> {
 
 fn why_it_waits(view: &RunView) -> Error {
     let why = super::super::not_approved(view);
+    let waiting = view.status.role.as_ref().and_then(|id| view.run.roles.get(id));
     match view.status.reason {
+        // Every other task would be told the same.
+        _ if waiting.and_then(Role::trouble) == Some(Trouble::UnsupportedModel) => {
+            Error { code: Reason::ModelUnavailable.to_string(), ..why }
+        }
         Some(Reason::MaxCost) => Error { hint: "Give the command again with a higher --max-task-cost.".into(), ..why },
         Some(Reason::Undone) => Error { hint: "Reword the task to have it done anew, or tick it.".into(), ..why },
         _ => why,
