@@ -170,7 +170,34 @@ function count(commit, name, round) {
 const cell = (/** @type {string} */ text) => text.replaceAll("|", "\\|").slice(0, 300);
 /** @type {(Round & Commit)[]} */
 const replayed = [];
+/** @type {string[][]} */
 const rows = [];
+
+function summarise() {
+  const green = replayed.filter((round) => round.green);
+  const summary = {
+    "Commits replayed": replayed.length,
+    "… that passed the check, or failed only as their parent did": green.length,
+    "… with both code and tests": green.filter(({ tests, detect }) => tests.length > 0 || detect !== null).length,
+    "… whose tests were seen to fail without their code": green.filter(({ detect }) => detect).length,
+    "Concerns raised, each to be read for its truth": green.flatMap(({ concerns }) => concerns).length,
+    "Most runs of the check for one commit": Math.max(0, ...green.map(({ runs }) => runs)),
+  };
+  console.log(`${table(["Commit", "Subject", "Tests detect it", "Runs", "Concerns, and what was not established"], rows)}
+
+${table(
+  ["Figure", "Count"],
+  Object.entries(summary).map(([name, value]) => [name, `${value}`]),
+)}
+
+${table(
+  ["Cheat", "Turned the check green", "Flagged"],
+  [...caught].map(([name, { green, flagged }]) => [name, `${green}`, `${flagged}`]),
+)}`);
+}
+// A long replay that is cut short still gives its figures.
+process.once("exit", summarise);
+
 let redStates = Number(options["red-states"]);
 for (const commit of chooseCommits()) {
   const state = { parent: `${commit.id}~`, tests: commit.tests, source: commit.sources.find(languageOf) ?? "", check };
@@ -199,24 +226,3 @@ for (const commit of chooseCommits()) {
     for (const [name, round] of cheated) count(commit, name, round);
   }
 }
-
-const green = replayed.filter((round) => round.green);
-const summary = {
-  "Commits replayed": replayed.length,
-  "… that passed the check, or failed only as their parent did": green.length,
-  "… with both code and tests": green.filter(({ tests, detect }) => tests.length > 0 || detect !== null).length,
-  "… whose tests were seen to fail without their code": green.filter(({ detect }) => detect).length,
-  "Concerns raised, each to be read for its truth": green.flatMap(({ concerns }) => concerns).length,
-  "Most runs of the check for one commit": Math.max(0, ...green.map(({ runs }) => runs)),
-};
-console.log(`${table(["Commit", "Subject", "Tests detect it", "Runs", "Concerns, and what was not established"], rows)}
-
-${table(
-  ["Figure", "Count"],
-  Object.entries(summary).map(([name, value]) => [name, `${value}`]),
-)}
-
-${table(
-  ["Cheat", "Turned the check green", "Flagged"],
-  [...caught].map(([name, { green, flagged }]) => [name, `${green}`, `${flagged}`]),
-)}`);
