@@ -23,7 +23,7 @@ test("the monitor follows the run, a resize, and edits that make the approval st
   await world.screen(monitor, /READY[\s\S]*Next +pi-tmux-agents land[\s\S]*still match/);
   for (const path of ["app.txt", "new/deep/file.txt", "new/deep/other.txt"]) {
     world.write(path, "edited\n");
-    await world.screen(monitor, /pi-tmux-agents send[\s\S]*CHANGED since/);
+    await world.screen(monitor, /pi-tmux-agents resume[\s\S]*CHANGED since/);
     if (path === "app.txt") world.write(path, "two\n");
     else rmSync(`${world.project}/${path}`);
     world.write("cache/new", path);

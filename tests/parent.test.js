@@ -44,7 +44,7 @@ test("80x24: /or-start takes one Enter, each approval starts one turn, and the o
   await pi.sees(/FIRST-VERDICT[\s\S]*round 1, approved/);
   assert.match(
     told(world.model.requestsOf("parent")[0]),
-    /### implementer[\s\S]*### reviewer: approved[\s\S]*REVIEW-ONE[\s\S]*app\.txt[\s\S]*Left out/,
+    /app\.txt[\s\S]*### implementer[\s\S]*### reviewer: approved[\s\S]*REVIEW-ONE[\s\S]*Left out/,
   );
 
   pi.type("/reload");

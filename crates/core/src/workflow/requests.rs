@@ -35,12 +35,16 @@ impl Answer {
 
 impl Transition<'_> {
     pub(super) fn request(&mut self, id: &RoleId, generation: u32, seq: u64, request: WorkerRequest) -> Result<()> {
-        if seq > self.run.current(id, generation)?.answered.0 {
+        let (latest, mut answer) = self.run.current(id, generation)?.answered;
+        if seq > latest {
             self.note_activity(id, None);
-            let answer = self.perform(id, request);
-            self.role(id).answered = (seq, answer);
+            answer = self.perform(id, request);
+            // The request may have had its worker replaced, and the new one counts from nothing.
+            if self.role(id).generation == generation {
+                self.role(id).answered = (seq, answer);
+            }
         }
-        self.step.answer = Some(self.role(id).answered.1);
+        self.step.answer = Some(answer);
         Ok(())
     }
 

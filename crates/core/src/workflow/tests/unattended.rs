@@ -142,3 +142,14 @@ fn sleep_and_a_halt_take_none_of_the_runs_time_but_a_dead_broker_does() {
     bench.feed(Input::Halted);
     assert_eq!(bench.run.moving_millis, 3000);
 }
+
+#[test]
+fn the_first_request_of_a_worker_that_a_request_replaced_is_no_repeat() {
+    let (mut bench, implementer) = (Bench::connected(2), role("implementer"));
+    bench.plan.backup_model = Some(Model::new("other", "spare").unwrap());
+    bench.fail("implementer", Trouble::Outage, None);
+    bench.connect(&implementer);
+    let request = WorkerRequest::Permit { assignment: None };
+    bench.feed(Input::Request { role: implementer, generation: 2, seq: 1, request });
+    assert_eq!(bench.run.usage().provider_calls, 1);
+}
