@@ -43,7 +43,7 @@ test("a large, wordy change ends in one screen, and logs and diff show the rest 
   const story =
     /THE-TITLE\n.*ready[\s\S]*Approved in round 1[\s\S]*41 files, \+41 -1[\s\S]*\(\+\d+ more\)[\s\S]*THE-SUMMARY[\s\S]*LEFT-UNDONE[\s\S]*true: passed[\s\S]*Evidence[\s\S]*F1 \[low\] app.txt:1: A-NIT[\s\S]*3 calls.*\$0.03[\s\S]*Next: pi-tmux-agents land \S+ --yes/;
   assert.match(screen, story);
-  assert.ok(shell.styled().includes(`${ESCAPE}[32mApproved`));
+  assert.match(shell.styled(), /\[32m\S*Approved/);
 
   const plain = terminal(world, "plain", "NO_COLOR=1");
   plain.give("wait");

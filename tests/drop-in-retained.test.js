@@ -53,7 +53,10 @@ test("we answer about the predecessor's runs what it answered, and change nothin
       [],
     );
   }
-  assert.match((await world.cli(["list"])).stdout, /old-custom +needs_attention \(predecessor\) .*\n\w+ +old-rpc +ready/);
+  assert.match(
+    (await world.cli(["list"])).stdout,
+    /old-custom +needs_attention \(predecessor\) .*\n\w+ +old-rpc +ready/,
+  );
   assert.match((await world.cli(["status", "old-custom"])).stdout, /manifest 7[\s\S]*custom-security .* 1\.0k tokens/);
   for (const command of [
     ["stop", "--yes"],

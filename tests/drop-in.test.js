@@ -29,6 +29,8 @@ test("every key of the predecessor's JSON is there with its type, and cursors pa
   await world.untilRole("implementer", (role) => role.activity);
   await same("status-active", "status", "demo");
   await same("list", "list");
+  // The predecessor's answer was recorded with every program present, and these two are only asked their version.
+  for (const name of ["rg", "fd"]) world.write(join(world.agentDir, "bin", name), "#!/bin/sh\necho 1.0\n", 0o755);
   await same("doctor", "doctor");
   first.release();
   await world.rest();
@@ -96,6 +98,8 @@ test("the controller starts with the caller's environment, runs a team elsewhere
   assert.equal(request.headers.authorization, "Bearer fresh");
   assert.deepEqual(toolNames(request), ["bash", "find", "grep", "ls", "read", "tmux_orchestrator"]);
   world.type(pane.id, "/or-start Do it ");
+  await world.screen(pane.id, /Use only what I typed/);
+  world.tmux("send-keys", "-t", pane.id, "Down", "Enter");
   await world.screen(pane.id, /The project's folder/);
   world.type(pane.id, world.project);
   await world.screen(pane.id, /implementer: scripted\/mine[\s\S]*→ Start/);

@@ -185,7 +185,7 @@ test("when the disk takes no more, the run says so, and goes on once it does", a
   const limited = `trap "" XFSZ; ulimit -f 1000; exec pi-tmux-agents --json run task ${world.team.join(" ")}`;
   const { code, stdout } = await world.spawn("bash", ["-c", limited]).done;
   assert.deepEqual([code, JSON.parse(stdout).error?.code], [3, "inspection_failed"]);
-  assert.match((await world.ok(["report"])).waiting_on, /Cannot write .*patch: File too large/);
+  assert.match((await world.ok(["report"])).waiting_on, /Cannot write .*shared.*: File too large/);
   assert.deepEqual([(await world.ok(["resume", "--yes"])).broker.workflow.state, world.calls()], ["ready", [1, 1]]);
 });
 

@@ -97,10 +97,10 @@ test("with no configuration every role uses Pi's default model, and a 60 KiB tas
   );
 });
 
-test("an invalid report names its field and limit, and nothing runs after a valid one", async (t) => {
+test("an invalid report names its field and what it takes, and nothing runs after a valid one", async (t) => {
   const world = await createRunWorld(t, {
     implementer: [
-      done({ summary: "😀".repeat(2001) }),
+      done({ findings: [{ severity: "dire", summary: "x" }] }),
       approve(),
       together(done({ summary: "😀".repeat(1500) }), write("late.txt", "x")),
     ],
@@ -108,7 +108,7 @@ test("an invalid report names its field and limit, and nothing runs after a vali
   });
   await world.approved();
   const [first, , third] = world.model.requestsOf("implementer");
-  assert.match(toolResults(third)[0], /summary has 2001 characters; the limit is 2000/);
+  assert.match(toolResults(third)[0], /severity must be .*critical/);
   assert.match(toolResults(third)[1], /kind must be implementation/);
   assert.doesNotMatch(JSON.stringify(first.body.tools), /verdict/);
   assert.equal(world.exists("late.txt"), false);
@@ -155,11 +155,12 @@ test("a message steers a working role; a follow-up waits until it is about to fi
 test("the plan phase is read-only, and its plan goes to the implementation", async (t) => {
   const lists = { relevant_symbols: [], required_checks: [], risks: [], open_questions: [] };
   const plan = report("plan", { relevant_paths: ["app.txt"], intended_changes: ["PLAN-STEP"], ...lists });
-  const attempts = together(
-    write("early.txt", "x"),
-    bash("touch early.txt"),
-    call("shell", { command: "touch early.txt" }),
-  );
+  const attempts = () =>
+    together(
+      write("early.txt", "x"),
+      bash("touch early.txt"),
+      call("shell", { command: `touch early.txt ${world.project}/early.txt` }),
+    );
   const world = await createRunWorld(t, { implementer: [attempts, plan, change("two\n")], reviewer: [approve()] });
   await world.approved("--implementation-flow", "phased");
   const [planning, afterAttempts, implementing] = world.model.requestsOf("implementer");

@@ -75,7 +75,7 @@ test("a broker that dies in every check cannot dodge --max-time", async (t) => {
 
 test("a run mends its folder under /tmp, answers while the catalogue is locked, and lets no worker dispatch", async (t) => {
   const dispatch = bash(
-    "pi-tmux-agents agents dispatch owl --task 1 --objective Look; env -i $(command -v pi-tmux-agents) run task",
+    "pi-tmux-agents agents dispatch owl --task 1 --objective Look; env -i HOME=$HOME $(command -v pi-tmux-agents) run task",
   );
   const world = await createRunWorld(t, {
     implementer: [dispatch, change("two\n"), change("three\n")],

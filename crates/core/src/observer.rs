@@ -79,8 +79,9 @@ pub fn outcome_id(run: &Run, status: &Status) -> Option<Digest> {
     let recurs = status.state == State::Interrupted
         || matches!(run.hold, Some(Hold::JobFailed { .. } | Hold::TreeUnstable | Hold::CheckBroken));
     let cause = (&status.reason, &status.explanation, &status.detail);
-    let attempt = (attempt, (run.stage == Stage::PlanApproval).then_some(run.messages.len()));
-    Some(crate::receipt::digest(&(cause, run.round, attempt, recurs.then_some(run.serial))))
+    // The same plan may be offered again after it was sent back.
+    let asked = (run.stage == Stage::PlanApproval).then_some(run.messages.len() as u64);
+    Some(crate::receipt::digest(&(cause, run.round, attempt, recurs.then_some(run.serial).or(asked))))
 }
 
 /// For Pi's status line.

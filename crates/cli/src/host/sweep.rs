@@ -91,9 +91,11 @@ fn outlives_our_sessions(server: &Process) -> bool {
     let folder = PathBuf::from(variable(server, "TMUX_TMPDIR").unwrap_or("/tmp".into()));
     let in_folder = |name: PathBuf| folder.join(format!("tmux-{}", nix::unistd::getuid())).join(name);
     let named = option("-S").or(option("-L").map(in_folder));
-    let tmux = Tmux { socket: Some(named.clone().unwrap_or_else(|| in_folder("default".into()))) };
+    let socket = named.clone().unwrap_or_else(|| in_folder("default".into()));
+    let tmux = Tmux { socket: Some(socket.clone()) };
     let format = "#{pid} #{session_id} #{session_attached} #{session_windows}";
-    let Ok(listing) = tmux.run(Script::of(["list-sessions", "-F", format])) else { return false };
+    // Another of our sweeps may end this very client. In doubt, a server that the user can reach is theirs.
+    let Ok(listing) = tmux.run(Script::of(["list-sessions", "-F", format])) else { return socket.exists() };
     let mut is_in_use = false;
     for line in listing.lines() {
         match line.split(' ').collect::<Vec<_>>()[..] {
