@@ -173,7 +173,7 @@ test("--jobs works side by side: Ctrl-C stops all, a failure stops only itself, 
   );
 });
 
-test("a used-up plan stops no more tasks than were at work; with another model they end in one pull request", async (t) => {
+test("a used-up plan pauses a shard once; with another model its tasks end in one pull request", async (t) => {
   const quota = httpError(429, { error: { type: "insufficient_quota", message: "You exceeded your current quota" } });
   const script = { implementer: quota, other: (request) => make(taskOf(request)), reviewer: approve() };
   const world = await createRunWorld(t, script, { files: { "todo.md": list("a", "b @ada", "c", "d") } });
@@ -200,6 +200,6 @@ test("a used-up plan stops no more tasks than were at work; with another model t
   );
   const { code, data } = await batch("other");
   assert.deepEqual([code, data.pull_request.url], [0, "https://example.com/pull/1"]);
-  assert.deepEqual(world.subjects("origin/batch-todo-2-of-2"), ["Make b", "Make d"]);
+  assert.equal(world.git("log", "--format=%s", "origin/batch-todo-2-of-2"), "Make d\nMake b\nStart");
   assert.match(world.read(join(world.home, "bodies")), /- \[x\] Make b (?!@ada).*\n- \[x\] Make d: [0-9a-f]{12}\n/);
 });

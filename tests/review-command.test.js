@@ -160,6 +160,10 @@ test("a bent test ends in findings and SARIF, with no file changed; once mended,
   assert.deepEqual([mended.concerns, mended.broker.workflow.round], [[], 2]);
   assert.doesNotMatch((await world.cli(["status"])).stdout, / land /);
   await world.ok(["verify", "--rev", "HEAD"]);
+  world.git("switch", "-q", "main");
+  commit(world, { "theirs.txt": "" });
+  world.git("rebase", "-q", "main", "feature");
+  assert.equal((await world.json(["resume", "--yes"])).error.code, "base_moved");
   assert.equal((await world.ok(["clean", "--yes"])).removed.length, 1);
 });
 

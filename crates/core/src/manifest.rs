@@ -147,8 +147,6 @@ pub struct Plan {
 pub struct Review {
     /// The commit that the change is measured from; absent if the change begins the history.
     pub base: Option<String>,
-    /// The tree of the change's latest commit, which needs no landing.
-    pub committed: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

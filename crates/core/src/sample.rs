@@ -79,6 +79,7 @@ pub fn candidate(tree: Option<String>, evidence: Digest) -> Candidate {
         paths: crate::activation::PathCounts { other: 1, ..Default::default() },
         checks: Vec::new(),
         gate: GateOutcome::Passed,
+        committed: None,
         rewritten: false,
         unsettled: false,
         observed: Vec::new(),

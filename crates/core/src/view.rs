@@ -87,7 +87,7 @@ impl RunView {
 
     /// Whether `tree` is what a review was given as commits.
     pub fn is_committed(&self, tree: &str) -> bool {
-        self.manifest.plan.review.as_ref().is_some_and(|review| review.committed.as_deref() == Some(tree))
+        self.run.candidate.as_ref().is_some_and(|candidate| candidate.committed.as_deref() == Some(tree))
     }
 
     pub fn has_change_to_land(&self) -> bool {

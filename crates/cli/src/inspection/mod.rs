@@ -42,6 +42,10 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
     let position = subject.checkout.map(Checkout::position).transpose()?.unwrap_or_default();
     let plan = &subject.manifest.plan;
     let head = plan.reviewed_commit().map(String::from).or(position.0.clone());
+    // A commit in the run's own worktree is not the user's.
+    let users = head.as_ref().filter(|_| plan.review.is_some() && (!plan.worktree || head == plan.start_commit));
+    let committed = subject.checkout.zip(users).map(|(checkout, head)| checkout.resolve(&format!("{head}^{{tree}}")));
+    let committed = committed.transpose()?.flatten();
     let gate = gate::run(subject, head.as_deref())?;
     let mut evidence = Evidence {
         check_output: gate.check_output,
@@ -73,6 +77,7 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
     Ok(Candidate {
         tree: gate.survey.map(|survey| survey.tree),
         head,
+        committed,
         paths,
         checks: gate.checks,
         gate: gate.outcome,

@@ -9,7 +9,8 @@ use agents_core::limits::{INTENT_BYTES, INTENT_COMMITS};
 use agents_core::manifest::{Flow, Review};
 use agents_core::roles::RoleId;
 use agents_core::text::{clip, head, printable};
-use agents_core::{Error, Result};
+use agents_core::view::RunView;
+use agents_core::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::Path;
@@ -94,10 +95,9 @@ pub fn resolve(args: &ReviewArgs) -> Result<(Planned, ReviewedChange)> {
     }
     let flags = StartArgs { worktree, no_worktree: !worktree, ..args.run.clone() };
     let mut planned = super::resolve_with(&flags, !args.detach && !flags.attach, project, intent)?;
-    let committed = change.tip.as_ref().map(|tip| git::resolve(&root, &format!("{tip}^{{tree}}"))).transpose()?;
     planned.change = Some(change.summary.clone());
     let plan = &mut planned.plan;
-    plan.review = Some(Review { base: change.base.clone(), committed: committed.flatten() });
+    plan.review = Some(Review { base: change.base.clone() });
     plan.start_commit = change.tip.clone().filter(|_| worktree || (is_commit && !args.fix));
     plan.implementation_flow = Flow::Single;
     plan.approve_plan = false;
@@ -108,6 +108,19 @@ pub fn resolve(args: &ReviewArgs) -> Result<(Planned, ReviewedChange)> {
         plan.session = plan.session.for_review();
     }
     Ok((planned, change))
+}
+
+/// After a rebase, a merge or a switch, the files measured from a review's base would hold other people's commits.
+pub fn require_same_base(view: &RunView) -> Result<()> {
+    let root = view.manifest.workspace.checkout();
+    let before = view.run.candidate.as_ref().and_then(|candidate| candidate.head.clone());
+    let now = git::resolve(root, "HEAD^{commit}")?;
+    let fork_point = |head: &Option<String>| head.as_ref().and_then(|head| history::fork_point(root, head).ok());
+    if before == now || fork_point(&before) == fork_point(&now) {
+        return Ok(());
+    }
+    let message = "The branch no longer begins where it did, so this review's base is out of date.";
+    Err(Error::refused("base_moved", message, format!("Give `{PROGRAM} review` again.")))
 }
 
 /// The commits at the change's two ends.

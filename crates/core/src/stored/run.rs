@@ -158,6 +158,7 @@ struct_form!(Activation {
 struct_form!(Candidate {
     "tree" => tree: Option<String>,
     "head" => head: Option<String>,
+    "committed" => committed: Option<String>,
     "paths" => paths: PathCounts,
     "checks" => checks: Vec<CheckResult>,
     "gate" => gate: GateOutcome,

@@ -280,6 +280,8 @@ pub struct Candidate {
     pub tree: Option<String>,
     /// The commit that was checked out; absent before the first, and in release 0.1.
     pub head: Option<String>,
+    /// In a review: the tree of the user's commit under it, which needs no landing.
+    pub committed: Option<String>,
     pub paths: PathCounts,
     pub checks: Vec<CheckResult>,
     pub gate: GateOutcome,

@@ -68,6 +68,9 @@ pub fn run(Args { confirmed, limits, check }: &Args) -> Result<Outcome> {
     plan::require_valid_checks(check)?;
     let checks = (!check.is_empty()).then(|| check.clone());
     let edited = was_edited_since_review(&dir, &view)?;
+    if edited && !view.manifest.plan.writes() {
+        plan::review::require_same_base(&view)?;
+    }
     let action = match (&checks, edited) {
         (Some(checks), _) => format!("check {} with {} from now on", dir.session(), checks.join("; ")),
         (None, true) => format!("have the files of {} checked and reviewed as they are now", dir.session()),
