@@ -153,7 +153,7 @@ test("an edit during review voids the verdict, and the new tree is checked and r
     return approve();
   };
   const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [editing, approve()] });
-  const outcome = await world.approved("--check", `echo ran >> ${join(world.root, "checks")}`);
+  const outcome = await world.approved("--no-experiments", "--check", `echo ran >> ${join(world.root, "checks")}`);
   assert.match(told(world.model.requestsOf("reviewer")[1]), /verdict is void[\s\S]*\+SNEAKED/);
   assert.deepEqual([world.read("../checks"), approvedFile(world, outcome, "app.txt")], ["ran\nran\n", "two\nSNEAKED"]);
 });
