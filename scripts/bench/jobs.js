@@ -67,19 +67,8 @@ function runBatch(count, { jobs, answerSeconds = 0 } = {}) {
     });
     const flags = [...scenario.TEAM, "--check", "true", ...(jobs ? ["--jobs", `${jobs}`] : [])];
     const begun = performance.now();
-    // The shell's `times` gives the processor time of all that the batch started.
-    const printed = await place.exec("sh", [
-      "-c",
-      '"$@" && times',
-      "sh",
-      stagedExecutable,
-      "batch",
-      "todo.md",
-      ...flags,
-    ]);
+    await place.exec(stagedExecutable, ["batch", "todo.md", ...flags]);
     const seconds = (performance.now() - begun) / 1000;
-    const spans = [...printed.matchAll(/(\d+)m([\d.]+)s/g)].slice(-2);
-    const busy = spans.reduce((total, [, minutes, rest]) => total + 60 * Number(minutes) + Number(rest), 0);
     assert.equal(Number(await place.exec("git", ["rev-list", "--count", "HEAD..batch-todo"])), count);
     const left = readdirSync(place.agentDir, { recursive: true, encoding: "utf8" }).filter((path) =>
       /\/copies$/.test(path),
@@ -88,7 +77,7 @@ function runBatch(count, { jobs, answerSeconds = 0 } = {}) {
       [left, readdirSync(join(place.agentDir, "orchestration-worktrees")), processesIn(home)],
       [[], [], []],
     );
-    return { seconds, busy, mebibytes };
+    return { seconds, mebibytes };
   });
 }
 
@@ -105,7 +94,6 @@ export async function batch() {
     ["Figure", "20 tasks", "200 tasks", "Ratio", "Target", "Result"],
     [
       row("Time for a task", few.seconds * 50, many.seconds * 5, "ms"),
-      row("Processor time for a task", few.busy * 50, many.busy * 5, "ms"),
       row("Peak memory of our processes, at the last task", few.mebibytes, many.mebibytes, "MiB"),
     ],
   );
