@@ -137,7 +137,9 @@ fn outcome(view: &RunView) -> Vec<Item> {
         state if state.is_moving() => Tone::Plain,
         _ => Tone::Warning,
     };
-    let explanation = &view.status.explanation;
+    // What `status` sends a person to `report` for is on this screen.
+    let shortened = view.status.explanation.split_once("; `report` shows").map(|(cause, _)| format!("{cause}."));
+    let explanation = shortened.as_ref().unwrap_or(&view.status.explanation);
     let standing = match text::approval(view) {
         Some(approval) if view.status.state == State::Ready && view.is_approved() => {
             format!("{}: {approval}.", explanation.trim_end_matches('.'))

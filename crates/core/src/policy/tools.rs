@@ -75,6 +75,17 @@ mod tests {
     }
 
     #[test]
+    fn the_shell_is_for_readers_and_the_report_for_an_assignment() {
+        let offered = |role: RoleId, kind| active(&role, kind, &[SHELL_TOOL.into()]).join(",");
+        assert_eq!(offered(RoleId::implementer(), None), "read,grep,find,ls,shell");
+        assert_eq!(offered(RoleId::reviewer(), Some(Kind::Review)), "read,grep,find,ls,shell,orchestrator_report");
+        assert_eq!(
+            offered(RoleId::implementer(), Some(Kind::Implementation)),
+            "read,bash,edit,write,orchestrator_report"
+        );
+    }
+
+    #[test]
     fn a_custom_role_has_no_shell() {
         let tools = active(&"custom-a".parse().unwrap(), Some(Kind::Probe), &["shell".into()]);
         assert_eq!(tools.join(","), "read,grep,find,ls,orchestrator_report");

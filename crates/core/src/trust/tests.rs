@@ -157,3 +157,17 @@ fn settings_may_sit_behind_a_linked_folder_but_not_in_the_project() {
     tree.chmod("own/prompt.md", 0o666);
     assert_eq!(read("own/prompt.md").unwrap_err().code, "file_writable_by_others");
 }
+
+#[test]
+fn only_the_pinned_bytes_match() {
+    let tree = Tree::new();
+    let path = tree.root.join("own/prompt.md");
+    let matching = |pinned: &str| {
+        let pinned = Resource { path: path.clone(), sha256: Digest::of(pinned) };
+        source(&path).matching(tree.read("own/prompt.md").unwrap(), &pinned, "").map_err(|error| error.code)
+    };
+    assert_eq!(
+        [matching("Be strict.\n"), matching("Be lax.\n")],
+        [Ok("Be strict.\n".into()), Err("digest_mismatch".into())]
+    );
+}

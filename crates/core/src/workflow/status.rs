@@ -243,9 +243,13 @@ fn of_role(id: &RoleId, role: &Role, assignment: &Assignment, commands: &Command
     use State::{NeedsAttention, Recovering, Stalled};
     let wait = || commands.of(NextCommand::Wait);
     let (state, reason, explanation, next, detail) = match (&assignment.block, &role.link) {
-        (Some(Block::Question { text }), _) => {
-            (NeedsAttention, Reason::Question, format!("{id} asks a question; `report` shows it."), commands.send(id), Some(text))
-        }
+        (Some(Block::Question { text }), _) => (
+            NeedsAttention,
+            Reason::Question,
+            format!("{id} asks a question; `report` shows it."),
+            commands.send(id),
+            Some(text),
+        ),
         (_, Link::Down { fault }) => {
             (NeedsAttention, fault.kind.into(), describe_fault(id, fault), commands.restart(id), fault.detail.as_ref())
         }

@@ -130,3 +130,13 @@ fn a_broken_check_pauses_at_once_and_new_checks_need_no_implementer() {
     assert_eq!((bench.run.stage, bench.run.checks(&bench.plan)), (Stage::Reviewing, &["true".to_owned()][..]));
     assert_eq!((bench.run.repairs, bench.run.idle_repairs), (0, 0));
 }
+
+#[test]
+fn known_failures_count_as_waived_only_once_a_person_has_waived_those_very_ones() {
+    let mut bench = Bench::seeing(&[(ConcernCode::KnownFailures, "red"), (ConcernCode::TestsWeakened, "gone")]);
+    bench.implement("t1");
+    bench.offer_approval(json!({"waivers": [{"id": "C2", "reason": "obsolete"}]}));
+    assert!(!bench.run.waives_known_failures());
+    bench.try_command(Command::Accept { reason: None }).unwrap();
+    assert!(bench.run.waives_known_failures());
+}

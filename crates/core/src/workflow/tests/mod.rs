@@ -3,6 +3,7 @@
 mod concerns;
 mod pauses;
 mod steering;
+mod team;
 mod unattended;
 
 use super::*;
