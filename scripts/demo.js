@@ -54,7 +54,7 @@ for (const args of [
 ])
   run("git", args, { cwd: project, env: home.env });
 
-const env = ownModel ? { ...process.env, PATH: toolsPath } : home.env;
+const env = { ...(ownModel ? { ...process.env, PATH: toolsPath } : home.env), GIT_PAGER: "cat" };
 /** Not `run`: the scripted model is served by this process, which must not block. @param {string[]} args */
 async function show(...args) {
   console.log(`\n$ pi-tmux-agents ${args.map((word) => (word.includes(" ") ? `"${word}"` : word)).join(" ")}`);
