@@ -2296,6 +2296,10 @@ export interface Landed {
   hooks_skipped: string[];
   landed: boolean;
   /**
+   * The run worked in this checkout and the commit went to another branch, so the files still hold the change.
+   */
+  left_in_files: boolean;
+  /**
    * Null without `--pr`.
    */
   pull_request: PullRequest | null;
