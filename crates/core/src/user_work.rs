@@ -33,6 +33,13 @@ pub fn is_lost(committed: &[u8], edited: &[u8], now: &[u8]) -> bool {
     edits.any(|edit| 2 * lost.by_ref().take(edit.len()).filter(|lost| *lost).count() > edit.len())
 }
 
+/// Whether any of the user's own lines is absent. Unlike [`is_lost`], it takes no line that is merely alike for one.
+pub fn is_incomplete(committed: &[u8], edited: &[u8], now: &[u8]) -> bool {
+    let texts = [committed, edited, now].map(String::from_utf8_lossy);
+    let [before, users, present] = texts.each_ref().map(|text| lines(text));
+    is_lost(committed, edited, now) || beyond(&marked(&users, &beyond(&users, &before)), &present).contains(&true)
+}
+
 /// Those with a word in them, without the space around them: a formatter loses nothing.
 fn lines(text: &str) -> Vec<&str> {
     text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).collect()
@@ -68,6 +75,13 @@ mod tests {
         assert!(lost("a\nb\n", "first\nmore\nyet\na\nb\nlast\n", "first\nmore\nyet\na\nb\n"), "one edit of two");
         assert!(lost("limit = 1\n", "limit = 5\n", "limit = 1\nthe fix\n"), "the committed line is no mended one");
         assert!(lost("", "\0mine", "\0other"));
+    }
+
+    #[test]
+    fn a_later_line_that_is_alike_brings_nothing_back() {
+        let incomplete = |now: &str| super::is_incomplete(b"", b"call Ada\nmilk\n", now.as_bytes());
+        assert!(!lost("", "call Ada\nmilk\n", "call Bob\n") && incomplete("call Bob\n"));
+        assert!(!incomplete("call Bob\nmilk\ncall Ada\n"));
     }
 
     #[test]

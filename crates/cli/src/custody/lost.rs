@@ -13,10 +13,17 @@ use agents_core::{Result, expendable, user_work};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+/// Whether an edit is gone, from a file's committed, edited and present bytes.
+type Judge = fn(&[u8], &[u8], &[u8]) -> bool;
+
 /// The edits and untracked files of the start that `tree` lacks. The run's store has them.
 pub(super) fn restorable(checkout: &Checkout, tree: &str) -> Result<Vec<PathBuf>> {
+    lacking(checkout, tree, user_work::is_lost)
+}
+
+fn lacking(checkout: &Checkout, tree: &str, judge: Judge) -> Result<Vec<PathBuf>> {
     let Some(start) = checkout.start().filter(|start| start.has_uncommitted) else { return Ok(Vec::new()) };
-    let mut lost = between(checkout, start.head.as_deref().unwrap_or(git::empty_tree(tree)), &start.base, tree)?;
+    let mut lost = between(checkout, start.head.as_deref().unwrap_or(git::empty_tree(tree)), &start.base, tree, judge)?;
     lost.retain(|path| !(start.untracked.contains(path.as_path()) && is_certainly_made(path)));
     Ok(lost)
 }
@@ -28,7 +35,7 @@ fn is_certainly_made(path: &Path) -> bool {
     in_cache || path.file_name().is_some_and(|name| expendable::is_editors(name.as_ref()))
 }
 
-fn between(checkout: &Checkout, committed: &str, edited: &str, now: &str) -> Result<Vec<PathBuf>> {
+fn between(checkout: &Checkout, committed: &str, edited: &str, now: &str, judge: Judge) -> Result<Vec<PathBuf>> {
     let since = checkout.changes(edited, now)?;
     if since.is_empty() {
         return Ok(Vec::new());
@@ -40,20 +47,20 @@ fn between(checkout: &Checkout, committed: &str, edited: &str, now: &str) -> Res
     for (user, change) in since.iter().filter_map(|change| Some((users.get(&change.path)?, change))) {
         let was_moved = user.new_mode != ABSENT_MODE && elsewhere.contains(&user.new_object);
         if change.moves_submodule() {
-            lost.extend(in_submodule(checkout, user, change)?.iter().map(|path| change.path.join(path)));
-        } else if !was_moved && is_lost(checkout, user, change)? {
+            lost.extend(in_submodule(checkout, user, change, judge)?.iter().map(|path| change.path.join(path)));
+        } else if !was_moved && is_lost(checkout, user, change, judge)? {
             lost.push(change.path.clone());
         }
     }
     Ok(lost)
 }
 
-fn in_submodule(checkout: &Checkout, user: &Change, change: &Change) -> Result<Vec<PathBuf>> {
+fn in_submodule(checkout: &Checkout, user: &Change, change: &Change, judge: Judge) -> Result<Vec<PathBuf>> {
     let inner = checkout.inner(&change.path)?;
     let subject = inner.line(&["log", "-1", "--no-show-signature", "--format=%s", &user.new_object, "--"]);
     match subject {
         Ok(subject) if subject == UNCOMMITTED_SUBJECT => {
-            between(&inner, &format!("{}^", user.new_object), &user.new_object, &change.new_object)
+            between(&inner, &format!("{}^", user.new_object), &user.new_object, &change.new_object, judge)
         }
         Ok(_) => Ok(Vec::new()),
         // It is another repository now.
@@ -61,7 +68,7 @@ fn in_submodule(checkout: &Checkout, user: &Change, change: &Change) -> Result<V
     }
 }
 
-fn is_lost(checkout: &Checkout, user: &Change, change: &Change) -> Result<bool> {
+fn is_lost(checkout: &Checkout, user: &Change, change: &Change, judge: Judge) -> Result<bool> {
     if change.new_object == user.old_object || change.new_mode == ABSENT_MODE {
         return Ok(true);
     }
@@ -85,7 +92,7 @@ fn is_lost(checkout: &Checkout, user: &Change, change: &Change) -> Result<bool> 
             return Ok(false);
         }
     }
-    Ok(user_work::is_lost(&versions[0], &versions[1], &versions[2]))
+    Ok(judge(&versions[0], &versions[1], &versions[2]))
 }
 
 /// The ignored and watched files that the implementer deleted or wrote over. We hold no copy of these. Tests, servers
@@ -124,12 +131,16 @@ pub fn only_copies(dir: &RunDir, view: &RunView) -> Result<Vec<PathBuf>> {
     if !origin.start().is_some_and(|start| start.has_uncommitted) {
         return Ok(Vec::new());
     }
-    let mut lost = restorable(&origin, &origin.snapshot()?)?;
+    let settled = view.run.tree().filter(|_| !matches!(view.run.stage, Stage::Implementing | Stage::Checking));
+    // What the run is known to have taken is back only if all of it is. After `undo` it was.
+    let is_known = settled.is_some() && view.run.undone.is_none();
+    let judge: Judge = if is_known { user_work::is_incomplete } else { user_work::is_lost };
+    let mut lost = lacking(&origin, &origin.snapshot()?, judge)?;
     // What the user has changed since is their own affair.
-    let by_the_run = match view.run.tree() {
+    let by_the_run = match settled {
         _ if lost.is_empty() => return Ok(lost),
         _ if repository.worktree_branch.is_some() => super::written_outside(dir, &view.manifest)?,
-        Some(tree) if !matches!(view.run.stage, Stage::Implementing | Stage::Checking) => restorable(&origin, tree)?,
+        Some(tree) => restorable(&origin, tree)?,
         _ => return Ok(lost),
     };
     lost.retain(|path| by_the_run.iter().any(|taken| path.starts_with(taken)));
