@@ -1,7 +1,7 @@
 //! The `pi-tmux-agents` executable: commands, the broker, and everything that touches the machine.
 
 pub mod batch;
-mod broker;
+pub mod broker;
 pub mod client;
 pub mod commands;
 pub mod custody;
