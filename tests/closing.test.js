@@ -71,7 +71,7 @@ test("a large, wordy change ends in one screen, and logs and diff show the rest 
   world.git("config", "pager.diff", "grep two");
   shell.give("diff");
   await shell.sees(/^\+two �\[2J\nexit 0/);
-  assert.ok(shell.styled().includes(`${ESCAPE}[32m+two`));
+  assert.match(shell.styled(), /\[32m\S*\+two/);
   world.git("config", "--unset", "pager.diff");
   shell.give("diff --stat");
   await shell.sees(/paged: 41 files changed/);

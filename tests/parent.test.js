@@ -145,7 +145,7 @@ test("200x50: options change the preview, /or-send answers a custom role, and th
   assert.match(told(world.model.requestsOf("security")[1]), /INJECTION/);
 
   pi.type("/or-dashboard");
-  await pi.at(/needs_attention/, "o");
+  await pi.at(/→ pi-project-agents +needs_attention/, "o");
   await pi.at(/─ doctor[\s\S]*tmux/, "Escape");
   await pi.at(/─ Runs/, "c");
   await pi.at(/one more repair round\?/, "Down", "Enter");

@@ -66,11 +66,14 @@ async function assertWhole(world, { workflow, usage, checks, reports }) {
 
 for (const name of ["question", "killed-in-review", "approved-in-worktree", "landed"]) {
   test(`the released run "${name}" reads as it did, and reading changes no stored byte`, async (t) => {
-    const { world, captured, stored } = await released(t, name);
+    const { world, captured, stored, versions } = await released(t, name);
+    // Opening it also moves a killed run's log into the database, as SQLite does for any reader.
+    assert.deepEqual(versions(), [8, 1]);
     const bytes = () => ["manifest.json", "state.sqlite3"].map((file) => readFileSync(stored(file)));
     const before = bytes();
     await assertWhole(world, captured);
     assert.match((await world.cli(["diff", "stored"])).stdout, /-one\n\+two/);
+    for (const args of [["events"], ["logs"], ["supervisor", "usage"]]) await world.ok([...args, "stored"]);
     const { sessions, retained } = await world.ok(["list"]);
     assert.equal([...sessions, ...retained][0].valid, true);
     assert.deepEqual(bytes(), before);

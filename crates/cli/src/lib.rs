@@ -14,6 +14,7 @@ pub mod inspection;
 pub mod keeper;
 pub mod land;
 pub mod launch;
+mod operator;
 pub mod output;
 pub mod paths;
 pub mod plan;

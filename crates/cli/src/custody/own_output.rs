@@ -4,7 +4,7 @@ use crate::host::git;
 use crate::host::snapshot::OUTPUTS_FILE;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use crate::{client, files};
+use crate::{files, operator};
 use agents_core::Result;
 use agents_core::error::IoContext;
 use agents_core::manifest::Workspace;
@@ -36,7 +36,7 @@ pub fn note_own_output(dir: &RunDir, workspace: &Workspace) {
 
 fn note(dir: &RunDir, root: &Path, path: &Path) -> Result<()> {
     // A worker could hide a file this way.
-    client::require_operator("print")?;
+    operator::require_operator("print")?;
     let checkout = super::checkout(dir, root)?;
     let run = catalog::stored_view(dir).ok().map(|view| view.run);
     let changes = run.as_ref().and_then(|run| Some(checkout.changes(run.base.as_ref()?, run.tree()?)));

@@ -4,7 +4,7 @@ use crate::host::snapshot::{ABSENT_MODE, Change, Checkout, Name, SUBMODULE_MODE}
 use crate::host::{git, process};
 use agents_core::Result;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -214,16 +214,23 @@ pub struct Index {
 
 impl Index {
     pub fn at(checkout: &Checkout, steps: &[Step]) -> Result<Self> {
-        let by_path: HashMap<_, _> = steps.iter().map(|step| (step.path.as_path(), step)).collect();
-        let added: Vec<_> = steps.iter().filter(|step| step.from.is_none()).map(|step| step.path.as_path()).collect();
-        let folders: std::collections::HashSet<_> = added.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-        let is_added = |path: &Path| by_path.get(path).is_some_and(|step| step.from.is_none());
+        // Every entry of the index is looked up, and bytes compare many times faster than paths do.
+        fn bytes(path: &Path) -> &[u8] {
+            path.as_os_str().as_encoded_bytes()
+        }
+        let changed: BTreeSet<_> = steps.iter().map(|step| bytes(&step.path)).collect();
+        let added = steps.iter().filter(|step| step.from.is_none()).map(|step| step.path.as_path());
+        let folders: BTreeSet<_> = added.clone().flat_map(|path| path.ancestors().skip(1)).map(bytes).collect();
+        let added: BTreeSet<_> = added.map(bytes).collect();
+        let is_displaced = |path: &[u8]| {
+            folders.contains(path) || (0..path.len()).any(|end| path[end] == b'/' && added.contains(&path[..end]))
+        };
         let listing = process::stdout(&mut git::command(&checkout.root, &LIST_INDEX), b"")?;
         let mut index = Self { entries: HashMap::new(), displaced: Vec::new() };
         for (path, staged) in index_entries(&listing) {
-            if by_path.contains_key(path) {
+            if changed.contains(bytes(path)) {
                 index.entries.insert(path.into(), staged);
-            } else if !added.is_empty() && (folders.contains(path) || path.ancestors().skip(1).any(is_added)) {
+            } else if !added.is_empty() && is_displaced(bytes(path)) {
                 index.displaced.push(path.into());
             }
         }

@@ -6,6 +6,7 @@ use crate::output::terminal::{self, Style};
 use crate::store::run_dir::RunDir;
 use agents_core::concern::{Facts, FullConcern};
 use agents_core::manifest::Brief;
+use agents_core::policy::sandbox::Protection;
 use agents_core::prompt::patch::FileStat;
 use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::report::{Report, Severity};
@@ -66,6 +67,7 @@ impl Closing {
         let risks =
             work.iter().flat_map(|work| work.details.risks.iter().map(|risk| Item::plain(format!("Risk: {risk}"))));
         let spent = format!("{}, {}", text::spending(&run.usage()), text::span(run.moving_millis));
+        let unguarded = Some(view.manifest.plan.protection).filter(|protection| *protection == Protection::None);
         let sections = [
             Section::new(OUTCOME, 9, outcome(view)),
             Section::new(WAITS_ON, 9, waits_on(dir, view)?),
@@ -76,6 +78,7 @@ impl Closing {
             Section::new("Evidence", 1, shown(view, &evidence)),
             Section::new(CONCERNS, 4, concerns::in_full(dir, view)?.iter().map(concern)),
             Section::new(FINDINGS, if only_reviews { 100 } else { 2 }, findings(dir, view)?),
+            Section::new("Guard", 1, unguarded.map(|it| Item::warning(it.describe()))),
             Section::new(SPENT, 1, [Item::plain(spent)]),
         ];
         Ok(Self {

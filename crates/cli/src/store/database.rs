@@ -85,10 +85,7 @@ impl Database {
     /// quicker and works on a full disk. A writer that comes meanwhile can only make that fail, and then SQLite's locks
     /// are used.
     pub fn read<T>(path: &Path, query: impl Fn(&Self) -> Result<T>) -> Result<T> {
-        let read = |database: Self| {
-            let connection = SCHEMA.readable(database.not_empty()?.connection, path)?;
-            query(&Self { connection, path: path.into() })
-        };
+        let read = |database: Self| query(&database.readable()?);
         let as_plain_file = || {
             let escaped: String =
                 path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
@@ -98,6 +95,16 @@ impl Database {
         };
         let is_open = path.with_extension("sqlite3-wal").exists();
         (!is_open).then(as_plain_file).flatten().map_or_else(|| read(Self::connect(path)?), Ok)
+    }
+
+    /// For several queries by one who does not hold the writer's lock. An older database is upgraded in memory.
+    pub fn open_to_read(path: &Path) -> Result<Self> {
+        Self::connect(path)?.readable()
+    }
+
+    fn readable(self) -> Result<Self> {
+        let Self { connection, path } = self.not_empty()?;
+        Ok(Self { connection: SCHEMA.readable(connection, &path)?, path })
     }
 
     fn not_empty(self) -> Result<Self> {

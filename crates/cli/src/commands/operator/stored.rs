@@ -38,7 +38,7 @@ impl Stored {
         let view = catalog::stored_view(dir)?;
         Ok(Self {
             recorded: projection::status(&view, &[]).into(),
-            source: Source::Ours(view.into(), Database::open(&dir.database())?),
+            source: Source::Ours(view.into(), Database::open_to_read(&dir.database())?),
         })
     }
 

@@ -84,7 +84,8 @@ pub fn run(args: &Args, as_json: bool) -> Result<Outcome> {
     if as_json || !terminal::is_present() || body.is_empty() {
         return Ok(Outcome::verbatim(data, body));
     }
-    let setting = |arguments: &[&str]| git::line(&repository.origin, arguments).unwrap_or_default();
+    let setting =
+        |arguments: &[&str]| process::line(&mut git::as_user(&repository.origin, arguments)).unwrap_or_default();
     let mut screen = printable(&text(&body));
     if terminal::wants_colour() && setting(&["config", "--get-colorbool", "color.diff", "true"]) == "true" {
         screen = if args.stat { coloured_stat(&screen) } else { coloured_patch(&screen) };
