@@ -38,8 +38,12 @@ export const report = (kind, fields) => call("orchestrator_report", { kind, summ
 const claims = { "https://api.openai.com/auth": { chatgpt_account_id: "scripted" } };
 const CODEX_KEY = `e30.${btoa(JSON.stringify(claims))}.scripted`;
 
-/** @param {Script} script @param {keyof typeof FORMATS} [formatName] */
-export async function startModel(script, formatName = "completions") {
+/**
+ * @param {Script} script
+ * @param {keyof typeof FORMATS} [formatName]
+ * @param {boolean} [isStrict] Whether it refuses what the strictest provider of that format would.
+ */
+export async function startModel(script, formatName = "completions", isStrict = true) {
   const [format, names] = [FORMATS[formatName], Object.keys(script)];
   /** The id by which Pi knows one of the script's models. @param {string} name */
   const idOf = (name) => format.models?.[names.indexOf(name)] ?? name;
@@ -62,7 +66,7 @@ export async function startModel(script, formatName = "completions") {
     const model = names.find((name) => idOf(name) === id) ?? id;
     /** @type {Request} */
     const request = { ...received, model, headers, turns: format.turns(body), tools: format.tools(body) };
-    const [steps, refusal] = [script[model], violation(format, request.turns, request.tools)];
+    const [steps, refusal] = [script[model], isStrict ? violation(format, request.turns, request.tools) : undefined];
     const step = refusal ? undefined : Array.isArray(steps) ? steps[requestsOf(model).length] : steps;
     const serial = requests.push(request);
     if (!step) unscripted.push(request);

@@ -41,7 +41,8 @@ function endTmux(env) {
 
 /** @param {import("./model.js").Script} script */
 async function createPlace(script) {
-  const model = await startModel(script);
+  // The predecessor's report schema is one that llama.cpp refuses.
+  const model = await startModel(script, "completions", false);
   const home = createHome(model.modelsFile(), Object.keys(script)[0]);
   const project = join(home.root, "project");
   mkdirSync(project);
