@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { prebuilt, ROUTES, tryRoute } from "./lib/installs.js";
-import { installDependencies, root, run } from "./lib/tools.js";
+import { root, run } from "./lib/tools.js";
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(ROUTES);
 const unknown = names.find((name) => !Object.hasOwn(ROUTES, name));
@@ -13,7 +13,6 @@ if (unknown) {
   process.exit(2);
 }
 
-installDependencies();
 const clone = mkdtempSync(join(tmpdir(), "pi-tmux-agents-clone-"));
 process.once("exit", () => rmSync(clone, { recursive: true }));
 run("git", ["clone", "--quiet", root, clone]);

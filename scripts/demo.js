@@ -6,7 +6,7 @@ import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createHome } from "./lib/home.js";
 import { call, report, startModel } from "./lib/model.js";
-import { installDependencies, root, run, stagedExecutable, toolsPath } from "./lib/tools.js";
+import { root, run, stagedExecutable, toolsPath } from "./lib/tools.js";
 
 /** @param {string} oldText @param {string} newText */
 const edit = (oldText, newText, path = "median.js") => call("edit", { path, edits: [{ oldText, newText }] });
@@ -39,10 +39,7 @@ const script = {
 };
 
 const ownModel = process.argv.includes("--own-model");
-if (!process.argv.includes("--staged")) {
-  installDependencies();
-  run(process.execPath, ["scripts/stage.js"]);
-}
+if (!process.argv.includes("--staged")) run(process.execPath, ["scripts/stage.js"]);
 const model = await startModel(script);
 const home = createHome(model.modelsFile(), "demo");
 const project = join(home.root, "sample");

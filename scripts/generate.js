@@ -9,9 +9,14 @@ import { root, run } from "./lib/tools.js";
 
 const BANNER = "// Made by `npm run generate`.";
 
+const executable = join(root, "npm/native/pi-tmux-agents");
+if (!existsSync(executable)) {
+  console.error('Nothing is built yet. Run "npm run build" first.');
+  process.exit(2);
+}
+
 /** @param {string[]} args */
-const ask = (...args) =>
-  run(join(root, "npm/native/pi-tmux-agents"), args, { stdio: ["ignore", "pipe", 2], env: { COLUMNS: "100" } });
+const ask = (...args) => run(executable, args, { stdio: ["ignore", "pipe", 2], env: { COLUMNS: "100" } });
 
 /** The napi macros describe each export while they expand, if they are given a folder. */
 function typings() {

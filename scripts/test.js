@@ -1,8 +1,7 @@
-// Installs, lints, builds and runs every test. The end-to-end tests use the packed package.
+// Lints, builds and runs every test. The end-to-end tests use the packed package.
 import { availableParallelism } from "node:os";
-import { installDependencies, run } from "./lib/tools.js";
+import { run } from "./lib/tools.js";
 
-installDependencies();
 // One profile throughout, so that the dependencies are compiled once. Our own unit tests are not worth optimising.
 const cargo = ["--workspace", "--locked", "--release"];
 const unoptimised = ["agents-core", "agents-napi", "pi-tmux-agents"].map(

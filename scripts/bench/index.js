@@ -1,7 +1,7 @@
 // Measures the packed package and prints Markdown. docs/performance.md gives the method of each figure.
 import { availableParallelism, cpus, loadavg, release, totalmem, type } from "node:os";
 import { parseArgs } from "node:util";
-import { installDependencies, run, stagedExecutable } from "../lib/tools.js";
+import { run, stagedExecutable } from "../lib/tools.js";
 import { broker } from "./broker.js";
 import { comparison } from "./comparison.js";
 import { copy, landing, memory } from "./custody.js";
@@ -63,10 +63,7 @@ if (!/^[1-9]\d*$/.test(repeats)) refuse(`--repeats must be a whole number from 1
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
 
 const [load] = loadavg();
-if (!staged) {
-  installDependencies();
-  run(process.execPath, ["scripts/stage.js"]);
-}
+if (!staged) run(process.execPath, ["scripts/stage.js"]);
 const version = (/** @type {string} */ program, flag = "--version") =>
   run(program, [flag], { stdio: "pipe" }).match(/\d[\w.]+/)?.[0];
 console.log(`${cpus()[0].model}, ${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GiB, \

@@ -1,6 +1,5 @@
 // What the scripts share: the checkout's paths, and running its tools.
 import { spawnSync } from "node:child_process";
-import { existsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -25,14 +24,4 @@ export function run(program, args, options = {}) {
   console.error(`${program} ${args.join(" ")} failed: ${result.error?.message ?? result.signal ?? result.status}`);
   if (result.error) console.error(`Install ${program} and put it on PATH, then try again.`);
   process.exit(result.status ?? 1);
-}
-
-/** Installs the development dependencies unless they are newer than the lock file. */
-export function installDependencies() {
-  const stamp = join(root, "node_modules/.package-lock.json");
-  const current = existsSync(stamp) && statSync(stamp).mtimeMs >= statSync(join(root, "package-lock.json")).mtimeMs;
-  if (current && existsSync(join(root, "node_modules/.bin/node"))) return;
-  // Without scripts, or our own `prepare` would build before the caller does. Only Node needs its script.
-  run("npm", ["ci", "--ignore-scripts", "--include=dev", "--loglevel=error"]);
-  run("npm", ["rebuild", "node", "--ignore-scripts=false"]);
 }
