@@ -7,10 +7,14 @@ import { root, run } from "./lib/tools.js";
 /** Crates that bring a clock, randomness, sockets, storage or a terminal. */
 const FORBIDDEN_CRATES =
   /^(tokio|mio|socket2|rusqlite|libsqlite3-sys|getrandom|rand|fastrand|jiff|chrono|time|clap|ratatui|sysinfo) /;
+const IMPURE = /\b(std::(env|process|net|thread)|SystemTime|Instant::|UnixStream)\b/;
 /** @type {[folder: string, forbidden: RegExp, except?: string][]} */
 const FORBIDDEN_CODE = [
-  ["crates/core/src", /\b(std::(env|process|net|thread)|SystemTime|Instant::|UnixStream)\b/],
+  ["crates/base/src", IMPURE],
+  ["crates/core/src", IMPURE],
+  ["crates/base/src", /\bstd::fs\b/],
   ["crates/core/src", /\b(std::fs|nix::)/, "trust"],
+  ["crates/evidence/src", /\b(e?print(ln)?!|io::std(out|err))/],
   ["crates/cli/src", /\brusqlite\b/, "store/"],
   ["crates/cli/src/host", /crate::(broker|store)\b/],
   ["crates/cli/src/store", /\bprocess::/],
@@ -41,7 +45,7 @@ for (const [folder, forbidden, except] of FORBIDDEN_CODE) {
     if (forbidden.test(code)) breaches.push(`${folder}/${file} uses ${code.match(forbidden)?.[0]}`);
   }
 }
-for (const folder of ["crates/core/src", "crates/cli/src", "crates/napi/src"]) {
+for (const folder of readdirSync(join(root, "crates")).map((name) => `crates/${name}/src`)) {
   breaches.push(...cycles(sources(folder)).map((cycle) => `${folder} has an import cycle: ${cycle}`));
 }
 if (breaches.length > 0) {

@@ -1,17 +1,17 @@
 //! Talking to a run's broker, and reading a run whether or not it has one.
 
-use crate::host::clock;
 use crate::host::environment::Environment;
 pub use crate::operator::require_operator;
 use crate::store::catalog;
 use crate::store::engine::Engine;
 use crate::store::run_dir::{Lock, RunDir};
-use agents_core::ids::Id;
+use agents_base::ids::Id;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::view::{Live, RunView};
 use agents_core::wire::frame::{self, Decoder};
 use agents_core::wire::{Command, FromBroker, Peer, ToBroker, VERSION_MISMATCH};
 use agents_core::workflow::{Next, NextCommand, Reason, State, Status};
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::clock;
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};

@@ -67,7 +67,7 @@ impl PathCounts {
     }
 }
 
-crate::named_enum!(Rule {
+agents_base::named_enum!(Rule {
     Forced = "forced-v1",
     UnknownChange = "unknown-change-v1",
     CodeChanged = "code-changed-v1",

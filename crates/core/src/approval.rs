@@ -1,16 +1,16 @@
 //! The receipt of an approval: what was approved, on what evidence, by whom, and under what protection.
 
-use crate::Result;
 use crate::concern::FullConcern;
-use crate::ids::Digest;
 use crate::manifest::Manifest;
-use crate::policy::sandbox::Protection;
 use crate::provider::Trouble;
 use crate::report::Verdict;
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::texts::Texts;
 use crate::usage::Usage;
 use crate::workflow::{Record, Run};
+use agents_base::Result;
+use agents_base::ids::Digest;
+use agents_base::shell_policy::Protection;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;

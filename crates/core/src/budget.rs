@@ -1,7 +1,7 @@
 //! Thresholds on usage, and which of them a run has reached.
 
-use crate::named_enum;
 use crate::usage::Usage;
+use agents_base::named_enum;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -124,7 +124,7 @@ impl Default for Allowance {
         Self {
             budget_policy: BudgetPolicy::default(),
             ceilings: Ceilings::default(),
-            max_repair_rounds: Some(crate::limits::DEFAULT_REPAIR_ROUNDS),
+            max_repair_rounds: Some(agents_base::limits::DEFAULT_REPAIR_ROUNDS),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Whether a worker is going round in circles. A turn is stale if each of its calls was made before with the same
 //! result. Edit-and-test cycles are not, since each edit is new; and neither is waiting for something.
 
-use crate::ids::Digest;
 use crate::policy::tools::REPORT_TOOL;
+use agents_base::ids::Digest;
 use regex_lite::Regex;
 use serde::Deserialize;
 use std::collections::HashSet;
@@ -26,7 +26,7 @@ pub struct Call {
     pub failed: bool,
 }
 
-crate::named_enum!(Advice { GoOn = "go_on", Nudge = "nudge", Stop = "stop" });
+agents_base::named_enum!(Advice { GoOn = "go_on", Nudge = "nudge", Stop = "stop" });
 
 #[derive(Default)]
 pub struct Circles {
@@ -44,9 +44,11 @@ impl Circles {
     pub fn observe(&mut self, turn: &[Call]) -> Advice {
         let mut is_new = turn.is_empty();
         for call in turn.iter().filter(|call| !(call.tool == REPORT_TOOL && call.failed)) {
-            let ends =
-                [crate::text::head(&call.result, COMPARED_BYTES), crate::text::tail(&call.result, COMPARED_BYTES)]
-                    .join("\n");
+            let ends = [
+                agents_base::text::head(&call.result, COMPARED_BYTES),
+                agents_base::text::tail(&call.result, COMPARED_BYTES),
+            ]
+            .join("\n");
             let result = NOISE.with(|noise| noise.replace_all(&ends, "").into_owned());
             is_new |= self.seen.insert(Digest::of(format!("{}\0{}\0{result}", call.tool, call.arguments)));
         }

@@ -2,10 +2,10 @@
 //! know a repeat by, so a field that is added must be left out of the JSON while it is unused.
 
 use crate::budget::Allowance;
-use crate::ids::Id;
 use crate::provider::Signs;
 use crate::roles::{Model, RoleId, Thinking};
-use crate::{Result, named_enum};
+use agents_base::ids::Id;
+use agents_base::{Result, named_enum};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! The message of a landing. Whoever wrote its text, git reads no patch in it, and no trailer but the true ones.
 
 use crate::concern::Concern;
-use crate::text::{head, one_line, printable};
+use agents_base::text::{head, one_line, printable};
 use regex_lite::Regex;
 use std::sync::LazyLock;
 

@@ -1,6 +1,6 @@
 //! Lengths of time as users write them: `90s`, `20m`, `1h 30m` or `2 days`, in any letter case.
 
-use crate::{Error, Result, text};
+use agents_base::{Error, Result, text};
 use std::time::Duration;
 
 /// The released flags disagree about a bare number and about a capital `M`, and each keeps its meaning.

@@ -10,27 +10,19 @@ pub mod commit;
 pub mod concern;
 pub mod config;
 pub mod duration;
-pub mod error;
-pub mod evidence;
-pub mod expendable;
 pub mod fleet;
-pub mod ids;
-pub mod limits;
 pub mod manifest;
 pub mod markdown;
 pub mod observer;
 pub mod policy;
 pub mod prompt;
 pub mod provider;
-pub mod read;
-pub mod receipt;
 pub mod report;
 pub mod roles;
 #[doc(hidden)]
 pub mod sample;
 pub mod stored;
 pub mod task_list;
-pub mod text;
 pub mod texts;
 pub mod trust;
 pub mod usage;
@@ -39,10 +31,3 @@ pub mod versions;
 pub mod view;
 pub mod wire;
 pub mod workflow;
-
-pub use error::{Error, Result};
-
-/// The product's version. An addon and a broker talk only when theirs are equal.
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// The executable's name, as hints spell it.
-pub const PROGRAM: &str = "pi-tmux-agents";

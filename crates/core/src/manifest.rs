@@ -1,10 +1,10 @@
 //! What is fixed when a run starts. `manifest.json` holds no task, report or prompt text.
 
 use crate::budget::Allowance;
-use crate::ids::{Digest, SessionName};
-use crate::named_enum;
-use crate::policy::sandbox::Protection;
 use crate::roles::{Contract, Kind, Model, RoleId, Thinking};
+use agents_base::ids::{Digest, SessionName};
+use agents_base::named_enum;
+use agents_base::shell_policy::Protection;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,7 +1,7 @@
 //! Users' and models' text inside Markdown of ours. It renders as it was written: it hides nothing, adds no markup
 //! but code and plain lists, and on GitHub it mentions nobody and closes no issue.
 
-use crate::text::{one_line, printable};
+use agents_base::text::{one_line, printable};
 use regex_lite::Regex;
 use std::sync::LazyLock;
 

@@ -1,12 +1,12 @@
 //! The rules of a parent Pi that watches a run: whom it believes, what is news, and how much it is told.
 
 use crate::budget::{Allowance, Enforcement, Metric};
-use crate::ids::Digest;
 use crate::report::Verdict;
 use crate::roles::{Contract, Kind, RoleId};
 use crate::view::Live;
 use crate::workflow::{Hold, Run, Stage, State, Status};
-use crate::{Error, Result};
+use agents_base::ids::Digest;
+use agents_base::{Error, Result};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -81,7 +81,7 @@ pub fn outcome_id(run: &Run, status: &Status) -> Option<Digest> {
     let cause = (&status.reason, &status.explanation, &status.detail);
     // The same plan may be offered again after it was sent back.
     let asked = (run.stage == Stage::PlanApproval).then_some(run.messages.len() as u64);
-    Some(crate::receipt::digest(&(cause, run.round, attempt, recurs.then_some(run.serial).or(asked))))
+    Some(agents_base::receipt::digest(&(cause, run.round, attempt, recurs.then_some(run.serial).or(asked))))
 }
 
 /// For Pi's status line.

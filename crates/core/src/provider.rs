@@ -1,7 +1,7 @@
 //! Why a model call failed. The HTTP status alone misleads: a socket has none, a refusal comes with 200, Gemini
 //! answers a bad key with 400, and 429 means both "slow down" and "your plan is used up".
 
-use crate::named_enum;
+use agents_base::named_enum;
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,7 @@ fn reset_time(said: &str, now: u64) -> Option<u64> {
         let whole = pattern(r"\.\d*").replace_all(&seconds().or_else(spoken)?, "").replace(' ', "");
         Some(now.saturating_add(humantime::parse_duration(&whole).ok()?.as_millis() as u64))
     };
-    epoch().or_else(date).or_else(after).filter(|at| *at < now.saturating_add(crate::limits::MOST_SECONDS * 1000))
+    epoch().or_else(date).or_else(after).filter(|at| *at < now.saturating_add(agents_base::limits::MOST_SECONDS * 1000))
 }
 
 impl Trouble {

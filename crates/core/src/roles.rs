@@ -1,49 +1,11 @@
 //! Roles as data: who they are, what they report, and which model they use.
 
-use crate::ids::checked_string;
-use crate::limits::{MODEL_CHARS, ROLE_ID_CHARS};
-use crate::{Error, Result};
+use agents_base::limits::{MODEL_CHARS, ROLE_ID_CHARS};
+use agents_base::{Error, Result, checked_string, named_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{cmp::Ordering, fmt};
-
-/// Defines an enum whose variants have one spelling in files, frames, flags and messages.
-#[macro_export]
-macro_rules! named_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        $(#[$meta])*
-        pub enum $name {
-            $($(#[$variant_meta])* #[serde(rename = $text)] $variant),+
-        }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-            pub const NAMES: &[&str] = &[$($text),+];
-
-            pub fn as_str(self) -> &'static str {
-                Self::NAMES[self as usize]
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::Error;
-            fn from_str(text: &str) -> $crate::Result<Self> {
-                Self::ALL.iter().copied().find(|variant| variant.as_str() == text).ok_or_else(|| {
-                    let hint = format!("Use one of: {}.", Self::NAMES.join(", "));
-                    $crate::Error::refused("invalid_value", format!("{text:?} is not a known value."), hint)
-                })
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-    };
-}
+use std::cmp::Ordering;
+use std::fmt;
 
 named_enum!(
     /// What an assignment asks for, and so the one kind of report that ends it.
@@ -175,7 +137,7 @@ fn check_role(text: &str) -> Result<()> {
     };
     Err(Error::refused(
         "invalid_role",
-        format!("The role id {:?} {problem}.", crate::text::clip(text, 80)),
+        format!("The role id {:?} {problem}.", agents_base::text::clip(text, 80)),
         format!("Use {}, or an id such as custom-security.", built_in_names().collect::<Vec<_>>().join(", ")),
     ))
 }
@@ -212,7 +174,7 @@ pub fn check_model_part(text: &str) -> Result<()> {
 }
 
 fn invalid_model(text: &str, rule: &str) -> Error {
-    let message = format!("{:?} is not a provider or model id.", crate::text::clip(text, 80));
+    let message = format!("{:?} is not a provider or model id.", agents_base::text::clip(text, 80));
     Error::refused("invalid_model", message, format!("{rule}; see `pi --list-models`."))
 }
 

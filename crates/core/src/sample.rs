@@ -1,11 +1,12 @@
 //! A plan to test and measure with, for those who need a run but no command line.
 
 use crate::budget::Allowance;
-use crate::ids::Digest;
 use crate::manifest::{CustomRole, Flow, Plan, Resource, RoleSpec, Transport};
-use crate::policy::sandbox::Protection;
 use crate::roles::{Contract, RoleId, Thinking};
-use crate::workflow::{Candidate, GateOutcome};
+use crate::workflow::Candidate;
+use agents_base::gate::GateOutcome;
+use agents_base::ids::Digest;
+use agents_base::shell_policy::Protection;
 
 /// The built-in roles first, then custom ones, `size` in all.
 pub fn plan(size: usize) -> Plan {
@@ -32,7 +33,7 @@ pub fn plan(size: usize) -> Plan {
         )
     };
     Plan {
-        session: crate::ids::SessionName::for_project("sample", 1),
+        session: agents_base::ids::SessionName::for_project("sample", 1),
         project: "/sample".into(),
         transport: Transport::Rpc,
         headless: true,
@@ -47,10 +48,10 @@ pub fn plan(size: usize) -> Plan {
         implementation_flow: Flow::Single,
         allowance: Allowance::default(),
         checks: Vec::new(),
-        check_seconds: crate::limits::DEFAULT_CHECK_SECONDS,
+        check_seconds: agents_base::limits::DEFAULT_CHECK_SECONDS,
         review: None,
         start_commit: None,
-        silence_seconds: crate::limits::DEFAULT_SILENCE_SECONDS,
+        silence_seconds: agents_base::limits::DEFAULT_SILENCE_SECONDS,
         strict: false,
         allow_known_failures: false,
         experiments: true,

@@ -1,7 +1,7 @@
 //! A run's texts are stored apart from its state, which holds only their digests.
 
-use crate::Result;
-use crate::ids::Digest;
+use agents_base::Result;
+use agents_base::ids::Digest;
 use serde::de::DeserializeOwned;
 
 /// A run's stored texts, by digest.
@@ -10,7 +10,7 @@ pub trait Texts {
 
     fn json<T: DeserializeOwned>(&self, digest: &Digest) -> Result<T> {
         serde_json::from_str(&self.text(digest)?).map_err(|cause| {
-            crate::Error::external(
+            agents_base::Error::external(
                 "text_damaged",
                 format!("The stored text {digest} cannot be understood: {cause}."),
                 "Use the version that made this run, or a later one.",

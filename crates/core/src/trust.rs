@@ -2,11 +2,11 @@
 //!
 //! A path is walked one component at a time through descriptors, so what is checked is what is read.
 
-use crate::ids::Digest;
-use crate::limits::{KIB, PATH_CHARS};
 use crate::manifest::Resource;
-use crate::read::{self, Bounded};
-use crate::{Error, Result};
+use agents_base::ids::Digest;
+use agents_base::limits::{KIB, PATH_CHARS};
+use agents_base::read::{self, Bounded};
+use agents_base::{Error, Result};
 use nix::errno::Errno;
 use nix::fcntl::{AtFlags, OFlag, openat};
 use nix::sys::stat::{Mode, SFlag, fstatat};
@@ -235,7 +235,7 @@ impl Source<'_> {
     }
 
     fn refuse(self, code: &str, at: &Path, problem: &str, hint: &str) -> Error {
-        let show = |path: &Path| crate::text::clip(&path.to_string_lossy(), PATH_CHARS);
+        let show = |path: &Path| agents_base::text::clip(&path.to_string_lossy(), PATH_CHARS);
         let subject = if at == self.path { "it".into() } else { show(at) };
         Error::refused(code, format!("Cannot use the {} {}: {subject} {problem}.", self.name, show(self.path)), hint)
             .with("file", show(self.path))

@@ -1,6 +1,6 @@
 //! The lowest versions of other programs that really work.
 
-use crate::{Error, Result};
+use agents_base::{Error, Result};
 
 /// Before it, Pi tells an extension nothing of a failed response, so every provider error would be misread.
 pub const PI: &str = "1.6.1";

@@ -34,7 +34,7 @@ pub struct RunView {
     /// Its short id, if a later run has taken its name and somebody looked.
     pub alias: Option<String>,
     /// Why `land` would not take this approval, if nothing has been committed since.
-    pub land_refusal: Option<crate::Error>,
+    pub land_refusal: Option<agents_base::Error>,
 }
 
 impl RunView {

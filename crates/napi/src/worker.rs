@@ -1,10 +1,11 @@
 //! A worker's rules: its report contract, its tools, and the size of their results.
 
 use crate::{Result, parsed, thrown};
+use agents_base::{limits, text};
 use agents_core::policy::{results, tools};
 use agents_core::provider::{Failure, Trouble};
 use agents_core::wire::frame;
-use agents_core::{circles, limits, prompt, report, text, versions};
+use agents_core::{circles, prompt, report, versions};
 use napi_derive::napi;
 use serde_json::Value;
 

@@ -2,11 +2,11 @@
 
 use super::Batch;
 use super::record::Target;
-use crate::host::snapshot::Checkout;
-use crate::host::{git, history};
 use crate::land::target::is_ancestor;
-use agents_core::text::head;
-use agents_core::{Error, PROGRAM, Result};
+use agents_base::text::head;
+use agents_base::{Error, PROGRAM, Result};
+use agents_git::snapshot::Checkout;
+use agents_git::{git, history};
 use std::path::Path;
 
 fn whole(name: &str) -> String {

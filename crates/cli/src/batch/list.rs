@@ -1,11 +1,11 @@
 //! Reads a task list from the disk.
 
-use crate::files;
-use crate::host::git;
-use agents_core::error::IoContext;
-use agents_core::limits::{BATCH_TASKS, TASK_LIST_BYTES};
+use agents_base::error::IoContext;
+use agents_base::limits::{BATCH_TASKS, TASK_LIST_BYTES};
+use agents_base::{Error, Result, read};
 use agents_core::task_list::{By, TaskList, is_task_file};
-use agents_core::{Error, Result, read};
+use agents_git::git;
+use agents_host::files;
 use std::path::{Path, PathBuf};
 
 pub struct Source {

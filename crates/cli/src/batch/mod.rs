@@ -8,15 +8,16 @@ pub mod task_process;
 
 pub use list::Source;
 
-use crate::host::git;
 use crate::plan::Planned;
 use crate::plan::batch::BatchArgs;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use agents_core::ids::Digest;
+use agents_base::ids::Digest;
+use agents_base::text::head;
+use agents_base::{Error, Result};
+use agents_core::commit;
 use agents_core::task_list::Task;
-use agents_core::text::head;
-use agents_core::{Error, Result, commit};
+use agents_git::git;
 use record::{Entry, Home, Record, Spent};
 use std::path::PathBuf;
 

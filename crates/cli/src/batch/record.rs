@@ -1,13 +1,14 @@
 //! What a batch remembers: which run each task has, and which are done. It holds none of the list's text.
 
-use crate::{files, host, output, paths};
-use agents_core::error::IoContext;
-use agents_core::ids::{Digest, SessionName};
-use agents_core::stored::{Format, JsonStep};
+use crate::output;
+use agents_base::error::IoContext;
+use agents_base::format::{Format, JsonStep};
+use agents_base::ids::{Digest, SessionName};
+use agents_base::text::head;
+use agents_base::{Error, Result};
 use agents_core::task_list::Identity;
-use agents_core::text::head;
 use agents_core::usage::Usage;
-use agents_core::{Error, Result};
+use agents_host::{files, paths};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -93,7 +94,7 @@ impl Record {
     pub fn new(lands: bool) -> Self {
         Self {
             version: FORMAT.current(),
-            id: head(host::random_id().as_str(), 6).into(),
+            id: head(agents_host::random_id().as_str(), 6).into(),
             runs: 0,
             lands,
             target: None,

@@ -3,12 +3,12 @@
 use super::Batch;
 use super::record::{Done, Target};
 use super::task_process::{self, Leash, Order};
-use crate::host::signals;
 use crate::output;
+use agents_base::text::clip;
+use agents_base::{Error, Result};
 use agents_core::manifest::{Brief, Plan};
-use agents_core::text::clip;
 use agents_core::workflow::Reason;
-use agents_core::{Error, Result};
+use agents_host::signals;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::mpsc;
 

@@ -1,10 +1,10 @@
 //! Each task has a process of its own, since a supervisor ends all of its descendants when it goes.
 
 use super::record::{Done, Target};
-use crate::host::process;
-use crate::{output, paths};
+use crate::output;
+use agents_base::{Error, Result};
 use agents_core::manifest::{Brief, Plan};
-use agents_core::{Error, Result};
+use agents_host::{paths, process};
 use nix::sys::signal::{Signal, kill};
 use serde::{Deserialize, Serialize};
 use std::io::{BufRead, BufReader, Write};

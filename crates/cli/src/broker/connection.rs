@@ -2,8 +2,8 @@
 
 use super::door::Door;
 use super::{ConnectionId, Signal};
-use agents_core::Result;
-use agents_core::ids::Id;
+use agents_base::Result;
+use agents_base::ids::Id;
 use agents_core::view::Live;
 use agents_core::wire::frame::{self, Decoder};
 use agents_core::wire::{FromBroker, Peer, ToBroker};

@@ -1,10 +1,10 @@
 //! The broker's socket, and the private folders beside it. Cleaners of `/tmp` remove them, so they are made again.
 
-use crate::files;
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
-use agents_core::error::IoContext;
+use agents_base::Result;
+use agents_base::error::IoContext;
 use agents_core::roles::RoleId;
+use agents_host::files;
 use notify::{RecursiveMode, Watcher};
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
@@ -63,7 +63,7 @@ impl Door {
                     tokio::time::sleep(PAUSE).await;
                     match Self::open(self.dir.clone(), self.roles.clone()) {
                         Ok(door) => *self = door,
-                        Err(error) => crate::trace::error("making the socket again", &error),
+                        Err(error) => agents_host::trace::error("making the socket again", &error),
                     }
                 },
             }

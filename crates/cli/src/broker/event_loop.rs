@@ -4,14 +4,14 @@
 use super::peers::Attached;
 use crate::host::environment::Environment;
 use crate::store::engine::Engine;
-use agents_core::error::ErrorKind;
+use agents_base::error::ErrorKind;
+use agents_base::{Error, Result};
 use agents_core::manifest::Brief;
 use agents_core::prompt::Texts;
 use agents_core::roles::RoleId;
 use agents_core::view::Live;
 use agents_core::wire::{FromBroker, Peer, ToBroker};
 use agents_core::workflow::{Effect, Fault, FaultKind, Input, Job, JobOutcome, Step};
-use agents_core::{Error, Result};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use tokio::sync::{mpsc, watch};
@@ -99,7 +99,7 @@ impl<H: Host> Broker<H> {
         match (result, connection) {
             // A refusal costs its connection and nothing else.
             (Err(error), Some(id)) if error.kind == ErrorKind::Refused => {
-                crate::trace::error("refused a peer", &error);
+                agents_host::trace::error("refused a peer", &error);
                 self.tell(id, FromBroker::Refused { error });
                 self.left(id)?;
             }
@@ -112,7 +112,7 @@ impl<H: Host> Broker<H> {
         let outcome = match result {
             Ok(outcome) => outcome,
             Err(error) => {
-                crate::trace::error("a job failed", &error);
+                agents_host::trace::error("a job failed", &error);
                 JobOutcome::Failed { error: self.engine.dir.put_json(&error)? }
             }
         };
@@ -138,7 +138,7 @@ impl<H: Host> Broker<H> {
     }
 
     pub(super) fn exited(&mut self, role: RoleId, generation: u32, kind: FaultKind, error: &Error) -> Result<()> {
-        crate::trace::error("a worker ended", error);
+        agents_host::trace::error("a worker ended", error);
         let fault = Fault { kind, detail: Some(self.engine.dir.put_json(error)?) };
         self.feed(Input::Exited { role, generation, fault }).map(drop)
     }

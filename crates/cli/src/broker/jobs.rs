@@ -1,18 +1,20 @@
 //! The slow work: snapshots, checks and the receipt. Each job runs on its own thread and comes back as an input.
 
 use super::Signal;
-use crate::host::{checks, clock, git, sweep};
+use crate::host::checks;
 use crate::inspection::{self, Subject};
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
 use crate::{custody, land};
+use agents_base::limits::CONCERN_NAMES;
+use agents_base::observation::some_of;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::approval::Receipt;
-use agents_core::concern::some_of;
-use agents_core::limits::CONCERN_NAMES;
 use agents_core::manifest::Manifest;
 use agents_core::prompt::Texts;
 use agents_core::workflow::{Input, Job, JobOutcome, Record, Run, Stage};
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::git;
+use agents_host::{clock, sweep};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};

@@ -2,12 +2,11 @@
 
 use super::Signal;
 use crate::host::panes::Session;
-use crate::host::process;
-use crate::paths;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::manifest::Manifest;
 use agents_core::roles::RoleId;
 use agents_core::workflow::Input;
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::{paths, process};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};

@@ -9,13 +9,14 @@ mod peers;
 
 pub use event_loop::{Broker, ConnectionId, Host, Signal};
 
+use crate::host::checks;
 use crate::host::panes::Session;
-use crate::host::{checks, clock, sweep};
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
+use agents_base::{Error, Result};
 use agents_core::roles::RoleId;
 use agents_core::workflow::{Input, Job};
-use agents_core::{Error, Result};
+use agents_host::{clock, sweep};
 use std::io::Write;
 use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
@@ -67,7 +68,7 @@ impl Host for Machine {
 
 /// Serves the run until its supervisor is gone. An error means that the state cannot be read or stored.
 pub async fn serve(dir: RunDir) -> Result<()> {
-    crate::trace::start(&dir.path);
+    agents_host::trace::start(&dir.path);
     let engine = Engine::open(&dir)?;
     let (signals, mut inbox) = mpsc::channel(64);
     let session = (!engine.manifest.plan.headless).then(|| Session::find(None, &dir.path)).flatten();

@@ -3,15 +3,15 @@
 use super::{Broker, ConnectionId, Host, Notice};
 use crate::host::environment::Environment;
 use crate::plan;
-use agents_core::error::ErrorKind;
-use agents_core::ids::Id;
-use agents_core::limits::{LAST_WORDS_BYTES, MESSAGE_BYTES};
+use agents_base::error::ErrorKind;
+use agents_base::ids::Id;
+use agents_base::limits::{LAST_WORDS_BYTES, MESSAGE_BYTES};
+use agents_base::{Error, Result, text};
 use agents_core::prompt::{self, Texts};
 use agents_core::report::Report;
 use agents_core::roles::{Model, RoleId};
 use agents_core::wire::{Command, Exit, FromBroker, Peer, Request, ToBroker, WorkOrder};
 use agents_core::workflow::{Answer, Fault, FaultKind, Input, Inquiry, Link, ReportFacts, TurnEnd, WorkerRequest};
-use agents_core::{Error, Result, text};
 use tokio::sync::mpsc;
 
 pub struct Attached {

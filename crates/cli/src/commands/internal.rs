@@ -3,14 +3,14 @@
 use crate::broker::{self, Notice};
 use crate::host::handover;
 use crate::host::panes::Session;
-use crate::host::snapshot::Checkout;
 use crate::output::Outcome;
 use crate::plan::typed;
 use crate::store::run_dir::RunDir;
 use crate::supervisor::Supervisor;
 use crate::{dashboard, keeper};
-use agents_core::Result;
+use agents_base::Result;
 use agents_core::roles::RoleId;
+use agents_git::snapshot::Checkout;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -65,7 +65,7 @@ impl Command {
                 return Ok(Outcome::new(TreeId(&tree), &tree));
             }
             Self::Typed { line_file, review } => {
-                let line = crate::files::read_user_text("task", &line_file, agents_core::limits::TASK_BYTES)?;
+                let line = agents_host::files::read_user_text("task", &line_file, agents_base::limits::TASK_BYTES)?;
                 return Ok(Outcome::new(typed::split(&line, review)?, ""));
             }
             Self::Broker { dir } => {

@@ -8,7 +8,7 @@ mod shell;
 pub mod team;
 
 use crate::output::{self, Outcome};
-use agents_core::{Error, PROGRAM, Result};
+use agents_base::{Error, PROGRAM, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::process::ExitCode;
 
@@ -44,7 +44,7 @@ enum Command {
 
 impl Command {
     fn run(self, as_json: bool) -> Result<Outcome> {
-        let folder = crate::paths::agent_dir();
+        let folder = agents_host::paths::agent_dir();
         if folder.to_str().is_none() {
             let message = format!("Pi's folder is {}, whose path is not UTF-8.", folder.display());
             return Err(Error::refused(

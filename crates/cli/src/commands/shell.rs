@@ -1,11 +1,11 @@
 //! `_shell`: the body of the read-only `shell` tool. Its input comes through the environment, so nothing is quoted.
 
-use crate::host::sandbox;
 use crate::output::Outcome;
 use crate::store::run_dir::RunDir;
 use crate::trial;
-use agents_core::policy::sandbox::ShellPolicy;
-use agents_core::{Error, Result};
+use agents_base::shell_policy::ShellPolicy;
+use agents_base::{Error, Result};
+use agents_host::sandbox;
 
 pub fn run() -> Result<Outcome> {
     let policy: Option<ShellPolicy> =
@@ -19,7 +19,7 @@ pub fn run() -> Result<Outcome> {
     };
     let status = match &policy.run {
         Some(run) => trial::shell::run(&RunDir::new(run), policy.clone(), &script)?,
-        None => sandbox::run(&policy, &sandbox::Place::default(), &script)?,
+        None => sandbox::run(&policy, &agents_evidence::caches::place(&policy, None)?, &script)?,
     };
     std::process::exit(status)
 }

@@ -1,15 +1,16 @@
 //! The work that the user had uncommitted at the start, and that is no longer in their files.
 
 use super::witness::{self, ToolCall};
-use crate::host::git;
-use crate::host::snapshot::{
-    ABSENT_MODE, Change, Checkout, SUBMODULE_MODE, Stamp, Survey, UNCOMMITTED_SUBJECT, changed_at,
-};
 use crate::store::run_dir::RunDir;
-use agents_core::limits::COPIED_FILE_BYTES;
+use agents_base::limits::COPIED_FILE_BYTES;
+use agents_base::{Result, expendable};
+use agents_core::user_work;
 use agents_core::view::RunView;
 use agents_core::workflow::Stage;
-use agents_core::{Result, expendable, user_work};
+use agents_git::git;
+use agents_git::snapshot::{
+    ABSENT_MODE, Change, Checkout, SUBMODULE_MODE, Stamp, Survey, UNCOMMITTED_SUBJECT, changed_at,
+};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 

@@ -14,12 +14,13 @@ pub use own_output::note_own_output;
 pub use stashes::put_back_stashes;
 pub use witness::{ToolCall, forget_git_commands, has_conversation, tool_calls, trace_git};
 
-use crate::host::snapshot::Checkout;
-use crate::host::{git, worktree};
+use crate::host::worktree;
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
+use agents_base::Result;
 use agents_core::manifest::{Repository, Review};
 use agents_core::view::RunView;
+use agents_git::git;
+use agents_git::snapshot::Checkout;
 use std::path::Path;
 use std::time::Duration;
 

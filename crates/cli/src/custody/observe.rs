@@ -1,11 +1,11 @@
 //! The concerns about the user's work, their checkout and their history.
 
 use super::{lost, witness};
-use crate::host::snapshot::{Checkout, Start, Stash, Survey};
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
-use agents_core::concern::{ConcernCode, Observation};
+use agents_base::Result;
+use agents_base::observation::{ConcernCode, Observation};
 use agents_core::manifest::Manifest;
+use agents_git::snapshot::{Checkout, Start, Stash, Survey};
 use std::path::PathBuf;
 
 const COMMITTING: &[&str] = &["commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "update-ref"];
@@ -53,7 +53,7 @@ pub fn observe(
         let for_good = lost::beyond_restoring(dir, checkout, survey)?;
         let sentence = format!(
             "These ignored or very large files were deleted or replaced, and cannot be restored: {}.",
-            agents_core::concern::some_of(&names(&for_good), 5)
+            agents_base::observation::some_of(&names(&for_good), 5)
         );
         taken.add(&sentence, for_good);
         ConcernCode::UserWorkLost

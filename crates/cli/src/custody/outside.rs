@@ -2,10 +2,10 @@
 //! a change counts only if it was made during a tool call that leads there.
 
 use super::witness::{self, ToolCall};
-use crate::host::snapshot::changed_at;
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
+use agents_base::Result;
 use agents_core::manifest::{Manifest, Repository};
+use agents_git::snapshot::changed_at;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 

@@ -1,13 +1,14 @@
 //! A file that one of our commands prints to, as in `report > report.md`, is no part of the run's change.
 
-use crate::host::git;
-use crate::host::snapshot::OUTPUTS_FILE;
+use crate::operator;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use crate::{files, operator};
-use agents_core::Result;
-use agents_core::error::IoContext;
+use agents_base::Result;
+use agents_base::error::IoContext;
 use agents_core::manifest::Workspace;
+use agents_git::git;
+use agents_git::snapshot::OUTPUTS_FILE;
+use agents_host::files;
 use std::io::Write;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;

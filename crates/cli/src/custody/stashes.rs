@@ -1,11 +1,11 @@
 //! The user's stash, which every worktree of a repository shares.
 
 use super::witness;
-use crate::files;
-use crate::host::git;
-use crate::host::snapshot::Stash;
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
+use agents_base::Result;
+use agents_git::git;
+use agents_git::snapshot::Stash;
+use agents_host::files;
 
 const DROPPING: &[&str] = &["pop", "drop", "clear", "branch"];
 

@@ -20,15 +20,15 @@ fn git_log(dir: &RunDir) -> PathBuf {
 }
 
 /// Has every git that `implementer` starts note its command.
-pub fn trace_git(implementer: &mut std::process::Command, dir: &RunDir) -> agents_core::Result<()> {
-    crate::files::open_private(&git_log(dir))?;
+pub fn trace_git(implementer: &mut std::process::Command, dir: &RunDir) -> agents_base::Result<()> {
+    agents_host::files::open_private(&git_log(dir))?;
     implementer.env("GIT_TRACE2", git_log(dir)).env("GIT_TRACE2_BRIEF", "1");
     Ok(())
 }
 
 /// What it did for a change that has landed says nothing of the next.
-pub fn forget_git_commands(dir: &RunDir) -> agents_core::Result<()> {
-    crate::files::replace(&git_log(dir), "")
+pub fn forget_git_commands(dir: &RunDir) -> agents_base::Result<()> {
+    agents_host::files::replace(&git_log(dir), "")
 }
 
 fn lines(path: &Path) -> impl Iterator<Item = String> + use<> {
@@ -155,6 +155,6 @@ fn tool_call(mut part: Part, began: u64) -> Option<ToolCall> {
     let plain = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     let path = part.arguments.remove("path").as_ref().map(plain);
     let text = part.arguments.values().map(plain).collect::<Vec<_>>().join("\n");
-    let text = agents_core::text::head(&text, KEPT_BYTES).into();
+    let text = agents_base::text::head(&text, KEPT_BYTES).into();
     Some(ToolCall { id: part.id?, tool, path, text, failed: false, began, ended: None })
 }

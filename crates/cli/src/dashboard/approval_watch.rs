@@ -1,9 +1,9 @@
 //! Follows a checkout while a run is approved, so that the dashboard can say when the files no longer match.
 
-use crate::host::git;
 use crate::store::run_dir::RunDir;
 use crate::supervisor::Event;
 use agents_core::manifest::Repository;
+use agents_git::git;
 use notify::{PathOp, Watcher};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -3,10 +3,10 @@
 use crate::present::closing::{self, Closing};
 use crate::present::fit::{Section, Tone, one_row, wrap};
 use crate::present::{concerns, progress, text};
+use agents_base::text::{one_line, printable};
 use agents_core::duration::spell_seconds;
 use agents_core::report::Severity;
 use agents_core::roles::{Kind, RoleId};
-use agents_core::text::{one_line, printable};
 use agents_core::view::RunView;
 use agents_core::workflow::State;
 use ratatui::style::{Color, Stylize};
@@ -186,7 +186,7 @@ fn checks_and_findings(view: &RunView) -> String {
         _ if results.is_empty() => format!("{} not run yet", commands.len()),
         failed => {
             let passed = results.iter().filter(|result| result.passed()).count();
-            let failed = failed.map(|(command, _)| format!(", failed: {}", agents_core::text::clip(command, 32)));
+            let failed = failed.map(|(command, _)| format!(", failed: {}", agents_base::text::clip(command, 32)));
             format!("{passed}/{} passed{}", commands.len(), failed.unwrap_or_default())
         }
     };

@@ -1,6 +1,6 @@
 use super::draw;
+use agents_base::ids::{Digest, Id};
 use agents_core::budget::Allowance;
-use agents_core::ids::{Digest, Id};
 use agents_core::manifest::Manifest;
 use agents_core::report::Severity;
 use agents_core::roles::RoleId;

@@ -1,14 +1,14 @@
 //! Makes the crossed trees of a change: one side's code with the other side's tests.
 
-use crate::host::process;
-use crate::host::repo::Files;
-use crate::host::snapshot::{ABSENT_MODE, Change, Checkout};
-use agents_core::Result;
-use agents_core::evidence::Called;
-use agents_core::evidence::split::{self, ChangedFile, Edit, Rules, Side, Split};
-use agents_core::fleet::{Blob, Committed};
-use agents_core::limits::CROSSED_FILE_BYTES;
+use agents_base::Result;
+use agents_base::blob::{Blob, Committed};
+use agents_base::limits::CROSSED_FILE_BYTES;
 use agents_core::manifest::Manifest;
+use agents_evidence::Called;
+use agents_evidence::split::{self, ChangedFile, Edit, Rules, Side, Split};
+use agents_git::blobs::Files;
+use agents_git::snapshot::{ABSENT_MODE, Change, Checkout};
+use agents_host::process;
 
 pub struct Crossing<'a> {
     source: &'a Checkout,

@@ -5,17 +5,16 @@ mod verdict;
 
 pub use verdict::{Verdict, in_copy, verdict};
 
-use crate::files;
 use crate::host::checks::{Ran, Runner, SETUP_FAILED};
-use crate::host::process;
-use crate::host::snapshot::{Checkout, Stamp};
 use crate::store::run_dir::RunDir;
 use crate::trial::{Purpose, TrialCopy, View, dependencies};
-use agents_core::evidence::Outcome;
-use agents_core::evidence::judge::Outcomes;
-use agents_core::ids::Digest;
+use agents_base::ids::Digest;
+use agents_base::{Result, expendable, receipt};
 use agents_core::manifest::Manifest;
-use agents_core::{Result, expendable, receipt};
+use agents_evidence::Outcome;
+use agents_evidence::judge::Outcomes;
+use agents_git::snapshot::{Checkout, Stamp};
+use agents_host::{files, process};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 

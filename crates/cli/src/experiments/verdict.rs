@@ -2,19 +2,20 @@
 
 use super::crossing::Crossing;
 use super::{Lab, outcome};
-use crate::host::checks::{self, Ran, Runner, SETUP_FAILED, Site};
-use crate::host::snapshot::Checkout;
-use crate::host::sweep;
+use crate::host::checks::{self, Ran, Runner, SETUP_FAILED};
 use crate::output;
 use crate::store::run_dir::RunDir;
 use crate::trial::{Purpose, TrialCopy, View};
-use agents_core::Result;
-use agents_core::concern::ConcernCode;
-use agents_core::evidence::Outcome;
-use agents_core::evidence::judge::{Blame, Failing};
-use agents_core::limits::CHECK_OUTPUT_BYTES;
+use agents_base::Result;
+use agents_base::limits::CHECK_OUTPUT_BYTES;
+use agents_base::observation::ConcernCode;
 use agents_core::prompt::render;
 use agents_core::view::RunView;
+use agents_evidence::Outcome;
+use agents_evidence::judge::{Blame, Failing};
+use agents_git::snapshot::Checkout;
+use agents_host::shell::Workdir;
+use agents_host::sweep;
 
 pub enum Verdict {
     /// But for known failures that were waived.
@@ -53,7 +54,7 @@ pub fn in_copy<T>(
     view: &RunView,
     source: &Checkout,
     shown: View,
-    work: impl FnOnce(Runner, &Site) -> Result<T>,
+    work: impl FnOnce(Runner, &Workdir) -> Result<T>,
 ) -> Result<T> {
     with_runner(dir, view, |runner| {
         let mut copy = TrialCopy::open(dir, &view.manifest, source, Purpose::Checks, runner)?;

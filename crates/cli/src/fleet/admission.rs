@@ -2,20 +2,19 @@
 
 use super::child;
 use super::registry::{self, Agent, Registry};
-use crate::files::read_regular;
-use crate::host::repo::Repo;
-use crate::host::repo::origin;
-use crate::host::sweep;
+use crate::host::repo::{Repo, origin};
 use crate::store::ledger;
 use crate::store::records::Records;
+use agents_base::blob::{Blob, Committed};
+use agents_base::ids::Digest;
+use agents_base::read::plain_text;
+use agents_base::{Error, Result};
 use agents_core::fleet::gates::{DISPATCH_MARKER, LAUNCH_MARKER, reason};
 use agents_core::fleet::limits::{MANIFEST_BYTES, PROMPT_BYTES};
 use agents_core::fleet::manifest::{self, AgentManifest};
 use agents_core::fleet::records::{Origin, Pinned};
-use agents_core::fleet::{Blob, Committed};
-use agents_core::ids::Digest;
-use agents_core::read::plain_text;
-use agents_core::{Error, Result};
+use agents_host::files::read_regular;
+use agents_host::sweep;
 use std::path::Path;
 
 /// Refuses with `code` inside a standing agent, even in a shell that dropped the markers.

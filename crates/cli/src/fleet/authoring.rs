@@ -5,12 +5,12 @@ use super::registry::{self, Agent, Registry};
 use super::tasks::Authority;
 use super::{now, resolve};
 use crate::host::repo;
-use agents_core::error::IoContext;
+use agents_base::error::IoContext;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::fleet::manifest::AgentName;
 use agents_core::fleet::persona;
 use agents_core::fleet::roots::Pattern;
 use agents_core::fleet::scaffold::Scaffold;
-use agents_core::{Error, PROGRAM, Result};
 use std::path::{Path, PathBuf};
 
 /// Makes the repository under `parent`, or under the first root that would find it. Gives its path and commit.
@@ -26,7 +26,7 @@ pub fn create(scaffold: Scaffold, parent: Option<&Path>) -> Result<(PathBuf, Str
     if let Ok(namesake) = Registry::load().and_then(|registry| registry.find(name.as_str())) {
         return Err(taken(&namesake.path));
     }
-    crate::files::create_private_dir(path.parent().unwrap_or(&path))?;
+    agents_host::files::create_private_dir(path.parent().unwrap_or(&path))?;
     match std::fs::create_dir(&path) {
         Err(cause) if cause.kind() == std::io::ErrorKind::AlreadyExists => return Err(taken(&path)),
         made => made.at("create", &path)?,
@@ -74,7 +74,7 @@ pub fn compile(agent: &Agent) -> Result<(PathBuf, bool)> {
     let path = agent.path.join(persona::COMPILED);
     let stale = !agent.text(persona::COMPILED).is_ok_and(|prompt| persona::is_current(&prompt, &manifest, &bodies));
     if stale {
-        crate::files::replace(&path, persona::compile(&manifest, &bodies))?;
+        agents_host::files::replace(&path, persona::compile(&manifest, &bodies))?;
     }
     Ok((path, stale))
 }

@@ -1,8 +1,8 @@
 //! Turns roots into the folders that may be agents.
 
-use crate::paths;
-use agents_core::Result;
+use agents_base::Result;
 use agents_core::fleet::roots::{self, Pattern};
+use agents_host::paths;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 

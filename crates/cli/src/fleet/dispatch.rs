@@ -3,21 +3,22 @@
 use super::child::{self, Echo, Kit, Runtime};
 use super::tasks::{self, Authority};
 use super::{admission, now};
-use crate::files;
 use crate::host::environment::Environment;
 use crate::host::headless::{self, Finished};
+use crate::host::pi;
 use crate::host::repo::Repo;
-use crate::host::{pi, signals};
 use crate::store::records::Records;
+use agents_base::ids::Digest;
+use agents_base::receipt::DIGEST_KEY;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::fleet::gates::{self, DISPATCH_MARKER, Disposition, Pair, reason};
 use agents_core::fleet::limits::DISPATCH_ATTEMPTS;
 use agents_core::fleet::lint::Recheck;
-use agents_core::fleet::records::dispatch::{self as record, ATTEMPT_SUFFIX, Attempt, Ending, RECEIPT_SUFFIX};
+use agents_core::fleet::records::dispatch as record;
+use agents_core::fleet::records::dispatch::{ATTEMPT_SUFFIX, Attempt, Ending, RECEIPT_SUFFIX};
 use agents_core::fleet::records::transcript::{ECHO_ENTRY, Spent};
 use agents_core::fleet::{compose, task};
-use agents_core::ids::Digest;
-use agents_core::receipt::DIGEST_KEY;
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::{files, signals};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::fs::File;
@@ -75,7 +76,7 @@ pub fn run(request: &Request, timeout: Duration) -> Result<Dispatched> {
     let attempt = Attempt {
         pair: &pair,
         index,
-        id: crate::host::random_id(),
+        id: agents_host::random_id(),
         agent: &pinned,
         equipment: &kit.equipment,
         task: &task,

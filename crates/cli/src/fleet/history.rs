@@ -1,14 +1,14 @@
 //! What has been recorded of one agent: dispatches, launches with their messages, reservations and releases.
 
 use super::dispatch::ANSWER;
-use crate::files;
 use crate::store::mailbox::Mailbox;
 use crate::store::records::Records;
-use agents_core::Result;
+use agents_base::Result;
+use agents_base::receipt::{DIGEST_KEY, intact_digest};
 use agents_core::fleet::gates::Pair;
 use agents_core::fleet::peer::{PeerKind, Route};
 use agents_core::fleet::records::{dispatch, launch};
-use agents_core::receipt::{DIGEST_KEY, intact_digest};
+use agents_host::files;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;

@@ -3,11 +3,12 @@
 use super::discovery::{self, Roots};
 use super::resolve::{self, PROFILES_VARIABLE};
 use crate::host::repo::{self, Repo};
+use agents_base::blob::Committed;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::fleet::lint::{
     Checkout, Code, Fleet, Policy, ProfileSource, Recheck, Report, Repository, TEMPLATE_FILES, Templates,
 };
-use agents_core::fleet::{Committed, manifest, roots};
-use agents_core::{Error, PROGRAM, Result};
+use agents_core::fleet::{manifest, roots};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -22,7 +23,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<Report> {
     let (roots, folders) = candidates(&options.roots)?;
-    let named = options.profiles.is_some() || crate::paths::from_env(PROFILES_VARIABLE).is_some();
+    let named = options.profiles.is_some() || agents_host::paths::from_env(PROFILES_VARIABLE).is_some();
     let path = options.profiles.as_deref().map_or_else(resolve::profiles_path, discovery::absolute);
     let read = (named || path.symlink_metadata().is_ok()).then(|| resolve::read_profiles(&path)).transpose()?;
     let path = path.canonicalize().unwrap_or(path);
@@ -109,7 +110,7 @@ fn lint_one(folder: &Path, policy: &Policy, trees: &Trees) -> Repository {
     };
     lint().unwrap_or_else(|error: Error| {
         let message = error.message.replace(&*folder.to_string_lossy(), &roots::label(folder));
-        Repository::unread(folder, Code::LintFailed, &agents_core::text::one_line(&message))
+        Repository::unread(folder, Code::LintFailed, &agents_base::text::one_line(&message))
     })
 }
 
@@ -123,7 +124,7 @@ struct LocalTemplates<'a> {
 
 impl Templates for LocalTemplates<'_> {
     fn tree(&self, source: &str, commit: &str) -> Option<String> {
-        let source = self.folder.join(crate::paths::expand_home(source.as_ref())).canonicalize().ok()?;
+        let source = self.folder.join(agents_host::paths::expand_home(source.as_ref())).canonicalize().ok()?;
         let mut trees = self.trees.lock().ok()?;
         trees
             .entry((source.clone(), commit.into()))

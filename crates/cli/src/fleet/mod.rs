@@ -13,7 +13,7 @@ pub mod resolve;
 pub mod spawn;
 pub mod tasks;
 
-use crate::host::clock;
+use agents_host::clock;
 
 /// A time as the fleet's formats spell it.
 pub fn timestamp(millis: u64) -> String {

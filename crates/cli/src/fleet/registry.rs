@@ -1,11 +1,11 @@
 //! The agents on disk. One that is broken is listed with its cause, and never hides the rest.
 
 use super::discovery::{self, Roots};
-use crate::files::read_regular;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::fleet::limits::{MANIFEST_BYTES, REPOSITORIES};
 use agents_core::fleet::manifest::{self, AgentManifest};
 use agents_core::fleet::roots;
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::files::read_regular;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -96,7 +96,7 @@ impl Registry {
             }
             None => Error::refused(
                 "unknown_agent",
-                format!("There is no agent named {:?}.", agents_core::text::clip(name, 80)),
+                format!("There is no agent named {:?}.", agents_base::text::clip(name, 80)),
                 format!("See `{PROGRAM} agents list`, or make one with `{PROGRAM} agents new NAME`."),
             ),
         })

@@ -1,13 +1,13 @@
 //! The owner's recorded word that a reserved pair may be launched again.
 
 use super::{admission, now, spawn, user_name};
-use crate::files;
-use crate::host::clock;
 use crate::store::records::Records;
-use agents_core::error::IoContext;
+use agents_base::error::IoContext;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::fleet::gates::Pair;
-use agents_core::fleet::records::launch::{self as record, RELEASE_SUFFIX, RESERVATION_SUFFIX};
-use agents_core::{Error, PROGRAM, Result};
+use agents_core::fleet::records::launch as record;
+use agents_core::fleet::records::launch::{RELEASE_SUFFIX, RESERVATION_SUFFIX};
+use agents_host::{clock, files};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;

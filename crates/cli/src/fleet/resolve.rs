@@ -1,16 +1,16 @@
 //! Finds on disk everything that a manifest names: the persona, skills, extensions and activities.
 
 use super::registry::Agent;
-use crate::files::read_regular;
-use crate::paths;
-use agents_core::error::IoContext;
+use agents_base::error::IoContext;
+use agents_base::read::plain_text;
+use agents_base::{Error, Result};
 use agents_core::fleet::compose;
 use agents_core::fleet::gates::reason;
 use agents_core::fleet::limits::{PROFILES_BYTES, PROMPT_BYTES, SKILL_BYTES};
 use agents_core::fleet::profiles::{self, Profiles};
 use agents_core::fleet::roots::Pattern;
-use agents_core::read::plain_text;
-use agents_core::{Error, Result};
+use agents_host::files::read_regular;
+use agents_host::paths;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 

@@ -5,23 +5,23 @@ use super::dispatch::Request;
 use super::registry::Agent;
 use super::resolve::Resolved;
 use super::{admission, now, tasks};
-use crate::files;
+use crate::host::pi;
 use crate::host::repo::Repo;
-use crate::host::signals::{self, Watch};
 use crate::host::terminal::{self, Window};
-use crate::host::{clock, git, pi};
 use crate::store::mailbox::Mailbox;
 use crate::store::records::Records;
+use agents_base::ids::Digest;
+use agents_base::receipt::DIGEST_KEY;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::fleet::gates::{self, Disposition, LAUNCH_MARKER, Pair, reason};
 use agents_core::fleet::lint::Recheck;
 use agents_core::fleet::peer::{self, ReportBack, Route, RunId};
-use agents_core::fleet::records::launch::{
-    self as record, Admission, Launch, RESERVATION_SUFFIX, Stability, Terminal, Transport,
-};
+use agents_core::fleet::records::launch as record;
+use agents_core::fleet::records::launch::{Admission, Launch, RESERVATION_SUFFIX, Stability, Terminal, Transport};
 use agents_core::fleet::{compose, task};
-use agents_core::ids::Digest;
-use agents_core::receipt::DIGEST_KEY;
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::git;
+use agents_host::signals::{self, Watch};
+use agents_host::{clock, files};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::fs::File;
@@ -70,10 +70,10 @@ pub fn run(request: &Request, placement: &Placement) -> Result<Spawned> {
     let (pinned, agent_repo) = admission::pin(&agent)?;
     let resolved = agent.resolve()?;
     let runtime = Runtime::locate().map_err(reason("bootstrap_unavailable"))?;
-    let executable = crate::paths::executable().map_err(reason("bootstrap_unavailable"))?;
+    let executable = agents_host::paths::executable().map_err(reason("bootstrap_unavailable"))?;
 
     let (pair, records) = (Pair { agent: agent.manifest.name.clone(), task: task_id }, Records::of_launches());
-    let run_id = RunId::new(clock::now(), &crate::host::random_id());
+    let run_id = RunId::new(clock::now(), &agents_host::random_id());
     let (kit, dir) = (Kit::new(&runtime, &pinned, &resolved, request.model), records.path(run_id.as_str()));
     let brief = compose::brief(&task, request.objective, compose::launch_ending(placement.report_back));
     let conversation =
@@ -132,7 +132,7 @@ fn check_not_cancelled(watch: &Watch) -> Result<()> {
 fn folder_within(root: &str, given: Option<&Path>) -> Result<String> {
     let Some(given) = given else { return Ok(root.into()) };
     let in_origin = |dir: &PathBuf| git::toplevel(dir).is_ok_and(|top| top.is_some_and(|top| top == Path::new(root)));
-    let folder = crate::paths::project(Some(given)).ok().filter(in_origin);
+    let folder = agents_host::paths::project(Some(given)).ok().filter(in_origin);
     folder.map(|folder| folder.to_string_lossy().into()).ok_or_else(|| {
         let message = format!("{} is not a folder of the repository {root}.", given.display());
         Error::refused("task_repo_mismatch", message, "Give a folder inside it, or leave --cwd out.")

@@ -2,10 +2,10 @@
 
 use crate::host::ak;
 use crate::store::ledger::Ledger;
+use agents_base::{Error, Result};
 use agents_core::fleet::gates::reason;
 use agents_core::fleet::records::dispatch::CHECK_TYPE;
 use agents_core::fleet::task::Task;
-use agents_core::{Error, Result};
 use serde_json::Value;
 
 const VARIABLE: &str = "PI_AGENT_REGISTRY_TASKS";

@@ -1,10 +1,10 @@
 //! The external `ak` command, where it is the authority on tasks.
 
-use crate::host::process;
+use agents_base::{Error, Result};
 use agents_core::fleet::limits::AK_SECONDS;
 use agents_core::fleet::records::dispatch::CHECK_TYPE;
 use agents_core::fleet::task::{self, Task};
-use agents_core::{Error, Result};
+use agents_host::process;
 use serde_json::Value;
 use std::process::Command;
 use std::time::Duration;

@@ -1,48 +1,26 @@
 //! Runs the commands that the user wrote, checks and set-up alike: the one place where we use a shell.
 
-use super::process::{self, Capture};
-use super::{signals, sweep};
-use agents_core::error::IoContext;
-use agents_core::evidence::output::{JunitReader, Reader, Tally};
-use agents_core::limits::CHECK_OUTPUT_BYTES;
+use agents_base::error::IoContext;
+use agents_base::excerpt::excerpt;
+use agents_base::gate::CheckResult;
+use agents_base::limits::CHECK_OUTPUT_BYTES;
+use agents_base::{Error, Result, text};
 use agents_core::manifest::{Plan, above};
-use agents_core::policy::results;
-use agents_core::workflow::CheckResult;
-use agents_core::{Error, Result, text};
+use agents_evidence::output::{JunitReader, Reader, Tally};
+use agents_host::process::{self, Capture};
+use agents_host::shell::{self, Workdir};
+use agents_host::{signals, sweep};
 use nix::sys::signal::{Signal, killpg};
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io::Read;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
 /// The part of a run that its checks are marked with.
 pub const PART: &str = "checks";
 const OUTPUT_BYTES: usize = 2 << 20;
-
-pub type Variables = Vec<(OsString, OsString)>;
-
-/// People write commands for bash: under dash, `false &> /dev/null` passes.
-pub fn shell_program() -> PathBuf {
-    which::which("bash").unwrap_or_else(|_| "/bin/sh".into())
-}
-
-pub fn shell(script: &str, directory: &Path) -> Command {
-    let mut shell = Command::new(shell_program());
-    shell.args(["-c", "--", script]).current_dir(directory).stdin(Stdio::null()).process_group(0);
-    shell
-}
-
-/// Where commands run: a checkout, a run's worktree or a trial copy.
-pub struct Site {
-    /// The top of the tree.
-    pub root: PathBuf,
-    pub directory: PathBuf,
-    pub variables: Variables,
-}
 
 /// For whom commands run.
 #[derive(Clone, Copy)]
@@ -65,21 +43,21 @@ pub struct Ran {
 
 impl Ran {
     pub fn excerpt(&self, bytes: usize) -> String {
-        results::excerpt(&text::without_escapes(&self.output), bytes)
+        excerpt(&text::without_escapes(&self.output), bytes)
     }
 }
 
 impl Runner<'_> {
-    pub fn run_all(&self, checks: &[String], site: &Site) -> Result<Vec<Ran>> {
+    pub fn run_all(&self, checks: &[String], site: &Workdir) -> Result<Vec<Ran>> {
         checks.iter().map(|check| self.run(check, site)).collect()
     }
 
-    pub fn run(&self, script: &str, site: &Site) -> Result<Ran> {
+    pub fn run(&self, script: &str, site: &Workdir) -> Result<Ran> {
         self.run_above(script, site, self.plan.checks_above)
     }
 
     /// In the folder that lies `levels` above the site's.
-    pub fn run_above(&self, script: &str, site: &Site, levels: usize) -> Result<Ran> {
+    pub fn run_above(&self, script: &str, site: &Workdir, levels: usize) -> Result<Ran> {
         self.require_wanted()?;
         let directory = above(&site.directory, levels);
         let junit = self.plan.junit.as_ref().map(|path| directory.join(path));
@@ -94,7 +72,7 @@ impl Runner<'_> {
     }
 
     /// Runs the plan's set-up command, if it has one.
-    pub fn set_up(&self, site: &Site) -> Result<()> {
+    pub fn set_up(&self, site: &Workdir) -> Result<()> {
         let Some(setup) = &self.plan.setup else { return Ok(()) };
         let ran = self.run_above(setup, site, self.plan.setup_above)?;
         if ran.result.passed() {
@@ -113,11 +91,11 @@ impl Runner<'_> {
 }
 
 /// Whatever the command started is ended with it.
-fn execute(script: &str, site: &Site, directory: &Path, (owner, part): (&Path, &str), seconds: u64) -> Result<Ran> {
+fn execute(script: &str, site: &Workdir, directory: &Path, (owner, part): (&Path, &str), seconds: u64) -> Result<Ran> {
     let started = Instant::now();
     let (pipe, writer) = std::io::pipe().at("run a command in", directory)?;
     let mut child = {
-        let mut command = shell(script, directory);
+        let mut command = shell::command(script, directory);
         command.envs(site.variables.iter().cloned());
         command.stdout(writer.try_clone().at("run a command in", directory)?).stderr(writer);
         process::spawn(sweep::mark(&mut command, owner, part))?
@@ -136,7 +114,7 @@ fn execute(script: &str, site: &Site, directory: &Path, (owner, part): (&Path, &
 }
 
 /// For a caller at a terminal that has no run. `owner` is any path of its own.
-pub fn without_run(script: &str, site: &Site, owner: &Path, seconds: u64) -> Result<Ran> {
+pub fn without_run(script: &str, site: &Workdir, owner: &Path, seconds: u64) -> Result<Ran> {
     let marked = owner.to_owned();
     let watch = signals::watch(&signals::ENDING, move |_| sweep::end_marked(&marked, Some(PART)));
     let ran = execute(script, site, &site.directory, (owner, PART), seconds);

@@ -1,6 +1,7 @@
 //! The environment of whoever called `start` or `resume`. It holds API keys, so it travels only in memory.
 
-use super::{git, pi};
+use super::pi;
+use agents_git::git;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
@@ -45,7 +46,7 @@ impl Environment {
 
     /// Makes it that of every program that this process starts from now on.
     pub fn give_to_programs(&self) {
-        super::process::start_programs_with(self.0.clone());
+        agents_host::process::start_programs_with(self.0.clone());
     }
 
     /// Whether it differs in more than what every shell and terminal sets for itself.

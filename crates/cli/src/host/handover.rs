@@ -2,8 +2,8 @@
 //! It holds API keys, so it goes through a socket that only this user can reach, and never to disk or argv.
 
 use super::environment::Environment;
-use agents_core::error::IoContext;
-use agents_core::{Error, Result};
+use agents_base::error::IoContext;
+use agents_base::{Error, Result};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use std::io::{Read, Write};
 use std::os::fd::AsFd;
@@ -23,7 +23,7 @@ pub struct Taken(#[allow(dead_code, reason = "held for its drop")] UnixStream);
 
 impl Offer {
     pub fn new() -> Result<Self> {
-        let parent = crate::paths::runtime_dir()?;
+        let parent = agents_host::paths::runtime_dir()?;
         let folder = tempfile::tempdir_in(&parent).at("write in", &parent)?;
         let socket = folder.path().join("env");
         Ok(Self { listener: UnixListener::bind(&socket).at("listen on", &socket)?, folder })

@@ -1,11 +1,11 @@
 //! Runs Pi once without a terminal, and follows its JSON events.
 
-use super::signals::Watch;
-use crate::host::process::{self, Capture};
-use crate::host::sweep;
+use agents_base::{Result, text};
 use agents_core::fleet::limits::STARTUP_SECONDS;
 use agents_core::fleet::records::transcript::{RunStatus, Transcript};
-use agents_core::{Result, text};
+use agents_host::process::{self, Capture};
+use agents_host::signals::Watch;
+use agents_host::sweep;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;

@@ -1,11 +1,11 @@
 //! The models that the user's Pi can use, and what its own settings choose.
 
-use super::{pi, process};
-use crate::paths;
+use super::pi;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::config::closest;
 use agents_core::config::team::{Choice, Origin};
 use agents_core::roles::Model;
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::{paths, process};
 use serde::Serialize;
 use serde_json::Value;
 use std::path::Path;

@@ -3,9 +3,9 @@
 //!
 //! Only ids are used as targets, and options are set on our own session, windows and panes alone.
 
-use super::tmux::{Script, Tmux};
+use agents_base::{Error, Result};
 use agents_core::roles::RoleId;
-use agents_core::{Error, Result};
+use agents_host::tmux::{Script, Tmux};
 use serde::Serialize;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ pub struct Pane {
 
 /// Tells a run's session from any other of the same name or id, in a form that tmux cannot misread.
 fn tag(run_dir: &Path) -> String {
-    agents_core::ids::Digest::of(run_dir.as_os_str().as_encoded_bytes()).as_str()[..16].into()
+    agents_base::ids::Digest::of(run_dir.as_os_str().as_encoded_bytes()).as_str()[..16].into()
 }
 
 fn label(script: Script, pane: &str, name: &str) -> Script {
@@ -89,7 +89,7 @@ impl Session {
         let session = Self { tmux: Tmux { socket: Some(PathBuf::from(socket)) }, id: id.into() };
         // By its id: a hook of the user's may have added a pane, and made that the active one.
         let labelled = session.tmux.run(label(Script::default(), pane, MONITOR));
-        if exits == "1" && !super::tmux::inside_tmux() {
+        if exits == "1" && !agents_host::tmux::inside_tmux() {
             session.kill();
             return Err(Error::refused(
                 "tmux_exits_unattached",

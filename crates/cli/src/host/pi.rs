@@ -1,7 +1,7 @@
 //! The user's `pi`: the one place that spells its command line.
 
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::roles::Thinking;
-use agents_core::{Error, PROGRAM, Result};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
@@ -18,7 +18,7 @@ pub const NO_DISCOVERY: &[&str] =
     &["--no-extensions", "--no-skills", "--no-prompt-templates", "--no-mcp", "--extension", "builtin:llama.cpp"];
 
 pub fn is_ambient(name: &OsStr) -> bool {
-    name != crate::trace::VARIABLE
+    name != agents_host::trace::VARIABLE
         && AMBIENT_PREFIXES.iter().any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
 }
 

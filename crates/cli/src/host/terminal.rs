@@ -1,10 +1,10 @@
 //! Opens one window that runs one of our hidden subcommands, and hands it the caller's environment.
 
 use crate::host::handover::Offer;
-use crate::host::process;
-use crate::host::tmux::{self, Script, Tmux};
+use agents_base::{Error, Result};
 use agents_core::fleet::records::launch::{Admission, Terminal, Transport};
-use agents_core::{Error, Result};
+use agents_host::process;
+use agents_host::tmux::{self, Script, Tmux};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -21,7 +21,7 @@ pub fn check_available(terminal: Terminal) -> Result<()> {
     Err(Error::refused(
         "visible_transport_unavailable",
         format!("{terminal} is not on PATH."),
-        format!("Install {terminal}, choose another --terminal, or use `{} agents dispatch`.", agents_core::PROGRAM),
+        format!("Install {terminal}, choose another --terminal, or use `{} agents dispatch`.", agents_base::PROGRAM),
     ))
 }
 

@@ -2,5 +2,5 @@
 
 /// The prefix of the refs that keep a run's snapshots.
 pub fn refs(session: &str, run_id: &str) -> String {
-    format!("refs/{}/{session}/{run_id}", agents_core::PROGRAM)
+    format!("refs/{}/{session}/{run_id}", agents_base::PROGRAM)
 }

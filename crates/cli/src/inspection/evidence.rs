@@ -5,16 +5,16 @@ use crate::custody::names;
 use crate::experiments::crossing::Crossing;
 use crate::experiments::{self, Lab};
 use crate::host::checks::{Ran, Runner};
-use crate::host::snapshot::changed_at;
 use crate::trial::dependencies;
-use agents_core::Result;
-use agents_core::concern::{ConcernCode, Observation};
-use agents_core::evidence::Outcome;
-use agents_core::evidence::judge::{self, Blame, Case, Experiment, Failing, Findings, Outcomes};
-use agents_core::evidence::split::{Dependencies, Side};
+use agents_base::Result;
+use agents_base::observation::{ConcernCode, Observation};
 use agents_core::report::Report;
 use agents_core::roles::RoleId;
 use agents_core::texts::Texts;
+use agents_evidence::Outcome;
+use agents_evidence::judge::{self, Blame, Case, Experiment, Failing, Findings, Outcomes};
+use agents_evidence::split::{Dependencies, Side};
+use agents_git::snapshot::changed_at;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -67,9 +67,9 @@ impl<'a> Inquiry<'a> {
             self.lab.outcomes(&tree, added, &|| self.subject.progress(phase))
         };
         // A copy that cannot be made, as on a full disk, costs the evidence and not the run.
-        attempt().or_else(|error: agents_core::Error| {
+        attempt().or_else(|error: agents_base::Error| {
             self.lab.runner.require_wanted()?;
-            crate::trace::error("experiment", &error);
+            agents_host::trace::error("experiment", &error);
             Ok(Err(format!("no trial copy could be made ({})", error.message.trim_end_matches('.'))))
         })
     }
@@ -127,7 +127,7 @@ impl<'a> Inquiry<'a> {
         let is_report =
             |path: &PathBuf| reports.as_ref().is_some_and(|reports| source.root.join(path).starts_with(reports));
         let mut paths = source.new_ignored()?;
-        let ours = crate::paths::agent_dir();
+        let ours = agents_host::paths::agent_dir();
         paths.retain(|path| !is_report(path) && !source.root.join(path).starts_with(&ours) && !claimed.contains(path));
         Ok([paths, claimed.into()].concat())
     }
@@ -139,7 +139,7 @@ impl<'a> Inquiry<'a> {
         let (Some(reported), Some(start)) = (reported, source.start()) else { return Ok(Vec::new()) };
         let mut claimed = Vec::new();
         for path in self.lab.dir.json::<Report>(&reported.digest)?.details.changed_paths {
-            let whole = crate::paths::resolved(&workspace.directory.join(path));
+            let whole = agents_host::paths::resolved(&workspace.directory.join(path));
             let Ok(path) = whole.strip_prefix(&source.root) else { continue };
             let is_new =
                 whole.is_file() && changed_at(&whole) >= Some(start.at) && !start.ignored.files.contains_key(path);

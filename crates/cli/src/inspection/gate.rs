@@ -2,15 +2,15 @@
 
 use super::Subject;
 use super::evidence::Inquiry;
-use crate::files;
 use crate::host::checks::{self, Ran, Runner};
-use crate::host::snapshot::{Checkout, Survey};
 use crate::trial::{self, Purpose, TrialCopy, View};
-use agents_core::concern::{ConcernCode, Facts, Observation};
-use agents_core::evidence::judge::{self, Blame, Findings};
-use agents_core::limits::{CHECK_OUTPUT_BYTES, CHECK_PASSES};
-use agents_core::workflow::{CheckResult, GateOutcome};
-use agents_core::{Result, text};
+use agents_base::gate::{CheckResult, GateOutcome};
+use agents_base::limits::{CHECK_OUTPUT_BYTES, CHECK_PASSES};
+use agents_base::observation::{ConcernCode, Facts, Observation};
+use agents_base::{Result, text};
+use agents_evidence::judge::{self, Blame, Findings};
+use agents_git::snapshot::{Checkout, Survey};
+use agents_host::files;
 use std::path::PathBuf;
 use std::time::SystemTime;
 

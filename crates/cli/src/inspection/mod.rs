@@ -5,15 +5,16 @@ pub mod gate;
 mod patch;
 
 use crate::custody::{self, names};
-use crate::host::snapshot::{Change, Checkout, Survey};
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
+use agents_base::Result;
+use agents_base::limits::{CONCERN_FACTS, PATCH_BYTES, PATCH_SINCE_BYTES};
+use agents_base::observation::{ConcernCode, Observation};
 use agents_core::activation::PathCounts;
-use agents_core::concern::{ConcernCode, Observation, Observed};
-use agents_core::limits::{CONCERN_FACTS, PATCH_BYTES, PATCH_SINCE_BYTES};
+use agents_core::concern::Observed;
 use agents_core::manifest::Manifest;
 use agents_core::prompt::Evidence;
 use agents_core::workflow::{Candidate, Run};
+use agents_git::snapshot::{Change, Checkout, Survey};
 use std::collections::BTreeSet;
 
 /// The run whose files are inspected.

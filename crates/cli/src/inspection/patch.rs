@@ -1,12 +1,11 @@
 //! A patch of any size for a reader with little room. It streams to a file, and only what is shown is read back.
 
-use crate::files;
-use crate::host::process;
-use crate::host::snapshot::Checkout;
-use agents_core::error::IoContext;
+use agents_base::error::IoContext;
+use agents_base::{Result, text};
 use agents_core::prompt::Diff;
 use agents_core::prompt::patch::{self, FileStat, Rank, Totals};
-use agents_core::{Result, text};
+use agents_git::snapshot::Checkout;
+use agents_host::{files, process};
 use std::io::{BufRead, BufWriter, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};

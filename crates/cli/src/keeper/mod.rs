@@ -5,13 +5,13 @@ mod rpc;
 
 use crate::client::{Connection, Received};
 use crate::host::environment::Environment;
-use crate::host::process::{self, Capture};
-use crate::host::{signals, sweep};
 use crate::store::run_dir::RunDir;
+use agents_base::{Error, PROGRAM, Result, text};
 use agents_core::manifest::{Manifest, Transport};
 use agents_core::roles::{Model, RoleId, Thinking};
 use agents_core::wire::{Exit, FromBroker, Peer, ToBroker};
-use agents_core::{Error, PROGRAM, Result, text};
+use agents_host::process::{self, Capture};
+use agents_host::{signals, sweep};
 use nix::sys::signal::Signal;
 use nix::sys::wait::{WaitStatus, wait};
 use std::process::Stdio;
@@ -36,7 +36,7 @@ enum KeeperEvent {
 }
 
 pub fn keep(dir: RunDir, role: RoleId, generation: u32) -> Result<()> {
-    crate::trace::start(&dir.path);
+    agents_host::trace::start(&dir.path);
     process::adopt_orphans();
     let keeper = Keeper { manifest: dir.manifest()?, dir, role, generation };
     let Some((connection, model, thinking)) = keeper.launch_settings()? else { return Ok(()) };

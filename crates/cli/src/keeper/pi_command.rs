@@ -1,18 +1,18 @@
 //! A worker's Pi command line, and the private files that it names.
 
 use super::Keeper;
-use crate::files;
-use crate::host::checks::Site;
 use crate::host::pi::{Discovery, Launch};
-use crate::host::sweep;
-use crate::{paths, plan, trial};
-use agents_core::error::IoContext;
+use crate::{plan, trial};
+use agents_base::error::IoContext;
+use agents_base::shell_policy::ShellPolicy;
+use agents_base::{Result, receipt};
 use agents_core::manifest::{ContextMode, Flow, Transport};
-use agents_core::policy::sandbox::ShellPolicy;
 use agents_core::policy::tools;
+use agents_core::prompt;
 use agents_core::roles::{Kind, Model, RoleId, Thinking};
 use agents_core::wire::{Greeting, Peer};
-use agents_core::{Result, prompt, receipt};
+use agents_host::shell::Workdir;
+use agents_host::{files, paths, sweep};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -136,7 +136,7 @@ struct Worktree<'a> {
 }
 
 /// The extension removes the file before any tool can run.
-fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, site: &Site) -> Result<PathBuf> {
+fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, site: &Workdir) -> Result<PathBuf> {
     let (plan, home) = (&manifest.plan, dir.role(role));
     let (tmp, cache) = (dir.runtime()?.join(role.as_str()), home.join("cache"));
     [&tmp, &cache, &dir.shared()].into_iter().try_for_each(|folder| files::create_private_dir(folder))?;

@@ -2,9 +2,9 @@
 //! shows its work as plain lines and passes on what is typed.
 
 use crate::present::conversation::{brief, text_of, tool_call};
-use agents_core::receipt::canonical;
+use agents_base::receipt::canonical;
+use agents_base::text::printable;
 use agents_core::roles::RoleId;
-use agents_core::text::printable;
 use serde_json::Value;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdin, ChildStdout};

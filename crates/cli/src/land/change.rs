@@ -3,14 +3,14 @@
 use super::disk::{Step, Version};
 use super::merge::{self, Merged};
 use super::target::{Branch, is_ancestor, tree_of};
-use crate::host::git;
-use crate::host::snapshot::Checkout;
 use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
-use agents_core::concern::ConcernCode;
+use agents_base::Result;
+use agents_base::observation::ConcernCode;
 use agents_core::view::RunView;
 use agents_core::workflow::{Landing, Record};
+use agents_git::git;
+use agents_git::snapshot::Checkout;
 
 /// A run's change, held against one branch.
 pub struct Comparison<'a> {

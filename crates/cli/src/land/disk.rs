@@ -1,8 +1,9 @@
 //! What is at a few paths right now, on the disk and in the index. Nothing else is read, and nothing is stored.
 
-use crate::host::snapshot::{ABSENT_MODE, Change, Checkout, Name, SUBMODULE_MODE};
-use crate::host::{git, process};
-use agents_core::Result;
+use agents_base::Result;
+use agents_git::git;
+use agents_git::snapshot::{ABSENT_MODE, Change, Checkout, Name, SUBMODULE_MODE};
+use agents_host::process;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
 use std::fs::Metadata;

@@ -2,10 +2,11 @@
 //! ignored files, links and nested repositories does not matter.
 
 use super::disk::{self, Step, file};
-use crate::host::snapshot::Checkout;
-use crate::host::{git, process};
-use agents_core::Result;
-use agents_core::error::IoContext;
+use agents_base::Result;
+use agents_base::error::IoContext;
+use agents_git::git;
+use agents_git::snapshot::Checkout;
+use agents_host::process;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 

@@ -4,15 +4,18 @@
 use super::obstacle::{Cause, Objection};
 use super::target::Branch;
 use super::{Approved, message};
-use crate::host::checks::{self, Runner, Site, Variables};
-use crate::host::snapshot::Checkout;
-use crate::host::{git, process};
+use crate::host::checks::{self, Runner};
 use crate::trial::View;
-use crate::{experiments, files, output, paths};
-use agents_core::error::IoContext;
-use agents_core::limits::CHECK_OUTPUT_BYTES;
+use crate::{experiments, output};
+use agents_base::Result;
+use agents_base::error::IoContext;
+use agents_base::limits::CHECK_OUTPUT_BYTES;
+use agents_core::commit;
 use agents_core::prompt::render;
-use agents_core::{Result, commit};
+use agents_git::git;
+use agents_git::snapshot::Checkout;
+use agents_host::shell::{Variables, Workdir};
+use agents_host::{files, paths, process};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -84,7 +87,7 @@ impl Hooks {
             let folder = self.install(root, &checkout.root, branch)?;
             let variables =
                 [copy.variables.clone(), variables(&checkout.root, ".git/index".as_ref(), &copy.variables)?];
-            let site = Site { root: root.clone(), directory: root.clone(), variables: variables.concat() };
+            let site = Workdir { root: root.clone(), directory: root.clone(), variables: variables.concat() };
             files::write_scratch(&root.join(MESSAGE_FILE), message)?;
             for (name, arguments) in BEFORE_COMMIT.into_iter().filter(|(name, _)| self.names.contains(name)) {
                 output::note(&format!("Running the {name} hook."));
@@ -112,7 +115,7 @@ impl Hooks {
     pub fn after_commit(&self, approved: &Approved, checkout: &Checkout) -> Result<()> {
         let root = checkout.root.clone();
         let variables = variables(&root, &checkout.git_dir().join("index"), &Vec::new())?;
-        let site = Site { directory: root.clone(), root, variables };
+        let site = Workdir { directory: root.clone(), root, variables };
         let failure = checks::in_foreground(&approved.view.manifest.plan, &approved.dir.path, |runner| {
             run(runner, &site, &self.folder.join(AFTER_COMMIT), &[])
         })?;
@@ -168,7 +171,7 @@ fn variables(root: &Path, index: &Path, given: &Variables) -> Result<Variables> 
 }
 
 /// If it fails, completes "The hook …". Through a shell, which like git runs a script that names no interpreter.
-fn run(runner: Runner, site: &Site, program: &Path, arguments: &[&str]) -> Result<Option<String>> {
+fn run(runner: Runner, site: &Workdir, program: &Path, arguments: &[&str]) -> Result<Option<String>> {
     let program = program.to_string_lossy();
     let command = shlex::try_join([&*program].into_iter().chain(arguments.iter().copied())).expect("a path has no NUL");
     let redirecting = git::REDIRECTING_VARIABLES.iter().filter(|name| **name != "GIT_INDEX_FILE");

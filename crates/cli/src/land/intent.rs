@@ -3,15 +3,15 @@
 use super::disk::{Step, Version};
 use super::rewrite::{self, Rewrite};
 use super::target::{Branch, is_ancestor};
-use crate::host::signals;
-use crate::host::snapshot::{Checkout, Name};
+use crate::custody;
 use crate::store::run_dir::{RunDir, damaged};
-use crate::{custody, files};
-use agents_core::Result;
-use agents_core::error::IoContext;
+use agents_base::Result;
+use agents_base::error::IoContext;
+use agents_base::format::{Format, JsonStep};
 use agents_core::manifest::Repository;
-use agents_core::stored::{Format, JsonStep};
 use agents_core::workflow::Landing;
+use agents_git::snapshot::{Checkout, Name};
+use agents_host::{files, signals};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 

@@ -1,9 +1,10 @@
 //! Three trees made one. No file is touched.
 
 use super::disk::{Entry, Step, Version};
-use crate::host::snapshot::{ABSENT_MODE, Checkout};
-use crate::host::{git, process};
-use agents_core::{Error, Result};
+use agents_base::{Error, Result};
+use agents_git::git;
+use agents_git::snapshot::{ABSENT_MODE, Checkout};
+use agents_host::process;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 

@@ -1,15 +1,16 @@
 //! The commit that a landing makes.
 
 use super::Approved;
-use crate::host::{git, process};
 use crate::store::database::Database;
+use agents_base::{Error, Result, text};
 use agents_core::commit::{self, Draft};
 use agents_core::manifest::{Brief, Workspace};
 use agents_core::prompt::Texts;
 use agents_core::report::Report;
 use agents_core::roles::Kind;
 use agents_core::workflow::Record;
-use agents_core::{Error, Result, text};
+use agents_git::git;
+use agents_host::process;
 use std::path::Path;
 
 /// What the person who lands says of the message.

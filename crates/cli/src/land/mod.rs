@@ -35,11 +35,11 @@ pub use rebase::start_follow_up;
 
 use crate::output;
 use crate::store::run_dir::RunDir;
-use agents_core::error::IoContext;
-use agents_core::ids::Digest;
+use agents_base::error::IoContext;
+use agents_base::ids::Digest;
+use agents_base::{Error, Result};
 use agents_core::manifest::Repository;
 use agents_core::view::RunView;
-use agents_core::{Error, Result};
 use std::fs::{File, TryLockError};
 use std::path::Path;
 
@@ -118,5 +118,5 @@ pub fn names(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<String> {
 
 /// A list for a message: its start, and how much more there is.
 pub fn some_of(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
-    agents_core::concern::some_of(&names(paths), 10)
+    agents_base::observation::some_of(&names(paths), 10)
 }

@@ -2,10 +2,10 @@
 
 use super::target;
 use crate::custody;
-use crate::host::git;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use agents_core::{PROGRAM, Result};
+use agents_base::{PROGRAM, Result};
+use agents_git::git;
 use std::path::{Path, PathBuf};
 
 /// Points the runs of the repository that the command was typed in at its new place, if their old one is gone.
@@ -21,7 +21,8 @@ pub fn follow_moved_project() -> Result<()> {
             repository.origin != here && repository.root != here && !is_there()
         })
     };
-    let dirs = runs.iter().map(|(session, run_id)| RunDir::new(crate::paths::state_root().join(session).join(run_id)));
+    let dirs =
+        runs.iter().map(|(session, run_id)| RunDir::new(agents_host::paths::state_root().join(session).join(run_id)));
     dirs.filter(has_left).try_for_each(|dir| relocate(&dir, &here))
 }
 
@@ -46,7 +47,7 @@ fn relocate(dir: &RunDir, here: &Path) -> Result<()> {
             return Ok(());
         }
     } else if repository.root.exists() {
-        crate::host::process::line(git::command(here, &["worktree", "repair"]).arg(&repository.root))?;
+        agents_host::process::line(git::command(here, &["worktree", "repair"]).arg(&repository.root))?;
     }
     follow(&mut manifest.workspace.directory);
     follow(&mut manifest.plan.project);

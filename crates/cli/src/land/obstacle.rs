@@ -7,13 +7,14 @@ use super::rebase::{bring_files, require_only_own_commits};
 use super::target::{self, Branch, Standing};
 use super::{Approved, names, some_of};
 use crate::custody;
-use crate::host::snapshot::Checkout;
-use crate::host::{git, signals};
 use crate::store::catalog;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::roles::RoleId;
 use agents_core::wire::Command;
 use agents_core::workflow::{Delivery, Rebase};
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::git;
+use agents_git::snapshot::Checkout;
+use agents_host::signals;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 

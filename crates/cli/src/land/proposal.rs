@@ -6,13 +6,14 @@ use super::obstacle::{Cause, Obstacle};
 use super::rewrite::{POLL, Rewrite};
 use super::target::{self, Branch};
 use super::{Approved, Step, Wording, cancelled, intent, message, recheck, room, side_branch};
-use crate::host::signals::{self, Watch};
-use crate::host::snapshot::Checkout;
-use crate::host::{git, process, sweep};
 use crate::output;
 use crate::store::catalog;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::workflow::Landing;
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::git;
+use agents_git::snapshot::Checkout;
+use agents_host::signals::{self, Watch};
+use agents_host::{process, sweep};
 use std::os::unix::process::CommandExt;
 
 pub enum Attempt<'a> {

@@ -1,8 +1,9 @@
 //! Pushes a branch where git would, and opens a pull request for it with `gh`.
 
-use crate::host::{git, process};
-use agents_core::text::{clip, head, tail};
-use agents_core::{Error, Result};
+use agents_base::text::{clip, head, tail};
+use agents_base::{Error, Result};
+use agents_git::git;
+use agents_host::process;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -215,7 +216,7 @@ impl Destination {
                 },
             },
         };
-        crate::files::replace(kept, body)?;
+        agents_host::files::replace(kept, body)?;
         let by_hand = format!("gh {arguments} {}", quoted(["--body-file", &kept.to_string_lossy()]));
         Err(Error {
             message: format!("{} is pushed to {}, but {}", self.branch, self.remote, failure.message),

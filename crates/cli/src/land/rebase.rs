@@ -6,14 +6,15 @@ use super::rewrite::Rewrite;
 use super::target::Branch;
 use super::{merge, names, removal, room, some_of};
 use crate::custody;
-use crate::host::snapshot::Checkout;
-use crate::host::{git, signals};
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::manifest::Repository;
 use agents_core::view::RunView;
 use agents_core::workflow::Rebase;
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::git;
+use agents_git::snapshot::Checkout;
+use agents_host::signals;
 use std::collections::BTreeSet;
 use std::time::Duration;
 

@@ -5,11 +5,12 @@ use super::obstacle::Cause;
 use super::target::Branch;
 use crate::custody;
 use crate::experiments::{self, Verdict};
-use crate::host::checks::{self, Site};
-use crate::host::snapshot::Checkout;
-use agents_core::Result;
-use agents_core::limits::CHECK_OUTPUT_BYTES;
+use crate::host::checks;
+use agents_base::Result;
+use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_core::prompt::render;
+use agents_git::snapshot::Checkout;
+use agents_host::shell::Workdir;
 
 /// `None` if they pass.
 pub fn failure(approved: &Approved, checkout: &Checkout, branch: &Branch, tree: &str) -> Result<Option<Cause>> {
@@ -27,7 +28,7 @@ pub fn failure(approved: &Approved, checkout: &Checkout, branch: &Branch, tree: 
 /// For checks that pass only where they passed before.
 fn in_place(Approved { dir, view, repository, .. }: &Approved) -> Result<Option<Cause>> {
     let (plan, directory) = (&view.manifest.plan, view.manifest.workspace.directory.clone());
-    let site = Site { root: repository.root.clone(), directory, variables: Vec::new() };
+    let site = Workdir { root: repository.root.clone(), directory, variables: Vec::new() };
     let ran = checks::in_foreground(plan, &dir.path, |runner| runner.run_all(view.run.checks(plan), &site))?;
     Ok(ran.iter().find(|ran| !ran.result.passed()).map(|ran| {
         let output = render::fence("", &ran.excerpt(CHECK_OUTPUT_BYTES));

@@ -1,11 +1,11 @@
 //! The latest refusal of `land`, so that nobody is told to type what has just failed.
 
-use crate::files;
-use crate::host::git;
 use crate::store::run_dir::RunDir;
-use agents_core::Error;
-use agents_core::ids::Digest;
+use agents_base::Error;
+use agents_base::ids::Digest;
 use agents_core::view::RunView;
+use agents_git::git;
+use agents_host::files;
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;

@@ -3,14 +3,14 @@
 
 use super::disk::{self, Disk, Entry, Index, Seal, Step, file};
 use super::{cancelled, guard, some_of};
-use crate::files;
-use crate::host::process::{self, Capture};
-use crate::host::signals::Watch;
-use crate::host::snapshot::{ABSENT_MODE, Checkout};
-use crate::host::{git, sweep};
 use crate::store::run_dir::RunDir;
-use agents_core::error::IoContext;
-use agents_core::{Error, PROGRAM, Result};
+use agents_base::error::IoContext;
+use agents_base::{Error, PROGRAM, Result};
+use agents_git::git;
+use agents_git::snapshot::{ABSENT_MODE, Checkout};
+use agents_host::process::{self, Capture};
+use agents_host::signals::Watch;
+use agents_host::{files, sweep};
 use std::collections::HashMap;
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -215,7 +215,7 @@ impl Prepared<'_> {
         let (real, new) = (self.checkout.git_dir().join("index"), work_folder(self.checkout, self.dir).join("index"));
         let before = Index::at(self.checkout, steps)?;
         if real.exists() {
-            crate::host::snapshot::copy_index(&real, &new)?;
+            agents_git::snapshot::copy_index(&real, &new)?;
         }
         let update = |flags: &[&str], input: &[u8]| {
             let mut git = git::command(&self.checkout.root, &[&["update-index"], flags].concat());

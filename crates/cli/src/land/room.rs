@@ -4,11 +4,11 @@ use super::disk::{Disk, Index, Step, Version};
 use super::rewrite::Rewrite;
 use super::target::Branch;
 use super::{Approved, guard, names, some_of};
-use crate::host::git;
-use crate::host::snapshot::{Checkout, UNCOMMITTED_SUBJECT};
 use crate::store::database::Database;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::workflow::Record;
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::git;
+use agents_git::snapshot::{Checkout, UNCOMMITTED_SUBJECT};
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 

@@ -1,13 +1,14 @@
 //! The branches that `land --branch` and `land --pr` made for a run. A follow-up goes onto the same one.
 
 use super::target::{self, Branch, Standing};
-use crate::files;
-use crate::host::git;
-use crate::host::snapshot::Checkout;
 use crate::store::run_dir::{RunDir, damaged};
-use agents_core::error::IoContext;
-use agents_core::stored::{Format, JsonStep};
-use agents_core::{Error, PROGRAM, Result, commit};
+use agents_base::error::IoContext;
+use agents_base::format::{Format, JsonStep};
+use agents_base::{Error, PROGRAM, Result};
+use agents_core::commit;
+use agents_git::git;
+use agents_git::snapshot::Checkout;
+use agents_host::files;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 

@@ -2,11 +2,12 @@
 
 use super::side_branch::SideBranch;
 use crate::custody;
-use crate::host::snapshot::Checkout;
-use crate::host::{git, worktree};
+use crate::host::worktree;
 use crate::store::run_dir::RunDir;
+use agents_base::{Error, Result};
 use agents_core::manifest::Repository;
-use agents_core::{Error, Result};
+use agents_git::git;
+use agents_git::snapshot::Checkout;
 use std::path::{Path, PathBuf};
 
 /// What git leaves in its folder during an operation, and the operation's name.

@@ -1,17 +1,18 @@
 //! Makes a new run: its name, its place to work, and its directory.
 
-use crate::files;
-use crate::host::tmux::Tmux;
-use crate::host::{self, clock, git, process};
 use crate::store::catalog;
 use crate::store::database::Database;
 use crate::store::run_dir::{Lock, RunDir};
-use crate::{paths, trial};
-use agents_core::ids::SessionName;
+use crate::trial;
+use agents_base::ids::SessionName;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::manifest::{Brief, Manifest, Plan, Repository, Workspace};
 use agents_core::stored::upgrades::MANIFEST;
+use agents_core::versions;
 use agents_core::workflow::Run;
-use agents_core::{Error, PROGRAM, Result, versions};
+use agents_git::git;
+use agents_host::tmux::Tmux;
+use agents_host::{clock, files, paths, process};
 
 /// A run that has no supervisor yet. While this lives it counts as running.
 pub struct Prepared {
@@ -36,7 +37,7 @@ fn in_place(plan: &Plan) -> Result<Workspace> {
     });
     versions::require("git", &version.unwrap_or_default(), versions::GIT)?;
     let top = top?;
-    let is_bound = top.is_some() && !host::snapshot::is_ignored(&plan.project)?;
+    let is_bound = top.is_some() && !agents_git::snapshot::is_ignored(&plan.project)?;
     let repository = top
         .filter(|_| is_bound)
         .map(|root| Ok(Repository { origin: root.clone(), root, head: head?, worktree_branch: None }))
@@ -88,13 +89,13 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
     let dir = RunDir::new(paths::state_root().join(plan.session.as_str()).join(&run_id));
     let write = || {
         files::create_private_dir(&dir.path)?;
-        crate::trace::start(&dir.path);
+        agents_host::trace::start(&dir.path);
         let launcher = dir.lock(Lock::Launcher)?;
         crate::custody::note_own_output(&dir, &workspace);
         let head = workspace.repository.as_ref().and_then(|repository| repository.head.clone());
         let head = plan.review.as_ref().map_or(head, |review| review.base.clone());
-        Database::create(&dir.database(), &Run::new(&plan, host::random_id(), head, now))?;
-        dir.write_tokens(&host::random_id())?;
+        Database::create(&dir.database(), &Run::new(&plan, agents_host::random_id(), head, now))?;
+        dir.write_tokens(&agents_host::random_id())?;
         let (created_at, coord, brief) = (clock::rfc3339(now), dir.path.clone(), dir.put_json(brief)?);
         let manifest = Manifest { version: MANIFEST.current(), run_id, created_at, coord, workspace, brief, plan };
         dir.write_manifest(&manifest)?;

@@ -6,19 +6,21 @@ pub use create::{Prepared, admit, create};
 
 use crate::host::handover::Offer;
 use crate::host::panes::Session;
-use crate::host::{clock, pi, process, sweep};
+use crate::host::pi;
 use crate::land::removal;
 use crate::store::catalog;
 use crate::store::engine::Engine;
 use crate::store::run_dir::{Lock, RunDir};
 use crate::supervisor::{Display, Supervisor};
-use crate::{client, paths, plan};
-use agents_core::ids::Id;
+use crate::{client, plan};
+use agents_base::ids::Id;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::prompt::Texts;
+use agents_core::versions;
 use agents_core::view::RunView;
 use agents_core::wire::Command;
 use agents_core::workflow::{Admission, End, FaultKind, Input};
-use agents_core::{Error, PROGRAM, Result, versions};
+use agents_host::{clock, paths, process, sweep};
 use std::time::{Duration, Instant};
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(40);

@@ -9,9 +9,9 @@ pub mod usage;
 
 pub use registry::{Output, Registry};
 
-use agents_core::error::ErrorKind;
-use agents_core::text::printable;
-use agents_core::{Error, Result};
+use agents_base::error::ErrorKind;
+use agents_base::text::printable;
+use agents_base::{Error, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -62,7 +62,7 @@ impl Outcome {
 
 pub fn finish(command: &str, as_json: bool, result: Result<Outcome>) -> ExitCode {
     let outcome = result.unwrap_or_else(|error| {
-        crate::trace::error(command, &error);
+        agents_host::trace::error(command, &error);
         if !as_json {
             note(&format!("error: {}\nhint: {}", error.message, error.hint));
         }

@@ -41,7 +41,7 @@ pub fn page(pager: &str, text: &str) -> bool {
     shell.args(["-c", pager]).stdin(Stdio::piped());
     shell.envs([("LESS", "FRX"), ("LV", "-c")].into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
     // Ctrl-C is the pager's, and we must not leave it behind on the screen.
-    let _watch = crate::host::signals::catch();
+    let _watch = agents_host::signals::catch();
     let Ok(mut child) = shell.spawn() else { return false };
     // A reader who has seen enough closes the pipe.
     let _ = child.stdin.take().map(|mut input| input.write_all(text.as_bytes()));

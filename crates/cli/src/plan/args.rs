@@ -1,13 +1,13 @@
 //! The options of `start` and `run`.
 
+use agents_base::ids::SessionName;
+use agents_base::{Error, Result};
 use agents_core::budget::{Allowance, Enforcement};
 use agents_core::config::budgets::{self, Override};
 use agents_core::config::quantity::{CostLimit, CountLimit, Limits, RoundLimit, Seconds, TimeLimit};
 use agents_core::config::team::{Choice, Choices, ModelId};
-use agents_core::ids::SessionName;
 use agents_core::manifest::{ContextMode, Flow};
 use agents_core::roles::{RoleId, Thinking, check_model_part};
-use agents_core::{Error, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 use std::str::FromStr;

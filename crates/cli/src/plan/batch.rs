@@ -1,12 +1,12 @@
 //! The options of `batch`, and the plan that each of its runs starts from.
 
 use super::{Planned, StartArgs, one_of};
-use crate::paths;
+use agents_base::limits::{BATCH_JOBS, BATCH_LIMIT_WAIT_SECONDS};
+use agents_base::{Error, Result};
 use agents_core::config::quantity::CostLimit;
 use agents_core::config::team::Origin;
-use agents_core::limits::{BATCH_JOBS, BATCH_LIMIT_WAIT_SECONDS};
 use agents_core::task_list::{By, Shard};
-use agents_core::{Error, Result};
+use agents_host::paths;
 use std::path::PathBuf;
 
 const LIST: &str = "The list";

@@ -1,11 +1,11 @@
 //! The texts that a run starts from, each given on the command line or in a file.
 
 use super::args::StartArgs;
-use crate::files::read_user_text;
-use agents_core::limits::{CONTEXT_CAPSULE_BYTES, ROLE_TASK_BYTES, TASK_BYTES};
+use agents_base::limits::{CONTEXT_CAPSULE_BYTES, ROLE_TASK_BYTES, TASK_BYTES};
+use agents_base::{Error, PROGRAM, Result, text};
 use agents_core::manifest::{Brief, Plan};
 use agents_core::roles::Contract;
-use agents_core::{Error, PROGRAM, Result, text};
+use agents_host::files::read_user_text;
 use std::path::PathBuf;
 
 pub fn task(args: &StartArgs) -> Result<Option<String>> {

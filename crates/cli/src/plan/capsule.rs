@@ -1,12 +1,12 @@
 //! The workspace capsule: names and digests that save a worker its first look around. It holds no file's text.
 
 use super::options::at_most;
-use crate::host::git;
-use agents_core::ids::Digest;
-use agents_core::limits::{CAPSULE_PATH_BYTES, CAPSULE_PATHS, INSTRUCTION_FILE_BYTES, WORKSPACE_CAPSULE_BYTES};
+use agents_base::ids::Digest;
+use agents_base::limits::{CAPSULE_PATH_BYTES, CAPSULE_PATHS, INSTRUCTION_FILE_BYTES, WORKSPACE_CAPSULE_BYTES};
+use agents_base::{Error, Result, text};
 use agents_core::manifest::{Resource, WorkspaceCapsule};
 use agents_core::trust::Source;
-use agents_core::{Error, Result, text};
+use agents_git::git;
 use std::collections::BTreeSet;
 use std::path::Path;
 

@@ -2,17 +2,17 @@
 
 use super::{Location, Origins, Planned, StartArgs};
 use crate::host::models;
-use crate::host::snapshot::{self, Outlook};
 use crate::output::table;
-use agents_core::PROGRAM;
+use agents_base::PROGRAM;
+use agents_base::limits::COPIED_FILE_BYTES;
+use agents_base::observation::some_of;
+use agents_base::text::{clip, printable};
 use agents_core::budget::{Allowance, BudgetPolicy, Enforcement, Level};
-use agents_core::concern::some_of;
 use agents_core::config::team::{Choice, Origin};
 use agents_core::duration::spell_seconds;
-use agents_core::limits::COPIED_FILE_BYTES;
 use agents_core::manifest::{Flow, Plan, RoleSpec};
 use agents_core::roles::RoleId;
-use agents_core::text::{clip, printable};
+use agents_git::snapshot::{self, Outlook};
 use std::collections::BTreeSet;
 
 const SUMMARY_LINES: usize = 10;
@@ -131,7 +131,7 @@ pub fn dry_run(planned: &Planned) -> String {
     )
 }
 
-agents_core::named_enum!(WarningCode {
+agents_base::named_enum!(WarningCode {
     SettingsFileMissing = "settings_file_missing",
     RoleNotOnTeam = "role_not_on_team",
     BudgetOnlyWarns = "budget_only_warns",
@@ -179,7 +179,7 @@ pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning
         );
         warn(WarningCode::EntryNotApplied, &message);
     }
-    for folder in folders().filter(|folder| !crate::paths::expand_home(folder).exists()) {
+    for folder in folders().filter(|folder| !agents_host::paths::expand_home(folder).exists()) {
         let message =
             format!("{config} has an entry for {}, which is gone. If it has moved, mend the entry.", folder.display());
         warn(WarningCode::EntryFolderMissing, &message);

@@ -2,14 +2,13 @@
 
 use super::args::{LimitArgs, StartArgs, switch};
 use super::{Location, Origins};
-use crate::host::git;
-use crate::paths;
+use agents_base::limits::{CHECKS, TEST_PATHS, WRITABLE_PATHS};
+use agents_base::{Error, Result};
 use agents_core::budget::Allowance;
-use agents_core::config::file::{Project, check_command};
+use agents_core::config::file::{Project, check_command, check_pattern};
 use agents_core::config::team::Origin;
-use agents_core::evidence::check_pattern;
-use agents_core::limits::{CHECKS, TEST_PATHS, WRITABLE_PATHS};
-use agents_core::{Error, Result};
+use agents_git::git;
+use agents_host::paths;
 use std::path::{Path, PathBuf};
 
 pub fn at_most(what: &str, count: usize, limit: usize) -> Result<()> {

@@ -3,14 +3,14 @@
 use super::describe::{self, Warning};
 use super::{Origins, Planned, capsule};
 use crate::output::run::{CustomRoleOrigin, PlannedRole, RepairPolicy, WorkflowPolicy, tool_policy};
-use crate::paths;
+use agents_base::ids::{Digest, SessionName};
+use agents_base::shell_policy::Protection;
 use agents_core::budget::{BudgetPolicy, Ceilings};
-use agents_core::ids::{Digest, SessionName};
 use agents_core::manifest::{
     ConfigFile, CustomPolicy, ExecutionProfile, Plan, ProjectConfig, RoleSpec, Transport, WorkspaceCapsule,
 };
-use agents_core::policy::sandbox::Protection;
 use agents_core::roles::RoleId;
+use agents_host::paths;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;

@@ -1,13 +1,14 @@
 //! Finds a project's shared file, and keeps the record of which ones this user has approved.
 
 use crate::land::target::common_dir;
-use crate::{files, output, paths};
+use crate::output;
+use agents_base::ids::Digest;
+use agents_base::limits::SETTINGS_FILE_BYTES;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::config::PROJECT_FILE;
 use agents_core::config::project_file::ProjectFile;
-use agents_core::ids::Digest;
-use agents_core::limits::SETTINGS_FILE_BYTES;
 use agents_core::trust::Source;
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::{files, paths};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 

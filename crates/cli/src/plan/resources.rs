@@ -1,15 +1,14 @@
 //! Checks that what a plan pinned is still there: its roles' files, and their models.
 
 use crate::host::models::Catalog;
-use crate::host::pi;
-use crate::host::pi::trust_flag;
-use crate::paths;
+use crate::host::pi::{self, trust_flag};
+use agents_base::limits::WORKER_SKILL_BYTES;
+use agents_base::{Error, Result};
 use agents_core::config::registry::{Registry, Verified, is_markdown};
-use agents_core::limits::WORKER_SKILL_BYTES;
 use agents_core::manifest::{Plan, Resource};
 use agents_core::roles::RoleId;
 use agents_core::trust::{Boundary, Source};
-use agents_core::{Error, Result};
+use agents_host::paths;
 use std::path::Path;
 
 pub fn pin_skill(role: &RoleId, given: &Path) -> Result<Resource> {

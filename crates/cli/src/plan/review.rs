@@ -1,16 +1,16 @@
 //! The plan of a run that begins at the checks: which change it looks at, and what that was meant to do.
 
 use super::{Planned, StartArgs, brief};
-use crate::host::snapshot::{self, Checkout};
-use crate::host::{git, history};
-use crate::paths;
-use agents_core::concern::some_of;
-use agents_core::limits::{INTENT_BYTES, INTENT_COMMITS};
+use agents_base::limits::{INTENT_BYTES, INTENT_COMMITS};
+use agents_base::observation::some_of;
+use agents_base::text::{clip, head, printable};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::manifest::{Flow, Review};
 use agents_core::roles::RoleId;
-use agents_core::text::{clip, head, printable};
 use agents_core::view::RunView;
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::snapshot::{self, Checkout};
+use agents_git::{git, history};
+use agents_host::paths;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::Path;

@@ -1,13 +1,13 @@
 //! Finds and reads the three files that users edit.
 
-use crate::paths;
+use agents_base::limits::SETTINGS_FILE_BYTES;
+use agents_base::{Error, Result};
 use agents_core::budget::BudgetPolicy;
 use agents_core::config::file::{self, Config, LATEST_VERSION};
 use agents_core::config::registry::Registry;
 use agents_core::config::{BUDGET_FILE, CONFIG_FILE, REGISTRY_FILE, budgets};
-use agents_core::limits::SETTINGS_FILE_BYTES;
 use agents_core::trust::{Boundary, MISSING, Source};
-use agents_core::{Error, Result};
+use agents_host::paths;
 use std::path::{Path, PathBuf};
 
 /// Where one of the files is looked for.

@@ -4,14 +4,14 @@ use super::args::{StartArgs, TeamArgs, switch};
 use super::options::at_most;
 use super::{Location, Origins, resources};
 use crate::host::models;
+use agents_base::limits::{CUSTOM_ROLES, WORKER_SKILLS};
+use agents_base::{Error, Result};
 use agents_core::config::file::{Config, Project};
 use agents_core::config::registry::require_custom;
 use agents_core::config::team::{Choice, Layers, Origin, Profile};
-use agents_core::limits::{CUSTOM_ROLES, WORKER_SKILLS};
 use agents_core::manifest::{CustomPolicy, RoleSpec};
 use agents_core::roles::{Contract, Model, RoleId, Thinking};
 use agents_core::trust::Boundary;
-use agents_core::{Error, Result};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 

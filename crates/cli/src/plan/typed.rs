@@ -2,7 +2,7 @@
 
 use super::StartArgs;
 use super::review::ReviewArgs;
-use agents_core::{Error, PROGRAM, Result};
+use agents_base::{Error, PROGRAM, Result};
 use clap::Args;
 
 /// These make no sense from inside Pi, or would replace the task.

@@ -3,11 +3,12 @@
 use super::closing::Closing;
 use super::{concerns, report, text};
 use crate::store::run_dir::RunDir;
-use agents_core::limits::{BRIEFING_BYTES, KIB};
+use agents_base::limits::{BRIEFING_BYTES, KIB};
+use agents_base::text::clip;
+use agents_base::{PROGRAM, Result};
+use agents_core::observer;
 use agents_core::prompt::{Evidence, Texts, render};
-use agents_core::text::clip;
 use agents_core::view::RunView;
-use agents_core::{PROGRAM, Result, observer};
 
 /// Kept free for the closing sentences.
 const CLOSING_BYTES: usize = 2 * KIB;

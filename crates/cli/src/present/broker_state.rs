@@ -1,17 +1,17 @@
 //! The `broker` of a run's status: its workflow, and the state and usage of each role.
 
-use crate::host::clock::rfc3339;
 use crate::output::run::{
     BrokerRecord, Continuation, EventRange, Guardrails, NextStep, OpenAssignment, RepairPolicy, RoleState,
     SpecialistActivation, ThresholdReached, WorkflowPolicy,
 };
 use crate::output::usage::{AssignmentUsage, TotalUsage};
+use agents_base::ids::Digest;
 use agents_core::budget::{Crossing, Enforcement, Level, Metric, Scope};
-use agents_core::ids::Digest;
 use agents_core::roles::RoleId;
 use agents_core::usage::Usage;
 use agents_core::view::RunView;
 use agents_core::workflow::{Reason, Reported, Stage, State};
+use agents_host::clock::rfc3339;
 use schemars::JsonSchema;
 use serde::Serialize;
 

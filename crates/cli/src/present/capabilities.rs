@@ -1,7 +1,7 @@
 //! What `supervisor capabilities` answers.
 
 use super::supervisor_api::ApiVersion;
-use agents_core::limits::{MESSAGES_PER_RUN, PAGE_ITEMS};
+use agents_base::limits::{MESSAGES_PER_RUN, PAGE_ITEMS};
 use agents_core::workflow::Delivery;
 
 type Text = &'static str;

@@ -4,16 +4,17 @@ use super::fit::{Item, Section, Tone};
 use super::{concerns, report, text};
 use crate::output::terminal::{self, Style};
 use crate::store::run_dir::RunDir;
-use agents_core::concern::{Facts, FullConcern};
+use agents_base::observation::Facts;
+use agents_base::shell_policy::Protection;
+use agents_base::{PROGRAM, Result};
+use agents_core::concern::FullConcern;
 use agents_core::manifest::Brief;
-use agents_core::policy::sandbox::Protection;
 use agents_core::prompt::patch::FileStat;
 use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::report::{Report, Severity};
 use agents_core::roles::{Kind, RoleId};
 use agents_core::view::RunView;
 use agents_core::workflow::{Reason, State};
-use agents_core::{PROGRAM, Result};
 use unicode_width::UnicodeWidthStr;
 
 pub const OUTCOME: &str = "Outcome";
@@ -184,7 +185,7 @@ fn files(evidence: &Evidence) -> Vec<Item> {
     let file = |FileStat { path, added, removed, binary }: &FileStat| {
         let count = if *binary { "binary".into() } else { format!("+{added} -{removed}") };
         // A path says most at its end.
-        let end = agents_core::text::tail(path, 54);
+        let end = agents_base::text::tail(path, 54);
         format!("{}{end} ({count})", if end == path { "" } else { "…" })
     };
     let total = change.total;
@@ -201,7 +202,7 @@ fn checks(view: &RunView) -> Vec<Item> {
     let mut results: Vec<_> = candidate.checks.iter().collect();
     results.sort_by_key(|result| result.passed());
     let checked = results.iter().map(|result| {
-        let command = agents_core::text::clip(&result.command, 40);
+        let command = agents_base::text::clip(&result.command, 40);
         Item::new(format!("{command}: {}", result.describe()), if result.passed() { Tone::Good } else { Tone::Bad })
     });
     checked.chain(results.is_empty().then(|| Item::warning("None was given, so nothing was run."))).collect()

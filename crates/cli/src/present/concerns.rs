@@ -1,8 +1,9 @@
 //! A run's concerns, for people and for a parent Pi.
 
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
-use agents_core::concern::{Concern, ConcernCode, FullConcern, Waiver};
+use agents_base::Result;
+use agents_base::observation::{ConcernCode, Waiver};
+use agents_core::concern::{Concern, FullConcern};
 use agents_core::view::RunView;
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -2,8 +2,8 @@
 
 use crate::store::conversations::{self, Conversation, Entry, SKIPPED};
 use crate::store::run_dir::RunDir;
+use agents_base::text::{clip, head, one_line, printable};
 use agents_core::roles::RoleId;
-use agents_core::text::{clip, head, one_line, printable};
 use serde_json::Value;
 
 const LINE_BYTES: usize = 300;

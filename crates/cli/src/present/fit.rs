@@ -1,7 +1,7 @@
 //! Fits labelled lists of text into so many rows. Each list gets some, and what is left out is counted.
 
 use crate::output::terminal::Style;
-use agents_core::text::{head, one_line, printable};
+use agents_base::text::{head, one_line, printable};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// More than any screen shows of one item.

@@ -9,8 +9,8 @@ use crate::output::run::{
 use crate::output::usage::UsageFigures;
 use crate::plan::{self, Settings};
 use crate::store::run_dir::RunDir;
+use agents_base::shell_policy::Protection;
 use agents_core::budget::Ceilings;
-use agents_core::policy::sandbox::Protection;
 use agents_core::roles::RoleId;
 use agents_core::view::RunView;
 use schemars::JsonSchema;

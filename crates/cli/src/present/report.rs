@@ -3,13 +3,14 @@
 use super::closing::Closing;
 use super::{concerns, text};
 use crate::store::run_dir::RunDir;
-use agents_core::concern::Facts;
+use agents_base::observation::Facts;
+use agents_base::{Error, Result};
 use agents_core::manifest::Brief;
+use agents_core::markdown;
 use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::report::{Report, Severity};
 use agents_core::view::RunView;
 use agents_core::workflow::{Reason, Record, Reported};
-use agents_core::{Error, Result, markdown};
 
 /// What the run waits on, in the words of the worker or the program concerned.
 pub fn waiting_detail(dir: &RunDir, view: &RunView) -> Result<Option<String>> {

@@ -3,15 +3,15 @@
 use super::projection::RoleCount;
 use super::supervisor_api::{ListedRun, Recorded};
 use super::text;
-use crate::host::tmux::Tmux;
 use crate::output::predecessor::{PredecessorStatus, PredecessorWorkflow};
 use crate::output::run::RoleWithState;
 use crate::output::table;
 use crate::output::usage::{TotalUsage, UsageFigures};
 use crate::store::predecessor::Retained;
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
+use agents_base::Result;
 use agents_core::workflow::Reason;
+use agents_host::tmux::Tmux;
 use schemars::JsonSchema;
 use serde::Serialize;
 

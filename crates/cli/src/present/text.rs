@@ -7,7 +7,7 @@ use agents_core::view::RunView;
 use agents_core::workflow::{Next, NextCommand};
 
 pub fn short(object: &str) -> &str {
-    agents_core::text::head(object, 12)
+    agents_base::text::head(object, 12)
 }
 
 pub fn tokens(count: u64) -> String {

@@ -2,14 +2,13 @@
 
 use super::database::Database;
 use super::run_dir::RunDir;
-use crate::files;
-use crate::paths;
-use agents_core::error::IoContext;
-use agents_core::ids::SessionName;
+use agents_base::error::IoContext;
+use agents_base::ids::SessionName;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::manifest::Workspace;
 use agents_core::view::{Live, RunView};
 use agents_core::workflow::{State, Status};
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::{files, paths};
 use std::path::{Path, PathBuf};
 
 /// The code of a refusal that passes by itself.
@@ -66,7 +65,7 @@ pub fn stored_view(dir: &RunDir) -> Result<RunView> {
 pub fn select(session: Option<&str>, run_id: Option<&str>) -> Result<RunDir> {
     let dir = find(session, run_id)?;
     if dir.database().exists() {
-        crate::trace::start(&dir.path);
+        agents_host::trace::start(&dir.path);
     }
     Ok(dir)
 }

@@ -3,13 +3,13 @@
 use super::database_upgrades::{FORMAT, intact_state};
 use super::run_dir::damaged;
 use super::sqlite::{Failure, Schema};
-use agents_core::error::IoContext;
-use agents_core::ids::{Digest, Id};
+use agents_base::error::IoContext;
+use agents_base::ids::{Digest, Id};
+use agents_base::{Error, Result};
 use agents_core::roles::RoleId;
 use agents_core::stored::form::{self, Stored};
 use agents_core::view::RECENT_EVENTS;
 use agents_core::workflow::{Delivery, Event, Record, Run, Step};
-use agents_core::{Error, Result};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, params};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -64,7 +64,7 @@ fn explain(path: &Path, cause: impl Into<Failure>) -> Error {
 impl Database {
     /// Until its manifest exists a directory is no run, so this syncs once, at the end.
     pub fn create(path: &Path, run: &Run) -> Result<()> {
-        let file = crate::files::open_private(path)?;
+        let file = agents_host::files::open_private(path)?;
         let mut database = Self::connect(path)?;
         let settings = "PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;";
         database.connection.execute_batch(settings).map_err(|cause| explain(path, cause))?;

@@ -1,8 +1,9 @@
 //! The steps from each older run database.
 
 use super::sqlite::{Failure, Step};
-use agents_core::ids::Digest;
-use agents_core::stored::{Format, upgrades};
+use agents_base::format::Format;
+use agents_base::ids::Digest;
+use agents_core::stored::upgrades;
 use rusqlite::{Connection, params};
 use serde_json::Value;
 use std::path::Path;

@@ -3,15 +3,15 @@
 use super::database::{CommandRecord, Database};
 use super::run_dir::{Lock, RunDir};
 use super::spending::{self, Spending};
-use crate::files;
-use agents_core::error::IoContext;
-use agents_core::ids::{Digest, Id};
+use agents_base::error::IoContext;
+use agents_base::ids::{Digest, Id};
+use agents_base::{Error, Result, receipt};
 use agents_core::manifest::Manifest;
 use agents_core::prompt::{self, Texts};
 use agents_core::view::{Live, RECENT_EVENTS};
 use agents_core::wire::Command;
 use agents_core::workflow::{Event, Input, Run, Stage, Step};
-use agents_core::{Error, Result, receipt};
+use agents_host::files;
 
 pub struct Engine {
     pub dir: RunDir,

@@ -1,11 +1,11 @@
 //! The built-in task ledger.
 
 use super::sqlite::{Failure, Schema};
-use crate::files;
+use agents_base::format::Format;
+use agents_base::{Error, Result};
 use agents_core::fleet::gates::reason;
 use agents_core::fleet::task::{self, Task};
-use agents_core::stored::Format;
-use agents_core::{Error, Result};
+use agents_host::files;
 use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
 use serde::Serialize;
 use serde_json::Value;
@@ -41,7 +41,7 @@ pub struct Evidence {
 pub struct Ledger;
 
 pub fn path() -> PathBuf {
-    crate::paths::agent_dir().join("agent-tasks/ledger.sqlite3")
+    agents_host::paths::agent_dir().join("agent-tasks/ledger.sqlite3")
 }
 
 #[track_caller]

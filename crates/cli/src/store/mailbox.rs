@@ -1,11 +1,11 @@
 //! Messages from launched agents. Each waits in a file until its parent session has taken it.
 
 use super::records::Records;
-use crate::files;
-use agents_core::Result;
+use agents_base::Result;
+use agents_base::receipt::{intact_digest, seal};
 use agents_core::fleet::peer::{PeerKind, PeerMessage, Route};
 use agents_core::fleet::records::launch::SEAL_KEY;
-use agents_core::receipt::{intact_digest, seal};
+use agents_host::files;
 
 const MESSAGE: &str = ".json";
 const DELIVERED: &str = ".delivered";

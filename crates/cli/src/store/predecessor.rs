@@ -8,12 +8,12 @@ use crate::output::events::{GivenCommand, RunEvent, WorkerProcess};
 use crate::output::predecessor::{PredecessorBroker, PredecessorSettings, PredecessorStatus, PredecessorWorkflow};
 use crate::output::run::*;
 use crate::output::usage::{AssignmentUsage, ContextUse, Spending, TotalUsage, UsageFigures};
-use agents_core::ids::Id;
+use agents_base::ids::Id;
+use agents_base::{Error, Result};
 use agents_core::manifest::{Flow, Transport};
 use agents_core::roles::RoleId;
 use agents_core::stored::upgrades::MANIFEST;
 use agents_core::workflow::Reason;
-use agents_core::{Error, Result};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, params};
 use serde::de::DeserializeOwned;
@@ -179,7 +179,7 @@ fn role(id: &RoleId, spec: &Value, transport: Transport) -> RunRole {
 
 /// Even a read-only connection writes beside a database in WAL mode, so SQLite gets a copy.
 fn open_copy(path: &Path) -> std::result::Result<(Connection, tempfile::TempDir), Box<dyn std::error::Error>> {
-    let folder = tempfile::tempdir_in(crate::paths::runtime_dir()?)?;
+    let folder = tempfile::tempdir_in(agents_host::paths::runtime_dir()?)?;
     let copy = folder.path().join("broker.sqlite3");
     std::fs::write(&copy, std::fs::read(path)?)?;
     match std::fs::read(path.with_extension("sqlite3-wal")) {

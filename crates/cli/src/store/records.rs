@@ -1,9 +1,8 @@
 //! A folder of write-once JSON records.
 
-use crate::files;
-use crate::paths;
-use agents_core::Result;
-use agents_core::error::IoContext;
+use agents_base::Result;
+use agents_base::error::IoContext;
+use agents_host::{files, paths};
 use serde_json::Value;
 use std::io::ErrorKind;
 use std::path::PathBuf;

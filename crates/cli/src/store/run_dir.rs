@@ -1,17 +1,16 @@
 //! One run's directory: its manifest, tokens, texts, receipts and locks.
 
-use crate::files;
-use crate::paths;
+use agents_base::error::IoContext;
+use agents_base::ids::{Digest, Id};
+use agents_base::receipt::{self, DIGEST_KEY};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::approval::Receipt;
-use agents_core::error::IoContext;
-use agents_core::ids::{Digest, Id};
 use agents_core::manifest::Manifest;
 use agents_core::prompt::Texts;
-use agents_core::receipt::{self, DIGEST_KEY};
 use agents_core::roles::RoleId;
 use agents_core::stored::upgrades::MANIFEST;
 use agents_core::wire::Peer;
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::{files, paths};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 

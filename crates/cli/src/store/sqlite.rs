@@ -1,7 +1,7 @@
 //! Upgrade chains for SQLite files, whose version is `user_version`. Readers and writers run the same steps.
 
-use agents_core::stored::Format;
-use agents_core::{Error, Result};
+use agents_base::format::Format;
+use agents_base::{Error, Result};
 use rusqlite::{Connection, TransactionBehavior};
 use std::path::Path;
 

@@ -3,13 +3,11 @@
 use super::Event;
 use crate::broker::Notice;
 use crate::client::{Connection, Received};
-use crate::files;
 use crate::host::environment::Environment;
-use crate::host::process;
-use crate::paths;
 use crate::store::run_dir::RunDir;
+use agents_base::{Error, Result};
 use agents_core::wire::{FromBroker, Peer};
-use agents_core::{Error, Result};
+use agents_host::{files, paths, process};
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;

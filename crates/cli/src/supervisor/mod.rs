@@ -6,13 +6,13 @@ pub mod notify;
 
 use crate::client;
 use crate::host::environment::Environment;
-use crate::host::{clock, process, signals, sweep};
 use crate::store::catalog;
 use crate::store::engine::Engine;
 use crate::store::run_dir::{Lock, RunDir};
+use agents_base::{Error, Result};
 use agents_core::view::{Live, RunView};
 use agents_core::workflow::{Input, Status};
-use agents_core::{Error, Result};
+use agents_host::{clock, process, signals, sweep};
 use broker_process::BrokerProcess;
 use nix::sys::signal::Signal;
 use std::sync::{Mutex, mpsc};
@@ -45,7 +45,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn take_over(dir: &RunDir) -> Result<Self> {
-        crate::trace::start(&dir.path);
+        agents_host::trace::start(&dir.path);
         let lock = dir.lock(Lock::Supervisor)?;
         let (events, inbox) = mpsc::channel();
         let signalled = events.clone();
@@ -99,7 +99,7 @@ impl Supervisor {
         sweep::end_marked(&dir.path, None);
         // The implementer may have been cut off between dropping a stash entry and reporting.
         if let Err(error) = crate::custody::put_back_stashes(&dir) {
-            crate::trace::error("putting the stash back", &error);
+            agents_host::trace::error("putting the stash back", &error);
         }
         notifier.finish();
         sweep::end_descendants();
@@ -134,7 +134,7 @@ impl Supervisor {
                 }
                 Event::BrokerEnded(cause) => {
                     let cause = cause.unwrap_or_else(|| broker.unexplained_end());
-                    crate::trace::error("the broker ended", &cause);
+                    agents_host::trace::error("the broker ended", &cause);
                     early_deaths = if born.elapsed() < YOUNG { early_deaths + 1 } else { 1 };
                     if catalog::stored_view(&self.dir).is_ok_and(|stored| stored.run.is_over()) {
                         break;

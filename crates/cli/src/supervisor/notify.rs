@@ -1,11 +1,10 @@
 //! Runs `--notify` once each time the run is approved or comes to need a person.
 
-use crate::files;
-use crate::host::{checks, process};
-use agents_core::Result;
-use agents_core::error::IoContext;
+use agents_base::Result;
+use agents_base::error::IoContext;
 use agents_core::view::RunView;
 use agents_core::workflow::{State, Status};
+use agents_host::{files, process, shell};
 use std::path::Path;
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -55,7 +54,7 @@ fn notify(script: &str, view: &RunView) -> Result<()> {
 
 /// Its facts come through the environment, so none of them is ever read as shell. Its output is kept in `home`.
 pub fn run(script: &str, project: &Path, home: &Path, facts: &[(&str, String)]) -> Result<()> {
-    let (mut command, log) = (checks::shell(script, project), home.join("notify.log"));
+    let (mut command, log) = (shell::command(script, project), home.join("notify.log"));
     let output = files::open_private(&log)?;
     command.stdout(output.try_clone().at("open", &log)?).stderr(output);
     command.envs(facts.iter().map(|(name, value)| (format!("PI_TMUX_AGENTS_{name}"), value)));

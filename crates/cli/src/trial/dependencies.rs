@@ -4,11 +4,11 @@
 use super::folders::Folder;
 use super::relocation::Relocation;
 use super::tree::Listing;
-use crate::files;
-use crate::host::git;
-use crate::host::snapshot::{Checkout, Name};
-use agents_core::limits::COPIED_BUILD_BYTES;
-use agents_core::{Result, expendable};
+use agents_base::limits::COPIED_BUILD_BYTES;
+use agents_base::{Result, expendable};
+use agents_git::git;
+use agents_git::snapshot::{Checkout, Name};
+use agents_host::files;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -1,9 +1,9 @@
 //! Real copies of files and folders. A link to the user's would let `npm ci` in the copy empty theirs.
 
 use super::relocation::Relocation;
-use crate::files;
-use agents_core::Result;
-use agents_core::error::IoContext;
+use agents_base::Result;
+use agents_base::error::IoContext;
+use agents_host::files;
 use std::fs::{File, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;

@@ -8,13 +8,14 @@ pub mod shell;
 mod tree;
 pub mod worktree;
 
-use crate::files;
-use crate::host::checks::{Runner, Site};
-use crate::host::snapshot::Checkout;
+use crate::host::checks::Runner;
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
-use agents_core::error::IoContext;
+use agents_base::Result;
+use agents_base::error::IoContext;
 use agents_core::manifest::Manifest;
+use agents_git::snapshot::Checkout;
+use agents_host::files;
+use agents_host::shell::Workdir;
 use dependencies::Copied;
 use relocation::Relocation;
 use std::fs::File;
@@ -47,13 +48,13 @@ pub struct TrialCopy<'a> {
     source: &'a Checkout,
     /// Holds the copy, and beside it its git folder and our notes on it.
     home: PathBuf,
-    pub site: Site,
+    pub site: Workdir,
     relocation: Relocation,
     _lock: File,
 }
 
 /// Where the run's workers work.
-pub fn workers_site(dir: &RunDir, manifest: &Manifest) -> Result<Site> {
+pub fn workers_site(dir: &RunDir, manifest: &Manifest) -> Result<Workdir> {
     let Some(commit) = manifest.plan.reviewed_commit() else { return Ok(worktree::site(dir, manifest)) };
     let source = Checkout::open(manifest.workspace.checkout(), &dir.snapshots())?;
     let runner = Runner { plan: &manifest.plan, owner: &dir.path, part: "reading", wanted: &|| true };
@@ -97,7 +98,7 @@ impl<'a> TrialCopy<'a> {
         let within = workspace.directory.strip_prefix(workspace.checkout()).unwrap_or("".as_ref());
         let directory = root.components().chain(within.components()).collect();
         let relocation = Relocation { from: checkouts, to: root.clone(), scratch: home.clone() };
-        let site = Site { root, directory, variables: Vec::new() };
+        let site = Workdir { root, directory, variables: Vec::new() };
         Ok(Self { runner, source, home, site, relocation, _lock: lock })
     }
 
@@ -127,7 +128,7 @@ impl<'a> TrialCopy<'a> {
         stand.remove_strays(&listing, &wanted.paths())?;
         if earlier.as_ref().is_some_and(|earlier| wanted.differ_from(earlier)) {
             // Build tools skip sources that are older than what was copied after them.
-            stand.write_files(crate::host::git::empty_tree(view.tree))?;
+            stand.write_files(agents_git::git::empty_tree(view.tree))?;
         }
         let copied = wanted.copy(&self.relocation, earlier.as_ref())?;
         stand.write(view, &listing)?;

@@ -1,8 +1,8 @@
 //! Makes commands in a copy see the copy's code, though the user's environment leads to the checkout's.
 
-use crate::host::checks::Variables;
-use crate::{files, paths};
-use agents_core::Result;
+use agents_base::Result;
+use agents_host::shell::Variables;
+use agents_host::{files, paths};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

@@ -2,15 +2,17 @@
 
 use super::{Purpose, TrialCopy, View, dependencies};
 use crate::host::checks::{Runner, SETUP_FAILED};
-use crate::host::sandbox::{self, Place};
-use crate::host::snapshot::{Checkout, Name, Stamp};
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use crate::{custody, files, output, paths};
-use agents_core::Result;
-use agents_core::limits::PROTECTED_FILES;
+use crate::{custody, output};
+use agents_base::limits::PROTECTED_FILES;
+use agents_base::shell_policy::ShellPolicy;
+use agents_base::{Result, shell_policy as rules};
 use agents_core::manifest::Repository;
-use agents_core::policy::sandbox::{self as rules, ShellPolicy};
+use agents_evidence::caches;
+use agents_git::snapshot::{Checkout, Name, Stamp};
+use agents_host::sandbox::{self, Place};
+use agents_host::{files, paths};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -37,7 +39,7 @@ pub fn run(dir: &RunDir, mut policy: ShellPolicy, script: &OsStr) -> Result<i32>
     let view = catalog::stored_view(dir)?;
     let (manifest, run) = (&view.manifest, &view.run);
     let (Some(repository), Some(base)) = (&manifest.workspace.repository, &run.base) else {
-        return sandbox::run(&policy, &Place::default(), script);
+        return sandbox::run(&policy, &caches::place(&policy, None)?, script);
     };
     let source = custody::checkout(dir, &repository.root)?;
     let runner = Runner { plan: &manifest.plan, owner: &dir.path, part: "shell-setup", wanted: &|| true };
@@ -58,7 +60,7 @@ pub fn run(dir: &RunDir, mut policy: ShellPolicy, script: &OsStr) -> Result<i32>
     let TrialCopy { site, _lock: lock, .. } = copy;
     drop(lock);
 
-    let place = Place { site: Some(site), protected, mirror };
+    let place = Place { protected, mirror, ..caches::place(&policy, Some(site))? };
     let status = sandbox::run(&policy, &place, script)?;
     let altered = shown.altered(&root);
     let names_checkout = script.to_string_lossy().contains(&*repository.root.to_string_lossy());

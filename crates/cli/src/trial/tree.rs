@@ -1,13 +1,13 @@
 //! Writes a tree's files into a folder, with a git folder of its own and its submodules filled.
 
 use super::{View, dependencies};
-use crate::files;
-use crate::host::snapshot::{Checkout, SUBMODULE_MODE};
-use crate::host::{git, process};
-use agents_core::Result;
-use agents_core::error::IoContext;
-use agents_core::ids::Digest;
-use agents_core::limits::DEFAULT_SILENCE_SECONDS;
+use agents_base::Result;
+use agents_base::error::IoContext;
+use agents_base::ids::Digest;
+use agents_base::limits::DEFAULT_SILENCE_SECONDS;
+use agents_git::git;
+use agents_git::snapshot::{Checkout, SUBMODULE_MODE};
+use agents_host::{files, process};
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -151,7 +151,7 @@ impl Stand<'_> {
         files::remove_tree(&self.root.join(".git"))?;
         files::write_scratch(&self.root.join(".git"), [b"gitdir: ", &line(&self.git_dir)[..]].concat())?;
         if self.index().exists() {
-            crate::host::snapshot::copy_index(&self.index(), &self.git_dir.join("index"))?;
+            agents_git::snapshot::copy_index(&self.index(), &self.git_dir.join("index"))?;
         }
         if !view.staged {
             // New files are marked as about to be added, or `git diff` would pass over them.
@@ -173,7 +173,7 @@ pub fn write_files(source: &Checkout, root: &Path, index: &Path, tree: &str) -> 
 /// The git folder that all of a repository's worktrees share.
 pub fn common_dir(source: &Checkout) -> PathBuf {
     let named = std::fs::read_to_string(source.git_dir().join("commondir")).unwrap_or_default();
-    crate::paths::resolved(&source.git_dir().join(named.trim_end_matches('\n')))
+    agents_host::paths::resolved(&source.git_dir().join(named.trim_end_matches('\n')))
 }
 
 /// git-crypt looks for its key in the git folder of the checkout at hand, and only the first one has it.

@@ -3,13 +3,15 @@
 use super::dependencies;
 use super::relocation::Relocation;
 use super::tree::{self, Listing};
-use crate::host::checks::{self, Site};
-use crate::host::snapshot::Checkout;
-use crate::host::{git, process};
+use crate::host::checks;
+use crate::output;
 use crate::store::run_dir::RunDir;
-use crate::{files, output};
+use agents_base::{Error, Result};
 use agents_core::manifest::{Manifest, Repository};
-use agents_core::{Error, Result};
+use agents_git::git;
+use agents_git::snapshot::Checkout;
+use agents_host::shell::Workdir;
+use agents_host::{files, process};
 use std::path::Path;
 
 /// What Pi reads from a project, which people often keep out of git.
@@ -31,10 +33,10 @@ fn relocation(dir: &RunDir, repository: &Repository) -> Relocation {
 }
 
 /// Where the run's workers and its checks work: the user's checkout, or the run's worktree.
-pub fn site(dir: &RunDir, manifest: &Manifest) -> Site {
+pub fn site(dir: &RunDir, manifest: &Manifest) -> Workdir {
     let workspace = &manifest.workspace;
     let own = workspace.repository.as_ref().filter(|repository| repository.worktree_branch.is_some());
-    Site {
+    Workdir {
         root: workspace.checkout().into(),
         directory: workspace.directory.clone(),
         variables: own.map(|repository| relocation(dir, repository).variables()).unwrap_or_default(),

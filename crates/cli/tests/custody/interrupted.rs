@@ -171,7 +171,7 @@ fn a_branch_that_moves_during_the_check_is_left_as_it_is() {
 fn ctrl_c_stops_a_landing_that_waits_for_its_lock_after_a_check() {
     let world = with_slow_check();
     let (before, landing) = (world.state(), slow_landing(&world));
-    let lock = pi_tmux_agents::files::lock(&world.root.join(".pi/agent/orchestrations/.lock")).unwrap();
+    let lock = agents_host::files::lock(&world.root.join(".pi/agent/orchestrations/.lock")).unwrap();
     world.sh("rm ../slow");
     until("the landing to begin", || world.litter().contains("landing.json"));
     kill(pid(&landing), Signal::SIGINT).unwrap();

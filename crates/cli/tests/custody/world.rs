@@ -1,13 +1,14 @@
 //! One test's home and repository.
 
+use agents_base::ids::Id;
 use agents_core::approval::Receipt;
-use agents_core::ids::Id;
 use agents_core::manifest::{Brief, Manifest, Repository, Workspace};
 use agents_core::stored::upgrades::MANIFEST;
 use agents_core::workflow::{Admission, Approval, Run, Stage};
+use agents_host::files;
 use pi_tmux_agents::store::database::Database;
 use pi_tmux_agents::store::run_dir::RunDir;
-use pi_tmux_agents::{custody, files, host};
+use pi_tmux_agents::{custody, host};
 use serde_json::Value;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};

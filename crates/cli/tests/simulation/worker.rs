@@ -1,7 +1,7 @@
 //! A worker that follows the extension's side of the protocol, with a model that does as the dice say.
 
 use crate::oracle::Oracle;
-use agents_core::ids::Id;
+use agents_base::ids::Id;
 use agents_core::policy::tools;
 use agents_core::roles::{Kind, RoleId};
 use agents_core::usage::Usage;

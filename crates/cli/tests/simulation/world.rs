@@ -2,8 +2,8 @@
 
 use crate::oracle::{Oracle, Permit, Verdict, require};
 use crate::worker::{TREE_MARK, Worker};
+use agents_base::ids::{Digest, Id};
 use agents_core::activation::PathCounts;
-use agents_core::ids::{Digest, Id};
 use agents_core::manifest::{Brief, Flow, Manifest, Workspace};
 use agents_core::prompt::{Diff, Evidence};
 use agents_core::roles::RoleId;
@@ -53,7 +53,7 @@ impl Host for Machine {
         self.launches.push((role, generation));
     }
 
-    fn start_job(&mut self, id: u64, job: Job, _: &Engine) -> agents_core::Result<()> {
+    fn start_job(&mut self, id: u64, job: Job, _: &Engine) -> agents_base::Result<()> {
         self.job = Some((id, job));
         Ok(())
     }
@@ -367,7 +367,7 @@ impl World {
         let Some((id, job)) = self.machine().job.take() else { return Ok(()) };
         let tree = Some(self.oracle.files.to_string());
         let result = match job {
-            _ if self.chance(3) => Err(agents_core::Error::external("git_failed", "", "")),
+            _ if self.chance(3) => Err(agents_base::Error::external("git_failed", "", "")),
             Job::Snapshot if self.bug == Some(Bug::VerdictNotCompared) => {
                 Ok(JobOutcome::Snapshot { tree: self.run().tree().cloned() })
             }

@@ -1,6 +1,6 @@
 //! Takes the prompt out of an agent file written for Claude Code or pi-subagents.
 
-use crate::{Error, Result};
+use agents_base::{Error, Result};
 
 #[derive(Debug, PartialEq)]
 pub struct AgentFile {

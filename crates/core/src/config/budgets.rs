@@ -2,9 +2,9 @@
 
 use super::json::Document;
 use crate::budget::{BudgetPolicy, Enforcement, Level, Metric, Scope, Threshold};
-use crate::limits::{MOST_COST, MOST_COUNT};
-use crate::stored::{Format, JsonStep};
-use crate::{Error, Result};
+use agents_base::format::{Format, JsonStep};
+use agents_base::limits::{MOST_COST, MOST_COUNT};
+use agents_base::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -69,7 +69,7 @@ impl std::str::FromStr for Override {
     fn from_str(text: &str) -> Result<Self> {
         let malformed = || {
             let hint = "Write LEVEL.SCOPE.METRIC=VALUE, such as hard.run.provider_calls=200; the value off lifts one.";
-            invalid(format!("{:?} is not a budget override.", crate::text::clip(text, 80)), hint)
+            invalid(format!("{:?} is not a budget override.", agents_base::text::clip(text, 80)), hint)
         };
         let (key, value) = text.split_once('=').ok_or_else(malformed)?;
         let [level, scope, metric] = key.split('.').collect::<Vec<_>>()[..] else { return Err(malformed()) };

@@ -4,13 +4,14 @@ use super::json::Document;
 use super::quantity::{CostLimit, CountLimit, Limits, RoundLimit, Seconds, TimeLimit};
 use super::registry::require_custom;
 use super::team::{self, Choice, Choices, ModelId};
-use crate::limits::{
-    CHECKS, COMMAND_BYTES, CUSTOM_ROLES, PROFILE_NAME_CHARS, PROFILES, PROJECTS, TEST_PATHS, WRITABLE_PATHS,
-};
 use crate::manifest::{Flow, ProjectConfig};
 use crate::roles::{Contract, Model, RoleId, Thinking};
-use crate::stored::{Format, JsonStep};
-use crate::{Result, text};
+use agents_base::Error;
+use agents_base::format::{Format, JsonStep};
+use agents_base::limits::{
+    CHECKS, COMMAND_BYTES, CUSTOM_ROLES, PROFILE_NAME_CHARS, PROFILES, PROJECTS, TEST_PATHS, WRITABLE_PATHS,
+};
+use agents_base::{Result, text};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -185,7 +186,7 @@ impl Project {
         document.at_most(&at("writable"), self.writable.iter().flatten().count(), WRITABLE_PATHS)?;
         document.at_most(&at("testPaths"), self.test_paths.iter().flatten().count(), TEST_PATHS)?;
         for (index, pattern) in self.test_paths.iter().flatten().enumerate() {
-            document.place(&at(&format!("testPaths[{index}]")), crate::evidence::check_pattern(pattern))?;
+            document.place(&at(&format!("testPaths[{index}]")), check_pattern(pattern))?;
         }
         let checks = self.checks.iter().flatten().enumerate().map(|(i, check)| (format!("checks[{i}]"), Some(check)));
         let others = [("setup".into(), self.setup.as_ref()), ("notify".into(), self.notify.as_ref())];
@@ -232,7 +233,7 @@ impl Project {
 
 pub fn check_command(name: &str, command: &str) -> Result<()> {
     let hint = || format!("Give a shell command of up to {COMMAND_BYTES} bytes; put a longer one in a script.");
-    text::check(name, command, COMMAND_BYTES).map_err(|error| crate::Error { hint: hint(), ..error })
+    text::check(name, command, COMMAND_BYTES).map_err(|error| agents_base::Error { hint: hint(), ..error })
 }
 
 fn check_choices(document: Document, prefix: &str, all: &Choice, roles: &BTreeMap<RoleId, Choice>) -> Result<()> {
@@ -266,4 +267,16 @@ fn check_profile(document: Document, name: &str, levels: &BTreeMap<RoleId, Think
         return Err(document.fault(&at, format!("{role} has no thinking level"), hint));
     }
     document.at_most(&at, levels.keys().filter(|role| role.is_custom()).count(), CUSTOM_ROLES)
+}
+
+pub fn check_pattern(pattern: &str) -> Result<()> {
+    let plain = pattern.trim_start_matches("./").trim_matches('/');
+    if !plain.is_empty()
+        && pattern.len() <= agents_base::limits::PATH_CHARS
+        && plain.split('/').all(|part| part != "..")
+    {
+        return Ok(());
+    }
+    let message = format!("{:?} is no pattern for paths in the project.", agents_base::text::head(pattern, 100));
+    Err(Error::refused("invalid_test_path", message, "Write it as in .gitignore, such as checks/ or '*.golden'."))
 }

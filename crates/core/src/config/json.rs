@@ -1,8 +1,8 @@
 //! Strict JSON for the files that users edit. Every fault names the file, the place in it and the fix.
 
-use crate::stored::{Format, JsonStep};
-use crate::text::clip;
-use crate::{Error, PROGRAM, Result};
+use agents_base::format::{Format, JsonStep};
+use agents_base::text::clip;
+use agents_base::{Error, PROGRAM, Result};
 use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;

@@ -2,7 +2,6 @@
 
 pub mod agent_file;
 pub mod budgets;
-pub mod detect;
 pub mod file;
 pub mod json;
 pub mod project_file;
@@ -32,7 +31,7 @@ pub fn schemas() -> Vec<(&'static str, Value)> {
 
 /// The candidates most like `wanted`, the closest first.
 pub fn closest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item = T>, count: usize) -> Vec<T> {
-    let wanted = crate::text::head(wanted, 2 * crate::limits::MODEL_CHARS).to_lowercase();
+    let wanted = agents_base::text::head(wanted, 2 * agents_base::limits::MODEL_CHARS).to_lowercase();
     let name = wanted.rsplit('/').next().unwrap_or_default();
     let score = |candidate: &T| {
         let candidate = candidate.as_ref().to_lowercase();

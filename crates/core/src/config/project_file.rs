@@ -3,10 +3,10 @@
 use super::file::Project;
 use super::json::Document;
 use super::quantity::{CostLimit, CountLimit, RoundLimit, Seconds, TimeLimit};
-use crate::Result;
-use crate::limits::{CHECKS, TEST_PATHS};
 use crate::roles::Contract;
-use crate::stored::{Format, JsonStep};
+use agents_base::Result;
+use agents_base::format::{Format, JsonStep};
+use agents_base::limits::{CHECKS, TEST_PATHS};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};

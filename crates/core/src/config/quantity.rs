@@ -2,8 +2,8 @@
 
 use crate::budget::Allowance;
 use crate::duration::Dialect;
-use crate::limits::{MOST_COST, MOST_COUNT, MOST_REPAIR_ROUNDS, MOST_SECONDS};
-use crate::{Error, Result};
+use agents_base::limits::{MOST_COST, MOST_COUNT, MOST_REPAIR_ROUNDS, MOST_SECONDS};
+use agents_base::{Error, Result};
 use serde_json::Value;
 
 /// Defines an amount that `$parse` reads from a flag's text, or from a JSON number or string.
@@ -18,7 +18,7 @@ macro_rules! quantity {
             type Err = Error;
             fn from_str(text: &str) -> Result<Self> {
                 $parse(text.trim()).map(Self).ok_or_else(|| {
-                    let message = format!("{:?} is not a valid amount here.", crate::text::clip(text, 80));
+                    let message = format!("{:?} is not a valid amount here.", agents_base::text::clip(text, 80));
                     Error::refused("invalid_limit", message, format!("Give {}.", $expected))
                 })
             }

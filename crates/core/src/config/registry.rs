@@ -1,12 +1,12 @@
 //! The registry of custom specialists, and the verification of what it pins.
 
 use super::json::Document;
-use crate::limits::{CUSTOM_PROMPT_BYTES, CUSTOM_ROLES, CUSTOM_SKILL_BYTES, CUSTOM_SKILLS, SETTINGS_FILE_BYTES};
 use crate::manifest::{CustomRole, Resource};
 use crate::roles::RoleId;
-use crate::stored::{Format, JsonStep};
 use crate::trust::{Boundary, Source};
-use crate::{Error, PROGRAM, Result};
+use agents_base::format::{Format, JsonStep};
+use agents_base::limits::{CUSTOM_PROMPT_BYTES, CUSTOM_ROLES, CUSTOM_SKILL_BYTES, CUSTOM_SKILLS, SETTINGS_FILE_BYTES};
+use agents_base::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::Path;

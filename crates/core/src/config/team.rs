@@ -2,9 +2,9 @@
 
 use super::file::{Config, Project};
 use crate::manifest::ExecutionProfile;
-use crate::roles::Thinking::{High, Low, Medium, Xhigh};
-use crate::roles::{Model, RoleId, Thinking, check_model_part};
-use crate::{Error, PROGRAM, Result, named_enum};
+use crate::roles::Thinking::{self, High, Low, Medium, Xhigh};
+use crate::roles::{Model, RoleId, check_model_part};
+use agents_base::{Error, PROGRAM, Result, named_enum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -65,7 +65,7 @@ impl std::str::FromStr for ModelId {
         let (provider, model) = text.split_once('/').ok_or_else(|| {
             Error::refused(
                 "invalid_model",
-                format!("{:?} names no provider.", crate::text::clip(text, 80)),
+                format!("{:?} names no provider.", agents_base::text::clip(text, 80)),
                 format!("Write PROVIDER/ID, as `{PROGRAM} models` lists them."),
             )
         })?;
@@ -121,7 +121,7 @@ pub fn levels(config: &Config, name: &str) -> Result<BTreeMap<RoleId, Thinking>>
         let known = PACKAGED.iter().map(|(name, _)| *name).chain(config.profiles.keys().map(String::as_str));
         Error::refused(
             "unknown_profile",
-            format!("There is no profile {:?}.", crate::text::clip(name, 80)),
+            format!("There is no profile {:?}.", agents_base::text::clip(name, 80)),
             format!("Use one of: {}.", known.collect::<Vec<_>>().join(", ")),
         )
     })

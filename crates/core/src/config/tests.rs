@@ -5,7 +5,7 @@ use super::registry::Registry;
 use super::team::{Choice, Choices, Layers, Origin, Profile};
 use crate::budget::{BudgetPolicy, Level, Metric, Scope};
 use crate::roles::{RoleId, Thinking};
-use crate::{Error, Result};
+use agents_base::{Error, Result};
 use serde_json::{Value, json};
 
 fn config(value: Value) -> Result<Config> {
@@ -228,4 +228,9 @@ fn schemas_describe_what_users_write() {
     let schemas = super::schemas();
     assert!(schemas.iter().all(|(_, schema)| schema["additionalProperties"] == false));
     assert_eq!(schemas[0].1["$defs"]["ModelId"]["type"], "string");
+}
+
+#[test]
+fn a_test_path_stays_in_the_project() {
+    assert!(["", "/", "../a"].into_iter().all(|pattern| super::file::check_pattern(pattern).is_err()));
 }

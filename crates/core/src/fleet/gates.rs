@@ -2,9 +2,9 @@
 
 use super::limits::{ARGUMENT_BYTES, ARGUMENTS, ARGV_BYTES, DISPATCH_OBJECTIVE_CHARS, LAUNCH_OBJECTIVE_BYTES};
 use super::manifest::{AgentManifest, AgentName, NAME};
-use crate::policy::sandbox::Protection;
 use crate::policy::tools::SHELL_TOOL;
-use crate::{Error, PROGRAM, Result, named_enum, text};
+use agents_base::shell_policy::Protection;
+use agents_base::{Error, PROGRAM, Result, named_enum, text};
 use std::fmt;
 
 /// Set in a dispatched agent and in a launched one, so that neither starts another.

@@ -1,9 +1,8 @@
 //! `agent.json`: who a standing agent is, and what it may use.
 
 use super::limits::MANIFEST_BYTES;
-use crate::ids::checked_string;
 use crate::roles::Thinking;
-use crate::{Error, Result, text};
+use agents_base::{Error, Result, checked_string, text};
 use regex_lite::Regex;
 use serde::Serialize;
 use serde_json::{Map, Value};

@@ -17,7 +17,7 @@ pub use schema::{schemas, tools};
 
 /// Every bound on a fleet, in one place.
 pub mod limits {
-    use crate::limits::KIB;
+    use agents_base::limits::KIB;
 
     pub const MANIFEST_BYTES: usize = 64 * KIB;
     pub const PROMPT_BYTES: usize = 512 * KIB;
@@ -43,36 +43,18 @@ pub mod limits {
     pub const PEER_MESSAGE_BYTES: usize = 64 * KIB;
 }
 
-/// A committed file, as a reader of git found it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Blob {
-    /// Not committed, or committed as something other than a regular file.
-    Absent,
-    TooLarge,
-    Unreadable,
-    Found {
-        oid: String,
-        bytes: Vec<u8>,
-    },
-}
-
-/// The files of one commit.
-pub trait Committed {
-    fn blob(&self, path: &str, limit: usize) -> Blob;
-}
-
 /// One look at a checkout.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Revision {
     pub commit: String,
     pub tree_oid: String,
-    pub status_sha256: crate::ids::Digest,
+    pub status_sha256: agents_base::ids::Digest,
 }
 
 impl Revision {
     pub fn is_clean(&self) -> bool {
-        self.status_sha256 == crate::ids::Digest::of("")
+        self.status_sha256 == agents_base::ids::Digest::of("")
     }
 }
 

@@ -3,8 +3,8 @@
 use super::gates::Pair;
 use super::limits::PEER_MESSAGE_BYTES;
 use super::manifest::Form;
-use crate::ids::{Id, checked_string};
-use crate::{Error, Result, named_enum, text};
+use agents_base::ids::Id;
+use agents_base::{Error, Result, checked_string, named_enum, text};
 use serde::{Deserialize, Serialize};
 
 const SCHEMA: &str = "pi-tmux-agents.peer-message/1";

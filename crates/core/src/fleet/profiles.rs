@@ -1,8 +1,8 @@
 //! Skill profiles: named sets of skills that agents share.
 
 use super::manifest::{Form, PROFILE, SKILL, SKILL_CHARS};
-use crate::read::plain_text;
-use crate::{Error, Result, text};
+use agents_base::read::plain_text;
+use agents_base::{Error, Result, text};
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};

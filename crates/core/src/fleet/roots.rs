@@ -1,6 +1,6 @@
 //! Where agents are looked for. A root is one repository, or a folder with a pattern as its last segment.
 
-use crate::{Error, Result};
+use agents_base::{Error, Result};
 use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 

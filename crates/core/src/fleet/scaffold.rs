@@ -2,7 +2,7 @@
 
 use super::manifest::{self, AgentManifest, AgentName};
 use super::{persona, to_json};
-use crate::{PROGRAM, Result};
+use agents_base::{PROGRAM, Result};
 use serde::Serialize;
 
 pub struct Scaffold<'a> {

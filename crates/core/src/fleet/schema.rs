@@ -4,8 +4,8 @@ use super::limits::{DISPATCH_ATTEMPTS, DISPATCH_OBJECTIVE_CHARS, LAUNCH_OBJECTIV
 use super::manifest::{self, CREATION_TASK, EXTENSION, Form, NAME, NONBLANK, PROFILE, SKILL, TOOL, VERSION};
 use super::peer::ReportBack;
 use super::profiles;
-use crate::PROGRAM;
 use crate::roles::Thinking;
+use agents_base::PROGRAM;
 use schemars::{Schema, json_schema};
 use serde_json::Value;
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
 //! Tasks: what the ledger allows, and when a task authorizes an agent.
 
-use crate::{Error, PROGRAM, Result, text};
+use agents_base::{Error, PROGRAM, Result, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -1,5 +1,4 @@
 //! What each role may do.
 
 pub mod results;
-pub mod sandbox;
 pub mod tools;

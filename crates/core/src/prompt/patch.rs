@@ -1,7 +1,7 @@
 //! What a bounded patch shows. Source comes before what a tool generates, no file crowds the others out, and every
 //! file is named.
 
-use crate::limits::{DIFFSTAT_BYTES, FILE_NAMES_BYTES};
+use agents_base::limits::{DIFFSTAT_BYTES, FILE_NAMES_BYTES};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 

@@ -1,11 +1,11 @@
 //! Reports and checks as Markdown, with the same words for a model and for a person.
 
-use crate::concern::some_of;
-use crate::limits::CONCERN_NAMES;
 use crate::markdown;
 use crate::report::{Finding, Report};
-use crate::text::one_line;
 use crate::workflow::Candidate;
+use agents_base::limits::CONCERN_NAMES;
+use agents_base::observation::some_of;
+use agents_base::text::one_line;
 
 /// How others' text is set into ours.
 pub struct Style {

@@ -1,11 +1,11 @@
 //! Whether one more message fits. Every request holds the task and all messages whole, so no compaction helps.
 
 use super::Texts;
-use crate::limits::MESSAGES_PERCENT;
 use crate::manifest::Brief;
 use crate::roles::RoleId;
 use crate::workflow::Run;
-use crate::{Error, PROGRAM, Result};
+use agents_base::limits::MESSAGES_PERCENT;
+use agents_base::{Error, PROGRAM, Result};
 
 const BYTES_A_TOKEN: usize = 4;
 

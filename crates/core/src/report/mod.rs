@@ -5,13 +5,13 @@ mod shape;
 
 pub use normalise::normalise;
 
-use crate::limits::{KIB, REPORT_BYTES};
 use crate::roles::Kind;
-use crate::{Error, Result, named_enum};
+use agents_base::limits::{KIB, REPORT_BYTES};
+use agents_base::{Error, Result, named_enum};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use shape::Shape::{Choice, LineNumber, List, Object, RelativePath, Text};
-use shape::{Field, Shape, optional, required};
+use shape::Shape::{self, Choice, LineNumber, List, Object, RelativePath, Text};
+use shape::{Field, optional, required};
 
 named_enum!(Verdict {
     Approved = "approved",

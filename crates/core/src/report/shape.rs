@@ -62,7 +62,11 @@ pub fn check_object(fields: &[Field], value: &Value, path: &str, problems: &mut 
     let inside = |name: &str| if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
     for name in given.keys().filter(|name| fields.iter().all(|field| field.name != *name)) {
         let known: Vec<_> = fields.iter().map(|field| field.name).collect();
-        problems.push(format!("{} is not allowed (use {})", inside(crate::text::head(name, 60)), known.join(", ")));
+        problems.push(format!(
+            "{} is not allowed (use {})",
+            inside(agents_base::text::head(name, 60)),
+            known.join(", ")
+        ));
     }
     let mut kept = Map::new();
     for field in fields {

@@ -4,13 +4,15 @@
 use super::form::{Stored, enum_form, own_form, struct_form};
 use crate::activation::{PathCounts, Rule};
 use crate::budget::{Allowance, Crossing};
-use crate::concern::{Concern, ConcernCode, Observed, Waiver};
-use crate::ids::{Digest, Id};
+use crate::concern::{Concern, Observed};
 use crate::provider::Trouble;
 use crate::report::{Severity, Verdict};
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
 use crate::workflow::*;
+use agents_base::gate::{CheckResult, GateOutcome};
+use agents_base::ids::{Digest, Id};
+use agents_base::observation::{ConcernCode, Waiver};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 

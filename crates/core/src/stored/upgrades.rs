@@ -1,6 +1,6 @@
 //! The steps from each older manifest and run state. They work on JSON, so that no later change of a type alters them.
 
-use super::{Format, JsonStep};
+use agents_base::format::{Format, JsonStep};
 use serde_json::Value;
 
 /// Versions 1 to 7 are the predecessor's, and are never upgraded.

@@ -2,9 +2,9 @@
 
 use super::outline::{self, Item, Outline};
 use super::{By, Task, TaskList, front_matter};
-use crate::concern::some_of;
-use crate::text::one_line;
-use crate::{Error, Result};
+use agents_base::observation::some_of;
+use agents_base::text::one_line;
+use agents_base::{Error, Result};
 use std::collections::BTreeSet;
 use std::ops::Range;
 

@@ -1,6 +1,6 @@
 //! The YAML at the top of a task's file.
 
-use crate::{Error, Result};
+use agents_base::{Error, Result};
 use yaml_rust2::{Yaml, YamlLoader};
 
 const FINISHED: &[&str] = &["done", "complete", "completed", "closed", "finished", "cancelled", "canceled"];

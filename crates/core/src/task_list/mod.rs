@@ -6,10 +6,10 @@ mod outline;
 #[cfg(test)]
 mod tests;
 
-use crate::ids::Digest;
-use crate::limits::{BATCH_TASKS, LIST_PROSE_BYTES, LISTED_TASK_BYTES, PATH_CHARS};
-use crate::text::{self, clip, one_line};
-use crate::{Error, Result, named_enum};
+use agents_base::ids::Digest;
+use agents_base::limits::{BATCH_TASKS, LIST_PROSE_BYTES, LISTED_TASK_BYTES, PATH_CHARS};
+use agents_base::text::{self, clip, one_line};
+use agents_base::{Error, Result, named_enum};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 

@@ -120,7 +120,7 @@ fn what_cannot_be_a_list_is_refused_with_its_cause() {
     assert!(refusal(&many, None).message.contains("limit of 1000"));
     assert!(refusal(&format!("- [ ] {}", "a".repeat(LISTED_TASK_BYTES + 1)), None).message.contains("line 1"));
     let longest = read(&format!("# {0}\n{0}\n\n- [ ] {0}", "a".repeat(LISTED_TASK_BYTES)), None);
-    assert!(longest.brief(&longest.tasks[0], &"p".repeat(5000)).len() <= crate::limits::TASK_BYTES);
+    assert!(longest.brief(&longest.tasks[0], &"p".repeat(5000)).len() <= agents_base::limits::TASK_BYTES);
 }
 
 #[test]

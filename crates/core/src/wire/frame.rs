@@ -1,8 +1,9 @@
 //! Frames: a four-byte big-endian length, then that many bytes of UTF-8 JSON.
 
-use crate::limits::{FRAME_BYTES, KIB};
-use crate::{Error, Result};
-use serde::{Serialize, de::DeserializeOwned};
+use agents_base::limits::{FRAME_BYTES, KIB};
+use agents_base::{Error, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 const HEADER: usize = 4;
 
@@ -21,7 +22,7 @@ fn check_length(length: usize) -> Result<()> {
 }
 
 pub fn malformed(cause: serde_json::Error) -> Error {
-    let message = format!("A frame is malformed: {}.", crate::text::clip(&cause.to_string(), 200));
+    let message = format!("A frame is malformed: {}.", agents_base::text::clip(&cause.to_string(), 200));
     Error::refused("frame_malformed", message, "Use an extension and an executable from the same package.")
         .caused_by(cause)
 }

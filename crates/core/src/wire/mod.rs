@@ -4,12 +4,12 @@ pub mod frame;
 
 pub use crate::command::{Command, Greeting};
 
-use crate::ids::Id;
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
 use crate::view::Live;
 use crate::workflow::{Activity, Delivery, DialogState, Ending};
-use crate::{Error, Result, VERSION};
+use agents_base::ids::Id;
+use agents_base::{Error, Result, VERSION};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -103,7 +103,7 @@ pub enum Request {
     },
 }
 
-crate::named_enum!(Exit {
+agents_base::named_enum!(Exit {
     /// It may work next time.
     Crashed = "crashed",
     /// Starting again would meet the same refusal.
@@ -209,7 +209,7 @@ impl Peer {
                 VERSION_MISMATCH,
                 format!(
                     "The broker is version {VERSION}, but its peer is version {}.",
-                    crate::text::clip(&version, 40)
+                    agents_base::text::clip(&version, 40)
                 ),
                 "Stop the run and resume it with one version; in Pi, restart Pi after an upgrade.",
             ));

@@ -1,10 +1,11 @@
 //! Raising and answering concerns. No approval stands while one holds it back.
 
 use super::*;
-use crate::concern::{Concern, ConcernCode, Observed, Waiver};
-use crate::ids::Digest;
-use crate::limits::CLOSED_CONCERNS;
+use crate::concern::{Concern, Observed};
 use crate::report::{Severity, Verdict};
+use agents_base::ids::Digest;
+use agents_base::limits::CLOSED_CONCERNS;
+use agents_base::observation::{ConcernCode, Waiver};
 
 impl Run {
     /// Those that are true of the latest candidate.

@@ -1,7 +1,7 @@
 //! More work after a landing. It is a change of its own: from a new base, with its own review and receipt.
 
 use super::*;
-use crate::ids::Digest;
+use agents_base::ids::Digest;
 
 impl Run {
     pub(super) fn has_landed_its_tree(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use super::status::describe_limit;
 use super::*;
-use crate::Error;
-use crate::ids::Digest;
+use agents_base::Error;
+use agents_base::ids::Digest;
 
 impl Run {
     pub fn is_answering(&self) -> bool {

@@ -27,11 +27,11 @@ pub use state::*;
 pub use status::{State, Status};
 pub use step::*;
 
-use crate::Result;
-use crate::ids::Id;
 use crate::manifest::Plan;
 use crate::roles::RoleId;
 use crate::usage::Usage;
+use agents_base::Result;
+use agents_base::ids::Id;
 
 impl Run {
     pub fn new(plan: &Plan, seed: Id, head: Option<String>, now: u64) -> Self {
@@ -146,7 +146,7 @@ impl Run {
         self.roles.get(id).ok_or_else(|| {
             let team: Vec<_> = self.roles.keys().map(RoleId::as_str).collect();
             let hint = format!("Use one of its roles: {}.", team.join(", "));
-            crate::Error::refused("role_not_in_run", format!("This run has no role {id}."), hint)
+            agents_base::Error::refused("role_not_in_run", format!("This run has no role {id}."), hint)
         })
     }
 

@@ -1,8 +1,8 @@
 //! The command that moves a run on, as data. Its text is spelled from that, so nobody needs to parse the text.
 
-use crate::ids::SessionName;
 use crate::roles::RoleId;
-use crate::{PROGRAM, named_enum};
+use agents_base::ids::SessionName;
+use agents_base::{PROGRAM, named_enum};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 

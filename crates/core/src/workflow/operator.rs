@@ -1,12 +1,12 @@
 //! The operator's commands.
 
 use super::*;
-use crate::Error;
 use crate::budget::Allowance;
 use crate::command::Command;
-use crate::ids::Digest;
-use crate::limits::MESSAGES_PER_RUN;
 use crate::provider::Trouble;
+use agents_base::Error;
+use agents_base::ids::Digest;
+use agents_base::limits::MESSAGES_PER_RUN;
 
 impl Transition<'_> {
     pub(super) fn command(&mut self, command: Command<Digest>) -> Result<()> {

@@ -1,9 +1,9 @@
 //! Workers coming and going: launch, admission, delivery, death and respawn.
 
 use super::*;
-use crate::Error;
 use crate::command::Greeting;
-use crate::limits::{AWAY_MILLIS, LAUNCH_MILLIS, RESPAWNS, STABILITY_MILLIS, STALL_MILLIS};
+use agents_base::Error;
+use agents_base::limits::{AWAY_MILLIS, LAUNCH_MILLIS, RESPAWNS, STABILITY_MILLIS, STALL_MILLIS};
 
 fn stale(id: &RoleId) -> Error {
     Error::refused(

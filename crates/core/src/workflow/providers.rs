@@ -1,9 +1,9 @@
 //! What follows a failed model call: another try, a wait, the backup model, or a person.
 
 use super::*;
-use crate::ids::Digest;
-use crate::limits::{LIMIT_MARGIN_MILLIS, LIMIT_RETRY_MILLIS, PROVIDER_BACKOFF_MILLIS};
 use crate::provider::{Failure, Trouble};
+use agents_base::ids::Digest;
+use agents_base::limits::{LIMIT_MARGIN_MILLIS, LIMIT_RETRY_MILLIS, PROVIDER_BACKOFF_MILLIS};
 
 impl Transition<'_> {
     /// Pi's own retries are behind it.

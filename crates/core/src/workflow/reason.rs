@@ -2,7 +2,7 @@
 
 use super::FaultKind;
 
-crate::named_enum!(Reason {
+agents_base::named_enum!(Reason {
     Question = "question",
     NoReport = "no_report",
     Aborted = "aborted",

@@ -1,9 +1,9 @@
 //! What a worker asks for. Each request is applied once, however often it is sent.
 
 use super::*;
-use crate::Error;
-use crate::ids::Digest;
-use crate::limits::MESSAGES_PER_RUN;
+use agents_base::Error;
+use agents_base::ids::Digest;
+use agents_base::limits::MESSAGES_PER_RUN;
 
 impl Answer {
     /// In words for the model, or for the person at the pane.

@@ -2,12 +2,13 @@
 
 use super::*;
 use crate::activation::Rule;
-use crate::concern::ConcernCode;
-use crate::ids::Digest;
-use crate::limits::VOIDED_VERDICTS;
 use crate::manifest::Flow;
 use crate::report::{Severity, Verdict};
 use crate::roles::Kind;
+use agents_base::gate::GateOutcome;
+use agents_base::ids::Digest;
+use agents_base::limits::VOIDED_VERDICTS;
+use agents_base::observation::ConcernCode;
 
 impl Transition<'_> {
     pub(super) fn advance_stage(&mut self) {

@@ -4,12 +4,13 @@ use crate::activation::{PathCounts, Rule};
 use crate::budget::{Allowance, Crossing};
 use crate::command::{Delivery, Landing};
 use crate::concern::{Concern, Observed};
-use crate::ids::{Digest, Id};
-use crate::named_enum;
 use crate::provider::Trouble;
 use crate::report::{Severity, Verdict};
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
+use agents_base::gate::{CheckResult, GateOutcome};
+use agents_base::ids::{Digest, Id};
+use agents_base::named_enum;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -296,27 +297,10 @@ pub struct Candidate {
     pub evidence: Digest,
 }
 
-named_enum!(GateOutcome {
-    Passed = "passed",
-    Failed = "failed",
-    /// A check fails, but only in tests that failed on the base.
-    KnownFailures = "known_failures",
-    /// A check could not run, on the base either.
-    Broken = "broken",
-});
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unreviewed {
     pub round: u32,
     pub report: Digest,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct CheckResult {
-    pub command: String,
-    /// Absent if it was killed at its time limit.
-    pub exit: Option<i32>,
-    pub millis: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -380,12 +364,6 @@ pub struct Approval {
 }
 
 /// Without the command, which may hold a key: inputs are traced in this form.
-impl std::fmt::Debug for CheckResult {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "exit {:?} after {} ms", self.exit, self.millis)
-    }
-}
-
 impl Assignment {
     /// A person has acted, so its reminders, retries and waits count from nothing again.
     pub fn forget_setbacks(&mut self) {
@@ -399,20 +377,6 @@ impl Block {
     pub fn trouble(&self) -> Option<Trouble> {
         let Self::Provider { trouble, status, .. } = self else { return None };
         Some(trouble.unwrap_or_else(|| Trouble::of_status(*status)))
-    }
-}
-
-impl CheckResult {
-    pub fn passed(&self) -> bool {
-        self.exit == Some(0)
-    }
-
-    pub fn describe(&self) -> String {
-        match self.exit {
-            Some(0) => "passed".into(),
-            Some(status) => format!("failed with exit status {status}"),
-            None => format!("was stopped at its time limit, after {} s", self.millis / 1000),
-        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Where a run stands, why, and what to type. It is derived, never stored, so it cannot go stale.
 
 use super::*;
-use crate::ids::Digest;
-use crate::named_enum;
 use crate::provider::Trouble;
+use agents_base::ids::Digest;
+use agents_base::named_enum;
 
 named_enum!(State {
     Starting = "starting",
@@ -67,7 +67,7 @@ impl Status {
     }
 
     /// The supervisor gave up on a broker that kept failing like this.
-    pub fn abandoned(plan: &Plan, failure: &crate::Error) -> Self {
+    pub fn abandoned(plan: &Plan, failure: &agents_base::Error) -> Self {
         let explanation = format!("{} {}", failure.message, failure.hint);
         let reason = failure.code.parse().unwrap_or(Reason::BrokerFailed);
         Self::waiting(State::Interrupted, reason, explanation, Commands { plan, live: false }.resume())
@@ -200,7 +200,7 @@ impl Run {
             },
             (None, Stage::Concerns) => {
                 let named = self.unwaived_concerns().map(|concern| format!("{} {}", concern.id, concern.code));
-                let named = crate::concern::some_of(&named.collect::<Vec<_>>(), 5);
+                let named = agents_base::observation::some_of(&named.collect::<Vec<_>>(), 5);
                 let explanation = format!("The review is done, but a person must answer {named}.");
                 attention(Reason::Concerns, explanation, commands.of(NextCommand::Accept).confirmed())
             }

@@ -1,14 +1,14 @@
 //! What goes into the workflow, and what comes out.
 
 use super::state::*;
-use crate::Result;
 use crate::command::{Command, DialogState, Ending, Greeting, Rebase};
-use crate::concern::Facts;
-use crate::ids::{Digest, Id};
 use crate::provider::{Failure, Trouble};
 use crate::report::{Report, Severity, Verdict};
 use crate::roles::{Kind, Model, RoleId};
 use crate::usage::Usage;
+use agents_base::Result;
+use agents_base::ids::{Digest, Id};
+use agents_base::observation::Facts;
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq)]

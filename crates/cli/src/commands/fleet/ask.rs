@@ -3,11 +3,11 @@
 use crate::fleet::dispatch::{self, Request};
 use crate::fleet::tasks::Authority;
 use crate::fleet::{admission, now, timestamp, user_name};
-use crate::host::clock;
 use crate::output::{self, Exit, Outcome};
-use agents_core::Result;
+use agents_base::Result;
 use agents_core::fleet::gates::{self, Disposition};
 use agents_core::fleet::limits::EXECUTION_SECONDS;
+use agents_host::clock;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::time::Duration;

@@ -3,10 +3,10 @@
 use crate::fleet::authoring;
 use crate::fleet::registry::Registry;
 use crate::output::Outcome;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::fleet::manifest::AgentName;
 use agents_core::fleet::scaffold::Scaffold;
 use agents_core::fleet::{persona, task};
-use agents_core::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;

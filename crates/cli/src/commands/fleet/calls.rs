@@ -1,19 +1,18 @@
 //! `agents dispatch`, `agents spawn` and `agents release`.
 
-use crate::files;
 use crate::fleet::dispatch::{self, Request};
 use crate::fleet::release;
 use crate::fleet::spawn::{self, Placement};
-use crate::host::tmux;
 use crate::output::{self, Outcome};
+use agents_base::read::plain_text;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::fleet::gates::{self, Disposition, Pair};
 use agents_core::fleet::limits::{DISPATCH_OBJECTIVE_CHARS, EXECUTION_SECONDS};
 use agents_core::fleet::manifest::AgentName;
 use agents_core::fleet::peer::ReportBack;
 use agents_core::fleet::records::launch::Terminal;
 use agents_core::fleet::task;
-use agents_core::read::plain_text;
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::{files, tmux};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 

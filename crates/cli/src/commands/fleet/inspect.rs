@@ -5,7 +5,7 @@ use crate::fleet::history::{self, History};
 use crate::fleet::registry::{Agent, Registry};
 use crate::fleet::resolve::Resolved;
 use crate::output::{Exit, Outcome, table};
-use agents_core::{Error, PROGRAM, Result, text};
+use agents_base::{Error, PROGRAM, Result, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 

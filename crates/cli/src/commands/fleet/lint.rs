@@ -2,10 +2,10 @@
 
 use crate::fleet::lint::{self, Options};
 use crate::output::{Exit, Outcome, table};
+use agents_base::{Error, Result};
 use agents_core::fleet::limits::{REPOSITORIES, STALE_AFTER_DAYS};
 use agents_core::fleet::lint::State;
 use agents_core::fleet::to_json;
-use agents_core::{Error, Result};
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;

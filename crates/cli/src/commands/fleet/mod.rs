@@ -11,7 +11,7 @@ mod task;
 use crate::fleet::child::Child;
 use crate::fleet::spawn::WINDOW_COMMAND;
 use crate::output::Outcome;
-use agents_core::Result;
+use agents_base::Result;
 use agents_core::fleet::peer::PeerKind;
 use std::path::PathBuf;
 

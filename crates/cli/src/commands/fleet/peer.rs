@@ -1,14 +1,14 @@
 //! The two ends of the mailbox, which only our extensions call.
 
-use crate::files;
 use crate::fleet::child::Child;
 use crate::fleet::registry;
 use crate::output::Outcome;
 use crate::store::mailbox::Mailbox;
 use crate::store::records::Records;
-use agents_core::Result;
-use agents_core::error::IoContext;
+use agents_base::Result;
+use agents_base::error::IoContext;
 use agents_core::fleet::peer::{PeerKind, session_target};
+use agents_host::files;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::{Path, PathBuf};

@@ -2,13 +2,14 @@
 
 use crate::fleet::tasks::{Authority, lease_is_live};
 use crate::fleet::{now, timestamp, user_name};
-use crate::host::{clock, git};
 use crate::output::{Outcome, table};
 use crate::store::ledger::Evidence;
+use agents_base::{Error, PROGRAM, Result, text};
 use agents_core::duration::Dialect;
 use agents_core::fleet::limits::{LEASE_DAYS, TITLE_BYTES};
 use agents_core::fleet::task::{CLAIMED, Task, parse_id};
-use agents_core::{Error, PROGRAM, Result, text};
+use agents_git::git;
+use agents_host::clock;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -121,7 +122,7 @@ impl Command {
 }
 
 pub fn repository(project: Option<&Path>) -> Result<String> {
-    let folder = crate::paths::project(project)?;
+    let folder = agents_host::paths::project(project)?;
     git::toplevel(&folder)?.map(|root| root.to_string_lossy().into()).ok_or_else(|| {
         let message = format!("A task belongs to a git repository, and {} is not in one.", folder.display());
         Error::refused("parent_repo_unobservable", message, "Run the command inside one, or give --project.")

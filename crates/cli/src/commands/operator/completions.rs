@@ -1,7 +1,7 @@
 //! `completions`.
 
 use crate::output::Outcome;
-use agents_core::PROGRAM;
+use agents_base::PROGRAM;
 use clap::CommandFactory;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -19,7 +19,7 @@ pub fn run(shell: clap_complete::Shell) -> Outcome {
     let all = crate::commands::Cli::command();
     let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut public =
-        clap::Command::new(PROGRAM).version(agents_core::VERSION).args(all.get_arguments()).subcommands(shown);
+        clap::Command::new(PROGRAM).version(agents_base::VERSION).args(all.get_arguments()).subcommands(shown);
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut public, PROGRAM, &mut script);
     // For bash it spells a hyphenated program's name in two ways, and so would complete nothing after a subcommand.

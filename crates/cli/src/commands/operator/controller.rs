@@ -1,14 +1,14 @@
 //! `controller`: one lasting Pi conversation that belongs to no project. Its names are the predecessor's,
 //! so a conversation begun there goes on here.
 
-use crate::files;
+use crate::client;
 use crate::host::handover::{self, Offer};
-use crate::host::tmux::{Script, Tmux};
-use crate::host::{clock, pi};
+use crate::host::pi;
 use crate::output::{self, Outcome};
-use crate::{client, paths};
-use agents_core::error::IoContext;
-use agents_core::{Error, PROGRAM, Result};
+use agents_base::error::IoContext;
+use agents_base::{Error, PROGRAM, Result};
+use agents_host::tmux::{Script, Tmux};
+use agents_host::{clock, files, paths};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::os::unix::process::CommandExt;

@@ -7,7 +7,7 @@ mod stored;
 mod supervisor;
 
 use crate::output::{Outcome, Registry};
-use agents_core::Result;
+use agents_base::Result;
 
 pub fn register(registry: &mut Registry) {
     for register in [completions::register, controller::register, events::register, supervisor::register] {

@@ -1,8 +1,6 @@
 //! One stored run, ours or the predecessor's, as `events` and the Supervisor API read it.
 
-use crate::host::clock::rfc3339;
 use crate::host::panes;
-use crate::host::tmux::Tmux;
 use crate::output::events::{EventPage, GivenCommand, RunEvent, WorkerProcess, WorkerRegistry};
 use crate::output::run::EventRange;
 use crate::output::usage::AssignmentUsage;
@@ -12,11 +10,13 @@ use crate::store::catalog;
 use crate::store::database::{CommandRecord, Database};
 use crate::store::predecessor::{self, Retained};
 use crate::store::run_dir::RunDir;
-use agents_core::ids::Id;
+use agents_base::ids::Id;
+use agents_base::{Error, Result};
 use agents_core::roles::RoleId;
 use agents_core::view::RunView;
 use agents_core::workflow::{Block, Event, Record};
-use agents_core::{Error, Result};
+use agents_host::clock::rfc3339;
+use agents_host::tmux::Tmux;
 use serde_json::Value;
 
 enum Source {

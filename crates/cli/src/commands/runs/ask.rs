@@ -1,18 +1,19 @@
 //! `send --ask`.
 
 use super::Acknowledgement;
+use crate::client;
 use crate::launch::{self, Prepared};
 use crate::output::{self, Outcome};
 use crate::present::progress::Progress;
+use crate::store::catalog;
 use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
-use crate::{client, store::catalog};
-use agents_core::ids::{Digest, Id};
+use agents_base::ids::{Digest, Id};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::prompt::Texts;
 use agents_core::roles::RoleId;
 use agents_core::wire::Command;
 use agents_core::workflow::{Record, State};
-use agents_core::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -4,7 +4,7 @@ use crate::host::panes::Session;
 use crate::output::Outcome;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use agents_core::{Error, PROGRAM, Result};
+use agents_base::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -1,6 +1,6 @@
 //! `clean`.
 
-use crate::host::clock;
+use crate::land;
 use crate::land::removal::{self, OnlyCopies};
 use crate::output::run::RunName;
 use crate::output::{self, Exit, Outcome};
@@ -8,10 +8,11 @@ use crate::present::projection;
 use crate::present::text::{counted, short};
 use crate::store::catalog;
 use crate::store::run_dir::{Lock, RunDir};
-use crate::{client, custody, land, launch, paths};
-use agents_core::error::ErrorKind;
+use crate::{client, custody, launch};
+use agents_base::error::ErrorKind;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::view::RunView;
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::{clock, paths};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;

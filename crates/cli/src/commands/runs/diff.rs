@@ -2,16 +2,17 @@
 
 use super::Target;
 use crate::custody;
-use crate::host::{git, process};
 use crate::output::Outcome;
 use crate::output::run::RunName;
 use crate::output::terminal::{self, Style};
 use crate::present::projection;
 use crate::store::catalog;
 use crate::store::database::Database;
-use agents_core::text::printable;
+use agents_base::text::printable;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::workflow::Record;
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::git;
+use agents_host::process;
 use schemars::JsonSchema;
 use serde::Serialize;
 

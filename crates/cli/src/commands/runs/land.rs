@@ -3,7 +3,7 @@
 use super::Target;
 use super::listing::ChangedFile;
 use super::push::Push;
-use crate::host::snapshot::Checkout;
+use crate::client;
 use crate::land::hooks::{AFTER_COMMIT, Hooks};
 use crate::land::pull_request::PullRequest;
 use crate::land::target::{self, Branch};
@@ -13,10 +13,10 @@ use crate::output::{self, Exit, Outcome};
 use crate::present::projection;
 use crate::present::text::short;
 use crate::store::run_dir::RunDir;
-use crate::{client, host};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::wire::Command;
 use agents_core::workflow::Landing;
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::snapshot::Checkout;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -98,7 +98,7 @@ pub enum Ending {
 }
 
 fn record(dir: &RunDir, landing: &Landing) -> Result<()> {
-    client::command(dir, &host::random_id(), &Command::Land { landing: landing.clone() })?;
+    client::command(dir, &agents_host::random_id(), &Command::Land { landing: landing.clone() })?;
     land::close(dir)
 }
 
@@ -149,7 +149,7 @@ pub fn deliver(dir: &RunDir, request: &Request) -> Result<Ending> {
         let command = obstacle.prepare_repair()?;
         // A headless run goes on in this process, for as long as the round takes.
         let _ = (runs_turn.unlock(), checkouts_turn.unlock());
-        super::resume::go_on(dir, &host::random_id(), &command).map(Ending::Repairing)
+        super::resume::go_on(dir, &agents_host::random_id(), &command).map(Ending::Repairing)
     };
     let place = place(branch.short_name(), &checkout.root);
     let (landing, proposal) = match land::propose(&approved, &checkout, &branch)? {

@@ -1,6 +1,5 @@
 //! `list`.
 
-use crate::host::clock;
 use crate::output::predecessor::PredecessorStatus;
 use crate::output::run::{RunFolder, RunName};
 use crate::output::{Outcome, table, terminal};
@@ -8,9 +7,10 @@ use crate::present::{closing, fit, projection, retained, text};
 use crate::store::run_dir::RunDir;
 use crate::store::spending::{self, Spending};
 use crate::store::{catalog, predecessor};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::view::RunView;
 use agents_core::workflow::{Reason, State};
-use agents_core::{Error, PROGRAM, Result};
+use agents_host::clock;
 use schemars::JsonSchema;
 use serde::Serialize;
 

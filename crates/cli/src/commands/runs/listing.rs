@@ -2,7 +2,7 @@
 
 use crate::land::Step;
 use crate::output;
-use agents_core::Result;
+use agents_base::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 

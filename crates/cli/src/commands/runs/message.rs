@@ -1,17 +1,17 @@
 //! `send` and `abort`.
 
 use super::{Acknowledgement, Idempotency, Target};
-use crate::files;
 use crate::output::Outcome;
 use crate::output::run::NextStep;
 use crate::store::run_dir::RunDir;
 use crate::{client, plan};
-use agents_core::limits::MESSAGE_BYTES;
+use agents_base::limits::MESSAGE_BYTES;
+use agents_base::{Result, text};
 use agents_core::manifest::Transport;
 use agents_core::roles::RoleId;
 use agents_core::wire::Command;
 use agents_core::workflow::{Delivery, Next, NextCommand};
-use agents_core::{Result, text};
+use agents_host::files;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;

@@ -21,6 +21,7 @@ mod stop;
 mod undo;
 mod verify;
 
+use crate::client;
 use crate::output::run::RunName;
 use crate::output::{Exit, Outcome, Output, Registry};
 use crate::plan::StartArgs;
@@ -29,11 +30,10 @@ use crate::present::projection::{self, RunStatus};
 use crate::present::text;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use crate::{client, host};
-use agents_core::ids::Id;
+use agents_base::ids::Id;
+use agents_base::{Error, Result};
 use agents_core::roles::RoleId;
 use agents_core::view::RunView;
-use agents_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -220,7 +220,7 @@ impl Target {
             return usual;
         }
         let waits = |view: &RunView| view.has_change_to_land() && view.run.undone.is_none();
-        let here = crate::paths::project(None)?;
+        let here = agents_host::paths::project(None)?;
         let is_waiting =
             |dir: &RunDir| catalog::concerns(dir, &here) && catalog::stored_view(dir).is_ok_and(|it| waits(&it));
         if catalog::all().iter().any(is_waiting) { self.select_one_that("land", waits) } else { usual }
@@ -232,7 +232,7 @@ impl Target {
         if self.session.is_some() || self.run.is_some() {
             return self.select_as_operator(action);
         }
-        let here = crate::paths::project(None)?;
+        let here = agents_host::paths::project(None)?;
         let mut runs = catalog::all();
         runs.retain(|dir| catalog::concerns(dir, &here) && catalog::stored_view(dir).is_ok_and(|view| fits(&view)));
         if runs.len() < 2 {
@@ -260,7 +260,7 @@ struct Idempotency {
 
 impl Idempotency {
     fn id(&self) -> Id {
-        self.command_id.clone().unwrap_or_else(host::random_id)
+        self.command_id.clone().unwrap_or_else(agents_host::random_id)
     }
 }
 

@@ -1,15 +1,15 @@
 //! What `land --pr` says before the commit, and does after it.
 
-use crate::host::snapshot::Checkout;
 use crate::land::pull_request::{Destination, PullRequest};
 use crate::land::target::Branch;
 use crate::land::{Approved, side_branch};
 use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
 use crate::{output, present};
+use agents_base::{Error, Result};
 use agents_core::view::RunView;
 use agents_core::workflow::Record;
-use agents_core::{Error, Result};
+use agents_git::snapshot::Checkout;
 
 pub struct Push {
     destination: Destination,

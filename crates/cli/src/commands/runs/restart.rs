@@ -5,9 +5,9 @@ use crate::output::run::RunRole;
 use crate::output::{self, Outcome};
 use crate::present::projection;
 use crate::{client, plan};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::roles::{Model, RoleId, Thinking};
 use agents_core::wire::Command;
-use agents_core::{Error, PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 

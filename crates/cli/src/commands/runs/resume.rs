@@ -10,12 +10,12 @@ use crate::present::progress::Progress;
 use crate::present::projection::RunStatus;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use agents_core::ids::Id;
-use agents_core::limits::REASON_BYTES;
+use agents_base::ids::Id;
+use agents_base::limits::REASON_BYTES;
+use agents_base::{Error, PROGRAM, Result, text};
 use agents_core::view::RunView;
 use agents_core::wire::Command;
 use agents_core::workflow::Stage;
-use agents_core::{Error, PROGRAM, Result, text};
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -7,7 +7,7 @@ use crate::plan::review::{self, ReviewArgs, ReviewedChange};
 use crate::present::findings::{self, OpenFinding};
 use crate::present::projection::RunStatus;
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
+use agents_base::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 

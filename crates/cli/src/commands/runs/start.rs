@@ -5,8 +5,8 @@ use crate::output::{self, Outcome};
 use crate::plan::{self, Planned, Preview, StartArgs};
 use crate::present::progress::Progress;
 use crate::{client, launch};
+use agents_base::{Error, Result};
 use agents_core::view::RunView;
-use agents_core::{Error, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -3,11 +3,11 @@
 use super::Target;
 use crate::client;
 use crate::host::panes;
-use crate::host::tmux::Tmux;
 use crate::output::{Exit, Outcome};
 use crate::present::{projection, retained, text};
 use crate::store::predecessor;
-use agents_core::{Error, Result};
+use agents_base::{Error, Result};
+use agents_host::tmux::Tmux;
 use std::time::{Duration, Instant};
 
 crate::outputs! {

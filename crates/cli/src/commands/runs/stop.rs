@@ -1,11 +1,11 @@
 //! `stop`.
 
 use super::Target;
+use crate::launch;
 use crate::output::run::{RunFolder, RunName};
 use crate::output::{self, Outcome};
 use crate::present::projection;
-use crate::{host, launch};
-use agents_core::{PROGRAM, Result};
+use agents_base::{PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -35,7 +35,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let dir = args.target.select_as_operator("stop")?;
     let session = dir.session();
     output::confirm(args.yes, &format!("end every process of {session}"))?;
-    launch::stop(&dir, &host::random_id())?;
+    launch::stop(&dir, &agents_host::random_id())?;
     let data = Stopped {
         name: projection::name(&dir),
         stopped: true,

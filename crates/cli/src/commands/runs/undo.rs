@@ -8,9 +8,9 @@ use crate::output::run::RunName;
 use crate::present::projection;
 use crate::present::text::short;
 use crate::store::catalog;
-use crate::{client, custody, host, launch};
+use crate::{client, custody, launch};
+use agents_base::{PROGRAM, Result};
 use agents_core::wire::Command;
-use agents_core::{PROGRAM, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -54,7 +54,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         &undoing.steps,
     )?;
     if before.running {
-        launch::stop(&dir, &host::random_id())?;
+        launch::stop(&dir, &agents_host::random_id())?;
         if before.status.state.is_moving() {
             undoing = undo::plan(&dir, &catalog::stored_view(&dir)?)?;
         }
@@ -62,7 +62,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         launch::end_processes(&dir);
     }
     // Stored first: from here on, the run's store has the only copy of its change.
-    client::command(&dir, &host::random_id(), &Command::Undo { tree: undoing.tree.clone() })?;
+    client::command(&dir, &agents_host::random_id(), &Command::Undo { tree: undoing.tree.clone() })?;
     undoing.carry_out(&dir)?;
     let stashes = custody::put_back_stashes(&dir)?;
 

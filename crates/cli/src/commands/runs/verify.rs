@@ -1,7 +1,6 @@
 //! `verify`.
 
 use super::Target;
-use crate::host::git;
 use crate::output::run::RunName;
 use crate::output::{Exit, Outcome};
 use crate::present::projection;
@@ -9,9 +8,10 @@ use crate::present::text::short;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use crate::{custody, land};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::view::RunView;
 use agents_core::workflow::Landing;
-use agents_core::{Error, PROGRAM, Result};
+use agents_git::git;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -56,7 +56,7 @@ pub struct Args {
 
 /// Runs need not land in the order in which they began.
 fn run_that_landed(revision: &str) -> Option<RunDir> {
-    let here = crate::paths::project(None).ok()?;
+    let here = agents_host::paths::project(None).ok()?;
     let commit = git::resolve(&here, &format!("{revision}^{{commit}}")).ok()??;
     let made_it = |view: RunView| {
         let is_current = |landing: &Landing| landing.result.is_some() && Some(&*landing.tree) == view.approved_tree();

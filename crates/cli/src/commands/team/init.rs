@@ -1,15 +1,19 @@
 //! `init`.
 
-use crate::host::checks::{self, Ran, Site};
+use crate::client;
+use crate::host::checks::{self, Ran};
 use crate::land::hooks::Hooks;
 use crate::output::{self, Outcome};
+use crate::plan;
 use crate::plan::project_file::{self, Found};
-use crate::{client, paths, plan};
+use agents_base::error::IoContext;
+use agents_base::limits::{CHECK_OUTPUT_BYTES, DEFAULT_CHECK_SECONDS};
+use agents_base::{Error, PROGRAM, Result, read};
 use agents_core::config::PROJECT_FILE;
-use agents_core::config::detect::{self, Folder};
-use agents_core::error::IoContext;
-use agents_core::limits::{CHECK_OUTPUT_BYTES, DEFAULT_CHECK_SECONDS};
-use agents_core::{Error, PROGRAM, Result, read};
+use agents_core::config::project_file::ProjectFile;
+use agents_evidence::detect::{self, Folder};
+use agents_host::paths;
+use agents_host::shell::Workdir;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::io::Write;
@@ -108,7 +112,10 @@ fn approve(args: &Args, found: Found) -> Result<Outcome> {
 
 fn write(args: &Args, folder: &Path) -> Result<Outcome> {
     let has_hooks = project_file::top(folder).is_some_and(|top| Hooks::of(top).is_ok_and(|it| !it.names.is_empty()));
-    let (mut settings, path) = (detect::propose(&Top(folder), has_hooks), folder.join(PROJECT_FILE));
+    let (proposal, path) = (detect::propose(&Top(folder)), folder.join(PROJECT_FILE));
+    let hooks = (has_hooks || proposal.hooks).then_some(true);
+    let mut settings =
+        ProjectFile { checks: Some(proposal.checks), setup: proposal.setup, hooks, ..ProjectFile::new() };
     if !args.check.is_empty() {
         settings.checks = Some(args.check.clone());
     }
@@ -134,7 +141,7 @@ fn write(args: &Args, folder: &Path) -> Result<Outcome> {
         return Err(Error::refused("check_broken", message, "Mend the command, or install what it needs."));
     }
     std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).at("write", &path)?;
-    let found = Found { digest: agents_core::ids::Digest::of(&text), settings, path };
+    let found = Found { digest: agents_base::ids::Digest::of(&text), settings, path };
     found.approve()?;
     let mut lines = vec![format!("Wrote and approved {}:\n{text}", found.path.display())];
     lines.extend(ran.iter().map(|ran| match ran.result.passed() {
@@ -154,7 +161,7 @@ fn write(args: &Args, folder: &Path) -> Result<Outcome> {
 
 /// In the project as it is. The set-up is not run, since it may replace what the user has installed.
 fn try_once(commands: &[String], folder: &Path) -> Result<Vec<Ran>> {
-    let site = Site { root: folder.into(), directory: folder.into(), variables: Vec::new() };
+    let site = Workdir { root: folder.into(), directory: folder.into(), variables: Vec::new() };
     let owner = paths::agent_dir().join(format!("init-{}", std::process::id()));
     let try_one = |command: &String| {
         output::note(&format!("Trying `{command}`."));

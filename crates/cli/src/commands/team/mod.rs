@@ -9,7 +9,7 @@ mod role_registry;
 mod role_store;
 
 use crate::output::{Outcome, Registry};
-use agents_core::Result;
+use agents_base::Result;
 
 pub fn register(registry: &mut Registry) {
     for register in [doctor::register, init::register, models::register, role::register, role_registry::register] {

@@ -1,10 +1,10 @@
 use crate::host::models::{Catalog, Listed, default_model, project_trust};
 use crate::host::pi::trust_flag;
 use crate::output::{Outcome, table};
-use crate::paths;
-use agents_core::Result;
+use agents_base::Result;
 use agents_core::config::closest;
 use agents_core::roles::Model;
+use agents_host::paths;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;

@@ -1,8 +1,9 @@
 //! `doctor`'s look at the programs that a run starts.
 
-use crate::host::{pi, process};
-use crate::paths;
-use agents_core::{Error, versions};
+use crate::host::pi;
+use agents_base::Error;
+use agents_core::versions;
+use agents_host::{paths, process};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -90,7 +91,7 @@ fn program(name: &str, path: Option<PathBuf>, flag: &str, otherwise: Status, ins
     }
 }
 
-fn version(name: &str, path: &Path, flag: &str) -> agents_core::Result<String> {
+fn version(name: &str, path: &Path, flag: &str) -> agents_base::Result<String> {
     let mut command = if name == "pi" { pi::command() } else { Command::new(path) };
     Ok(process::line(command.arg(flag))?.lines().next().unwrap_or_default().into())
 }

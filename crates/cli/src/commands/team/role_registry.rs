@@ -1,9 +1,9 @@
 use crate::output::{Outcome, table};
-use crate::paths;
 use crate::plan::settings::Location;
+use agents_base::{PROGRAM, Result};
 use agents_core::manifest::CustomRole;
 use agents_core::trust::Boundary;
-use agents_core::{PROGRAM, Result};
+use agents_host::paths;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::{Path, PathBuf};

@@ -1,15 +1,14 @@
 //! Edits the registry, and the private copies of prompts and skills in the folder beside it.
 
-use crate::files;
-use crate::host::{git, sweep};
-use crate::paths;
 use crate::plan::settings::Location;
+use agents_base::ids::Digest;
+use agents_base::{Error, Result};
 use agents_core::config::registry::Registry;
-use agents_core::ids::Digest;
 use agents_core::manifest::Resource;
 use agents_core::roles::RoleId;
 use agents_core::trust::{Boundary, MISSING};
-use agents_core::{Error, Result};
+use agents_git::git;
+use agents_host::{files, paths, sweep};
 use std::path::{Path, PathBuf};
 
 pub struct RoleStore {

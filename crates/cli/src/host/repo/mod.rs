@@ -1,15 +1,14 @@
 //! Reads a repository that someone else may have written, and runs nothing that it names.
 
-mod objects;
 pub mod origin;
 
-pub use objects::Files;
-
-use crate::host::{git, process};
+use agents_base::ids::Digest;
+use agents_base::{Error, Result};
 use agents_core::fleet::Revision;
 use agents_core::fleet::lint::{ACTIVITY_PATHS, Activity, Recheck};
-use agents_core::ids::Digest;
-use agents_core::{Error, Result};
+use agents_git::blobs::Files;
+use agents_git::git;
+use agents_host::process;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -77,7 +76,8 @@ impl Repo {
     }
 
     pub fn files(&self) -> Files {
-        Files::new(&self.root, &self.revision.tree_oid)
+        let root = self.root.clone();
+        Files::through(move |arguments| command(&root, arguments), &self.revision.tree_oid)
     }
 
     pub fn latest_activity(&self) -> Result<Option<Activity>> {
@@ -129,7 +129,7 @@ pub fn create(dir: &Path, subject: &str) -> Result<String> {
     let mut commit = git::command(dir, &[]);
     // A fresh machine has no git identity yet.
     if git::line(dir, &["var", "GIT_COMMITTER_IDENT"]).is_err() {
-        commit.args(["-c", &format!("user.name={}", agents_core::PROGRAM), "-c", "user.email="]);
+        commit.args(["-c", &format!("user.name={}", agents_base::PROGRAM), "-c", "user.email="]);
     }
     process::line(commit.args(["commit", "-q", "--no-gpg-sign", "-m", subject]))?;
     head(dir).map(|(_, commit, _)| commit)

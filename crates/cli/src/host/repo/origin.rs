@@ -1,10 +1,12 @@
 //! Observes the repository that a task belongs to, which may have uncommitted work in it.
 
-use crate::host::{git, process, repo};
+use crate::host::repo;
+use agents_base::ids::Digest;
+use agents_base::{Error, Result};
 use agents_core::fleet::Revision;
 use agents_core::fleet::records::Origin;
-use agents_core::ids::Digest;
-use agents_core::{Error, Result};
+use agents_git::git;
+use agents_host::process;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 

@@ -2,14 +2,14 @@
 
 use super::log::{Artifact, Location, PhysicalLocation, Region};
 use crate::custody;
-use crate::host::git;
-use crate::host::repo::Files;
 use crate::store::run_dir::RunDir;
-use agents_core::Result;
-use agents_core::fleet::{Blob, Committed};
-use agents_core::limits::CROSSED_FILE_BYTES;
+use agents_base::Result;
+use agents_base::blob::{Blob, Committed};
+use agents_base::limits::CROSSED_FILE_BYTES;
 use agents_core::prompt::Evidence;
 use agents_core::view::RunView;
+use agents_git::blobs::Files;
+use agents_git::git;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::path::{Component, Path, PathBuf};
 

@@ -1,6 +1,6 @@
 //! Every diagnostic: its code, how grave it is, and the way out.
 
-use crate::named_enum;
+use agents_base::named_enum;
 use serde::Serialize;
 
 named_enum!(#[schemars(rename = "LintSeverity")] Severity { Error = "error", Warning = "warning", Info = "info" });

@@ -12,7 +12,7 @@ pub use repository::{ACTIVITY_PATHS, Activity, Checkout, Repository};
 pub use source::ProfileSource;
 pub use template::{TEMPLATE_FILES, Templates};
 
-use crate::receipt::digest;
+use agents_base::receipt::digest;
 use codes::Findings;
 use report::{Collision, Dated, LintPolicy, LintSummary, LintedManifest};
 use std::collections::BTreeMap;
@@ -113,7 +113,7 @@ fn collide(
     for (index, repository) in repositories.iter().enumerate() {
         if let Some(value) = field(&repository.manifest) {
             holders
-                .entry(crate::text::one_line(&value.nfkc().collect::<String>().to_lowercase()))
+                .entry(agents_base::text::one_line(&value.nfkc().collect::<String>().to_lowercase()))
                 .or_default()
                 .push(index);
         }

@@ -2,7 +2,7 @@
 
 use super::codes::Diagnostic;
 use crate::fleet::Revision;
-use crate::ids::Digest;
+use agents_base::ids::Digest;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -3,12 +3,13 @@
 use super::Recheck;
 use super::codes::{Code, Diagnostic, Findings};
 use super::report::{LintedProfile, LintedProfiles};
+use crate::fleet::Revision;
 use crate::fleet::limits::{PROFILES_BYTES, SKILL_BYTES};
 use crate::fleet::manifest::{AgentManifest, FILE};
 use crate::fleet::profiles::Profiles;
-use crate::fleet::{Blob, Committed, Revision};
-use crate::ids::Digest;
-use crate::read::plain_text;
+use agents_base::blob::{Blob, Committed};
+use agents_base::ids::Digest;
+use agents_base::read::plain_text;
 use std::path::Path;
 
 pub struct ProfileSource<'a> {

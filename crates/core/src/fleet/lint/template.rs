@@ -3,9 +3,10 @@
 use super::codes::{Code, Findings, Severity};
 use super::report::LintedTemplate;
 use crate::fleet::limits::TEMPLATE_FILE_BYTES;
-use crate::fleet::{Blob, Committed, roots};
-use crate::ids::Digest;
-use crate::read::plain_text;
+use crate::fleet::roots;
+use agents_base::blob::{Blob, Committed};
+use agents_base::ids::Digest;
+use agents_base::read::plain_text;
 use std::path::Path;
 use yaml_rust2::scanner::{Scanner, TokenType};
 use yaml_rust2::{Yaml, YamlLoader};

@@ -6,9 +6,9 @@ use crate::fleet::gates::{Disposition, Pair};
 use crate::fleet::limits::{DISPATCH_ATTEMPTS, STARTUP_SECONDS};
 use crate::fleet::task::Task;
 use crate::fleet::to_json;
-use crate::ids::{Digest, Id};
-use crate::receipt::{DIGEST_KEY, intact_digest};
-use crate::{Error, PROGRAM, Result};
+use agents_base::ids::{Digest, Id};
+use agents_base::receipt::{DIGEST_KEY, intact_digest};
+use agents_base::{Error, PROGRAM, Result};
 use serde_json::Value;
 
 const SCHEMA: &str = "pi-agent-registry.dispatch-receipt/1";
@@ -211,7 +211,7 @@ impl Attempt<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::receipt::seal;
+    use agents_base::receipt::seal;
     use serde_json::json;
 
     fn next(files: &[&str], index: u32, settlement: &str) -> std::result::Result<u32, String> {

@@ -4,7 +4,7 @@ use super::AgentFacts;
 use super::transcript::{RunStatus, Spent};
 use crate::fleet::Revision;
 use crate::fleet::gates::{Disposition, Pair};
-use crate::ids::{Digest, Id};
+use agents_base::ids::{Digest, Id};
 use serde::Serialize;
 
 #[derive(Serialize)]

@@ -4,9 +4,9 @@ use super::{AgentFacts, BOUNDARY, Equipment, Origin, Pinned, Sealed, launch_form
 use crate::fleet::gates::{Disposition, Pair};
 use crate::fleet::peer::{ReportBack, RunId};
 use crate::fleet::task::Task;
-use crate::ids::Digest;
-use crate::receipt::{DIGEST_KEY, digest, seal};
-use crate::{PROGRAM, named_enum};
+use agents_base::ids::Digest;
+use agents_base::receipt::{DIGEST_KEY, digest, seal};
+use agents_base::{PROGRAM, named_enum};
 use serde::Serialize;
 use serde_json::Value;
 

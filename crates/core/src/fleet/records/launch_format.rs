@@ -6,7 +6,7 @@ use crate::fleet::Revision;
 use crate::fleet::gates::{Disposition, Pair};
 use crate::fleet::peer::{ReportBack, RunId};
 use crate::fleet::task::Task;
-use crate::ids::Digest;
+use agents_base::ids::Digest;
 use serde::Serialize;
 
 /// What was asked for. Only its digest is stored.

@@ -11,9 +11,9 @@ pub mod transcript;
 
 use super::Revision;
 use super::manifest::AgentManifest;
-use crate::ids::Digest;
-use crate::policy::sandbox::Protection;
 use crate::roles::Thinking;
+use agents_base::ids::Digest;
+use agents_base::shell_policy::Protection;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -58,7 +58,7 @@ pub struct Sealed {
 
 impl Sealed {
     fn new(record: &impl Serialize, key: &str) -> Self {
-        Self { json: crate::receipt::seal(record, key), digest: crate::receipt::digest(record) }
+        Self { json: agents_base::receipt::seal(record, key), digest: agents_base::receipt::digest(record) }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the JSON events of a dispatched Pi amount to.
 
-use crate::named_enum;
+use agents_base::named_enum;
 use serde::Serialize;
 use serde_json::Value;
 

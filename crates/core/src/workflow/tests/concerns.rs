@@ -1,7 +1,7 @@
 //! When an approval stands.
 
 use super::*;
-use crate::concern::Waiver;
+use agents_base::observation::Waiver;
 
 impl Bench {
     fn seeing(seen: &[(ConcernCode, &'static str)]) -> Self {

@@ -8,11 +8,13 @@ mod unattended;
 
 use super::*;
 use crate::command::{Command, Greeting};
-use crate::concern::{ConcernCode, Observed};
-use crate::ids::Digest;
-use crate::limits::*;
+use crate::concern::Observed;
 use crate::prompt::{self, Evidence, Texts};
 use crate::report::Report;
+use agents_base::gate::{CheckResult, GateOutcome};
+use agents_base::ids::Digest;
+use agents_base::limits::*;
+use agents_base::observation::ConcernCode;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 

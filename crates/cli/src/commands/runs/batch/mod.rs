@@ -7,13 +7,13 @@ use crate::batch::record::Target;
 use crate::batch::schedule::{self, Terms};
 use crate::batch::task_process::INTERRUPTED;
 use crate::batch::{Batch, Source, branch};
-use crate::host::git;
 use crate::land::pull_request::Destination;
 use crate::output::{self, Exit, Outcome};
 use crate::plan::batch::BatchArgs;
 use crate::supervisor::notify;
 use crate::{client, plan};
-use agents_core::{Error, Result};
+use agents_base::{Error, Result};
+use agents_git::git;
 use summary::Summary;
 
 crate::outputs! { Summary => ["batch"] }

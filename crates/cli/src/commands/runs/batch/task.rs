@@ -1,22 +1,21 @@
 //! One task of a batch, from wherever it stands to its commit. Every step can be taken again.
 
-use super::super::land::{self as landing, Ending, Request};
-use super::super::resume;
+use super::super::land::{Ending, Request};
+use super::super::{land as landing, resume};
 use crate::batch::record::Done;
 use crate::batch::task_process::{Order, interrupted};
-use crate::host::signals::{self, Watch};
 use crate::land::removal;
-use crate::launch;
 use crate::present::progress::Progress;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use crate::{client, host, output};
-use agents_core::limits::BATCH_MERGE_REPAIRS;
+use crate::{client, launch, output};
+use agents_base::limits::BATCH_MERGE_REPAIRS;
+use agents_base::{Error, Result};
 use agents_core::provider::Trouble;
 use agents_core::view::RunView;
 use agents_core::wire::Command;
 use agents_core::workflow::{Landing, NextCommand, Reason, Role, State};
-use agents_core::{Error, Result};
+use agents_host::signals::{self, Watch};
 
 pub fn carry_out(order: Order) -> Result<Done> {
     client::require_operator("batch")?;
@@ -66,7 +65,11 @@ fn change_models(dir: &RunDir, order: &Order) -> Result<()> {
         let is_stopped = role.trouble().is_some();
         let model = order.plan.roles.get(id).and_then(|spec| spec.model.clone());
         if is_stopped && model.is_some() && model != role.model && model != view.manifest.plan.roles[id].model {
-            client::command(dir, &host::random_id(), &Command::Restart { role: id.clone(), model, thinking: None })?;
+            client::command(
+                dir,
+                &agents_host::random_id(),
+                &Command::Restart { role: id.clone(), model, thinking: None },
+            )?;
         }
     }
     Ok(())
@@ -86,7 +89,7 @@ fn go_on(dir: &RunDir, view: &RunView, order: &Order) -> Result<()> {
         edited: status.reason == Some(Reason::ChangedSinceApproval),
         new_environment: false,
     };
-    match resume::go_on(dir, &host::random_id(), &command) {
+    match resume::go_on(dir, &agents_host::random_id(), &command) {
         Err(error) if error.code != "limit_not_raised" => Err(error),
         _ => Ok(()),
     }
@@ -122,7 +125,7 @@ fn commit(dir: &RunDir, order: &Order, watch: &Watch) -> Result<Done> {
                 let (commit, tree) = (order.target.tip(&repository.origin)?, approval.tree.clone().unwrap_or_default());
                 client::command(
                     dir,
-                    &host::random_id(),
+                    &agents_host::random_id(),
                     &Command::Land { landing: Landing { commit, tree, result: None } },
                 )?;
             }

@@ -1,0 +1,28 @@
+//! The shell for the commands that users write, and where it runs.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub type Variables = Vec<(OsString, OsString)>;
+
+/// People write commands for bash: under dash, `false &> /dev/null` passes.
+pub fn program() -> PathBuf {
+    which::which("bash").unwrap_or_else(|_| "/bin/sh".into())
+}
+
+pub fn command(script: &str, directory: &Path) -> Command {
+    let mut shell = Command::new(program());
+    shell.args(["-c", "--", script]).current_dir(directory).stdin(Stdio::null()).process_group(0);
+    shell
+}
+
+/// Where commands run: a checkout, a run's worktree or a trial copy.
+#[derive(Clone)]
+pub struct Workdir {
+    /// The top of the tree.
+    pub root: PathBuf,
+    pub directory: PathBuf,
+    pub variables: Variables,
+}
