@@ -1,5 +1,5 @@
-// What the first release offered to programs must stay; more may come. To record a release, set RECORD_SURFACE
-// to its installed package.
+// What each release offered to programs must stay; more may come. To record a release, add its folder to RELEASES
+// and set RECORD_SURFACE to its installed package.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -9,6 +9,8 @@ import { commandLine, inUse, packageFiles } from "./support/surface.js";
 import { stagedPackage } from "./support/world.js";
 
 const installed = process.env.RECORD_SURFACE ?? stagedPackage;
+/** Each release's folder under fixtures/released, the latest last. */
+const RELEASES = [".", "0.2"];
 
 /** A JSON key that was null says nothing of its type, and any key may be null at another moment of a run. */
 function keepsType(before, now) {
@@ -34,12 +36,14 @@ function losses(released, present) {
 }
 
 function assertKept(file, present) {
-  const path = join(import.meta.dirname, "fixtures/released", `surface-${file}.json`);
+  const paths = RELEASES.map((folder) =>
+    join(import.meta.dirname, "fixtures/released", folder, `surface-${file}.json`),
+  );
   if (process.env.RECORD_SURFACE) {
     const lines = Object.entries(present).map((entry) => entry.map((part) => JSON.stringify(part)).join(": "));
-    writeFileSync(path, `{\n${lines.join(",\n")}\n}\n`);
+    writeFileSync(paths.at(-1), `{\n${lines.join(",\n")}\n}\n`, { flag: "wx" });
   }
-  assert.deepEqual(losses(JSON.parse(readFileSync(path)), present), []);
+  for (const path of paths) assert.deepEqual(losses(JSON.parse(readFileSync(path)), present), []);
 }
 
 test("a loss or a change of type is noticed, and an addition is not", () => {

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
 import { approve, change, createRunWorld, told } from "./support/runs.js";
+import { assertHolds } from "./support/shapes.js";
 import { stagedExecutable, until } from "./support/world.js";
 
 const FIXTURES = join(import.meta.dirname, "fixtures");
@@ -50,13 +51,6 @@ async function released(t, name, script = { implementer: [], reviewer: [] }) {
     sql((database) => database.prepare("PRAGMA user_version").get().user_version),
   ];
   return { world, captured, stored, sql, versions };
-}
-
-/** `now` has every key of `then`, with the same value. */
-function assertHolds(now, then, at = "") {
-  if (then === null || typeof then !== "object") return assert.equal(now, then, at);
-  if (Array.isArray(then)) assert.equal(now.length, then.length, at);
-  for (const [key, value] of Object.entries(then)) assertHolds(now[key], value, `${at}.${key}`);
 }
 
 async function assertWhole(world, { workflow, usage, checks, reports }) {

@@ -1,4 +1,4 @@
-// The keys and types of JSON, for comparing our answers with the predecessor's.
+// The keys and types of JSON, for comparing our answers with recorded ones.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 
@@ -18,6 +18,13 @@ export function shapeOf(value) {
   const shape = {};
   for (const [path, inner] of walk(value, true)) shape[path] = [...new Set([...(shape[path] ?? []), typeOf(inner)])];
   return shape;
+}
+
+/** `now` has every key of `then`, with the same value. */
+export function assertHolds(now, then, at = "") {
+  if (then === null || typeof then !== "object") return assert.equal(now, then, at);
+  if (Array.isArray(then)) assert.equal(now.length, then.length, at);
+  for (const [key, value] of Object.entries(then)) assertHolds(now[key], value, `${at}.${key}`);
 }
 
 /** By the name of a recorded answer: for each object's path, its `key:type|type` pairs. */

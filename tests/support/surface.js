@@ -49,6 +49,22 @@ function schemaFacts(schema) {
   return facts;
 }
 
+/** The keys and types that each command's `data` can have, whatever the schema calls its parts. */
+function outputFacts({ properties, $defs }) {
+  function gather(facts, schema, path, inside) {
+    const name = schema.$ref?.split("/").at(-1);
+    if (name && !inside.includes(name)) gather(facts, $defs[name], path, [...inside, name]);
+    const parts = [schema.anyOf, schema.oneOf, schema.allOf].flatMap((list) => list ?? []);
+    for (const part of parts) gather(facts, part, path, inside);
+    facts[path] = [...new Set([facts[path] ?? [], schema.type ?? []].flat())];
+    const below = { ...schema.properties, "[]": schema.items, "*": schema.additionalProperties };
+    for (const [key, inner] of Object.entries(below)) if (inner) gather(facts, inner, `${path}.${key}`, inside);
+    return facts;
+  }
+  const commands = Object.entries(properties);
+  return Object.fromEntries(commands.map(([name, schema]) => [`--json ${name}`, gather({}, schema, "", [])]));
+}
+
 /** The module's and the addon's exports, the report tool of each kind of assignment, and the schema files. */
 export async function packageFiles(installed) {
   const module = await import(pathToFileURL(join(installed, "npm/index.js")));
@@ -61,7 +77,9 @@ export async function packageFiles(installed) {
   const facts = { "npm/index.js": types(module), addon, "package.json": schemaFacts({ bin, pi }) };
   for (const kind of KINDS) facts[`report tool for ${kind}`] = schemaFacts(module.core.reportTool(kind));
   for (const name of readdirSync(join(installed, "schemas"))) {
-    facts[`schemas/${name}`] = schemaFacts(JSON.parse(readFileSync(join(installed, "schemas", name))));
+    const schema = JSON.parse(readFileSync(join(installed, "schemas", name)));
+    if (name === "output.schema.json") Object.assign(facts, outputFacts(schema));
+    else facts[`schemas/${name}`] = schemaFacts(schema);
   }
   return facts;
 }
