@@ -8,7 +8,7 @@ use agents_core::workflow::{Admission, Approval, Run, Stage};
 use agents_host::files;
 use pi_tmux_agents::store::database::Database;
 use pi_tmux_agents::store::run_dir::RunDir;
-use pi_tmux_agents::{custody, host};
+use pi_tmux_agents::custody;
 use serde_json::Value;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -238,7 +238,7 @@ impl World {
         plan.project = self.project.clone();
         plan.worktree = place == Place::Worktree;
         plan.checks = self.checks.clone();
-        let mut run = Run::new(&plan, Id::from_bytes([0; 16]), head, host::clock::now());
+        let mut run = Run::new(&plan, Id::from_bytes([0; 16]), head, agents_host::clock::now());
         let mut candidate = agents_core::sample::candidate(
             Some(tree.clone()),
             dir.put_json(&agents_core::prompt::Evidence::default()).unwrap(),
