@@ -6,7 +6,6 @@ pub mod client;
 pub mod commands;
 pub mod custody;
 pub mod dashboard;
-pub mod experiments;
 pub mod fleet;
 pub mod host;
 pub mod inspection;

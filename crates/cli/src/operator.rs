@@ -10,7 +10,7 @@ pub fn require_operator(action: &str) -> Result<()> {
     let owner =
         std::env::var_os(sweep::OWNER_VARIABLE).map(Into::into).or_else(|| sweep::enclosing_owner().filter(ours));
     // The user's shell has a worker's mark too, if that worker started the tmux server. It binds until the run ends.
-    let is_check = std::env::var_os(sweep::PART_VARIABLE).is_some_and(|part| part == crate::host::checks::PART);
+    let is_check = std::env::var_os(sweep::PART_VARIABLE).is_some_and(|part| part == agents_evidence::runner::PART);
     let is_over =
         |dir: RunDir| !is_check && dir.path.starts_with(agents_host::paths::state_root()) && !dir.is_running();
     if owner.map(RunDir::new).is_none_or(is_over) {

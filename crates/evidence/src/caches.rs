@@ -12,7 +12,7 @@ pub fn place(policy: &ShellPolicy, copy: Option<Workdir>) -> Result<Place> {
     let in_checkout = policy.checkout.as_deref().filter(|_| copy.is_none());
     let caches = in_checkout.map_or(Ok(Vec::new()), cache_directories)?;
     let builds_in_tree = copy.is_some() || caches.iter().any(|dir| dir.ends_with("target"));
-    Ok(Place { site: copy, caches, variables: redirections(policy, builds_in_tree), ..Place::default() })
+    Ok(Place { workdir: copy, caches, variables: redirections(policy, builds_in_tree), ..Place::default() })
 }
 
 /// The ignored folders that tools can fill again. Any other may hold the only copy of the user's data.

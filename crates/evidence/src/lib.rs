@@ -1,40 +1,34 @@
-//! Experiments on trees: which part of a change is tests, what a runner's output says, and what the outcomes mean.
+//! The engine: runs a project's checks on a change, tries them on other trees, and says what it saw.
 //!
-//! [`split`] makes the crossed trees of a change, [`output`] reads a check's output, and [`judge`] asks for the
-//! experiments that it needs, one at a time, and says what they show.
+//! [`examine`] is the entry. It knows no run, role, broker or terminal: it is given a repository, two trees, the
+//! checks and a scratch folder, tells its [`Progress`], and gives a [`Report`].
 
 pub mod caches;
 mod called;
+pub mod copy;
+mod crossing;
 mod declared;
 pub mod detect;
+mod engine;
+mod experiments;
 mod inline;
 pub mod judge;
 mod lost;
 mod manifests;
+mod outcome;
 pub mod output;
+mod outside_tree;
 mod paths;
+mod progress;
+mod report;
+mod request;
+mod results;
+pub mod runner;
 pub mod split;
 
 pub use called::Called;
-
-use serde::{Deserialize, Serialize};
-
-/// One check on one tree.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    /// Absent if it was killed at its time limit.
-    pub exit: Option<i32>,
-    pub tally: output::Tally,
-}
-
-impl Outcome {
-    pub fn passed(&self) -> bool {
-        self.exit == Some(0)
-    }
-
-    /// It was not found, could not be started, or never ended.
-    pub fn could_not_run(&self) -> bool {
-        let is_unknown = !self.passed() && !self.tally.runner && self.tally.has(output::Sign::UnknownCommand);
-        matches!(self.exit, None | Some(126 | 127)) || is_unknown
-    }
-}
+pub use engine::{NEEDS_CHECKOUT, examine};
+pub use outcome::Outcome;
+pub use progress::{Progress, Stage};
+pub use report::{Checked, Counts, Report};
+pub use request::{Candidate, Change, Checks, Question, Repository, Scratch, Subject};

@@ -32,6 +32,11 @@ pub fn start_programs_with(environment: Vec<(OsString, OsString)>) {
     *BASE_ENVIRONMENT.lock().expect("no holder panics") = Some(environment);
 }
 
+/// The environment that programs get.
+pub fn environment() -> Vec<(OsString, OsString)> {
+    BASE_ENVIRONMENT.lock().expect("no holder panics").clone().unwrap_or_else(|| std::env::vars_os().collect())
+}
+
 pub fn spawn(command: &mut Command) -> Result<Child> {
     if let Some(base) = BASE_ENVIRONMENT.lock().expect("no holder panics").clone() {
         let own: Vec<_> =

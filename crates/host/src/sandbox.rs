@@ -23,7 +23,7 @@ pub fn available() -> Protection {
 #[derive(Default)]
 pub struct Place {
     /// A trial copy.
-    pub site: Option<Workdir>,
+    pub workdir: Option<Workdir>,
     /// The files in it, from its top, that are to be read-only although it is writable.
     pub protected: Vec<PathBuf>,
     /// An empty folder, for mounting those.
@@ -44,8 +44,8 @@ pub fn run(policy: &ShellPolicy, place: &Place, script: &OsStr) -> Result<i32> {
             command.args(policy.seatbelt_arguments(&writable)).arg(shell::program());
         }
         command.envs(place.variables.iter().cloned());
-        if let Some(site) = &place.site {
-            command.current_dir(&site.directory).envs(site.variables.iter().cloned());
+        if let Some(workdir) = &place.workdir {
+            command.current_dir(&workdir.directory).envs(workdir.variables.iter().cloned());
         }
         command.arg("-c").arg(script);
         command
@@ -87,7 +87,8 @@ fn spawn_restricted(
             .map_err(|error| unavailable(&error.message).caused_by(error))
     };
     // Many systems let no ordinary user mount. A change to one of those files is then found afterwards.
-    let mounts = place.site.as_ref().map(|site| ReadOnlyFiles::new(&site.root, &place.mirror, &place.protected));
+    let mounts =
+        place.workdir.as_ref().map(|workdir| ReadOnlyFiles::new(&workdir.root, &place.mirror, &place.protected));
     mounts.and_then(|mounts| spawn(Some(mounts)).ok()).map_or_else(|| spawn(None), Ok)
 }
 

@@ -1,7 +1,6 @@
 //! The slow work: snapshots, checks and the receipt. Each job runs on its own thread and comes back as an input.
 
 use super::Signal;
-use crate::host::checks;
 use crate::inspection::{self, Subject};
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
@@ -13,6 +12,7 @@ use agents_core::approval::Receipt;
 use agents_core::manifest::Manifest;
 use agents_core::prompt::Texts;
 use agents_core::workflow::{Input, Job, JobOutcome, Record, Run, Stage};
+use agents_evidence::runner;
 use agents_git::git;
 use agents_host::{clock, sweep};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -68,7 +68,7 @@ impl Jobs {
     pub fn cancel(&self, dir: &RunDir) {
         self.wanted.store(0, Ordering::SeqCst);
         let owner = dir.path.clone();
-        std::thread::spawn(move || sweep::end_marked(&owner, Some(checks::PART)));
+        std::thread::spawn(move || sweep::end_marked(&owner, Some(runner::PART)));
     }
 }
 

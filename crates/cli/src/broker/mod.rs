@@ -9,13 +9,13 @@ mod peers;
 
 pub use event_loop::{Broker, ConnectionId, Host, Signal};
 
-use crate::host::checks;
 use crate::host::panes::Session;
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
 use agents_base::{Error, Result};
 use agents_core::roles::RoleId;
 use agents_core::workflow::{Input, Job};
+use agents_evidence::runner;
 use agents_host::{clock, sweep};
 use std::io::Write;
 use std::time::{Duration, Instant};
@@ -75,7 +75,7 @@ pub async fn serve(dir: RunDir) -> Result<()> {
     let tmux_socket = session.as_ref().and_then(|session| session.tmux.socket.clone());
     if engine.run().job.is_some() {
         // The last broker's checks would run beside ours.
-        sweep::end_marked(&dir.path, Some(checks::PART));
+        sweep::end_marked(&dir.path, Some(runner::PART));
     }
     let jobs = jobs::Jobs::new(signals.clone());
     let launcher = launcher::Launcher::start(&engine.manifest, session, signals.clone())?;
@@ -113,6 +113,6 @@ pub async fn serve(dir: RunDir) -> Result<()> {
             broker.step(signal)?;
         }
     }
-    sweep::end_marked(&dir.path, Some(checks::PART));
+    sweep::end_marked(&dir.path, Some(runner::PART));
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! Other programs and the machine. Programs start by argv, never through a shell or typed keys.
 
 pub mod ak;
-pub mod checks;
 pub mod environment;
 pub mod handover;
 pub mod headless;

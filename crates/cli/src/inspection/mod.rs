@@ -1,40 +1,20 @@
 //! What a candidate is: its tree, what the checks make of it, what became of the user's work, and its patch.
 
-mod evidence;
-pub mod gate;
+mod gate;
 mod patch;
 
+pub use gate::Subject;
+
 use crate::custody::{self, names};
-use crate::store::run_dir::RunDir;
 use agents_base::Result;
 use agents_base::limits::{CONCERN_FACTS, PATCH_BYTES, PATCH_SINCE_BYTES};
 use agents_base::observation::{ConcernCode, Observation};
 use agents_core::activation::PathCounts;
 use agents_core::concern::Observed;
-use agents_core::manifest::Manifest;
 use agents_core::prompt::Evidence;
-use agents_core::workflow::{Candidate, Run};
+use agents_core::workflow::Candidate;
 use agents_git::snapshot::{Change, Checkout, Survey};
 use std::collections::BTreeSet;
-
-/// The run whose files are inspected.
-pub struct Subject<'a> {
-    pub dir: &'a RunDir,
-    pub manifest: &'a Manifest,
-    pub run: &'a Run,
-    /// The folder that the run writes in; absent outside git.
-    pub checkout: Option<&'a Checkout>,
-    /// False once the result is of no use, so that no further command need be started.
-    pub is_wanted: &'a (dyn Fn() -> bool + Sync),
-    pub on_phase: &'a (dyn Fn(&'static str) + Sync),
-}
-
-impl Subject<'_> {
-    /// Shows what is being done. `phase` completes "The change is being checked: …".
-    pub fn progress(&self, phase: &'static str) {
-        (self.on_phase)(phase)
-    }
-}
 
 pub fn inspect(subject: &Subject) -> Result<Candidate> {
     let repository = subject.manifest.workspace.repository.as_ref();
@@ -49,13 +29,13 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
     let committed = committed.transpose()?.flatten();
     let gate = gate::run(subject, head.as_deref())?;
     let mut evidence = Evidence {
-        check_output: gate.check_output,
+        check_output: gate::explain_failures(subject, &gate.checks)?,
         unsettled_paths: names(&gate.unsettled),
         not_established: gate.not_established,
         ..Evidence::default()
     };
     let (mut paths, mut observations) = (PathCounts::default(), Vec::new());
-    if let (Some(checkout), Some(base), Some(survey)) = (subject.checkout, &subject.run.base, &gate.survey) {
+    if let (Some(checkout), Some(base), Some(survey)) = (subject.checkout, &subject.run.base, &gate.files) {
         // The git calls do not depend on each other, and the next role is waiting, so they run side by side.
         std::thread::scope(|scope| {
             let described = scope.spawn(|| describe(subject, checkout, base, &survey.tree, &mut evidence));
@@ -76,11 +56,11 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
         Ok(Observed { code, facts: subject.dir.put_json(&facts)? })
     });
     Ok(Candidate {
-        tree: gate.survey.map(|survey| survey.tree),
+        tree: gate.files.map(|survey| survey.tree),
         head,
         committed,
         paths,
-        checks: gate.checks,
+        checks: gate.checks.into_iter().map(|check| check.ran.result).collect(),
         gate: gate.outcome,
         rewritten: gate.rewritten,
         unsettled: !gate.unsettled.is_empty(),

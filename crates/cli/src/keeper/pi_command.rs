@@ -53,12 +53,12 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
         ..Launch::default()
     };
     let mut command = launch.command();
-    let site = trial::workers_site(dir, manifest)?;
-    command.current_dir(&site.directory).env("PI_TMUX_AGENTS_BOOTSTRAP", bootstrap(keeper, &site)?);
+    let workdir = trial::worktree::workers_workdir(dir, manifest)?;
+    command.current_dir(&workdir.directory).env("PI_TMUX_AGENTS_BOOTSTRAP", bootstrap(keeper, &workdir)?);
     if role.is_implementer() {
         crate::custody::trace_git(&mut command, dir)?;
     }
-    command.envs(site.variables);
+    command.envs(workdir.variables);
     sweep::mark(&mut command, &dir.path, role.as_str());
     Ok(command)
 }
@@ -136,7 +136,7 @@ struct Worktree<'a> {
 }
 
 /// The extension removes the file before any tool can run.
-fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, site: &Workdir) -> Result<PathBuf> {
+fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, workdir: &Workdir) -> Result<PathBuf> {
     let (plan, home) = (&manifest.plan, dir.role(role));
     let (tmp, cache) = (dir.runtime()?.join(role.as_str()), home.join("cache"));
     [&tmp, &cache, &dir.shared()].into_iter().try_for_each(|folder| files::create_private_dir(folder))?;
@@ -163,11 +163,11 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, site: &Workdir
         generation: *generation,
         retain: plan.roles[role].context == Some(ContextMode::Retain),
         declines_dialogs: plan.transport == Transport::Rpc,
-        roots: [&site.directory, &plan.project],
+        roots: [&workdir.directory, &plan.project],
         shell,
         scratch: tmp,
-        worktree: (manifest.workspace.repository.as_ref().filter(|found| found.origin != site.root))
-            .map(|repository| Worktree { root: &site.root, origin: &repository.origin, project: &plan.project }),
+        worktree: (manifest.workspace.repository.as_ref().filter(|found| found.origin != workdir.root))
+            .map(|repository| Worktree { root: &workdir.root, origin: &repository.origin, project: &plan.project }),
     };
     let path = home.join("bootstrap.json");
     files::write_scratch(&path, receipt::canonical(&bootstrap)).map(|()| path)

@@ -4,14 +4,15 @@
 use super::obstacle::{Cause, Objection};
 use super::target::Branch;
 use super::{Approved, message};
-use crate::host::checks::{self, Runner};
-use crate::trial::View;
-use crate::{experiments, output};
+use crate::output;
+use crate::trial::Inputs;
 use agents_base::Result;
 use agents_base::error::IoContext;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_core::commit;
 use agents_core::prompt::render;
+use agents_evidence::copy::{Purpose, Untracked, View};
+use agents_evidence::runner::Runner;
 use agents_git::git;
 use agents_git::snapshot::Checkout;
 use agents_host::shell::{Variables, Workdir};
@@ -82,18 +83,22 @@ impl Hooks {
         message: &str,
     ) -> Result<std::result::Result<String, Cause>> {
         let shown = View { tree, head: branch.commit.as_deref(), staged: true };
-        experiments::in_copy(approved.dir, approved.view, checkout, shown, |runner, copy| {
+        let inputs = Inputs::of(approved.dir, &approved.view.manifest, &[])?;
+        inputs.with_copies(&|_| (), |runner| {
+            let mut trial = inputs.copy(checkout, Purpose::Checks, runner)?;
+            trial.show(shown, &Untracked::of(checkout), &[])?;
+            let copy = &trial.workdir;
             let root = &copy.root;
             let folder = self.install(root, &checkout.root, branch)?;
             let variables =
                 [copy.variables.clone(), variables(&checkout.root, ".git/index".as_ref(), &copy.variables)?];
-            let site = Workdir { root: root.clone(), directory: root.clone(), variables: variables.concat() };
+            let workdir = Workdir { root: root.clone(), directory: root.clone(), variables: variables.concat() };
             files::write_scratch(&root.join(MESSAGE_FILE), message)?;
             for (name, arguments) in BEFORE_COMMIT.into_iter().filter(|(name, _)| self.names.contains(name)) {
                 output::note(&format!("Running the {name} hook."));
                 let program =
                     Some(folder.join(name)).filter(|twin| is_runnable(twin)).unwrap_or(self.folder.join(name));
-                let failure = run(runner, &site, &program, arguments)?;
+                let failure = run(runner, &workdir, &program, arguments)?;
                 let rewritten = rewritten(checkout, root, tree)?;
                 if failure.is_some() || rewritten.is_some() {
                     return Ok(Err(Cause::Hook(Objection { hook: name, failure, rewritten })));
@@ -115,10 +120,9 @@ impl Hooks {
     pub fn after_commit(&self, approved: &Approved, checkout: &Checkout) -> Result<()> {
         let root = checkout.root.clone();
         let variables = variables(&root, &checkout.git_dir().join("index"), &Vec::new())?;
-        let site = Workdir { directory: root.clone(), root, variables };
-        let failure = checks::in_foreground(&approved.view.manifest.plan, &approved.dir.path, |runner| {
-            run(runner, &site, &self.folder.join(AFTER_COMMIT), &[])
-        })?;
+        let workdir = Workdir { directory: root.clone(), root, variables };
+        let failure = Inputs::of(approved.dir, &approved.view.manifest, &[])?
+            .in_foreground(&|_| (), |runner| run(runner, &workdir, &self.folder.join(AFTER_COMMIT), &[]))?;
         failure.iter().for_each(|failure| output::note(&format!("warning: The {AFTER_COMMIT} hook {failure}")));
         Ok(())
     }
@@ -171,13 +175,13 @@ fn variables(root: &Path, index: &Path, given: &Variables) -> Result<Variables> 
 }
 
 /// If it fails, completes "The hook …". Through a shell, which like git runs a script that names no interpreter.
-fn run(runner: Runner, site: &Workdir, program: &Path, arguments: &[&str]) -> Result<Option<String>> {
+fn run(runner: Runner, workdir: &Workdir, program: &Path, arguments: &[&str]) -> Result<Option<String>> {
     let program = program.to_string_lossy();
     let command = shlex::try_join([&*program].into_iter().chain(arguments.iter().copied())).expect("a path has no NUL");
     let redirecting = git::REDIRECTING_VARIABLES.iter().filter(|name| **name != "GIT_INDEX_FILE");
     let ran = runner.run_above(
         &format!("unset {}; {command}", redirecting.copied().collect::<Vec<_>>().join(" ")),
-        site,
+        workdir,
         0,
     )?;
     let said = || render::fence("", &ran.excerpt(CHECK_OUTPUT_BYTES));

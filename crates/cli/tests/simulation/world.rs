@@ -1,8 +1,8 @@
 //! One seed's world around the real broker: its machine, the workers, the operator and the faults.
 
-use agents_base::gate::{CheckResult, GateOutcome};
 use crate::oracle::{Oracle, Permit, Verdict, require};
 use crate::worker::{TREE_MARK, Worker};
+use agents_base::gate::{CheckResult, GateOutcome};
 use agents_base::ids::{Digest, Id};
 use agents_core::activation::PathCounts;
 use agents_core::manifest::{Brief, Flow, Manifest, Workspace};

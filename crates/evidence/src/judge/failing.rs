@@ -1,11 +1,10 @@
 //! What a failing check means, given what it does on the base. A new failure is never excused by an old one.
 
-use super::Findings;
 use crate::called::Later;
 use crate::output::Sign;
 use crate::{Called, Outcome};
 use agents_base::gate::GateOutcome;
-use agents_base::observation::{ConcernCode, Facts, Observation, some_of};
+use agents_base::observation::some_of;
 
 pub struct Failing<'a> {
     pub called: &'a Called,
@@ -28,7 +27,7 @@ pub enum Blame {
     New(Option<String>),
     /// It fails on the base too, but new failures may be hidden. The note says why.
     Unproven(String),
-    /// Only old failures, but fewer tests run than on the base.
+    /// It fails on the base too, but fewer tests run now, as after a crash.
     Fewer(String),
     /// Only these tests fail, and they failed on the base. The flag tells that linters after them never ran.
     Known(Vec<String>, bool),
@@ -45,6 +44,11 @@ impl Failing<'_> {
             return Blame::New(None);
         }
         let before = &base.tally;
+        let fewer = || format!("{} ran there and {} run now", before.count(), if now.runner { now.count() } else { 0 });
+        let is_cut_short = before.runner && before.count() > 0 && (!now.runner || now.count() < before.count());
+        if is_cut_short && (!now.names_all_failures() || gate.could_not_run()) {
+            return Blame::Fewer(format!("It fails on the base too, but there it came to its tests: {}.", fewer()));
+        }
         if !now.names_all_failures() || !before.runner || gate.could_not_run() {
             return Blame::Unproven("It fails in a copy of the base too, with no test names to compare.".into());
         }
@@ -57,12 +61,8 @@ impl Failing<'_> {
             return Blame::New((!old.is_empty()).then_some(note));
         }
         match self.hidden() {
+            _ if is_cut_short => Blame::Fewer(format!("The same tests fail on the base, but {}.", fewer())),
             Some(why) => Blame::Unproven(format!("The same tests fail on the base, but {why}.")),
-            None if now.count() < before.count() => Blame::Fewer(format!(
-                "The same tests fail on the base, but {} ran there and {} run now.",
-                before.count(),
-                now.count()
-            )),
             None => Blame::Known(old, self.called.after_runner() == Later::Linters),
         }
     }
@@ -86,6 +86,28 @@ impl Failing<'_> {
 }
 
 impl Blame {
+    /// Whether the check was seen to fare worse than on the base.
+    pub fn is_worse(&self) -> bool {
+        matches!(self, Self::New(_) | Self::Fewer(_))
+    }
+
+    /// Whether comparing with a further tree could tell no more.
+    pub fn is_decided(&self) -> bool {
+        matches!(self, Self::New(_) | Self::Known(..))
+    }
+
+    /// Adds the comparison with a further tree. An old failure excuses only tests whose failure `is_accepted`.
+    pub fn or(self, next: Self, is_accepted: &dyn Fn(&[String]) -> bool) -> Self {
+        let next = match next {
+            Self::Known(tests, _) if !is_accepted(&tests) => {
+                Self::Unproven("The same tests fail in a copy of an earlier tree.".into())
+            }
+            next => next,
+        };
+        let weight = |blame: &Self| (blame.is_decided(), blame.is_worse(), *blame != Self::Untried);
+        if weight(&next) > weight(&self) && !self.is_decided() { next } else { self }
+    }
+
     /// For whoever reads the check's output.
     pub fn note(&self) -> Option<&str> {
         match self {
@@ -106,23 +128,5 @@ pub fn gate_outcome(blames: &[Option<Blame>]) -> GateOutcome {
         GateOutcome::KnownFailures
     } else {
         GateOutcome::Failed
-    }
-}
-
-impl Findings {
-    pub fn note_known_failures(&mut self, blames: &[Option<Blame>]) {
-        let mut tests = std::collections::BTreeSet::new();
-        for blame in blames.iter().flatten() {
-            let Blame::Known(names, hides_linters) = blame else { continue };
-            tests.extend(names.iter().cloned());
-            if *hides_linters {
-                self.not_established.push("Whether the linters after the failing tests pass: they never ran.".into());
-            }
-        }
-        if !tests.is_empty() {
-            let summary = "A check fails, but only in tests that failed on the base.".into();
-            let facts = Facts { summary, paths: Vec::new(), tests: tests.into_iter().collect() };
-            self.observations.push(Observation { code: ConcernCode::KnownFailures, facts });
-        }
     }
 }

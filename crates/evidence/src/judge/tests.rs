@@ -2,6 +2,8 @@ use super::Experiment::*;
 use super::*;
 use crate::output::Reader;
 use crate::split::{self, ChangedFile, Rules, Side};
+use crate::split::{Dependencies, Shape};
+use crate::{Called, Outcome};
 use agents_base::gate::GateOutcome;
 
 fn said(exit: i32, output: &str) -> Outcome {
@@ -33,7 +35,7 @@ fn called(check: &str) -> Called {
     Called::by(check, &|_| Vec::new())
 }
 
-/// The findings in brief. Exactly the experiments of `script` must be asked for, in its order.
+/// The conclusions in brief. Exactly the experiments of `script` must be asked for, in its order.
 fn found(shape: &Shape, ignored: &[String], gate: Outcome, script: &[(Experiment, Outcome)]) -> String {
     let case = Case { shape, called: &[called("run-tests")], gate: &[gate], ignored, has_setup: false };
     let mut script = script.iter();
@@ -41,11 +43,11 @@ fn found(shape: &Shape, ignored: &[String], gate: Outcome, script: &[(Experiment
         Some((expected, outcome)) if *expected == asked => Ok(Ok(vec![outcome.clone()])),
         other => Err(format!("{asked:?} was asked for, not {:?}", other.map(|step| step.0))),
     };
-    let findings = judge(&case, &mut run).unwrap();
+    let conclusions = judge(&case, &mut run).unwrap();
     assert_eq!(script.next().map(|step| step.0), None, "it was never asked for");
-    let concerns = findings.observations.iter().map(|seen| format!("{}[{}]", seen.code, seen.facts.tests.join(",")));
-    let detect = findings.tests_detect_change.map(|detect| detect.to_string());
-    concerns.chain(detect).chain(findings.not_established.iter().map(|_| "?".into())).collect::<Vec<_>>().join(" ")
+    let concerns = conclusions.observations.iter().map(|seen| format!("{}[{}]", seen.code, seen.facts.tests.join(",")));
+    let detect = conclusions.tests_detect_change.map(|detect| detect.to_string());
+    concerns.chain(detect).chain(conclusions.not_established.iter().map(|_| "?".into())).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -159,7 +161,7 @@ fn a_linter_alone_asks_for_no_experiment() {
     let shape = shape(true, true, true);
     let case =
         Case { shape: &shape, called: &[called("ruff check")], gate: &[exit(0)], ignored: &[], has_setup: false };
-    assert_eq!(judge(&case, &mut Err), Ok(Findings::default()));
+    assert_eq!(judge(&case, &mut Err), Ok(Conclusions::default()));
 }
 
 #[test]
@@ -200,4 +202,21 @@ fn a_new_failure_is_never_excused_by_an_old_one() {
     for broken in [exit(126), exit(127), Outcome::default(), said(1, "npm error Missing script: \"tset\"")] {
         assert_eq!(outcome("t", &broken, &broken, false), GateOutcome::Broken);
     }
+}
+
+#[test]
+fn a_suite_that_crashed_is_worse_than_a_red_base_and_no_further_tree_excuses_it() {
+    let blame = |gate: &Outcome, base: &Outcome| {
+        let has_more_tests = &|_| false;
+        Failing { called: &called("t"), gate, base: Some(base), same_dependencies: true, has_more_tests }.blame()
+    };
+    let (red, all) = (named("!a b c"), &|_: &[String]| true);
+    for crashed in [named("!a"), exit(139), Outcome::default()] {
+        let so_far = Blame::Untried.or(blame(&crashed, &red), all).or(blame(&crashed, &red), all);
+        assert!(so_far.is_worse() && gate_outcome(&[Some(so_far)]) == GateOutcome::Failed, "{crashed:?}");
+    }
+    // Tests that left with the branch are no crash, and a failure that nobody accepted is not excused.
+    let fewer = || blame(&named("!a b"), &red);
+    assert!(matches!(fewer().or(blame(&named("!a b"), &named("!a b")), all), Blame::Known(..)));
+    assert!(fewer().or(blame(&named("!a b"), &named("!a b")), &|_| false).is_worse());
 }

@@ -83,6 +83,13 @@ impl Tally {
         self.totals.map_or_else(|| self.ran.values().sum(), |totals| totals.ran)
     }
 
+    /// The single tests that ran, that failed and that were skipped.
+    pub fn counted_tests(&self) -> Option<(u64, u64, u64)> {
+        let named = || (self.count(), self.failed.values().sum(), self.skipped.values().sum());
+        let counts = self.totals.map_or_else(named, |totals| (totals.ran, totals.failed, totals.skipped));
+        (self.runner && !self.has(Sign::PackagesOnly)).then_some(counts)
+    }
+
     /// With a JUnit report's names and counts in place of those that were printed.
     pub fn replaced_by(mut self, mut reported: Self) -> Self {
         self.signs.retain(|sign| !matches!(sign, Sign::PackagesOnly | Sign::TooManyNames));

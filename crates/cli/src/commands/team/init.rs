@@ -1,17 +1,18 @@
 //! `init`.
 
 use crate::client;
-use crate::host::checks::{self, Ran};
 use crate::land::hooks::Hooks;
 use crate::output::{self, Outcome};
 use crate::plan;
 use crate::plan::project_file::{self, Found};
 use agents_base::error::IoContext;
-use agents_base::limits::{CHECK_OUTPUT_BYTES, DEFAULT_CHECK_SECONDS};
+use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_base::{Error, PROGRAM, Result, read};
 use agents_core::config::PROJECT_FILE;
 use agents_core::config::project_file::ProjectFile;
 use agents_evidence::detect::{self, Folder};
+use agents_evidence::runner::{self, Ran};
+use agents_evidence::{Checks, Progress};
 use agents_host::paths;
 use agents_host::shell::Workdir;
 use schemars::JsonSchema;
@@ -161,13 +162,14 @@ fn write(args: &Args, folder: &Path) -> Result<Outcome> {
 
 /// In the project as it is. The set-up is not run, since it may replace what the user has installed.
 fn try_once(commands: &[String], folder: &Path) -> Result<Vec<Ran>> {
-    let site = Workdir { root: folder.into(), directory: folder.into(), variables: Vec::new() };
+    let workdir = Workdir { root: folder.into(), directory: folder.into(), variables: Vec::new() };
     let owner = paths::agent_dir().join(format!("init-{}", std::process::id()));
-    let try_one = |command: &String| {
-        output::note(&format!("Trying `{command}`."));
-        checks::without_run(command, &site, &owner, DEFAULT_CHECK_SECONDS)
+    let announce = |progress: Progress| {
+        if let Progress::Running(command) = progress {
+            output::note(&format!("Trying `{command}`."));
+        }
     };
-    commands.iter().map(try_one).collect()
+    runner::interruptible(&Checks::default(), &owner, &announce, |runner| runner.run_all(commands, &workdir))
 }
 
 fn data(Found { path, settings, .. }: Found, ran: Option<&[Ran]>) -> Initialised {

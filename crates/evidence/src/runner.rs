@@ -1,12 +1,14 @@
 //! Runs the commands that the user wrote, checks and set-up alike: the one place where we use a shell.
 
+use crate::outcome::Outcome;
+use crate::output::{JunitReader, Reader, Tally};
+use crate::progress::Progress;
+use crate::request::Checks;
 use agents_base::error::IoContext;
 use agents_base::excerpt::excerpt;
 use agents_base::gate::CheckResult;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_base::{Error, Result, text};
-use agents_core::manifest::{Plan, above};
-use agents_evidence::output::{JunitReader, Reader, Tally};
 use agents_host::process::{self, Capture};
 use agents_host::shell::{self, Workdir};
 use agents_host::{signals, sweep};
@@ -18,19 +20,20 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
-/// The part of a run that its checks are marked with.
+/// The part of their owner's work that checks are marked with.
 pub const PART: &str = "checks";
 const OUTPUT_BYTES: usize = 2 << 20;
 
 /// For whom commands run.
 #[derive(Clone, Copy)]
 pub struct Runner<'a> {
-    pub plan: &'a Plan,
-    /// The run's folder and the part of the run, by which what a command leaves behind is found.
+    pub checks: &'a Checks,
+    /// A path of the caller's and a part of its work, by which what a command leaves behind is found.
     pub owner: &'a Path,
     pub part: &'a str,
     /// Once this is false, nothing more is started, and what was cut short gives an error instead of a result.
     pub wanted: &'a (dyn Fn() -> bool + Sync),
+    pub progress: &'a (dyn Fn(Progress) + Sync),
 }
 
 pub struct Ran {
@@ -42,39 +45,46 @@ pub struct Ran {
 }
 
 impl Ran {
+    pub fn outcome(&self) -> Outcome {
+        Outcome { exit: self.result.exit, tally: self.tally.clone() }
+    }
+
     pub fn excerpt(&self, bytes: usize) -> String {
         excerpt(&text::without_escapes(&self.output), bytes)
     }
 }
 
 impl Runner<'_> {
-    pub fn run_all(&self, checks: &[String], site: &Workdir) -> Result<Vec<Ran>> {
-        checks.iter().map(|check| self.run(check, site)).collect()
+    pub fn run_all(&self, checks: &[String], workdir: &Workdir) -> Result<Vec<Ran>> {
+        checks.iter().map(|check| self.run(check, workdir)).collect()
     }
 
-    pub fn run(&self, script: &str, site: &Workdir) -> Result<Ran> {
-        self.run_above(script, site, self.plan.checks_above)
+    pub fn run(&self, script: &str, workdir: &Workdir) -> Result<Ran> {
+        (self.progress)(Progress::Running(script));
+        self.run_above(script, workdir, self.checks.checks_above)
     }
 
-    /// In the folder that lies `levels` above the site's.
-    pub fn run_above(&self, script: &str, site: &Workdir, levels: usize) -> Result<Ran> {
+    /// In the folder that lies `levels` above the workdir's.
+    pub fn run_above(&self, script: &str, workdir: &Workdir, levels: usize) -> Result<Ran> {
         self.require_wanted()?;
-        let directory = above(&site.directory, levels);
-        let junit = self.plan.junit.as_ref().map(|path| directory.join(path));
+        let directory = workdir.directory.ancestors().nth(levels).unwrap_or(&workdir.directory);
+        let junit = self.checks.junit.as_ref().map(|path| directory.join(path));
         let earlier_reports = junit.as_deref().map(reports).unwrap_or_default();
-        let mut ran = execute(script, site, directory, (self.owner, self.part), self.plan.check_seconds)?;
+        let mut ran = execute(script, workdir, directory, (self.owner, self.part), self.checks.seconds)?;
         self.require_wanted()?;
-        if let Some(reported) = junit.and_then(|path| read_junit(&path, &earlier_reports, &site.root.to_string_lossy()))
+        if let Some(reported) =
+            junit.and_then(|path| read_junit(&path, &earlier_reports, &workdir.root.to_string_lossy()))
         {
             ran.tally = ran.tally.replaced_by(reported);
         }
         Ok(ran)
     }
 
-    /// Runs the plan's set-up command, if it has one.
-    pub fn set_up(&self, site: &Workdir) -> Result<()> {
-        let Some(setup) = &self.plan.setup else { return Ok(()) };
-        let ran = self.run_above(setup, site, self.plan.setup_above)?;
+    /// Runs the set-up command, if there is one.
+    pub fn set_up(&self, workdir: &Workdir) -> Result<()> {
+        let Some(setup) = &self.checks.setup else { return Ok(()) };
+        (self.progress)(Progress::SettingUp(setup));
+        let ran = self.run_above(setup, workdir, self.checks.setup_above)?;
         if ran.result.passed() {
             return Ok(());
         }
@@ -91,16 +101,22 @@ impl Runner<'_> {
 }
 
 /// Whatever the command started is ended with it.
-fn execute(script: &str, site: &Workdir, directory: &Path, (owner, part): (&Path, &str), seconds: u64) -> Result<Ran> {
+fn execute(
+    script: &str,
+    workdir: &Workdir,
+    directory: &Path,
+    (owner, part): (&Path, &str),
+    seconds: u64,
+) -> Result<Ran> {
     let started = Instant::now();
     let (pipe, writer) = std::io::pipe().at("run a command in", directory)?;
     let mut child = {
         let mut command = shell::command(script, directory);
-        command.envs(site.variables.iter().cloned());
+        command.envs(workdir.variables.iter().cloned());
         command.stdout(writer.try_clone().at("run a command in", directory)?).stderr(writer);
         process::spawn(sweep::mark(&mut command, owner, part))?
     };
-    let reader = Arc::new(Mutex::new(Reader::new(&site.root.to_string_lossy())));
+    let reader = Arc::new(Mutex::new(Reader::new(&workdir.root.to_string_lossy())));
     let output = Capture::start(Tee { pipe, reader: reader.clone() }, OUTPUT_BYTES);
     let status = process::wait_within(&mut child, Duration::from_secs(seconds));
     let millis = started.elapsed().as_millis() as u64;
@@ -113,25 +129,22 @@ fn execute(script: &str, site: &Workdir, directory: &Path, (owner, part): (&Path
     Ok(Ran { result: CheckResult { command: script.into(), exit, millis }, output, tally })
 }
 
-/// For a caller at a terminal that has no run. `owner` is any path of its own.
-pub fn without_run(script: &str, site: &Workdir, owner: &Path, seconds: u64) -> Result<Ran> {
-    let marked = owner.to_owned();
-    let watch = signals::watch(&signals::ENDING, move |_| sweep::end_marked(&marked, Some(PART)));
-    let ran = execute(script, site, &site.directory, (owner, PART), seconds);
-    if watch.interrupted() { Err(cancelled()) } else { ran }
-}
-
-fn cancelled() -> Error {
+pub fn cancelled() -> Error {
     Error::refused("cancelled", "Interrupted; nothing was changed.", "Give the command again.")
 }
 
 pub const SETUP_FAILED: &str = "setup_failed";
 
-/// For a caller at a terminal: Ctrl-C ends the command and becomes an error, so the caller can tidy up.
-pub fn in_foreground<T>(plan: &Plan, owner: &Path, work: impl FnOnce(Runner) -> Result<T>) -> Result<T> {
+/// For a caller in the foreground: Ctrl-C ends the command and becomes an error, so the caller can tidy up.
+pub fn interruptible<T>(
+    checks: &Checks,
+    owner: &Path,
+    progress: &(dyn Fn(Progress) + Sync),
+    work: impl FnOnce(Runner) -> Result<T>,
+) -> Result<T> {
     let marked = owner.to_owned();
     let watch = signals::watch(&signals::ENDING, move |_| sweep::end_marked(&marked, Some(PART)));
-    let runner = Runner { plan, owner, part: PART, wanted: &|| !watch.interrupted() };
+    let runner = Runner { checks, owner, part: PART, wanted: &|| !watch.interrupted(), progress };
     // Ctrl-C reaches git too, whose failure is then not the news.
     work(runner).or_else(|error| runner.require_wanted().and(Err(error)))
 }

@@ -1,35 +1,28 @@
 //! Makes the crossed trees of a change: one side's code with the other side's tests.
 
+use crate::Called;
+use crate::request::{Checks, Repository};
+use crate::split::{self, ChangedFile, Edit, Rules, Side, Split};
 use agents_base::Result;
 use agents_base::blob::{Blob, Committed};
 use agents_base::limits::CROSSED_FILE_BYTES;
-use agents_core::manifest::Manifest;
-use agents_evidence::Called;
-use agents_evidence::split::{self, ChangedFile, Edit, Rules, Side, Split};
 use agents_git::blobs::Files;
 use agents_git::snapshot::{ABSENT_MODE, Change, Checkout};
 use agents_host::process;
 
 pub struct Crossing<'a> {
     source: &'a Checkout,
-    base: &'a str,
-    tree: &'a str,
-    pub changes: Vec<Change>,
+    pub base: String,
+    tree: String,
+    changes: Vec<Change>,
     pub split: Split,
     /// For each check.
     pub called: Vec<Called>,
 }
 
 impl<'a> Crossing<'a> {
-    pub fn of(
-        source: &'a Checkout,
-        manifest: &Manifest,
-        checks: &[String],
-        base: &'a str,
-        tree: &'a str,
-    ) -> Result<Self> {
-        let workspace = &manifest.workspace;
-        let within = manifest.checks_directory().strip_prefix(workspace.checkout()).unwrap_or("".as_ref());
+    pub fn of(repository: &Repository<'a>, checks: &Checks, base: &str, tree: &str) -> Result<Self> {
+        let (source, within) = (repository.source, repository.checks_folder(checks));
         let within: String = within.iter().map(|name| format!("{}/", name.to_string_lossy())).collect();
         let sides = [base, tree].map(|tree| {
             let source = source.clone();
@@ -40,24 +33,27 @@ impl<'a> Crossing<'a> {
             _ => None,
         };
         let both = |file: &str| [Side::Base, Side::New].map(|side| read(side, &format!("{within}{file}")));
-        let called: Vec<_> =
-            checks.iter().map(|check| Called::by(check, &|file| both(file).into_iter().flatten().collect())).collect();
+        let called: Vec<_> = checks
+            .commands
+            .iter()
+            .map(|check| Called::by(check, &|file| both(file).into_iter().flatten().collect()))
+            .collect();
         let changes = source.changes(base, tree)?;
         let describe = |change: &Change| ChangedFile {
             path: change.path.to_string_lossy().into(),
             in_base: change.old_mode != ABSENT_MODE,
             in_new: change.new_mode != ABSENT_MODE,
         };
-        let rules = Rules { within: &within, patterns: &manifest.plan.test_paths, called: &called };
+        let rules = Rules { within: &within, patterns: &checks.test_paths, called: &called };
         let split = split::split(&changes.iter().map(describe).collect::<Vec<_>>(), &rules, &read);
-        Ok(Self { source, base, tree, changes, split, called })
+        Ok(Self { source, base: base.into(), tree: tree.into(), changes, split, called })
     }
 
     /// The tree with the tests of `side`, and the other side's code.
     pub fn with_tests_of(&self, side: Side) -> Result<String> {
         let (code, edits) = match side {
-            Side::Base => (self.tree, &self.split.base_tests),
-            Side::New => (self.base, &self.split.new_tests),
+            Side::Base => (&self.tree, &self.split.base_tests),
+            Side::New => (&self.base, &self.split.new_tests),
         };
         let mut entries = Vec::new();
         for (index, edit) in edits {

@@ -1,82 +1,45 @@
 //! Writes a tree's files into a folder, with a git folder of its own and its submodules filled.
 
-use super::{View, dependencies};
+use super::listing::Listing;
+use super::untracked::{is_cargo_output, is_dependency_folder};
 use agents_base::Result;
 use agents_base::error::IoContext;
 use agents_base::ids::Digest;
 use agents_base::limits::DEFAULT_SILENCE_SECONDS;
 use agents_git::git;
-use agents_git::snapshot::{Checkout, SUBMODULE_MODE};
+use agents_git::snapshot::Checkout;
 use agents_host::{files, process};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// The paths of a tree.
-#[derive(Default)]
-pub struct Listing {
-    pub files: BTreeSet<PathBuf>,
-    folders: BTreeSet<PathBuf>,
-    /// With the commit of each.
-    submodules: BTreeMap<PathBuf, String>,
-}
-
-impl Listing {
-    pub fn of(source: &Checkout, tree: &str) -> Result<Self> {
-        let mut listing = Self::default();
-        for entry in git::entries(&source.bytes(&["ls-tree", "-r", "-t", "-z", "--full-tree", tree])?) {
-            let Some(tab) = entry.iter().position(|byte| *byte == b'\t') else { continue };
-            let (label, path) = (String::from_utf8_lossy(&entry[..tab]), git::path(&entry[tab + 1..]).to_owned());
-            match label.split(' ').collect::<Vec<_>>()[..] {
-                [SUBMODULE_MODE, _, commit] => drop(listing.submodules.insert(path, commit.into())),
-                [_, "tree", _] => drop(listing.folders.insert(path)),
-                _ => drop(listing.files.insert(path)),
-            }
-        }
-        Ok(listing)
-    }
-
-    pub fn has_folder(&self, path: &Path) -> bool {
-        self.folders.contains(path)
-    }
-
-    /// Whether it has a file, a link or a submodule there.
-    pub fn has_entry(&self, path: &Path) -> bool {
-        self.files.contains(path) || self.submodules.contains_key(path)
-    }
-
-    /// The submodules that `source` has checked out. One that lacks the tree's commit gives what it is at.
-    pub fn filled_submodules(&self, source: &Checkout) -> Result<Vec<(&Path, Checkout, String)>> {
-        let mut filled = Vec::new();
-        for (path, commit) in self.submodules.iter().filter(|(path, _)| source.root.join(path).join(".git").exists()) {
-            let inner = source.inner(path)?;
-            let found = match inner.resolve(&format!("{commit}^{{commit}}"))? {
-                None => inner.resolve("HEAD")?,
-                found => found,
-            };
-            filled.extend(found.map(|commit| (path.as_path(), inner, commit)));
-        }
-        Ok(filled)
-    }
+/// What a copy holds, and what its git says of it.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub tree: &'a str,
+    /// The commit of `HEAD`.
+    pub head: Option<&'a str>,
+    /// Whether the index holds `tree`. If it holds `head`, `git diff` shows the difference.
+    pub staged: bool,
 }
 
 /// A folder that holds one of `source`'s trees. Its git folder lies outside it, where a sandbox can protect it.
-pub struct Stand<'a> {
+pub struct TreeFolder<'a> {
     pub source: &'a Checkout,
     pub root: PathBuf,
     pub git_dir: PathBuf,
 }
 
-impl Stand<'_> {
+impl TreeFolder<'_> {
     pub fn write(&self, view: View, listing: &Listing) -> Result<()> {
         self.write_files(view.tree)?;
         self.write_git(view)?;
         for (path, source, commit) in listing.filled_submodules(self.source)? {
             let git_dir = self.git_dir.join("modules").join(&Digest::of(path.as_os_str().as_bytes()).as_str()[..16]);
-            let inner = Stand { source: &source, root: self.root.join(path), git_dir };
+            let inner = TreeFolder { source: &source, root: self.root.join(path), git_dir };
             let listing = Listing::of(&source, &commit)?;
-            inner.remove_strays(&listing, &BTreeSet::new())?;
+            inner.remove_strays(&listing, Some(&BTreeSet::new()))?;
             inner.write(View { tree: &commit, head: Some(&commit), staged: true }, &listing)?;
         }
         Ok(())
@@ -93,8 +56,10 @@ impl Stand<'_> {
         write_files(self.source, &self.root, &self.index(), tree)
     }
 
-    /// Removes all but the tree's files, `kept`, and the dependencies that a command installed or compiled here.
-    pub fn remove_strays(&self, listing: &Listing, kept: &BTreeSet<PathBuf>) -> Result<()> {
+    /// Removes all but the tree's files. With `kept`, those stay too, and what a command installed or compiled here.
+    pub fn remove_strays(&self, listing: &Listing, kept: Option<&BTreeSet<PathBuf>>) -> Result<()> {
+        let (spares_installed, none) = (kept.is_some(), BTreeSet::new());
+        let kept = kept.unwrap_or(&none);
         let holders: BTreeSet<&Path> = kept.iter().flat_map(|path| path.ancestors().skip(1)).collect();
         let mut unread = vec![PathBuf::new()];
         while let Some(folder) = unread.pop() {
@@ -113,8 +78,7 @@ impl Stand<'_> {
                     true => {
                         listing.has_entry(&path)
                             || kept.contains(&path)
-                            || dependencies::is_dependency_folder(&whole)
-                            || dependencies::is_cargo_output(&whole)
+                            || (spares_installed && (is_dependency_folder(&whole) || is_cargo_output(&whole)))
                     }
                 };
                 if !stays {

@@ -1,0 +1,84 @@
+//! A run, as the engine needs to know it.
+
+use crate::store::run_dir::RunDir;
+use agents_base::Result;
+use agents_core::manifest::Manifest;
+use agents_evidence::copy::{Purpose, TrialCopy};
+use agents_evidence::runner::{self, Runner};
+use agents_evidence::{Checks, Progress, Repository, Scratch};
+use agents_git::snapshot::Checkout;
+use agents_host::sweep;
+
+pub struct Inputs<'a> {
+    dir: &'a RunDir,
+    manifest: &'a Manifest,
+    pub checks: Checks,
+    pub scratch: Scratch,
+}
+
+impl<'a> Inputs<'a> {
+    /// `commands` are the checks in force, which `resume` may have replaced.
+    pub fn of(dir: &'a RunDir, manifest: &'a Manifest, commands: &[String]) -> Result<Self> {
+        let (plan, repository) = (&manifest.plan, manifest.workspace.repository.as_ref());
+        let checks = Checks {
+            commands: commands.into(),
+            seconds: plan.check_seconds,
+            setup: plan.setup.clone(),
+            checks_above: plan.checks_above,
+            setup_above: plan.setup_above,
+            junit: plan.junit.clone(),
+            test_paths: plan.test_paths.clone(),
+            experiments: plan.experiments,
+        };
+        let is_inside = repository.is_some_and(|it| dir.path.starts_with(&it.root) || dir.path.starts_with(&it.origin));
+        let copies = if is_inside { dir.spare_copies()? } else { dir.copies() };
+        let scratch =
+            Scratch { copies, locks: dir.path.clone(), results: dir.path.join("experiments"), is_shared: false };
+        Ok(Self { dir, manifest, checks, scratch })
+    }
+
+    /// With the objects and dependencies of `source`.
+    pub fn repository<'s>(&'s self, source: &'s Checkout) -> Repository<'s> {
+        let workspace = &self.manifest.workspace;
+        Repository {
+            source,
+            origin: workspace.repository.as_ref().map_or(&source.root, |repository| &repository.origin),
+            worktree: Some(workspace.checkout()),
+            within: workspace.directory.strip_prefix(workspace.checkout()).unwrap_or("".as_ref()),
+        }
+    }
+
+    pub fn copy<'s>(&'s self, source: &'s Checkout, purpose: Purpose, runner: Runner<'s>) -> Result<TrialCopy<'s>> {
+        TrialCopy::open(&self.repository(source), &self.scratch, purpose, runner)
+    }
+
+    /// For work that nobody follows or cancels. `part` marks its processes.
+    pub fn unwatched<'s>(&'s self, part: &'s str) -> Runner<'s> {
+        Runner { checks: &self.checks, owner: &self.dir.path, part, wanted: &|| true, progress: &|_| () }
+    }
+
+    /// For a command at a terminal. Ctrl-C gives the error `cancelled`.
+    pub fn in_foreground<T>(
+        &self,
+        progress: &(dyn Fn(Progress) + Sync),
+        work: impl FnOnce(Runner) -> Result<T>,
+    ) -> Result<T> {
+        runner::interruptible(&self.checks, &self.dir.path, progress, work)
+    }
+
+    /// As [`Self::in_foreground`], for `work` that makes a copy.
+    pub fn with_copies<T>(
+        &self,
+        progress: &(dyn Fn(Progress) + Sync),
+        work: impl FnOnce(Runner) -> Result<T>,
+    ) -> Result<T> {
+        // A command that was killed may have left its check running in the copy.
+        sweep::end_marked(&self.dir.path, Some(runner::PART));
+        let outcome = self.in_foreground(progress, work);
+        // No supervisor is left to do it.
+        if !self.dir.is_running() {
+            self.dir.remove_copies();
+        }
+        outcome
+    }
+}

@@ -1,0 +1,160 @@
+//! A trial copy: a disposable folder that is shown one tree after another.
+
+use super::dependencies::{self, Given};
+use super::folders::Folder;
+use super::listing::Listing;
+use super::relocation::Relocation;
+use super::tree::{TreeFolder, View};
+use super::untracked::Untracked;
+use crate::progress::Progress;
+use crate::request::{Repository, Scratch};
+use crate::runner::Runner;
+use agents_base::Result;
+use agents_base::error::IoContext;
+use agents_git::git;
+use agents_git::snapshot::{Checkout, Name};
+use agents_host::files;
+use agents_host::shell::Workdir;
+use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+/// A scratch folder has at most one copy for each. A read-only role can write in its own, so no check may trust that.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Checks,
+    Shell,
+    /// For the tools that read, where the commit under review is not in the checkout.
+    Reading,
+}
+
+/// It is made when it is first shown a tree and then reused. It is locked for as long as this lives.
+pub struct TrialCopy<'a> {
+    runner: Runner<'a>,
+    pub(super) source: &'a Checkout,
+    /// Holds the copy, and beside it its git folder and our notes on it.
+    pub(super) home: PathBuf,
+    pub workdir: Workdir,
+    pub(super) relocation: Relocation,
+    _lock: File,
+}
+
+/// They are absent while the copy changes, so one that was left half made is begun again.
+#[derive(Serialize, Deserialize)]
+struct Notes {
+    source: Name,
+    /// No file of the tree was written before this.
+    written: SystemTime,
+    /// Absent while it holds nothing but a tree.
+    given: Option<Given>,
+}
+
+impl<'a> TrialCopy<'a> {
+    /// Waits while another process uses the copy.
+    pub fn open(repository: &Repository<'a>, scratch: &Scratch, purpose: Purpose, runner: Runner<'a>) -> Result<Self> {
+        let name = ["checks", "shell", "reading"][purpose as usize];
+        let lock = loop {
+            runner.require_wanted()?;
+            if let Some(lock) = files::try_lock(&scratch.lock(name))? {
+                break lock;
+            }
+        };
+        let home = scratch.copies.join(name);
+        // Some tools take the project's name from its folder.
+        let root = home.join("tree").join(repository.origin.file_name().unwrap_or("project".as_ref()));
+        let directory = root.components().chain(repository.within.components()).collect();
+        let relocation = Relocation { from: repository.checkouts(), to: root.clone(), scratch: home.clone() };
+        let workdir = Workdir { root, directory, variables: Vec::new() };
+        Ok(Self { runner, source: repository.source, home, workdir, relocation, _lock: lock })
+    }
+
+    /// Makes the copy hold `view` and nothing that an earlier tree or command left, then runs the set-up command.
+    /// `added` are files of the source that no tree holds.
+    pub fn show(&mut self, view: View, untracked: &Untracked, added: &[PathBuf]) -> Result<()> {
+        self.write(view, untracked)?;
+        for path in added {
+            Folder::read(&self.source.root, path, |_| true).copy(&self.relocation)?;
+        }
+        self.set_up(view)
+    }
+
+    /// Writes the files of `commit` alone, once, for tools that only read.
+    pub fn show_files(&self, commit: &str) -> Result<()> {
+        let written = self.home.join("written");
+        if written.exists() {
+            return Ok(());
+        }
+        files::create_private_dir(&self.workdir.directory)?;
+        let view = View { tree: commit, head: Some(commit), staged: true };
+        self.folder().write(view, &Listing::of(self.source, commit)?)?;
+        files::write_scratch(&written, "")
+    }
+
+    /// Removes all but those of its files that `tree` has too. A later use then need not write each again.
+    pub fn strip_to(self, tree: &str) -> Result<()> {
+        let Some(notes) = self.take_notes()? else { return files::remove_tree(&self.home) };
+        self.folder().remove_strays(&Listing::of(self.source, tree)?, None)?;
+        files::remove_tree(&self.relocation.cargo_folder())?;
+        self.put_notes(&Notes { given: None, ..notes })
+    }
+
+    fn take_notes(&self) -> Result<Option<Notes>> {
+        let file = self.home.join("copied.json");
+        let notes = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<Notes>(&bytes).ok());
+        let notes = notes.filter(|notes| notes.source.0 == self.source.root);
+        notes.iter().try_for_each(|_| std::fs::remove_file(&file).at("remove", &file))?;
+        Ok(notes)
+    }
+
+    fn put_notes(&self, notes: &Notes) -> Result<()> {
+        files::write_scratch(&self.home.join("copied.json"), serde_json::to_vec(notes).expect("plain data"))
+    }
+
+    pub(super) fn write(&mut self, view: View, untracked: &Untracked) -> Result<Listing> {
+        (self.runner.progress)(Progress::Copying);
+        let (earlier, source) = (self.take_notes()?, self.source);
+        if earlier.is_none() {
+            files::remove_tree(&self.home)?;
+        }
+        files::create_private_dir(&self.workdir.root)?;
+        let (folder, given) = (self.folder(), earlier.as_ref().and_then(|notes| notes.given.as_ref()));
+        let listing = std::thread::scope(|scope| {
+            let listing = scope.spawn(|| Listing::of(source, view.tree));
+            untracked.listed().and(listing.join().expect("git calls do not panic"))
+        })?;
+        let wanted = dependencies::find(untracked, &listing, given)?;
+        folder.remove_strays(&listing, Some(&wanted.paths()))?;
+        let mut written = earlier.as_ref().map(|notes| notes.written);
+        if written.is_some() && wanted.latest_write(given) >= written {
+            // Build tools skip sources that are older than what was copied after them.
+            folder.write_files(git::empty_tree(view.tree))?;
+            written = None;
+        }
+        let given = Some(wanted.copy(&self.relocation, given)?);
+        let written = written.unwrap_or_else(SystemTime::now);
+        folder.write(view, &listing)?;
+        files::create_private_dir(&self.workdir.directory)?;
+        self.relocation.prepare()?;
+        self.workdir.variables = self.relocation.variables();
+        self.put_notes(&Notes { source: Name(source.root.clone()), written, given })?;
+        Ok(listing)
+    }
+
+    pub(super) fn set_up(&self, view: View) -> Result<()> {
+        if self.runner.checks.setup.is_none() {
+            return Ok(());
+        }
+        let outcome = self.runner.set_up(&self.workdir);
+        // It may have rewritten a tracked file, such as a lock file.
+        self.folder().write_files(view.tree).and(outcome)
+    }
+
+    fn folder(&self) -> TreeFolder<'a> {
+        TreeFolder { source: self.source, root: self.workdir.root.clone(), git_dir: self.git_dir() }
+    }
+
+    pub(super) fn git_dir(&self) -> PathBuf {
+        self.home.join("git")
+    }
+}

@@ -1,0 +1,24 @@
+//! One check on one tree, as the judge sees it.
+
+use crate::output;
+use serde::{Deserialize, Serialize};
+
+/// One check on one tree.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// Absent if it was killed at its time limit.
+    pub exit: Option<i32>,
+    pub tally: output::Tally,
+}
+
+impl Outcome {
+    pub fn passed(&self) -> bool {
+        self.exit == Some(0)
+    }
+
+    /// It was not found, could not be started, or never ended.
+    pub fn could_not_run(&self) -> bool {
+        let is_unknown = !self.passed() && !self.tally.runner && self.tally.has(output::Sign::UnknownCommand);
+        matches!(self.exit, None | Some(126 | 127)) || is_unknown
+    }
+}

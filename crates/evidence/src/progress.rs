@@ -1,0 +1,32 @@
+//! What the engine is doing, for a caller that shows it.
+
+use crate::judge::Experiment;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress<'a> {
+    /// What follows is about this tree. A tree whose result is known has no stage.
+    Began(Stage),
+    Copying,
+    SettingUp(&'a str),
+    Running(&'a str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    Candidate,
+    Retry,
+    Experiment(Experiment),
+}
+
+impl Stage {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Candidate => "running the checks on the change",
+            Self::Retry => "trying a failed check once more",
+            Self::Experiment(Experiment::Base) => "running the checks on the base",
+            Self::Experiment(Experiment::BaseTests) => "running the base's tests on the new code",
+            Self::Experiment(Experiment::NewTests) => "running the new tests on the base's code",
+            Self::Experiment(Experiment::Copy | Experiment::CopyWithIgnored) => "running the checks in a clean copy",
+        }
+    }
+}

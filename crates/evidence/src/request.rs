@@ -1,0 +1,128 @@
+//! What the engine is asked.
+
+use agents_base::limits::DEFAULT_CHECK_SECONDS;
+use agents_git::snapshot::Checkout;
+use agents_host::shell::Workdir;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+
+/// The user's checks, and how they are run.
+#[derive(Clone, Debug, Serialize)]
+pub struct Checks {
+    pub commands: Vec<String>,
+    /// For each command.
+    pub seconds: u64,
+    /// Prepares each copy.
+    pub setup: Option<String>,
+    /// How many folders above the project the commands run, and the set-up.
+    pub checks_above: usize,
+    pub setup_above: usize,
+    /// Where the commands leave JUnit XML, from the folder that they run in.
+    pub junit: Option<PathBuf>,
+    /// Patterns for further paths that are tests.
+    pub test_paths: Vec<String>,
+    /// Whether the commands may run on other trees than the candidate.
+    pub experiments: bool,
+}
+
+impl Default for Checks {
+    fn default() -> Self {
+        Self {
+            commands: Vec::new(),
+            seconds: DEFAULT_CHECK_SECONDS,
+            setup: None,
+            checks_above: 0,
+            setup_above: 0,
+            junit: None,
+            test_paths: Vec::new(),
+            experiments: true,
+        }
+    }
+}
+
+pub struct Repository<'a> {
+    /// Gives the objects, the filters and the dependencies.
+    pub source: &'a Checkout,
+    /// The top of the user's own checkout, which may be the source.
+    pub origin: &'a Path,
+    /// The top of a further checkout that paths in the environment may lead to.
+    pub worktree: Option<&'a Path>,
+    /// The project's folder, from the top.
+    pub within: &'a Path,
+}
+
+impl Repository<'_> {
+    /// The tops of the checkouts that a copy stands in for.
+    pub(crate) fn checkouts(&self) -> Vec<PathBuf> {
+        let tops = [Some(self.source.root.as_path()), self.worktree, Some(self.origin)];
+        let mut tops: Vec<_> = tops.into_iter().flatten().map(PathBuf::from).collect();
+        tops.dedup();
+        tops
+    }
+
+    /// Where `checks` run, from the top.
+    pub(crate) fn checks_folder(&self, checks: &Checks) -> &Path {
+        self.within.ancestors().nth(checks.checks_above).unwrap_or("".as_ref())
+    }
+}
+
+/// The folders that the engine may write in.
+pub struct Scratch {
+    /// Holds the copies. It lies outside every checkout, or tools would find that one's settings and packages.
+    pub copies: PathBuf,
+    /// Holds their locks.
+    pub locks: PathBuf,
+    /// Holds what the checks made of other trees, so that none is tried twice.
+    pub results: PathBuf,
+    /// Whether `results` serves other changes too, so that the dependencies may have been replaced since.
+    pub is_shared: bool,
+}
+
+impl Scratch {
+    /// Held by whoever uses the copy of this name.
+    pub fn lock(&self, name: &str) -> PathBuf {
+        self.locks.join(format!("copy-{name}.lock"))
+    }
+}
+
+pub enum Subject<'a> {
+    /// Files outside git, where there are no trees to compare.
+    Folder(&'a Workdir),
+    Change(Change<'a>),
+}
+
+#[derive(Clone, Copy)]
+pub struct Change<'a> {
+    pub repository: &'a Repository<'a>,
+    pub scratch: &'a Scratch,
+    pub base: &'a str,
+    pub candidate: Candidate<'a>,
+    /// The commit that a copy's `HEAD` names.
+    pub head: Option<&'a str>,
+    pub question: Question<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Candidate<'a> {
+    /// Checked in a copy.
+    Tree(&'a str),
+    /// The source's files, checked where they are. The checks may rewrite them.
+    Files {
+        workdir: &'a Workdir,
+        /// The files that the author says it changed.
+        claimed: &'a [PathBuf],
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum Question<'a> {
+    /// All that the checks and the experiments can show.
+    Everything,
+    /// Only whether the checks pass.
+    Passes {
+        /// A failure that the base leaves in doubt is compared with each of these trees in turn.
+        other_bases: &'a [&'a str],
+        /// Whether somebody has accepted that these tests fail.
+        is_accepted: &'a dyn Fn(&[String]) -> bool,
+    },
+}

@@ -1,0 +1,93 @@
+//! What the checks made of a tree, kept for as long as it holds. It is a cache: what cannot be read is made again.
+
+use crate::copy::Untracked;
+use crate::judge::Outcomes;
+use crate::outcome::Outcome;
+use crate::request::{Checks, Scratch};
+use agents_base::ids::Digest;
+use agents_base::{Result, VERSION};
+use agents_git::snapshot::{Name, Stamp};
+use agents_host::{files, process};
+use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+/// Every shell and terminal sets these for itself.
+const PASSING_VARIABLES: &[&str] =
+    &["_", "PWD", "OLDPWD", "SHLVL", "TMUX", "TMUX_PANE", "COLUMNS", "LINES", "WINDOWID", "TERM_SESSION_ID"];
+
+pub struct Results<'a> {
+    pub scratch: &'a Scratch,
+    pub checks: &'a Checks,
+    pub within: &'a Path,
+    pub untracked: &'a Untracked<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    outcomes: Outcomes,
+    /// The [`Results::surroundings`] that it holds for, unless it holds for any.
+    surroundings: Option<u64>,
+}
+
+impl Results<'_> {
+    pub fn find(&self, tree: &str, added: &[PathBuf]) -> Result<Option<Outcomes>> {
+        let bytes = std::fs::read(self.file("outcomes", tree, added)).unwrap_or_default();
+        let Ok(kept) = serde_json::from_slice::<Kept>(&bytes) else { return Ok(None) };
+        let holds = kept.surroundings.is_none() || kept.surroundings == Some(self.surroundings()?);
+        Ok(holds.then_some(kept.outcomes))
+    }
+
+    pub fn keep(&self, tree: &str, added: &[PathBuf], outcomes: Outcomes) -> Result<Outcomes> {
+        // Installing something may mend a failure. A set-up fails mostly for passing reasons, such as the network.
+        let passed = outcomes.as_ref().is_ok_and(|outcomes| outcomes.iter().all(Outcome::passed));
+        if self.scratch.is_shared && outcomes.is_err() {
+            return Ok(outcomes);
+        }
+        let surroundings = (!passed || self.scratch.is_shared).then(|| self.surroundings()).transpose()?;
+        let kept = Kept { outcomes, surroundings };
+        files::write_scratch(&self.file("outcomes", tree, added), serde_json::to_vec(&kept).expect("plain data"))?;
+        Ok(kept.outcomes)
+    }
+
+    /// Whether a failed check may run once more on `tree`. It may once for each change, across crashes too.
+    pub fn may_retry(&self, tree: &str) -> bool {
+        self.scratch.is_shared || !self.file("retried", tree, &[]).exists()
+    }
+
+    pub fn note_retry(&self, tree: &str) -> Result<()> {
+        if self.scratch.is_shared { Ok(()) } else { files::write_scratch(&self.file("retried", tree, &[]), "") }
+    }
+
+    fn file(&self, kind: &str, tree: &str, added: &[PathBuf]) -> PathBuf {
+        let stamp = |path: &PathBuf| (Name(path.clone()), Stamp::at(&self.untracked.source.root.join(path)));
+        let added: Vec<_> = added.iter().map(stamp).collect();
+        let key = serde_json::to_vec(&(VERSION, tree, self.checks, Name(self.within.into()), added));
+        self.scratch.results.join(format!("{}.{kind}", Digest::of(key.expect("plain data"))))
+    }
+
+    /// One number for what a check meets beside its tree: the checkout's dependencies, the environment, and what is
+    /// installed where `PATH` leads.
+    fn surroundings(&self) -> Result<u64> {
+        let mut variables = process::environment();
+        variables.retain(|(name, _)| !PASSING_VARIABLES.iter().any(|passing| name == passing));
+        variables.sort();
+        let path = variables.iter().find(|(name, _)| name == "PATH").map_or(OsString::new(), |(_, path)| path.clone());
+        let changed = |folder: PathBuf| folder.metadata().and_then(|metadata| metadata.modified()).ok();
+        let installed: Vec<_> = std::env::split_paths(&path).flat_map(installed_with).map(changed).collect();
+        let mut hasher = DefaultHasher::new();
+        (self.untracked.state()?, variables, installed).hash(&mut hasher);
+        Ok(hasher.finish())
+    }
+}
+
+/// A folder of programs, and the folders of libraries beside it. Installing or removing a package changes one.
+fn installed_with(programs: PathBuf) -> Vec<PathBuf> {
+    let libraries = programs.with_file_name("lib").read_dir().into_iter().flatten().flatten();
+    let of_python = libraries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"python"));
+    let mut folders: Vec<_> = of_python.map(|entry| entry.path().join("site-packages")).collect();
+    folders.sort();
+    folders.push(programs);
+    folders
+}
