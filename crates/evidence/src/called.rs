@@ -1,17 +1,11 @@
 //! What a check calls: the scripts, targets and files between the user's command and the runner.
 
 use super::manifests;
+use super::words::{RUNNERS, has_word, is_checking};
 use std::collections::BTreeSet;
 
 /// Commands that are followed from one check.
 const COMMANDS: usize = 64;
-#[rustfmt::skip]
-const RUNNERS: &[&str] = &[
-    "test", "tests", "pytest", "unittest", "jest", "vitest", "mocha", "tap", "ava", "nextest", "tox", "nox", "rspec",
-    "bats", "ctest", "phpunit", "gotestsum", "runtests", "e2e",
-];
-/// With those, the words that mark a script or a target as a check's and not the product's.
-const CHECKING: &[&str] = &["check", "checks", "verify", "validate", "ci", "spec", "gate", "smoke", "qa", "selftest"];
 #[rustfmt::skip]
 const LINTERS: &[&str] = &[
     "lint", "eslint", "ruff", "flake8", "pylint", "mypy", "pyright", "black", "isort", "tsc", "typecheck", "prettier",
@@ -163,15 +157,6 @@ fn steps(command: &str) -> Vec<(Vec<&str>, bool)> {
 
 fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
-}
-
-fn has_word(text: &str, words: &[&str]) -> bool {
-    text.split(|letter: char| !letter.is_ascii_alphanumeric()).any(|word| words.contains(&&*word.to_ascii_lowercase()))
-}
-
-/// Whether a script, target or variable of this name belongs to the checks.
-pub(super) fn is_checking(name: &str) -> bool {
-    has_word(name, RUNNERS) || has_word(name, CHECKING) || ["pretest", "posttest"].contains(&name)
 }
 
 fn lints(words: &[&str]) -> bool {

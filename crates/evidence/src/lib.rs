@@ -25,6 +25,7 @@ mod request;
 mod results;
 pub mod runner;
 pub mod split;
+mod words;
 
 pub use called::Called;
 pub use engine::{NEEDS_CHECKOUT, examine};

@@ -1,6 +1,6 @@
 //! Files that hold both code and test set-up, and are crossed key by key.
 
-use super::called::is_checking;
+use super::words::is_checking;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use std::collections::BTreeMap;
