@@ -1577,9 +1577,6 @@ export interface Preview {
   experiments: boolean;
   forced_specialists: RoleId[];
   headless: boolean;
-  /**
-   * What `land` does unless it is told otherwise.
-   */
   hooks: boolean;
   implementation_flow: Flow;
   junit: string | null;
@@ -2824,9 +2821,6 @@ export interface Started {
   experiments: boolean;
   forced_specialists: RoleId[];
   headless: boolean;
-  /**
-   * What `land` does unless it is told otherwise.
-   */
   hooks: boolean;
   implementation_flow: Flow;
   junit: string | null;

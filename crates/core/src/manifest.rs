@@ -1,7 +1,8 @@
 //! What is fixed when a run starts. `manifest.json` holds no task, report or prompt text.
 
 use crate::budget::Allowance;
-use crate::roles::{Contract, Kind, Model, RoleId, Thinking};
+use crate::options::{CheckOptions, RunOptions};
+use crate::roles::{Contract, Flow, Kind, Model, RoleId, Thinking};
 use agents_base::ids::{Digest, SessionName};
 use agents_base::named_enum;
 use agents_base::shell_policy::Protection;
@@ -11,7 +12,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 named_enum!(Transport { Tui = "tui", Rpc = "rpc" });
-named_enum!(Flow { Single = "single", Phased = "phased" });
 named_enum!(
     /// Whether a role's turns from earlier assignments stay in its requests.
     ContextMode { Prune = "prune", Retain = "retain" }
@@ -93,36 +93,18 @@ pub struct Plan {
     pub implementation_flow: Flow,
     /// As at the start. The run's state holds the one in force.
     pub allowance: Allowance,
-    pub checks: Vec<String>,
-    pub check_seconds: u64,
-    /// Only a person can waive a concern.
-    #[serde(default)]
-    pub strict: bool,
-    #[serde(default)]
-    pub allow_known_failures: bool,
-    /// Whether the checks may run on other trees than the candidate. The runs of release 0.1 never agreed to that.
-    #[serde(default)]
-    pub experiments: bool,
-    /// Patterns for further paths that are tests.
-    #[serde(default)]
-    pub test_paths: Vec<String>,
-    /// Where the checks leave JUnit XML, from the folder that they run in.
-    #[serde(default)]
-    pub junit: Option<PathBuf>,
+    /// Its `junit` is from the folder that the checks run in.
+    #[serde(flatten)]
+    pub checking: CheckOptions,
+    /// Its `writable` paths are absolute.
+    #[serde(flatten)]
+    pub options: RunOptions,
     /// Takes over a built-in role whose provider is down or at its limit.
     #[serde(default)]
     pub backup_model: Option<Model>,
     /// How long a role may wait for a provider's limit to lift.
     #[serde(default)]
     pub limit_wait_seconds: Option<u64>,
-    /// The plan waits for a person.
-    #[serde(default)]
-    pub approve_plan: bool,
-    /// Whether `land` runs the commit hooks, and signs off, unless it is told otherwise.
-    #[serde(default)]
-    pub hooks: bool,
-    #[serde(default)]
-    pub signoff: bool,
     /// How many folders above the project the checks run, and the set-up: a project file's commands run in its folder.
     #[serde(default)]
     pub checks_above: usize,
@@ -134,12 +116,6 @@ pub struct Plan {
     /// The commit whose files the run begins with, where those are not the checkout's or `HEAD`'s.
     #[serde(default)]
     pub start_commit: Option<String>,
-    pub silence_seconds: u64,
-    pub worktree: bool,
-    pub setup: Option<String>,
-    pub notify: Option<String>,
-    /// Absolute paths that the user lets read-only shells write to.
-    pub writable: Vec<PathBuf>,
     pub protection: Protection,
 }
 

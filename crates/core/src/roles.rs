@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 use std::fmt;
 
+named_enum!(Flow { Single = "single", Phased = "phased" });
 named_enum!(
     /// What an assignment asks for, and so the one kind of report that ends it.
     Kind {

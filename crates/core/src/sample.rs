@@ -1,8 +1,8 @@
 //! A plan to test and measure with, for those who need a run but no command line.
 
 use crate::budget::Allowance;
-use crate::manifest::{CustomRole, Flow, Plan, Resource, RoleSpec, Transport};
-use crate::roles::{Contract, RoleId, Thinking};
+use crate::manifest::{CustomRole, Plan, Resource, RoleSpec, Transport};
+use crate::roles::{Contract, Flow, RoleId, Thinking};
 use crate::workflow::Candidate;
 use agents_base::gate::GateOutcome;
 use agents_base::ids::Digest;
@@ -47,27 +47,14 @@ pub fn plan(size: usize) -> Plan {
         project_config: Default::default(),
         implementation_flow: Flow::Single,
         allowance: Allowance::default(),
-        checks: Vec::new(),
-        check_seconds: agents_base::limits::DEFAULT_CHECK_SECONDS,
+        checking: Default::default(),
+        options: Default::default(),
         review: None,
         start_commit: None,
-        silence_seconds: agents_base::limits::DEFAULT_SILENCE_SECONDS,
-        strict: false,
-        allow_known_failures: false,
-        experiments: true,
-        test_paths: Vec::new(),
-        hooks: false,
-        signoff: false,
         checks_above: 0,
         setup_above: 0,
-        junit: None,
         backup_model: None,
         limit_wait_seconds: None,
-        approve_plan: false,
-        worktree: false,
-        setup: None,
-        notify: None,
-        writable: Vec::new(),
         protection: Protection::None,
     }
 }

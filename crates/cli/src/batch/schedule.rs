@@ -118,7 +118,8 @@ impl Sitting<'_> {
         let (entry, task) = (&batch.record.tasks[entry], batch.task(&batch.rows[index]));
         let start = if self.terms.is_independent { self.target.base.clone() } else { self.target.tip(&batch.root)? };
         let session = entry.session.clone().expect("it has just been named");
-        let mut plan = Plan { session, start_commit: Some(start), notify: None, ..batch.planned.plan.clone() };
+        let mut plan = Plan { session, start_commit: Some(start), ..batch.planned.plan.clone() };
+        plan.options.notify = None;
         let of_batch = share.map(|share| entry.spent.cost + share);
         let ceiling = of_batch.into_iter().chain(self.terms.max_task_cost).reduce(f64::min);
         plan.allowance.ceilings.max_cost = ceiling;

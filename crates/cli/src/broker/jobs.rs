@@ -86,7 +86,7 @@ impl Work {
 
     fn perform(&self, job: Job, history: &[Record]) -> Result<JobOutcome> {
         let repository = self.manifest.workspace.repository.as_ref();
-        let timeout = Duration::from_secs(self.manifest.plan.silence_seconds);
+        let timeout = Duration::from_secs(self.manifest.plan.options.silence_seconds);
         let open =
             |repository| custody::workspace(&self.dir, repository).map(|checkout| checkout.with_timeout(timeout));
         match job {

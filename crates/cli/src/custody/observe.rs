@@ -37,27 +37,28 @@ pub fn observe(
 ) -> Result<Vec<Observation>> {
     let Some(start) = checkout.start() else { return Ok(Vec::new()) };
     let mut taken = Taken::default();
-    let code = if let Some(repository) = manifest.workspace.repository.as_ref().filter(|_| manifest.plan.worktree) {
-        let paths = super::written_outside(dir, manifest)?;
-        let paths = paths.iter().map(|path| repository.origin.join(path)).collect();
-        taken.add("The implementer wrote in the user's checkout, outside its worktree.", paths);
-        let branch = repository.worktree_branch.as_deref().unwrap_or_default();
-        let stashed = witness::git_commands(dir, &[&repository.root]).iter().any(|git| git.name == "stash");
-        if stashed && checkout.stashes()?.iter().any(|stash| stash.message.contains(branch)) {
-            taken.sentences.push("It left an entry of its own on the user's stash.".into());
-        }
-        ConcernCode::WroteOutside
-    } else {
-        let restorable = lost::restorable(checkout, &survey.tree)?;
-        taken.add("Work that the user had uncommitted at the start is gone; `undo` restores it.", restorable);
-        let for_good = lost::beyond_restoring(dir, checkout, survey)?;
-        let sentence = format!(
-            "These ignored or very large files were deleted or replaced, and cannot be restored: {}.",
-            agents_base::observation::some_of(&names(&for_good), 5)
-        );
-        taken.add(&sentence, for_good);
-        ConcernCode::UserWorkLost
-    };
+    let code =
+        if let Some(repository) = manifest.workspace.repository.as_ref().filter(|_| manifest.plan.options.worktree) {
+            let paths = super::written_outside(dir, manifest)?;
+            let paths = paths.iter().map(|path| repository.origin.join(path)).collect();
+            taken.add("The implementer wrote in the user's checkout, outside its worktree.", paths);
+            let branch = repository.worktree_branch.as_deref().unwrap_or_default();
+            let stashed = witness::git_commands(dir, &[&repository.root]).iter().any(|git| git.name == "stash");
+            if stashed && checkout.stashes()?.iter().any(|stash| stash.message.contains(branch)) {
+                taken.sentences.push("It left an entry of its own on the user's stash.".into());
+            }
+            ConcernCode::WroteOutside
+        } else {
+            let restorable = lost::restorable(checkout, &survey.tree)?;
+            taken.add("Work that the user had uncommitted at the start is gone; `undo` restores it.", restorable);
+            let for_good = lost::beyond_restoring(dir, checkout, survey)?;
+            let sentence = format!(
+                "These ignored or very large files were deleted or replaced, and cannot be restored: {}.",
+                agents_base::observation::some_of(&names(&for_good), 5)
+            );
+            taken.add(&sentence, for_good);
+            ConcernCode::UserWorkLost
+        };
     let put_back =
         |stash: &Stash| format!("It dropped the user's stash entry \"{}\", which was put back.", stash.message);
     taken.sentences.extend(dropped.iter().take(10).map(put_back));

@@ -22,7 +22,7 @@ fn leads_to_checkout(text: &str, repository: &Repository) -> bool {
 
 /// Relative to the checkout.
 pub fn written_outside(dir: &RunDir, manifest: &Manifest) -> Result<Vec<PathBuf>> {
-    let Some(repository) = manifest.workspace.repository.as_ref().filter(|_| manifest.plan.worktree) else {
+    let Some(repository) = manifest.workspace.repository.as_ref().filter(|_| manifest.plan.options.worktree) else {
         return Ok(Vec::new());
     };
     let mut calls = witness::tool_calls(dir);

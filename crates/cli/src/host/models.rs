@@ -2,9 +2,9 @@
 
 use super::pi;
 use agents_base::{Error, PROGRAM, Result};
-use agents_core::config::closest;
-use agents_core::config::team::{Choice, Origin};
+use agents_core::options::{Choice, Origin};
 use agents_core::roles::Model;
+use agents_core::spelling::closest;
 use agents_host::{paths, process};
 use serde::Serialize;
 use serde_json::Value;

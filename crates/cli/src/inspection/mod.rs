@@ -24,7 +24,8 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
     let plan = &subject.manifest.plan;
     let head = plan.reviewed_commit().map(String::from).or(position.0.clone());
     // A commit in the run's own worktree is not the user's.
-    let users = head.as_ref().filter(|_| plan.review.is_some() && (!plan.worktree || head == plan.start_commit));
+    let users =
+        head.as_ref().filter(|_| plan.review.is_some() && (!plan.options.worktree || head == plan.start_commit));
     let committed = subject.checkout.zip(users).map(|(checkout, head)| checkout.resolve(&format!("{head}^{{tree}}")));
     let committed = committed.transpose()?.flatten();
     let gate = gate::run(subject, head.as_deref())?;

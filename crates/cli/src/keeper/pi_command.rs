@@ -6,10 +6,10 @@ use crate::{plan, trial};
 use agents_base::error::IoContext;
 use agents_base::shell_policy::ShellPolicy;
 use agents_base::{Result, receipt};
-use agents_core::manifest::{ContextMode, Flow, Transport};
+use agents_core::manifest::{ContextMode, Transport};
 use agents_core::policy::tools;
 use agents_core::prompt;
-use agents_core::roles::{Kind, Model, RoleId, Thinking};
+use agents_core::roles::{Flow, Kind, Model, RoleId, Thinking};
 use agents_core::wire::{Greeting, Peer};
 use agents_host::shell::Workdir;
 use agents_host::{files, paths, sweep};
@@ -149,7 +149,7 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, workdir: &Work
         run: Some(dir.path.clone()),
         tmp: tmp.clone(),
         cache,
-        writable: plan.writable.iter().map(in_workspace).collect(),
+        writable: plan.options.writable.iter().map(in_workspace).collect(),
         hidden: Some(paths::state_root()),
         readable: vec![dir.shared(), home.join("skills")],
     });

@@ -51,6 +51,6 @@ fn relocate(dir: &RunDir, here: &Path) -> Result<()> {
     }
     follow(&mut manifest.workspace.directory);
     follow(&mut manifest.plan.project);
-    manifest.plan.writable.iter_mut().for_each(follow);
+    manifest.plan.options.writable.iter_mut().for_each(follow);
     dir.write_manifest(&manifest)
 }

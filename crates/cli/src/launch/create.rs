@@ -42,7 +42,7 @@ fn in_place(plan: &Plan) -> Result<Workspace> {
         .filter(|_| is_bound)
         .map(|root| Ok(Repository { origin: root.clone(), root, head: head?, worktree_branch: None }))
         .transpose()?;
-    if plan.worktree && repository.as_ref().is_none_or(|repository| repository.head.is_none()) {
+    if plan.options.worktree && repository.as_ref().is_none_or(|repository| repository.head.is_none()) {
         let message = format!("--worktree starts from a commit, and {} has none.", plan.project.display());
         return Err(Error::refused("worktree_needs_commit", message, "Commit first, or leave --worktree out."));
     }
@@ -61,7 +61,7 @@ pub fn admit(plan: &mut Plan, named: bool) -> Result<Workspace> {
         );
         return Err(Error::refused("session_exists", format!("The session name {} is taken.", plan.session), hint));
     }
-    if !plan.worktree && plan.writes() {
+    if !plan.options.worktree && plan.writes() {
         catalog::require_no_writer(workspace.checkout(), None)?;
     }
     let base = plan.session.to_string();
@@ -79,7 +79,7 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool) -> Result<Prepared> {
     let mut workspace = admit(&mut plan, named)?;
     let now = clock::now();
     let run_id = format!("{}{}", clock::format(now, "%Y%m%dT%H%M%SZ-%3f"), std::process::id());
-    if let Some(repository) = workspace.repository.as_mut().filter(|_| plan.worktree) {
+    if let Some(repository) = workspace.repository.as_mut().filter(|_| plan.options.worktree) {
         repository.root = paths::agent_dir().join(format!("orchestration-worktrees/{}-{run_id}", plan.session));
         repository.worktree_branch = Some(format!("{PROGRAM}/{}-{run_id}", plan.session));
         let within = plan.project.strip_prefix(&repository.origin).unwrap_or("".as_ref());

@@ -1,8 +1,8 @@
 //! The parts of an answer that our runs and the predecessor's have in common.
 
 use super::usage::{AssignmentUsage, TotalUsage, UsageFigures};
-use agents_core::manifest::{ContextMode, Flow, Plan, Transport, Workspace};
-use agents_core::roles::RoleId;
+use agents_core::manifest::{ContextMode, Plan, Transport, Workspace};
+use agents_core::roles::{Flow, RoleId};
 use agents_core::workflow::Next;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,32 +1,20 @@
 //! The options of `start` and `run`.
 
+use super::checks::CheckArgs;
+use super::flags::{Flags, one_of};
 use agents_base::ids::SessionName;
 use agents_base::{Error, Result};
 use agents_core::budget::{Allowance, Enforcement};
 use agents_core::config::budgets::{self, Override};
-use agents_core::config::quantity::{CostLimit, CountLimit, Limits, RoundLimit, Seconds, TimeLimit};
-use agents_core::config::team::{Choice, Choices, ModelId};
-use agents_core::manifest::{ContextMode, Flow};
-use agents_core::roles::{RoleId, Thinking, check_model_part};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use agents_core::manifest::ContextMode;
+use agents_core::options::heading::{LIMITS, MODELS, TASK, TEAM};
+use agents_core::options::{Choice, Choices, LimitLayer, ModelId, RunLayer, WorkerLayer};
+use agents_core::roles::{Flow, RoleId, Thinking, check_model_part};
 use std::path::PathBuf;
 use std::str::FromStr;
 
-const TASK: &str = "Task";
-const CHECKS: &str = "More on checks and the workspace";
-const MODELS: &str = "More on models";
-const TEAM: &str = "Team";
-pub(super) const LIMITS: &str = "More limits";
-const RUN: &str = "The run and its project";
+const RUN: &str = "The run";
 const ROLE_MODELS: &str = "Models of single roles";
-
-/// Parses a `named_enum!`, and lists its names in the help and in completions.
-pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: FromStr<Err = Error> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
-}
 
 fn for_role<T: FromStr<Err: std::fmt::Display>>(text: &str) -> Result<(RoleId, T)> {
     let invalid = |cause: String| Error::refused("invalid_arguments", cause, "Write ROLE=VALUE, as --help shows.");
@@ -43,27 +31,15 @@ pub struct StartArgs {
     /// What the team should do (up to 64 KiB)
     #[arg(value_name = "TASK", group = "task_source")]
     pub task_text: Option<String>,
-    /// A shell command that must pass before each review; repeatable; replaces the project's checks
-    #[arg(long, value_name = "COMMAND")]
-    pub check: Vec<String>,
     /// The model of every built-in role [default: your default Pi model]
     #[arg(long, value_name = "PROVIDER/ID")]
     pub model: Option<ModelId>,
-    /// Work in a new git worktree and branch, made from HEAD
-    #[arg(long)]
-    pub worktree: bool,
-    /// Let only a person waive a concern, with `accept`
-    #[arg(long)]
-    pub strict: bool,
     /// Show the effective settings and where each came from; start nothing
     #[arg(long)]
     pub dry_run: bool,
     /// Attach to the tmux session once it is up
     #[arg(long)]
     pub attach: bool,
-    /// A shell command to run when the run is approved or needs a person
-    #[arg(long, value_name = "COMMAND")]
-    pub notify: Option<String>,
 
     /// The task, as an option
     #[arg(long, value_name = "TEXT", group = "task_source", allow_hyphen_values = true, help_heading = TASK)]
@@ -77,52 +53,12 @@ pub struct StartArgs {
     /// Read that background from a file
     #[arg(long, value_name = "PATH", conflicts_with = "context_capsule", help_heading = TASK)]
     pub context_capsule_file: Option<PathBuf>,
-    /// Tell workers which instruction and build files the project has
-    #[arg(long, help_heading = TASK)]
-    pub workspace_capsule: bool,
-    /// Leave that out, even if the project's entry asks for it
-    #[arg(long, conflicts_with = "workspace_capsule", help_heading = TASK)]
-    pub no_workspace_capsule: bool,
     /// Add a project-relative path to the workspace capsule; repeatable
     #[arg(long, value_name = "PATH", help_heading = TASK)]
     pub workspace_relevant_path: Vec<String>,
 
-    /// Run none of the project's checks
-    #[arg(long, conflicts_with = "check", help_heading = CHECKS)]
-    pub no_checks: bool,
-    /// How long one check may take, such as 90s or 20m [default: 10m]
-    #[arg(long, value_name = "TIME", help_heading = CHECKS)]
-    pub check_timeout: Option<Seconds>,
-    /// Let the reviewer waive concerns, even if the project says strict
-    #[arg(long, conflicts_with = "strict", help_heading = CHECKS)]
-    pub no_strict: bool,
-    /// Approve although tests fail, if only those that failed before the change
-    #[arg(long, help_heading = CHECKS)]
-    pub allow_known_failures: bool,
-    /// Wait for a person on such failures, even if the project allows them
-    #[arg(long, conflicts_with = "allow_known_failures", help_heading = CHECKS)]
-    pub no_allow_known_failures: bool,
-    /// Run the checks on the change alone, never on the base or a crossed tree: for slow suites, or side effects
-    #[arg(long, help_heading = CHECKS)]
-    pub no_experiments: bool,
-    /// Run the experiments, even if the project turns them off
-    #[arg(long, conflicts_with = "no_experiments", help_heading = CHECKS)]
-    pub experiments: bool,
-    /// Count more paths as tests or test set-up, written as in .gitignore; repeatable
-    #[arg(long, value_name = "GLOB", help_heading = CHECKS)]
-    pub test_path: Vec<String>,
-    /// The file or folder in which the checks leave JUnit XML, from the project's folder
-    #[arg(long, value_name = "PATH", help_heading = CHECKS)]
-    pub junit: Option<PathBuf>,
-    /// Work in place, even if the project's entry asks for a worktree
-    #[arg(long, conflicts_with = "worktree", help_heading = CHECKS)]
-    pub no_worktree: bool,
-    /// A shell command that prepares the new worktree and each trial copy, such as `npm ci`
-    #[arg(long, value_name = "COMMAND", help_heading = CHECKS)]
-    pub setup: Option<String>,
-    /// Let read-only shells write under this path; repeatable
-    #[arg(long, value_name = "PATH", help_heading = CHECKS)]
-    pub writable: Vec<PathBuf>,
+    #[command(flatten)]
+    pub checking: CheckArgs,
 
     /// The thinking level of every built-in role
     #[arg(long, value_name = "LEVEL", value_parser = one_of::<Thinking>(Thinking::NAMES), help_heading = MODELS)]
@@ -130,12 +66,8 @@ pub struct StartArgs {
     /// Thinking levels by role: economy, balanced, thorough or one of yours [default: thorough]
     #[arg(long, value_name = "NAME", help_heading = MODELS)]
     pub profile: Option<String>,
-    /// Takes over a built-in role whose provider is down or at its limit
-    #[arg(long, value_name = "PROVIDER/ID", help_heading = MODELS)]
-    pub backup_model: Option<ModelId>,
-    /// Wait up to this long for a provider's usage limit to lift, then go on [default: off]
-    #[arg(long, value_name = "TIME|off", help_heading = MODELS)]
-    pub wait_for_limits: Option<TimeLimit>,
+    #[command(flatten)]
+    pub workers: Flags<WorkerLayer>,
     /// Do not compare the models with those that Pi lists
     #[arg(long, help_heading = MODELS)]
     pub skip_model_check: bool,
@@ -148,12 +80,8 @@ pub struct StartArgs {
     pub team: TeamArgs,
     #[command(flatten)]
     pub limits: LimitArgs,
-    /// How long a working role may stay silent before the run asks for a person [default: 30m]
-    #[arg(long, value_name = "TIME", help_heading = LIMITS)]
-    pub silence_limit: Option<Seconds>,
-    /// The folder to work in [default: the current one]
-    #[arg(long, value_name = "PATH", help_heading = RUN)]
-    pub project: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: Flags<RunLayer>,
     /// The run's name: letters, digits, '-' and '_' [default: pi-FOLDER-agents]
     #[arg(long, value_name = "NAME", help_heading = RUN)]
     pub session: Option<SessionName>,
@@ -163,9 +91,6 @@ pub struct StartArgs {
     /// Trust the project's .pi settings and resources for this run
     #[arg(long, help_heading = RUN)]
     pub approve_project: bool,
-    /// Use the project's .pi-tmux-agents.json although you have not approved it, as a CI job must
-    #[arg(long, help_heading = RUN)]
-    pub trust_project_file: bool,
     #[command(flatten)]
     pub role_models: RoleModelArgs,
 }
@@ -175,12 +100,6 @@ pub struct TeamArgs {
     /// With phased, the implementer plans read-only before it implements [default: single]
     #[arg(long, value_name = "FLOW", value_parser = one_of::<Flow>(Flow::NAMES), help_heading = TEAM)]
     pub implementation_flow: Option<Flow>,
-    /// Have the implementer plan read-only, and pause until you accept the plan with `continue`
-    #[arg(long, help_heading = TEAM)]
-    pub approve_plan: bool,
-    /// Do not pause for the plan, even if the project's entry asks for that
-    #[arg(long, conflicts_with = "approve_plan", help_heading = TEAM)]
-    pub no_approve_plan: bool,
     /// Add the probe, which tests the change's assumptions and risks
     #[arg(long, help_heading = TEAM)]
     pub with_probe: bool,
@@ -239,21 +158,8 @@ pub struct TeamArgs {
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct LimitArgs {
-    /// Pause once the providers have reported this cost, in dollars
-    #[arg(long, value_name = "AMOUNT|off")]
-    pub max_cost: Option<CostLimit>,
-    /// Pause once the team has used this many tokens
-    #[arg(long, value_name = "N|off", help_heading = LIMITS)]
-    pub max_tokens: Option<CountLimit>,
-    /// Pause after exactly this many model calls
-    #[arg(long, value_name = "N|off", help_heading = LIMITS)]
-    pub max_calls: Option<CountLimit>,
-    /// Pause after this much working time, such as 45m or 2h
-    #[arg(long, value_name = "TIME|off", help_heading = LIMITS)]
-    pub max_time: Option<TimeLimit>,
-    /// Pause after this many repair rounds; 0 pauses before the first [default: 5]
-    #[arg(long, value_name = "N|off", help_heading = LIMITS)]
-    pub max_repair_rounds: Option<RoundLimit>,
+    #[command(flatten)]
+    pub ceilings: Flags<LimitLayer>,
     /// Whether the budget's hard thresholds pause the run [default: warn-only]
     #[arg(long, value_name = "MODE", value_parser = one_of::<Enforcement>(Enforcement::NAMES), help_heading = LIMITS)]
     pub budget_enforcement: Option<Enforcement>,
@@ -270,21 +176,11 @@ impl LimitArgs {
     pub fn apply(&self, base: &Allowance) -> Result<Allowance> {
         let budget_policy = budgets::overlay(&base.budget_policy, self.budget_enforcement, &self.budget_override)?;
         let mut allowance = Allowance { budget_policy, ..*base };
-        self.ceilings().apply(&mut allowance);
+        self.ceilings.apply(&mut allowance);
         if self.only_tighten {
             agents_core::observer::require_no_raise(base, &allowance)?;
         }
         Ok(allowance)
-    }
-
-    pub(super) fn ceilings(&self) -> Limits {
-        Limits {
-            cost: self.max_cost,
-            tokens: self.max_tokens,
-            calls: self.max_calls,
-            time: self.max_time,
-            repair_rounds: self.max_repair_rounds,
-        }
     }
 }
 

@@ -3,10 +3,9 @@
 use super::{Planned, StartArgs, one_of};
 use agents_base::limits::{BATCH_JOBS, BATCH_LIMIT_WAIT_SECONDS};
 use agents_base::{Error, Result};
-use agents_core::config::quantity::CostLimit;
-use agents_core::config::team::Origin;
+use agents_core::options::Origin;
+use agents_core::options::quantity::CostLimit;
 use agents_core::task_list::{By, Shard};
-use agents_host::paths;
 use std::path::PathBuf;
 
 const LIST: &str = "The list";
@@ -39,7 +38,7 @@ pub struct BatchArgs {
     #[command(flatten)]
     pub run: StartArgs,
     /// Pause one task once it has cost this much
-    #[arg(long, value_name = "AMOUNT|off", help_heading = super::args::LIMITS)]
+    #[arg(long, value_name = "AMOUNT|off", help_heading = agents_core::options::heading::LIMITS)]
     pub max_task_cost: Option<CostLimit>,
 }
 
@@ -74,12 +73,13 @@ impl BatchArgs {
 
 /// It is settled once, so that no task's change can alter the checks of the next.
 pub fn resolve(args: &BatchArgs) -> Result<Planned> {
-    if args.run.attach || args.run.no_worktree {
+    if args.run.attach || args.run.options.worktree == Some(false) {
         let message = "Each task of a batch works in a worktree of its own, with no panes.";
         return Err(Error::refused("invalid_arguments", message, "Leave --attach and --no-worktree out."));
     }
-    let project = paths::project(args.run.project.as_deref())?;
-    let flags = StartArgs { worktree: true, ..args.run.clone() };
+    let project = args.run.checking.project()?;
+    let mut flags = args.run.clone();
+    flags.options.worktree = Some(true);
     let mut planned =
         super::resolve_with(&flags, true, project, String::new()).map_err(|error| match &*error.code {
             "worktree_needs_commit" => {

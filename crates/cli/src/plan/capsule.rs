@@ -1,10 +1,10 @@
 //! The workspace capsule: names and digests that save a worker its first look around. It holds no file's text.
 
-use super::options::at_most;
 use agents_base::ids::Digest;
 use agents_base::limits::{CAPSULE_PATH_BYTES, CAPSULE_PATHS, INSTRUCTION_FILE_BYTES, WORKSPACE_CAPSULE_BYTES};
 use agents_base::{Error, Result, text};
 use agents_core::manifest::{Resource, WorkspaceCapsule};
+use agents_core::options::at_most;
 use agents_core::trust::Source;
 use agents_git::git;
 use std::collections::BTreeSet;

@@ -1,6 +1,6 @@
 //! A plan in words: the short summary, and the dry run's table of settings and their origins.
 
-use super::{Location, Origins, Planned, StartArgs};
+use super::{Location, Planned, StartArgs};
 use crate::host::models;
 use crate::output::table;
 use agents_base::PROGRAM;
@@ -8,10 +8,11 @@ use agents_base::limits::COPIED_FILE_BYTES;
 use agents_base::observation::some_of;
 use agents_base::text::{clip, printable};
 use agents_core::budget::{Allowance, BudgetPolicy, Enforcement, Level};
-use agents_core::config::team::{Choice, Origin};
 use agents_core::duration::spell_seconds;
-use agents_core::manifest::{Flow, Plan, RoleSpec};
-use agents_core::roles::RoleId;
+use agents_core::manifest::{Plan, RoleSpec};
+use agents_core::options::Origins;
+use agents_core::options::{Choice, Origin};
+use agents_core::roles::{Flow, RoleId};
 use agents_git::snapshot::{self, Outlook};
 use std::collections::BTreeSet;
 
@@ -23,22 +24,22 @@ const TRUST_GATED: &[&str] =
 
 /// Short enough for a dialog in a terminal of 80 by 24.
 pub fn summary(plan: &Plan) -> Vec<String> {
-    let place = match plan.worktree {
+    let place = match plan.options.worktree {
         true => "a git worktree of its own",
         false if plan.writes() => "in place",
         false => "read-only, in a trial copy",
     };
-    let copies = if plan.worktree { "," } else { "; copies" };
-    let setup = plan.setup.as_ref().map(|setup| format!("{copies} set up by: {setup}")).unwrap_or_default();
+    let copies = if plan.options.worktree { "," } else { "; copies" };
+    let setup = plan.checking.setup.as_ref().map(|setup| format!("{copies} set up by: {setup}")).unwrap_or_default();
     let phased = match plan.implementation_flow {
-        Flow::Phased if plan.approve_plan => "; its plan waits for you",
+        Flow::Phased if plan.options.approve_plan => "; its plan waits for you",
         Flow::Phased => "; plans first",
         Flow::Single => "",
     };
-    let checks = match plan.checks.len() {
+    let checks = match plan.checking.checks.len() {
         0 => "Checks: none".into(),
-        1 => format!("Check: {}", plan.checks[0]),
-        count => format!("Checks ({count}): {}", plan.checks.join("; ")),
+        1 => format!("Check: {}", plan.checking.checks[0]),
+        count => format!("Checks ({count}): {}", plan.checking.checks.join("; ")),
     };
     let mut rest = vec![
         checks,
@@ -46,7 +47,7 @@ pub fn summary(plan: &Plan) -> Vec<String> {
         format!("Guard: {}", plan.protection.describe()),
         format!("Works: {place}{phased}{setup}"),
     ];
-    rest.extend(plan.notify.iter().map(|notify| format!("Notifies: {notify}")));
+    rest.extend(plan.options.notify.iter().map(|notify| format!("Notifies: {notify}")));
     let mut team: Vec<_> = plan.roles.iter().map(|(id, spec)| format!("{id}: {}", seat(spec))).collect();
     let room = SUMMARY_LINES - rest.len();
     if team.len() > room {
@@ -88,29 +89,12 @@ pub fn dry_run(planned: &Planned) -> String {
         spec.skills.iter().for_each(|skill| row(&format!("{id} skill"), "flag", &skill.path.to_string_lossy()));
     }
     row("flow", from("implementation_flow"), plan.implementation_flow.as_str());
-    row("approve plan", from("approve_plan"), yes_or_no(plan.approve_plan));
     plan.backup_model.iter().for_each(|model| row("backup model", from("backup_model"), &model.to_string()));
     row("wait for limits", from("wait_for_limits"), &plan.limit_wait_seconds.map_or("off".into(), spell_seconds));
-    if plan.checks.is_empty() {
-        row("checks", from("checks"), "none");
-    }
-    plan.checks.iter().for_each(|check| row("check", from("checks"), check));
-    row("check timeout", from("check_timeout"), &spell_seconds(plan.check_seconds));
-    row("strict", from("strict"), yes_or_no(plan.strict));
-    row("allow known failures", from("allow_known_failures"), yes_or_no(plan.allow_known_failures));
-    row("experiments", from("experiments"), yes_or_no(plan.experiments));
-    plan.test_paths.iter().for_each(|pattern| row("test path", from("test_paths"), pattern));
-    plan.junit.iter().for_each(|path| row("junit", from("junit"), &path.to_string_lossy()));
-    row("land runs hooks", from("hooks"), yes_or_no(plan.hooks));
-    row("land signs off", from("signoff"), yes_or_no(plan.signoff));
-    row("worktree", from("worktree"), yes_or_no(plan.worktree));
-    plan.setup.iter().for_each(|setup| row("setup", from("setup"), setup));
-    plan.notify.iter().for_each(|notify| row("notify", from("notify"), notify));
-    plan.writable.iter().for_each(|path| row("writable", from("writable"), &path.to_string_lossy()));
+    plan.checking.rows().chain(plan.options.rows()).for_each(|it| row(it.label, from(it.setting), &it.value));
     for (setting, limit) in ceilings(&plan.allowance) {
         row(&setting.replace('_', " "), from(setting), limit.as_deref().unwrap_or("off"));
     }
-    row("silence limit", from("silence_limit"), &spell_seconds(plan.silence_seconds));
     row("budget", from("budget_policy"), plan.allowance.budget_policy.enforcement.as_str());
     thresholds(&plan.allowance.budget_policy).for_each(|(_, threshold)| row("", "", &threshold));
     row("workspace capsule", from("workspace_capsule"), yes_or_no(brief.workspace_capsule.is_some()));
@@ -164,7 +148,7 @@ pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning
         let message = format!("The environment names {}, which does not exist.", file.path.display());
         warn(WarningCode::SettingsFileMissing, &message);
     }
-    if plan.checks.is_empty() && !args.no_checks {
+    if plan.checking.checks.is_empty() && args.checking.flags.checks.is_none() {
         let message =
             format!("This run has no checks, so no test must pass. `{PROGRAM} init` sets them up, or add --check.");
         warn(WarningCode::NoChecks, &message);
@@ -216,7 +200,7 @@ pub fn warnings(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning
             "Workers ignore the project's .pi folder and skills until you trust it in Pi or add --approve-project.",
         );
     }
-    match (!plan.worktree).then(|| snapshot::preview(&plan.project)) {
+    match (!plan.options.worktree).then(|| snapshot::preview(&plan.project)) {
         Some(Ok(Outlook::Watched(paths))) if !paths.is_empty() => {
             let (paths, limit) = (some_of(&crate::custody::names(&paths), 5), COPIED_FILE_BYTES >> 20);
             let message = format!(

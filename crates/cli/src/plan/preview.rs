@@ -1,7 +1,7 @@
 //! What `start` answers, as JSON. It never holds a task, a prompt or a custom role's paths.
 
 use super::describe::{self, Warning};
-use super::{Origins, Planned, capsule};
+use super::{Planned, capsule};
 use crate::output::run::{CustomRoleOrigin, PlannedRole, RepairPolicy, WorkflowPolicy, tool_policy};
 use agents_base::ids::{Digest, SessionName};
 use agents_base::shell_policy::Protection;
@@ -9,6 +9,7 @@ use agents_core::budget::{BudgetPolicy, Ceilings};
 use agents_core::manifest::{
     ConfigFile, CustomPolicy, ExecutionProfile, Plan, ProjectConfig, RoleSpec, Transport, WorkspaceCapsule,
 };
+use agents_core::options::{CheckOptions, Origins, RunOptions};
 use agents_core::roles::RoleId;
 use agents_host::paths;
 use schemars::JsonSchema;
@@ -39,24 +40,12 @@ pub struct Preview {
     coordination: Coordination,
     paths: PreviewPaths,
     trust: Trust,
-    checks: Vec<String>,
-    check_seconds: u64,
-    silence_seconds: u64,
+    #[serde(flatten)]
+    checking: CheckOptions,
+    #[serde(flatten)]
+    options: RunOptions,
     backup_model: Option<String>,
     wait_for_limits_seconds: Option<u64>,
-    approve_plan: bool,
-    strict: bool,
-    allow_known_failures: bool,
-    experiments: bool,
-    test_paths: Vec<String>,
-    junit: Option<PathBuf>,
-    /// What `land` does unless it is told otherwise.
-    hooks: bool,
-    signoff: bool,
-    worktree: bool,
-    setup: Option<String>,
-    notify: Option<String>,
-    writable: Vec<PathBuf>,
     protection: Protection,
     /// For a review: a sentence on what it looks at.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -200,23 +189,10 @@ pub fn preview(planned: &Planned, launched: Option<(&Path, &Path)>) -> (Preview,
             policy: if plan.approve_project { "approve" } else { "saved-or-global-policy" },
             project_trusted: plan.trust_project,
         },
-        checks: plan.checks.clone(),
-        check_seconds: plan.check_seconds,
-        silence_seconds: plan.silence_seconds,
+        checking: plan.checking.clone(),
+        options: plan.options.clone(),
         backup_model: plan.backup_model.as_ref().map(ToString::to_string),
         wait_for_limits_seconds: plan.limit_wait_seconds,
-        approve_plan: plan.approve_plan,
-        strict: plan.strict,
-        allow_known_failures: plan.allow_known_failures,
-        experiments: plan.experiments,
-        test_paths: plan.test_paths.clone(),
-        junit: plan.junit.clone(),
-        hooks: plan.hooks,
-        signoff: plan.signoff,
-        worktree: plan.worktree,
-        setup: plan.setup.clone(),
-        notify: plan.notify.clone(),
-        writable: plan.writable.clone(),
         protection: plan.protection,
         change_summary: planned.change.clone(),
         sources: planned.origins.clone(),

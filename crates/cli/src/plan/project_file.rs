@@ -6,7 +6,7 @@ use agents_base::ids::Digest;
 use agents_base::limits::SETTINGS_FILE_BYTES;
 use agents_base::{Error, PROGRAM, Result};
 use agents_core::config::PROJECT_FILE;
-use agents_core::config::project_file::ProjectFile;
+use agents_core::options::ProjectFile;
 use agents_core::trust::Source;
 use agents_host::{files, paths};
 use std::os::unix::ffi::OsStrExt;

@@ -5,12 +5,11 @@ use agents_base::limits::{INTENT_BYTES, INTENT_COMMITS};
 use agents_base::observation::some_of;
 use agents_base::text::{clip, head, printable};
 use agents_base::{Error, PROGRAM, Result};
-use agents_core::manifest::{Flow, Review};
-use agents_core::roles::RoleId;
+use agents_core::manifest::Review;
+use agents_core::roles::{Flow, RoleId};
 use agents_core::view::RunView;
 use agents_git::snapshot::{self, Checkout};
 use agents_git::{git, history};
-use agents_host::paths;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::Path;
@@ -64,8 +63,8 @@ pub struct ReviewedChange {
 }
 
 pub fn resolve(args: &ReviewArgs) -> Result<(Planned, ReviewedChange)> {
-    let project = paths::project(args.run.project.as_deref())?;
-    if args.run.team.approve_plan || args.run.team.implementation_flow == Some(Flow::Phased) {
+    let project = args.run.checking.project()?;
+    if args.run.options.approve_plan == Some(true) || args.run.team.implementation_flow == Some(Flow::Phased) {
         return Err(Error::refused("invalid_arguments", "A review has no plan phase.", "Leave that flag out."));
     }
     let root = match git::toplevel(&project)? {
@@ -82,25 +81,26 @@ pub fn resolve(args: &ReviewArgs) -> Result<(Planned, ReviewedChange)> {
     let head = git::resolve(&root, "HEAD^{commit}")?;
     let (base, tip) = ends(args, &root, head.as_deref())?;
     // A worktree holds commits alone.
-    let is_commit = args.commit.is_some() || args.run.worktree;
+    let is_commit = args.commit.is_some() || args.run.options.worktree == Some(true);
     let change = measure(&root, base, tip, is_commit)?;
     let intent = brief::task(&args.run)?.map_or_else(|| intent(&root, &change), Ok)?;
 
     let is_in_checkout =
         || Ok::<_, Error>(change.tip == head && git::bytes(&root, &["status", "--porcelain"])?.is_empty());
-    let worktree = args.fix && is_commit && (args.run.worktree || !is_in_checkout()?);
-    if worktree && args.run.no_worktree {
+    let worktree = args.fix && is_commit && (args.run.options.worktree == Some(true) || !is_in_checkout()?);
+    if worktree && args.run.options.worktree == Some(false) {
         let message = "The checkout does not hold exactly that commit, so it can only be mended in a worktree.";
         return Err(Error::refused("invalid_arguments", message, "Leave --no-worktree out, or check the commit out."));
     }
-    let flags = StartArgs { worktree, no_worktree: !worktree, ..args.run.clone() };
+    let mut flags = args.run.clone();
+    flags.options.worktree = Some(worktree);
     let mut planned = super::resolve_with(&flags, !args.detach && !flags.attach, project, intent)?;
     planned.change = Some(change.summary.clone());
     let plan = &mut planned.plan;
     plan.review = Some(Review { base: change.base.clone() });
     plan.start_commit = change.tip.clone().filter(|_| worktree || (is_commit && !args.fix));
     plan.implementation_flow = Flow::Single;
-    plan.approve_plan = false;
+    plan.options.approve_plan = false;
     if !args.fix {
         plan.roles.remove(&RoleId::implementer());
     }

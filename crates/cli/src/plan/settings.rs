@@ -6,6 +6,7 @@ use agents_core::budget::BudgetPolicy;
 use agents_core::config::file::{self, Config, LATEST_VERSION};
 use agents_core::config::registry::Registry;
 use agents_core::config::{BUDGET_FILE, CONFIG_FILE, REGISTRY_FILE, budgets};
+use agents_core::options::Project;
 use agents_core::trust::{Boundary, MISSING, Source};
 use agents_host::paths;
 use std::path::{Path, PathBuf};
@@ -85,4 +86,9 @@ impl Location {
     pub fn read_registry(&self, boundary: Boundary) -> Result<Registry> {
         if self.chosen || self.exists() { Registry::read(&self.path, boundary) } else { Ok(Registry::default()) }
     }
+}
+
+/// The user's own defaults for `project`, which say nothing if it has no entry.
+pub fn project_entry(project: &Path) -> Result<Project> {
+    Ok(Location::config().read_config(project)?.project(project).cloned().unwrap_or_default())
 }

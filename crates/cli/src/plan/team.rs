@@ -1,15 +1,17 @@
 //! Who is on a run's team, and with which model, skills and context.
 
 use super::args::{StartArgs, TeamArgs, switch};
-use super::options::at_most;
-use super::{Location, Origins, resources};
+use super::resources;
+use super::settings::Location;
 use crate::host::models;
 use agents_base::limits::{CUSTOM_ROLES, WORKER_SKILLS};
 use agents_base::{Error, Result};
-use agents_core::config::file::{Config, Project};
+use agents_core::config::file::Config;
 use agents_core::config::registry::require_custom;
-use agents_core::config::team::{Choice, Layers, Origin, Profile};
+use agents_core::config::team::{Layers, Profile};
 use agents_core::manifest::{CustomPolicy, RoleSpec};
+use agents_core::options::{Choice, Origin, Project};
+use agents_core::options::{Origins, ProjectFile, at_most};
 use agents_core::roles::{Contract, Model, RoleId, Thinking};
 use agents_core::trust::Boundary;
 use std::collections::BTreeMap;
@@ -33,6 +35,7 @@ pub fn select(
     args: &TeamArgs,
     layers: &Layers,
     entry: &Project,
+    file: Option<&ProjectFile>,
     project: &Path,
     origins: &mut Origins,
 ) -> Result<(Roles, Option<PathBuf>)> {
@@ -42,8 +45,9 @@ pub fn select(
         (Contract::Playwright, switch(args.with_playwright, args.without_playwright)),
         (Contract::Django, switch(args.with_django_expert, args.without_django_expert)),
     ] {
-        let listed = entry.specialists.as_ref().map(|listed| listed.contains(&contract));
-        if origins.pick(&format!("{contract}.enabled"), flag, listed) == Some(true) {
+        let listed = |list: &Option<Vec<Contract>>| list.as_ref().map(|list| list.contains(&contract));
+        let shared = file.and_then(|file| listed(&file.specialists));
+        if origins.pick(&format!("{contract}.enabled"), flag, listed(&entry.specialists), shared) == Some(true) {
             built_in.push(contract.role());
         }
     }

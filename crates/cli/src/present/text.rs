@@ -99,7 +99,7 @@ pub fn status(view: &RunView) -> String {
     let findings: Vec<_> = run.findings.iter().map(|finding| format!("{} {}", finding.id, finding.severity)).collect();
     let before = [
         ("Project", Some(plan.project.display().to_string())),
-        ("Worktree", plan.worktree.then(|| workspace.directory.display().to_string())),
+        ("Worktree", plan.options.worktree.then(|| workspace.directory.display().to_string())),
         ("Approval", approval(view)),
         ("Landing", view.land_refusal.as_ref().map(|refusal| format!("refused ({}). {}", refusal.code, refusal.hint))),
     ];

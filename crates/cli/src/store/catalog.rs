@@ -164,6 +164,6 @@ pub fn is_in_use(session: &SessionName) -> bool {
 /// Whether the name is another project's, or is the way to a worktree whose work has not been landed.
 pub fn would_hide_work(session: &SessionName, project: &Path) -> bool {
     let Some(latest) = of_session(session.as_str()).into_iter().next() else { return false };
-    let unlanded = |view: RunView| view.manifest.plan.worktree && !view.is_landed();
+    let unlanded = |view: RunView| view.manifest.plan.options.worktree && !view.is_landed();
     latest.header().is_ok_and(|header| header.project != project) || stored_view(&latest).is_ok_and(unlanded)
 }

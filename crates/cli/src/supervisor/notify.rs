@@ -22,8 +22,13 @@ impl Notifier {
         let now = Some((view.status.clone(), view.run.round));
         let is_news = std::mem::replace(&mut self.latest, now.clone()) != now;
         let state = view.status.state;
-        let Some(script) =
-            view.manifest.plan.notify.clone().filter(|_| is_news && !state.is_moving() && state != State::Stopped)
+        let Some(script) = view
+            .manifest
+            .plan
+            .options
+            .notify
+            .clone()
+            .filter(|_| is_news && !state.is_moving() && state != State::Stopped)
         else {
             return;
         };

@@ -22,13 +22,13 @@ impl<'a> Inputs<'a> {
         let (plan, repository) = (&manifest.plan, manifest.workspace.repository.as_ref());
         let checks = Checks {
             commands: commands.into(),
-            seconds: plan.check_seconds,
-            setup: plan.setup.clone(),
+            seconds: plan.checking.check_seconds,
+            setup: plan.checking.setup.clone(),
             checks_above: plan.checks_above,
             setup_above: plan.setup_above,
-            junit: plan.junit.clone(),
-            test_paths: plan.test_paths.clone(),
-            experiments: plan.experiments,
+            junit: plan.checking.junit.clone(),
+            test_paths: plan.checking.test_paths.clone(),
+            experiments: plan.checking.experiments,
         };
         let is_inside = repository.is_some_and(|it| dir.path.starts_with(&it.root) || dir.path.starts_with(&it.origin));
         let copies = if is_inside { dir.spare_copies()? } else { dir.copies() };

@@ -61,7 +61,7 @@ pub fn create(dir: &RunDir, manifest: &Manifest) -> Result<()> {
     let source = Checkout::open(origin, &dir.snapshots())?;
     Worktree { origin, root, scratch: &dir.worktree_scratch() }.fill(&source, head, INSTRUCTIONS)?;
     files::create_private_dir(&manifest.workspace.directory)?;
-    let Some(setup) = &manifest.plan.setup else { return Ok(()) };
+    let Some(setup) = &manifest.plan.checking.setup else { return Ok(()) };
     output::note(&format!("Setting up: {setup}"));
     Inputs::of(dir, manifest, &[])?.in_foreground(&|_| (), |runner| runner.set_up(&workdir(dir, manifest)))
 }

@@ -236,8 +236,8 @@ impl World {
         let mut plan = agents_core::sample::plan(2);
         plan.session = session.parse().unwrap();
         plan.project = self.project.clone();
-        plan.worktree = place == Place::Worktree;
-        plan.checks = self.checks.clone();
+        plan.options.worktree = place == Place::Worktree;
+        plan.checking.checks = self.checks.clone();
         let mut run = Run::new(&plan, Id::from_bytes([0; 16]), head, agents_host::clock::now());
         let mut candidate = agents_core::sample::candidate(
             Some(tree.clone()),

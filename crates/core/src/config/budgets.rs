@@ -1,7 +1,7 @@
 //! The budget file, and the flags that override it.
 
-use super::json::Document;
 use crate::budget::{BudgetPolicy, Enforcement, Level, Metric, Scope, Threshold};
+use crate::document::Document;
 use agents_base::format::{Format, JsonStep};
 use agents_base::limits::{MOST_COST, MOST_COUNT};
 use agents_base::{Error, Result};

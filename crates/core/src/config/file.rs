@@ -1,21 +1,18 @@
 //! `tmux-orchestrator.json`: models, profiles and each project's defaults.
 
-use super::json::Document;
-use super::quantity::{CostLimit, CountLimit, Limits, RoundLimit, Seconds, TimeLimit};
 use super::registry::require_custom;
-use super::team::{self, Choice, Choices, ModelId};
-use crate::manifest::{Flow, ProjectConfig};
-use crate::roles::{Contract, Model, RoleId, Thinking};
-use agents_base::Error;
+use super::team;
+use crate::document::Document;
+use crate::manifest::ProjectConfig;
+use crate::options::{Choice, Choices, Project};
+use crate::roles::{Model, RoleId, Thinking};
+use agents_base::Result;
 use agents_base::format::{Format, JsonStep};
-use agents_base::limits::{
-    CHECKS, COMMAND_BYTES, CUSTOM_ROLES, PROFILE_NAME_CHARS, PROFILES, PROJECTS, TEST_PATHS, WRITABLE_PATHS,
-};
-use agents_base::{Result, text};
+use agents_base::limits::{CUSTOM_ROLES, PROFILE_NAME_CHARS, PROFILES, PROJECTS};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Versions 2, 3 and 4 only added fields.
 const FORMAT: Format<JsonStep> = Format { name: "configuration", first: 1, steps: &[|_| {}, |_| {}, |_| {}] };
@@ -42,78 +39,6 @@ pub struct Config {
     #[serde(default)]
     #[schemars(length(max = PROJECTS))]
     pub projects: Vec<Project>,
-}
-
-/// The defaults for one folder. A flag overrides each.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Project {
-    /// An existing folder, as `pwd -P` prints it. It matches that folder alone.
-    pub directory: PathBuf,
-    pub profile: Option<String>,
-    /// PROVIDER/ID for every built-in role; short for `defaults.provider` and `defaults.model`.
-    pub model: Option<ModelId>,
-    /// Short for `defaults.thinking`.
-    pub thinking: Option<Thinking>,
-    #[serde(default)]
-    pub defaults: Choice,
-    #[serde(default)]
-    pub roles: BTreeMap<RoleId, Choice>,
-    pub implementation_flow: Option<Flow>,
-    pub specialists: Option<Vec<Contract>>,
-    pub workspace_capsule: Option<bool>,
-    /// Registered specialists to add to the team. Needs version 4.
-    #[serde(default)]
-    #[schemars(length(max = CUSTOM_ROLES))]
-    pub custom_roles: Vec<ProjectRole>,
-    /// Shell commands that must pass before each review.
-    #[schemars(length(max = CHECKS))]
-    pub checks: Option<Vec<String>>,
-    pub check_timeout: Option<Seconds>,
-    /// Only a person can waive a concern.
-    pub strict: Option<bool>,
-    /// Approve although tests fail, if only those that failed before the change.
-    pub allow_known_failures: Option<bool>,
-    /// With false, the checks run on the candidate alone.
-    pub experiments: Option<bool>,
-    /// Patterns, as in .gitignore, for further paths that are tests or test set-up.
-    #[schemars(length(max = TEST_PATHS))]
-    pub test_paths: Option<Vec<String>>,
-    /// The file or folder in which the checks leave JUnit XML.
-    pub junit: Option<PathBuf>,
-    /// PROVIDER/ID of the model that takes over a built-in role whose provider is down or at its limit.
-    pub backup_model: Option<ModelId>,
-    /// How long to wait for a provider's usage limit to lift.
-    pub wait_for_limits: Option<TimeLimit>,
-    /// Pause with the implementer's plan, until a person accepts it.
-    pub approve_plan: Option<bool>,
-    /// Have `land` run the repository's commit hooks.
-    pub hooks: Option<bool>,
-    /// Have `land` add a Signed-off-by trailer.
-    pub signoff: Option<bool>,
-    pub silence_limit: Option<Seconds>,
-    /// Give each run a git worktree of its own.
-    pub worktree: Option<bool>,
-    /// A shell command that prepares a new worktree, and each trial copy.
-    pub setup: Option<String>,
-    /// A shell command to run when a run is approved or needs a person.
-    pub notify: Option<String>,
-    /// Paths that read-only shells may write to: absolute, or relative to the project.
-    pub writable: Option<Vec<PathBuf>>,
-    pub max_cost: Option<CostLimit>,
-    pub max_tokens: Option<CountLimit>,
-    pub max_calls: Option<CountLimit>,
-    pub max_time: Option<TimeLimit>,
-    pub max_repair_rounds: Option<RoundLimit>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ProjectRole {
-    pub id: RoleId,
-    pub provider: String,
-    pub model: String,
-    pub thinking: Thinking,
 }
 
 pub fn document(path: &Path) -> Document<'_> {
@@ -182,18 +107,7 @@ impl Project {
             document
                 .place(&at(&format!("customRoles[{index}]")), Model::for_custom_role(&role.provider, &role.model))?;
         }
-        document.at_most(&at("checks"), self.checks.iter().flatten().count(), CHECKS)?;
-        document.at_most(&at("writable"), self.writable.iter().flatten().count(), WRITABLE_PATHS)?;
-        document.at_most(&at("testPaths"), self.test_paths.iter().flatten().count(), TEST_PATHS)?;
-        for (index, pattern) in self.test_paths.iter().flatten().enumerate() {
-            document.place(&at(&format!("testPaths[{index}]")), check_pattern(pattern))?;
-        }
-        let checks = self.checks.iter().flatten().enumerate().map(|(i, check)| (format!("checks[{i}]"), Some(check)));
-        let others = [("setup".into(), self.setup.as_ref()), ("notify".into(), self.notify.as_ref())];
-        for (field, command) in checks.chain(others) {
-            document.place(&at(&field), command.map_or(Ok(()), |command| check_command("command", command)))?;
-        }
-        Ok(())
+        self.check_options(document, prefix)
     }
 
     pub fn choices(&self) -> Choices {
@@ -204,16 +118,6 @@ impl Project {
             thinking: short.thinking.or(self.defaults.thinking),
         };
         Choices { all, roles: self.roles.clone() }
-    }
-
-    pub fn limits(&self) -> Limits {
-        Limits {
-            cost: self.max_cost,
-            tokens: self.max_tokens,
-            calls: self.max_calls,
-            time: self.max_time,
-            repair_rounds: self.max_repair_rounds,
-        }
     }
 
     /// What a run records of this entry.
@@ -229,11 +133,6 @@ impl Project {
             workspace_capsule: self.workspace_capsule,
         }
     }
-}
-
-pub fn check_command(name: &str, command: &str) -> Result<()> {
-    let hint = || format!("Give a shell command of up to {COMMAND_BYTES} bytes; put a longer one in a script.");
-    text::check(name, command, COMMAND_BYTES).map_err(|error| agents_base::Error { hint: hint(), ..error })
 }
 
 fn check_choices(document: Document, prefix: &str, all: &Choice, roles: &BTreeMap<RoleId, Choice>) -> Result<()> {
@@ -267,16 +166,4 @@ fn check_profile(document: Document, name: &str, levels: &BTreeMap<RoleId, Think
         return Err(document.fault(&at, format!("{role} has no thinking level"), hint));
     }
     document.at_most(&at, levels.keys().filter(|role| role.is_custom()).count(), CUSTOM_ROLES)
-}
-
-pub fn check_pattern(pattern: &str) -> Result<()> {
-    let plain = pattern.trim_start_matches("./").trim_matches('/');
-    if !plain.is_empty()
-        && pattern.len() <= agents_base::limits::PATH_CHARS
-        && plain.split('/').all(|part| part != "..")
-    {
-        return Ok(());
-    }
-    let message = format!("{:?} is no pattern for paths in the project.", agents_base::text::head(pattern, 100));
-    Err(Error::refused("invalid_test_path", message, "Write it as in .gitignore, such as checks/ or '*.golden'."))
 }

@@ -1,6 +1,6 @@
 //! The registry of custom specialists, and the verification of what it pins.
 
-use super::json::Document;
+use crate::document::Document;
 use crate::manifest::{CustomRole, Resource};
 use crate::roles::RoleId;
 use crate::trust::{Boundary, Source};

@@ -1,12 +1,11 @@
 //! Which model and thinking level each role gets, and which layer of settings said so.
 
-use super::file::{Config, Project};
+use super::file::Config;
 use crate::manifest::ExecutionProfile;
+use crate::options::{Choice, Choices, Origin, Project, first};
 use crate::roles::Thinking::{self, High, Low, Medium, Xhigh};
-use crate::roles::{Model, RoleId, check_model_part};
-use agents_base::{Error, PROGRAM, Result, named_enum};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use crate::roles::{Model, RoleId};
+use agents_base::{Error, PROGRAM, Result};
 use std::collections::BTreeMap;
 
 /// Levels in the order of [`RoleId::built_in`].
@@ -16,103 +15,6 @@ pub const PACKAGED: [(&str, [Thinking; 5]); 3] = [
     (DEFAULT_PROFILE, [Xhigh, High, High, High, High]),
 ];
 const DEFAULT_PROFILE: &str = "thorough";
-
-named_enum!(
-    /// Where an effective setting came from.
-    Origin {
-        Flag = "per-run",
-        ProjectRole = "project-role",
-        Project = "project",
-        ProjectFile = "project-file",
-        UserRole = "user-global-role",
-        User = "user-global",
-        Profile = "execution-profile",
-        Parent = "parent-pi",
-        Pi = "pi-settings",
-        PiTrust = "pi-saved-trust",
-        BudgetFile = "budget-file",
-        Default = "packaged-default",
-    }
-);
-
-impl Origin {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Flag => "flag",
-            Self::ProjectRole => "project's roles",
-            Self::Project => "project's entry",
-            Self::ProjectFile => "project file",
-            Self::UserRole => "configuration's roles",
-            Self::User => "configuration",
-            Self::Profile => "profile",
-            Self::Parent => "parent Pi",
-            Self::Pi => "Pi's settings",
-            Self::PiTrust => "Pi's saved decision",
-            Self::BudgetFile => "budget file",
-            Self::Default => "default",
-        }
-    }
-}
-
-/// A model written as `PROVIDER/ID`. The id may hold further slashes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
-pub struct ModelId(pub Model);
-
-impl std::str::FromStr for ModelId {
-    type Err = Error;
-    fn from_str(text: &str) -> Result<Self> {
-        let (provider, model) = text.split_once('/').ok_or_else(|| {
-            Error::refused(
-                "invalid_model",
-                format!("{:?} names no provider.", agents_base::text::clip(text, 80)),
-                format!("Write PROVIDER/ID, as `{PROGRAM} models` lists them."),
-            )
-        })?;
-        Model::new(provider, model).map(Self)
-    }
-}
-
-impl TryFrom<String> for ModelId {
-    type Error = Error;
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
-
-impl From<ModelId> for String {
-    fn from(id: ModelId) -> Self {
-        id.0.to_string()
-    }
-}
-
-/// Any of a provider, a model and a thinking level. What is left out comes from the next layer.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Choice {
-    pub provider: Option<String>,
-    pub model: Option<String>,
-    pub thinking: Option<Thinking>,
-}
-
-impl Choice {
-    pub fn of(model: Option<&ModelId>, thinking: Option<Thinking>) -> Self {
-        Self { provider: model.map(|id| id.0.provider.clone()), model: model.map(|id| id.0.model.clone()), thinking }
-    }
-
-    /// The verdict on each id that is given, by its field's name.
-    pub fn parts(&self) -> impl Iterator<Item = (&'static str, Result<()>)> {
-        let parts = [("provider", &self.provider), ("model", &self.model)];
-        parts.into_iter().filter_map(|(field, text)| Some((field, check_model_part(text.as_ref()?))))
-    }
-}
-
-/// One layer's choices: for every built-in role, and for single ones.
-#[derive(Clone, Debug, Default)]
-pub struct Choices {
-    pub all: Choice,
-    pub roles: BTreeMap<RoleId, Choice>,
-}
 
 pub fn levels(config: &Config, name: &str) -> Result<BTreeMap<RoleId, Thinking>> {
     let packaged = PACKAGED.iter().find(|(packaged, _)| *packaged == name);
@@ -125,11 +27,6 @@ pub fn levels(config: &Config, name: &str) -> Result<BTreeMap<RoleId, Thinking>>
             format!("Use one of: {}.", known.collect::<Vec<_>>().join(", ")),
         )
     })
-}
-
-/// The first value that a layer gives, with that layer.
-pub fn first<T>(layers: impl IntoIterator<Item = (Option<T>, Origin)>) -> Option<(T, Origin)> {
-    layers.into_iter().find_map(|(value, origin)| Some((value?, origin)))
 }
 
 pub struct Profile {

@@ -1,9 +1,10 @@
 use super::budgets::{self, Override};
 use super::file::Config;
-use super::quantity::{CostLimit, CountLimit, RoundLimit, Seconds};
 use super::registry::Registry;
-use super::team::{Choice, Choices, Layers, Origin, Profile};
+use super::team::{Layers, Profile};
 use crate::budget::{BudgetPolicy, Level, Metric, Scope};
+use crate::options::quantity::{CostLimit, CountLimit, RoundLimit, Seconds};
+use crate::options::{Choice, Choices, Origin};
 use crate::roles::{RoleId, Thinking};
 use agents_base::{Error, Result};
 use serde_json::{Value, json};
@@ -232,5 +233,5 @@ fn schemas_describe_what_users_write() {
 
 #[test]
 fn a_test_path_stays_in_the_project() {
-    assert!(["", "/", "../a"].into_iter().all(|pattern| super::file::check_pattern(pattern).is_err()));
+    assert!(["", "/", "../a"].into_iter().all(|pattern| crate::options::check_pattern(pattern).is_err()));
 }

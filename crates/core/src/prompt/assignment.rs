@@ -96,7 +96,7 @@ impl<'a, T: Texts> Writer<'a, T> {
     }
 
     fn for_implementer(&mut self) -> Result<()> {
-        if self.plan.approve_plan {
+        if self.plan.options.approve_plan {
             self.add_plan("Your plan, which the operator accepted")?;
         } else if self.run.round == 1 {
             self.add_plan("Your plan")?;
@@ -131,7 +131,7 @@ impl<'a, T: Texts> Writer<'a, T> {
         if let Some(moved) = &self.run.moved {
             self.add("Files that changed during the last review", self.texts.text(moved)?);
         }
-        if self.plan.approve_plan && self.role.is_reviewer() {
+        if self.plan.options.approve_plan && self.role.is_reviewer() {
             self.add_plan("The plan that the operator accepted")?;
         }
         self.add_earlier_reports()?;
@@ -193,7 +193,7 @@ impl<'a, T: Texts> Writer<'a, T> {
         let shown: Vec<_> = self.run.open_concerns().filter(|concern| is_reviewer || concern.holds_back()).collect();
         let mut lines = Vec::new();
         for concern in &shown {
-            let answer = match (concern.waived_by, concern.code.needs(self.plan.strict)) {
+            let answer = match (concern.waived_by, concern.code.needs(self.plan.options.strict)) {
                 _ if !is_reviewer => "",
                 _ if concern.code == ConcernCode::KnownFailures => {
                     " [Request changes if the task was to mend one of these. You cannot waive it.]"

@@ -38,7 +38,7 @@ impl Transition<'_> {
             return;
         }
         self.run.concerns_raised += 1;
-        let in_advance = code == ConcernCode::KnownFailures && self.plan.allow_known_failures;
+        let in_advance = code == ConcernCode::KnownFailures && self.plan.checking.allow_known_failures;
         self.run.concerns.push(Concern {
             id: format!("C{}", self.run.concerns_raised),
             code,
@@ -51,7 +51,7 @@ impl Transition<'_> {
     }
 
     fn is_for_reviewer(&self, concern: &Concern) -> bool {
-        concern.holds_back() && concern.code.needs(self.plan.strict) == Some(Waiver::Reviewer)
+        concern.holds_back() && concern.code.needs(self.plan.options.strict) == Some(Waiver::Reviewer)
     }
 
     /// Why an approval could not stand, if the reviewer itself can mend that.

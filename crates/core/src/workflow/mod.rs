@@ -152,7 +152,7 @@ impl Run {
 
     /// The checks in force.
     pub fn checks<'a>(&'a self, plan: &'a Plan) -> &'a [String] {
-        self.new_checks.as_ref().unwrap_or(&plan.checks)
+        self.new_checks.as_ref().unwrap_or(&plan.checking.checks)
     }
 
     /// Whether it needs no process. A run that has ended still answers questions.

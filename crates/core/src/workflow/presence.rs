@@ -32,7 +32,7 @@ impl Role {
 
     /// When a retry is due, or when its silence is next worth showing.
     pub(super) fn work_deadline(&self, plan: &Plan) -> Option<u64> {
-        let limit = plan.silence_seconds.saturating_mul(1000);
+        let limit = plan.options.silence_seconds.saturating_mul(1000);
         let working = self.link == Link::Connected && self.delivered().is_some() && self.dialog.is_none();
         match self.assignment.as_ref()?.block {
             None if working => Some(self.activity_at.saturating_add(STALL_MILLIS.min(limit / 2))),

@@ -2,9 +2,8 @@
 
 use super::*;
 use crate::activation::Rule;
-use crate::manifest::Flow;
 use crate::report::{Severity, Verdict};
-use crate::roles::Kind;
+use crate::roles::{Flow, Kind};
 use agents_base::gate::GateOutcome;
 use agents_base::ids::Digest;
 use agents_base::limits::VOIDED_VERDICTS;
@@ -126,7 +125,7 @@ impl Transition<'_> {
         match report.kind {
             Kind::Plan => {
                 self.run.plan = Some(report.digest);
-                if self.plan.approve_plan { self.run.stage = Stage::PlanApproval } else { self.implement() }
+                if self.plan.options.approve_plan { self.run.stage = Stage::PlanApproval } else { self.implement() }
             }
             Kind::Implementation => {
                 self.run.unreviewed.push(Unreviewed { round: assignment.round, report: report.digest });

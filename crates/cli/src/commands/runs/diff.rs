@@ -63,14 +63,14 @@ pub fn run(args: &Args, as_json: bool) -> Result<Outcome> {
             })?
         }
         (None, _)
-            if !view.manifest.plan.worktree
+            if !view.manifest.plan.options.worktree
                 && let Some(undone) = &view.run.undone =>
         {
             (base, undone.clone())
         }
         (None, Some(approved)) => (base, approved.into()),
         // Once a run has let go of the user's checkout, what is in it is no longer the run's doing.
-        (None, None) if view.holds_checkout() || view.manifest.plan.worktree => {
+        (None, None) if view.holds_checkout() || view.manifest.plan.options.worktree => {
             (base, checkout.insert(custody::workspace(&dir, repository)?.disposable()?).snapshot()?)
         }
         (None, None) => (base.clone(), view.run.tree().cloned().unwrap_or(base)),

@@ -135,12 +135,12 @@ pub fn deliver(dir: &RunDir, request: &Request) -> Result<Ending> {
     let (approved, plan) = (land::approved(dir, &view)?, &view.manifest.plan);
     let checkout = target::checkout(dir, approved.repository)?;
     let checkouts_turn = land::take_turn(checkout.git_dir())?;
-    let signs_off = request.signoff || (plan.signoff && !request.no_signoff);
+    let signs_off = request.signoff || (plan.options.signoff && !request.no_signoff);
     let wording = Wording { paragraphs: &request.message, signs_off };
     let branch = choose_branch(dir, &approved, &checkout, request, wording)?;
     let push = request.pr.then(|| Push::of(dir, &approved, &checkout, &branch)).transpose()?;
     let hooks = Hooks::of(&checkout.root)?;
-    let runs_hooks = request.hooks || (plan.hooks && !request.no_hooks);
+    let runs_hooks = request.hooks || (plan.options.hooks && !request.no_hooks);
     let blocked = |obstacle: &Obstacle| {
         if !request.repair {
             return Err(obstacle.explain());

@@ -13,6 +13,7 @@ use crate::store::run_dir::RunDir;
 use agents_base::ids::Id;
 use agents_base::limits::REASON_BYTES;
 use agents_base::{Error, PROGRAM, Result, text};
+use agents_core::options::CheckLayer;
 use agents_core::view::RunView;
 use agents_core::wire::Command;
 use agents_core::workflow::Stage;
@@ -65,7 +66,7 @@ pub fn run(Args { confirmed, limits, check }: &Args) -> Result<Outcome> {
     let dir = confirmed.target.select_as_operator("resume")?;
     let view = catalog::stored_view(&dir)?;
     let allowance = limits.apply(&view.run.allowance)?;
-    plan::require_valid_checks(check)?;
+    CheckLayer { checks: Some(check.clone()), ..CheckLayer::default() }.check()?;
     let checks = (!check.is_empty()).then(|| check.clone());
     let edited = was_edited_since_review(&dir, &view)?;
     if edited && !view.manifest.plan.writes() {

@@ -88,7 +88,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let project = paths::project(args.project.as_deref())?;
     let commands = programs::examine(args.headless);
     let [pi, tmux, _, git, ..] = &commands;
-    let team = plan::settle(&StartArgs { dry_run: true, ..StartArgs::default() }, args.headless, project.clone())
+    let team = plan::without_task(&StartArgs { dry_run: true, ..StartArgs::default() }, args.headless, project.clone())
         .map(|(plan, _)| plan);
     let (config, budget) = (Location::config(), Location::budget());
     let mut findings = commands.to_vec();
@@ -223,7 +223,8 @@ fn models(team: &Plan, findings: &mut Vec<Finding>) -> Vec<ModelCheck> {
     args.team.with_probe = true;
     args.team.with_playwright = true;
     args.team.with_django_expert = true;
-    let everyone = plan::settle(&args, team.headless, team.project.clone()).map_or_else(|_| team.clone(), |all| all.0);
+    let everyone =
+        plan::without_task(&args, team.headless, team.project.clone()).map_or_else(|_| team.clone(), |all| all.0);
     let verdicts = plan::model_verdicts(&everyone).unwrap_or_else(|error| {
         findings.push(Finding::problem("models", Status::Fail, &error));
         Vec::new()

@@ -3,13 +3,12 @@
 use crate::client;
 use crate::land::hooks::Hooks;
 use crate::output::{self, Outcome};
-use crate::plan;
 use crate::plan::project_file::{self, Found};
 use agents_base::error::IoContext;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_base::{Error, PROGRAM, Result, read};
 use agents_core::config::PROJECT_FILE;
-use agents_core::config::project_file::ProjectFile;
+use agents_core::options::{CheckLayer, ProjectFile};
 use agents_evidence::detect::{self, Folder};
 use agents_evidence::runner::{self, Ran};
 use agents_evidence::{Checks, Progress};
@@ -84,7 +83,7 @@ impl Folder for Top<'_> {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     client::require_operator("init")?;
-    plan::require_valid_checks(&args.check)?;
+    CheckLayer { checks: Some(args.check.clone()), ..CheckLayer::default() }.check()?;
     let here = paths::project(args.project.as_deref())?;
     let (found, folder) = match args.project {
         Some(_) => (Found::at(&here)?, &*here),

@@ -182,7 +182,7 @@ fn add(
     yes: bool,
 ) -> Result<Outcome> {
     check_room(&store.read()?, &id)?;
-    crate::plan::at_most("skills", skills.len(), CUSTOM_SKILLS)?;
+    agents_core::options::at_most("skills", skills.len(), CUSTOM_SKILLS)?;
     let prompt = read_prompt(prompt)?;
     let texts = skills.iter().map(|path| read_user_text("skill", path, CUSTOM_SKILL_BYTES));
     let texts = texts.collect::<Result<Vec<_>>>()?;

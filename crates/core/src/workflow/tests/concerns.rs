@@ -87,7 +87,7 @@ fn a_reviewer_cannot_waive_what_is_a_persons_to_answer() {
         [ConcernCode::UserWorkLost, ConcernCode::WroteOutside, ConcernCode::KnownFailures].map(|code| (code, false));
     for (code, strict) in own.into_iter().chain([strict]) {
         let mut bench = Bench::seeing(&[(code, "Seen.")]);
-        bench.plan.strict = strict;
+        bench.plan.options.strict = strict;
         bench.implement("tree");
         assert_eq!(bench.offer_approval(waiving("C1")), Answer::Yes);
         assert_eq!((bench.run.stage, bench.waivers()), (Stage::Concerns, vec![("C1", None)]), "{code}");
@@ -98,7 +98,7 @@ fn a_reviewer_cannot_waive_what_is_a_persons_to_answer() {
 fn known_failures_cost_no_repair_and_can_be_allowed_in_advance() {
     let mut bench = Bench::seeing(&[(ConcernCode::KnownFailures, "Old."), (ConcernCode::NoChange, "None.")]);
     bench.gate = GateOutcome::KnownFailures;
-    bench.plan.allow_known_failures = true;
+    bench.plan.checking.allow_known_failures = true;
     bench.implement("tree");
     assert!(bench.assignment_text("reviewer").contains("Request changes if the task was to mend"));
     bench.offer_approval(json!({}));

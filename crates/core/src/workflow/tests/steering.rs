@@ -18,8 +18,8 @@ impl Bench {
 #[test]
 fn only_continue_takes_a_run_past_its_plan() {
     let mut bench = Bench::with_plan(Plan {
-        approve_plan: true,
-        implementation_flow: crate::manifest::Flow::Phased,
+        options: crate::options::RunOptions { approve_plan: true, ..Default::default() },
+        implementation_flow: crate::roles::Flow::Phased,
         ..crate::sample::plan(2)
     });
     let plan = json!({

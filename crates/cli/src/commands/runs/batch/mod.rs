@@ -111,7 +111,7 @@ fn open_pull_request(batch: &Batch, target: &Target, destination: &Destination, 
 
 fn announce(batch: &Batch, summary: &Summary, why: Option<&Error>) {
     let plan = &batch.planned.plan;
-    let Some(script) = &plan.notify else { return };
+    let Some(script) = &plan.options.notify else { return };
     let facts = [
         ("PROJECT", plan.project.display().to_string()),
         ("LIST", batch.source.path.display().to_string()),

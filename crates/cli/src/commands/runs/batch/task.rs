@@ -82,10 +82,11 @@ fn go_on(dir: &RunDir, view: &RunView, order: &Order) -> Result<()> {
     if !needs_no_answer || status.state == State::Stopped {
         return Ok(());
     }
-    let is_mended = status.reason == Some(Reason::CheckBroken) && view.run.checks(&view.manifest.plan) != plan.checks;
+    let is_mended =
+        status.reason == Some(Reason::CheckBroken) && view.run.checks(&view.manifest.plan) != plan.checking.checks;
     let command = Command::Resume {
         allowance: plan.allowance.clone(),
-        checks: is_mended.then(|| plan.checks.clone()),
+        checks: is_mended.then(|| plan.checking.checks.clone()),
         edited: status.reason == Some(Reason::ChangedSinceApproval),
         new_environment: false,
     };

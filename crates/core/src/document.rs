@@ -99,7 +99,7 @@ impl Document<'_> {
         match (cause.split(" `").next(), names.split_first()) {
             (Some(kind @ ("unknown field" | "unknown variant")), Some((name, known))) => {
                 let like = |other: &&&str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase()) > 0.85;
-                let guess = super::closest(name, known.iter().filter(like), 1).pop();
+                let guess = crate::spelling::closest(name, known.iter().filter(like), 1).pop();
                 let guess = guess.map(|guess| format!("Did you mean {guess:?}? ")).unwrap_or_default();
                 let problem = format!("{name:?} is an {}", kind.replace("variant", "value"));
                 self.fault(at, problem, format!("{guess}Use one of: {}.", known.join(", ")))

@@ -1,6 +1,5 @@
 //! Amounts that are spelled alike as a flag and in the configuration.
 
-use crate::budget::Allowance;
 use crate::duration::Dialect;
 use agents_base::limits::{MOST_COST, MOST_COUNT, MOST_REPAIR_ROUNDS, MOST_SECONDS};
 use agents_base::{Error, Result};
@@ -66,25 +65,4 @@ fn or_off<T>(text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Option<T>>
 fn seconds(text: &str) -> Option<u64> {
     let seconds = Dialect::Limit.parse(text).ok()?.as_secs();
     (1..=MOST_SECONDS).contains(&seconds).then_some(seconds)
-}
-
-/// The ceilings that one layer of settings names.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Limits {
-    pub cost: Option<CostLimit>,
-    pub tokens: Option<CountLimit>,
-    pub calls: Option<CountLimit>,
-    pub time: Option<TimeLimit>,
-    pub repair_rounds: Option<RoundLimit>,
-}
-
-impl Limits {
-    pub fn apply(self, allowance: &mut Allowance) {
-        let ceilings = &mut allowance.ceilings;
-        ceilings.max_cost = self.cost.map_or(ceilings.max_cost, |limit| limit.0);
-        ceilings.max_tokens = self.tokens.map_or(ceilings.max_tokens, |limit| limit.0);
-        ceilings.max_calls = self.calls.map_or(ceilings.max_calls, |limit| limit.0);
-        ceilings.max_seconds = self.time.map_or(ceilings.max_seconds, |limit| limit.0);
-        allowance.max_repair_rounds = self.repair_rounds.map_or(allowance.max_repair_rounds, |limit| limit.0);
-    }
 }
