@@ -218,7 +218,7 @@ impl<'a> Examination<'a> {
                 base: before.get(index),
                 same_dependencies,
                 has_more_tests: &|reported| {
-                    self.experiments.has_more_rust_tests(&checks.commands[index], &self.tree, reported)
+                    self.experiments.has_more_tests(&checks.commands[index], &self.tree, &gate.tally, reported)
                 },
             };
             (!gate.passed()).then(|| failing.blame())

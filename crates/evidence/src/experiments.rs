@@ -1,13 +1,19 @@
 //! Runs the checks on other trees than the candidate, in one trial copy, and never twice on one.
 
 use crate::copy::{Purpose, TrialCopy, Untracked, View};
+use crate::ecosystems::{self, UnsureEnd};
 use crate::judge::Outcomes;
+use crate::output::Tally;
 use crate::progress::{Progress, Stage};
 use crate::request::Change;
 use crate::results::Results;
 use crate::runner::{Ran, Runner, SETUP_FAILED};
-use agents_base::{Error, Result, expendable};
-use agents_host::{process, trace};
+use agents_base::blob::{Blob, Committed};
+use agents_base::limits::CROSSED_FILE_BYTES;
+use agents_base::{Error, Result};
+use agents_git::blobs::Files;
+use agents_git::git;
+use agents_host::trace;
 use std::cell::RefCell;
 use std::path::PathBuf;
 
@@ -75,38 +81,33 @@ impl<'a> Experiments<'a> {
     pub fn obstacle(&self) -> Option<String> {
         let reaches_code = |rest: &str| {
             let path = rest.split([' ', '"', '\'', ';', '&', '|', ')', ':']).next().unwrap_or_default();
-            (path.is_empty() || path.starts_with('/')) && !path.split('/').any(expendable::is_dependency_folder)
+            (path.is_empty() || path.starts_with('/'))
+                && !path.split('/').any(|name| ecosystems::lists(|it| it.dependency_folders, name))
         };
         let origin = self.change.repository.origin.to_str()?;
         let names_it = self.runner.checks.commands.iter().any(|check| check.split(origin).skip(1).any(reaches_code));
         names_it.then(|| "a check names the checkout by its absolute path, so it cannot run in a copy".into())
     }
 
-    /// Whether `tree` declares more Rust tests than the `reported` ones, doc-tests included.
-    pub fn has_more_rust_tests(&self, check: &str, tree: &str, reported: u64) -> bool {
-        let has = |flags: &[&str]| check.split_whitespace().any(|word| flags.contains(&word));
-        if has(&["--lib", "--test", "--bin"]) && !has(&["--workspace", "--all", "--tests", "--bins"]) {
-            return false;
-        }
+    /// Whether `tree` may declare more tests than the `reported` ones, for a runner whose `tally` leaves that open.
+    pub fn has_more_tests(&self, check: &str, tree: &str, tally: &Tally, reported: u64) -> bool {
+        ecosystems::unsure_ends(tally).any(|end| self.declared(end, check, tree).is_none_or(|count| count > reported))
+    }
+
+    fn declared(&self, end: &UnsureEnd, check: &str, tree: &str) -> Option<u64> {
         let Change { repository, .. } = self.change;
-        let (source, folder) = (repository.source, repository.checks_folder(self.runner.checks));
-        let folder = source.root.join(folder);
-        let count = |pattern: &str| {
-            let mut grep = source.git(&["grep", "-c", "-h", "-a", "-E", "-e", pattern, tree, "--", "*.rs"]);
-            let output = process::output(grep.current_dir(&folder), b"").ok()?;
-            Some(
-                String::from_utf8_lossy(&output.stdout)
-                    .lines()
-                    .filter_map(|line| line.parse::<u64>().ok())
-                    .sum::<u64>(),
-            )
+        let (source, folder) = (repository.source.clone(), repository.checks_folder(self.runner.checks));
+        let listing = source.bytes(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", tree]).ok()?;
+        let files = Files::through(move |arguments| source.git(arguments), tree);
+        let paths = git::entries(&listing).map(git::path).filter(|path| path.starts_with(&folder));
+        let count = |path: &str| match files.blob(path, CROSSED_FILE_BYTES) {
+            Blob::Found { bytes, .. } => (end.count)(path, &String::from_utf8_lossy(&bytes)),
+            _ => None,
         };
-        let declared = || {
-            let examples = count("^[[:space:]]*//[/!] *```")? / 2;
-            let prose = count("^[[:space:]]*//[/!] *```(text|toml|json|yaml|sh|bash|console|ignore)")?;
-            let included = count("doc *= *include_str!")?;
-            Some(count(r"#\[([a-z_]+::)*(rs)?test[](]")? + examples.saturating_sub(prose) + included)
-        };
-        declared().is_none_or(|declared| declared > reported)
+        paths
+            .map(|path| path.to_string_lossy())
+            .filter(|path| (end.reaches)(check, path))
+            .map(|path| count(&path))
+            .sum()
     }
 }

@@ -9,9 +9,9 @@ pub mod copy;
 mod crossing;
 mod declared;
 pub mod detect;
+mod ecosystems;
 mod engine;
 mod experiments;
-mod inline;
 pub mod judge;
 mod lost;
 mod manifests;
@@ -25,6 +25,7 @@ mod request;
 mod results;
 pub mod runner;
 pub mod split;
+mod syntax;
 mod words;
 
 pub use called::Called;

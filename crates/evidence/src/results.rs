@@ -84,9 +84,7 @@ impl Results<'_> {
 
 /// A folder of programs, and the folders of libraries beside it. Installing or removing a package changes one.
 fn installed_with(programs: PathBuf) -> Vec<PathBuf> {
-    let libraries = programs.with_file_name("lib").read_dir().into_iter().flatten().flatten();
-    let of_python = libraries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"python"));
-    let mut folders: Vec<_> = of_python.map(|entry| entry.path().join("site-packages")).collect();
+    let mut folders: Vec<_> = crate::ecosystems::ALL.iter().flat_map(|it| (it.libraries)(&programs)).collect();
     folders.sort();
     folders.push(programs);
     folders

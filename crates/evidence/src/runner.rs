@@ -112,7 +112,7 @@ fn execute(
     let (pipe, writer) = std::io::pipe().at("run a command in", directory)?;
     let mut child = {
         let mut command = shell::command(script, directory);
-        command.envs(workdir.variables.iter().cloned());
+        command.envs(crate::ecosystems::check_variables(workdir.variables.clone()));
         command.stdout(writer.try_clone().at("run a command in", directory)?).stderr(writer);
         process::spawn(sweep::mark(&mut command, owner, part))?
     };

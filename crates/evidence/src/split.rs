@@ -2,9 +2,9 @@
 
 use super::Called;
 use super::declared::{self, Declared, Fates};
-use super::inline;
 use super::manifests::Format;
 use super::paths::{self, Purpose};
+use crate::ecosystems::rust::inline;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {

@@ -4,7 +4,7 @@
 use super::folders::Folder;
 use super::listing::Listing;
 use super::relocation::Relocation;
-use super::untracked::{Untracked, enclosing, fingerprint, is_cargo_output};
+use super::untracked::{Untracked, build_output, enclosing, fingerprint};
 use agents_base::Result;
 use agents_base::limits::COPIED_BUILD_BYTES;
 use agents_git::snapshot::Name;
@@ -19,7 +19,7 @@ pub(super) type Given = BTreeMap<Name, u64>;
 
 pub(super) struct Wanted {
     folders: Vec<Rc<Folder>>,
-    /// Cargo's compiled dependencies. Only a new copy gets them: later, its own are the right ones.
+    /// Compiled dependencies. Only a new copy gets them: later, its own are the right ones.
     compiled: Vec<Folder>,
 }
 
@@ -34,10 +34,13 @@ pub(super) fn find(untracked: &Untracked, tree: &Listing, earlier: Option<&Given
     let is_inner = |path: &Path| path.ancestors().skip(1).any(|outer| paths.contains(outer));
     let is_free = |path: &Path| !tree.has_folder(path) && !path.ancestors().any(|outer| tree.has_entry(outer));
     let tops = paths.iter().filter(|path| !is_inner(path) && is_free(path));
-    let compiled =
-        listed.ignored.iter().filter(|path| earlier.is_none() && is_cargo_output(&root.join(path)) && is_free(path));
+    let compiled = listed.ignored.iter().filter(|path| earlier.is_none() && is_free(path));
     let compiled = compiled.filter(|path| !paths.iter().any(|other| other.starts_with(path)));
-    let compiled = compiled.map(|path| Folder::read(root, path, |inner| is_compiled(&root.join(path), inner)));
+    let compiled = compiled.filter_map(|path| {
+        let whole = root.join(path);
+        let output = build_output(&whole)?;
+        Some(Folder::read(root, path, |inner| (output.is_reusable)(&whole, inner)))
+    });
     Ok(Wanted {
         folders: tops.map(|path| untracked.folder(path)).collect(),
         compiled: compiled.filter(|folder| folder.bytes() <= COPIED_BUILD_BYTES).collect(),
@@ -73,12 +76,4 @@ impl Wanted {
         self.compiled.iter().try_for_each(|folder| folder.copy(relocation))?;
         Ok(now)
     }
-}
-
-/// The finished programs are left out: a check that ran one without building it would run the checkout's code.
-fn is_compiled(target: &Path, inner: &Path) -> bool {
-    let is_kept = |name: &std::ffi::OsStr| name == "deps" || name == "build" || name == ".fingerprint";
-    inner.iter().skip(1).take(2).any(is_kept)
-        || inner == Path::new("CACHEDIR.TAG")
-        || (inner.iter().count() <= 2 && target.join(inner).is_dir())
 }

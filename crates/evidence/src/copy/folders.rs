@@ -1,6 +1,7 @@
 //! Real copies of files and folders. A link to the user's would let `npm ci` in the copy empty theirs.
 
 use super::relocation::Relocation;
+use crate::ecosystems::lists;
 use agents_base::Result;
 use agents_base::error::IoContext;
 use agents_host::files;
@@ -99,8 +100,7 @@ impl Folder {
 
 /// Installers write the absolute path of the environment, or of an editable install, into these.
 fn names_its_place(path: &Path, metadata: &Metadata) -> bool {
-    let in_bin = path.parent().and_then(Path::file_name).is_some_and(|name| name == "bin" || name == ".bin");
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let of_python = name.ends_with(".pth") || name.ends_with(".egg-link") || name.starts_with("__editable__");
-    metadata.len() < 64 << 10 && (in_bin || of_python)
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let is_script = || path.parent().is_some_and(|folder| lists(|it| it.script_folders, &name(folder)));
+    metadata.len() < 64 << 10 && (is_script() || lists(|it| it.placed_files, &name(path)))
 }

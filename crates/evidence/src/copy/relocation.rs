@@ -1,15 +1,14 @@
 //! Makes commands in a copy see the copy's code, though the user's environment leads to the checkout's.
 
+use crate::ecosystems::{self, Relocated};
 use agents_base::Result;
 use agents_host::shell::Variables;
-use agents_host::{files, paths};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// These say where the user is, not where the project is, even if their home is the repository.
 const FIXED_PREFIXES: &[&str] = &["HOME", "PWD", "OLDPWD", "TMP", "XDG_", "PI_", "GIT_", "SSH_", "SHELL", "_"];
-const CARGO_FOLDERS: [&str; 3] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 
 pub struct Relocation {
     /// The tops of the checkouts that the copy stands in for.
@@ -46,21 +45,18 @@ impl Relocation {
         std::fs::set_permissions(file, std::fs::Permissions::from_mode(mode))
     }
 
-    pub fn python_folder(&self) -> PathBuf {
-        self.scratch.join("python")
+    /// For build output that would otherwise be shared with a checkout.
+    pub fn build_folder(&self) -> PathBuf {
+        self.scratch.join("build")
     }
 
-    pub fn cargo_folder(&self) -> PathBuf {
-        self.scratch.join("cargo")
+    fn described(&self) -> Relocated<'_> {
+        Relocated { from: &self.from, to: &self.to, scratch: &self.scratch, build: self.build_folder() }
     }
 
     /// Writes what [`Self::variables`] names.
     pub fn prepare(&self) -> Result<()> {
-        let lossy = |path: &PathBuf| path.to_string_lossy().into_owned();
-        let places = (self.from.iter().map(lossy).collect::<Vec<_>>(), lossy(&self.to));
-        let places = serde_json::to_string(&places).expect("plain data");
-        let script = include_str!("sitecustomize.py").replace("PLACES", &places);
-        files::write_scratch(&self.python_folder().join("sitecustomize.py"), script)
+        ecosystems::ALL.iter().try_for_each(|it| (it.prepare_copy)(&self.described()))
     }
 
     /// What to change in this process's environment, for a command in the copy.
@@ -68,15 +64,7 @@ impl Relocation {
         let moved = |(name, value): (OsString, OsString)| Some((self.moved(&name, &value)?, name));
         let mut variables: Variables =
             std::env::vars_os().filter_map(moved).map(|(value, name)| (name, value)).collect();
-        let users = variables.iter().find(|(name, _)| name == "PYTHONPATH").map(|(_, value)| value.clone());
-        let mut python_path = self.python_folder().into_os_string();
-        if let Some(users) = users.or(std::env::var_os("PYTHONPATH")).filter(|value| !value.is_empty()) {
-            python_path.extend([":".as_ref(), users.as_os_str()]);
-        }
-        variables.push(("PYTHONPATH".into(), python_path));
-        if self.shares_cargo_output() {
-            variables.extend(CARGO_FOLDERS.map(|name| (name.into(), self.cargo_folder().into())));
-        }
+        ecosystems::ALL.iter().for_each(|it| (it.copy_variables)(&self.described(), &mut variables));
         variables
     }
 
@@ -93,20 +81,5 @@ impl Relocation {
             entries.extend(twin.into_iter().chain(keeps_original.then_some(entry)));
         }
         std::env::join_paths(entries).ok().filter(|moved| moved != value)
-    }
-
-    /// Whether cargo would build the copy where it builds the checkout. Each would then take the other's results.
-    fn shares_cargo_output(&self) -> bool {
-        let home = paths::from_env("CARGO_HOME").unwrap_or_else(|| paths::home().join(".cargo"));
-        let redirects = |folder: PathBuf| {
-            let is_projects = folder.starts_with(&self.to);
-            let texts =
-                ["config.toml", "config"].map(|name| std::fs::read_to_string(folder.join(name)).unwrap_or_default());
-            let settings = texts.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once('='));
-            let mut folders = settings.filter(|(key, _)| key.contains("target-dir") || key.contains("build-dir"));
-            folders.any(|(_, value)| !is_projects || value.trim_start_matches([' ', '"', '\'']).starts_with(['/', '{']))
-        };
-        CARGO_FOLDERS.iter().any(|name| std::env::var_os(name).is_some())
-            || self.to.ancestors().map(|folder| folder.join(".cargo")).chain([home]).any(redirects)
     }
 }

@@ -52,12 +52,12 @@ impl ReadOnlyShell {
         head: Option<&str>,
     ) -> Result<Self> {
         let (shown, setup_failure) = bring_up_to_date(&mut copy, base, tree, head)?;
-        let (root, cargo, mirror) =
-            (copy.workdir.root.clone(), copy.relocation.cargo_folder(), copy.home.join("mirror"));
+        let (root, build, mirror) =
+            (copy.workdir.root.clone(), copy.relocation.build_folder(), copy.home.join("mirror"));
         link_writable(&policy.writable, &copy.source.root, &root);
-        files::create_private_dir(&cargo)?;
+        files::create_private_dir(&build)?;
         files::create_private_dir(&mirror)?;
-        policy.writable.extend([root.clone(), copy.git_dir().join("lfs"), cargo]);
+        policy.writable.extend([root.clone(), copy.git_dir().join("lfs"), build]);
         policy.readable.push(copy.home.clone());
         let protected = shown.files.iter().map(|(path, _)| path.0.clone()).take(PROTECTED_FILES);
         let protected = protected.chain([".git".into()]).collect();

@@ -1,7 +1,7 @@
 //! Writes a tree's files into a folder, with a git folder of its own and its submodules filled.
 
 use super::listing::Listing;
-use super::untracked::{is_cargo_output, is_dependency_folder};
+use super::untracked::{build_output, is_dependency_folder};
 use agents_base::Result;
 use agents_base::error::IoContext;
 use agents_base::ids::Digest;
@@ -78,7 +78,7 @@ impl TreeFolder<'_> {
                     true => {
                         listing.has_entry(&path)
                             || kept.contains(&path)
-                            || (spares_installed && (is_dependency_folder(&whole) || is_cargo_output(&whole)))
+                            || (spares_installed && (is_dependency_folder(&whole) || build_output(&whole).is_some()))
                     }
                 };
                 if !stays {

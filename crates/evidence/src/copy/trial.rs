@@ -95,7 +95,7 @@ impl<'a> TrialCopy<'a> {
     pub fn strip_to(self, tree: &str) -> Result<()> {
         let Some(notes) = self.take_notes()? else { return files::remove_tree(&self.home) };
         self.folder().remove_strays(&Listing::of(self.source, tree)?, None)?;
-        files::remove_tree(&self.relocation.cargo_folder())?;
+        files::remove_tree(&self.relocation.build_folder())?;
         self.put_notes(&Notes { given: None, ..notes })
     }
 

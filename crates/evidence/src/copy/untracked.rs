@@ -1,7 +1,8 @@
 //! What a checkout has beside its tree: the ignored files, and among them the installed dependencies.
 
 use super::folders::Folder;
-use agents_base::{Result, expendable};
+use crate::ecosystems::{self, BuildOutput, Ecosystem, Words, every, lists};
+use agents_base::Result;
 use agents_git::git;
 use agents_git::snapshot::Checkout;
 use std::cell::RefCell;
@@ -13,9 +14,6 @@ use std::rc::Rc;
 use std::time::SystemTime;
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
-/// What an installer writes last.
-const INSTALL_RECORDS: &[&str] =
-    &[".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", "RECORD", "modules.txt"];
 
 /// Each thing is looked at once, when it is first asked for, however many trees then need it.
 pub struct Untracked<'a> {
@@ -84,18 +82,18 @@ impl<'a> Untracked<'a> {
         for folder in self.dependency_paths()?.iter().map(|path| self.folder(path)) {
             let files = folder.entries.iter().filter(|(_, metadata)| metadata.is_file());
             let times: Vec<_> = files.filter_map(|(path, metadata)| Some((path, metadata.modified().ok()?))).collect();
-            let is_record = |path: &Path| INSTALL_RECORDS.iter().any(|name| path.ends_with(name));
+            let is_record = |path: &Path| every(|it| it.install_records).any(|name| path.ends_with(name));
             let installed = times.iter().filter(|(path, _)| is_record(path)).map(|(_, time)| *time).max();
             let content = || times.iter().filter(|(path, _)| !is_record(path) && !is_scratch(&folder.path, path));
             let is_all_new = content().all(|(_, time)| *time > from);
-            // Only npm's folder is known to have a record whenever an installer filled it.
-            if is_all_new && installed.is_none() && !folder.path.ends_with("node_modules") {
+            if is_all_new && installed.is_none() && !is_named(|it| it.recorded_folders, &folder.path) {
                 continue;
             }
             let from = installed.filter(|_| is_all_new).map_or(from, |installed| installed.max(from));
             // An installer writes its scripts and links after its record.
-            let is_script =
-                |path: &Path| is_all_new && (path.starts_with(folder.path.join("bin")) || path.ends_with("pyvenv.cfg"));
+            let is_script = |path: &Path| {
+                is_all_new && (path.starts_with(folder.path.join("bin")) || is_named(|it| it.environment_marks, path))
+            };
             let later = content().filter(|(path, time)| from < *time && *time < to && !is_script(path));
             written.extend(later.map(|(path, _)| (*path).clone()));
         }
@@ -106,9 +104,9 @@ impl<'a> Untracked<'a> {
     fn dependency_paths(&self) -> Result<BTreeSet<PathBuf>> {
         let root = &self.source.root;
         let whole = |entry: &PathBuf| {
-            let top = enclosing(root, entry).filter(|top| top.extension() != Some("egg-info".as_ref()))?;
+            let top = enclosing(root, entry).filter(|top| !is_named(|it| it.metadata_folders, top))?;
             // An environment may ignore its own content, piece by piece.
-            Some(if root.join(top).join("pyvenv.cfg").exists() { top.to_owned() } else { entry.clone() })
+            Some(if is_environment(&root.join(top)) { top.to_owned() } else { entry.clone() })
         };
         Ok(self.listed()?.ignored.iter().filter_map(whole).collect())
     }
@@ -142,19 +140,29 @@ pub(super) fn enclosing<'p>(root: &Path, path: &'p Path) -> Option<&'p Path> {
 }
 
 pub(super) fn is_dependency_folder(folder: &Path) -> bool {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let is_named = expendable::is_dependency_folder(&name) || name.ends_with(".egg-info") || name.starts_with(".pnp.");
-    is_named || folder.join("pyvenv.cfg").is_file()
+    is_named(|it| it.dependency_folders, folder) || is_named(|it| it.metadata_folders, folder) || is_environment(folder)
 }
 
-pub(super) fn is_cargo_output(folder: &Path) -> bool {
-    folder.join("CACHEDIR.TAG").is_file() && folder.with_file_name("Cargo.toml").is_file() && folder.ends_with("target")
+/// How to treat a folder of compiled code, if it is one.
+pub(super) fn build_output(folder: &Path) -> Option<&'static BuildOutput> {
+    ecosystems::ALL.iter().filter_map(|it| it.build_output.as_ref()).find(|output| (output.is_at)(folder))
+}
+
+fn is_environment(folder: &Path) -> bool {
+    every(|it| it.environment_marks).any(|mark| folder.join(mark).is_file())
+}
+
+fn is_named(list: fn(&Ecosystem) -> Words, path: &Path) -> bool {
+    lists(list, &path.file_name().unwrap_or_default().to_string_lossy())
 }
 
 /// What tools write among the dependencies as they run.
 fn is_scratch(top: &Path, path: &Path) -> bool {
     let mut names = path.strip_prefix(top).unwrap_or(path).iter().map(|name| name.to_string_lossy());
-    names.any(|name| name == "__pycache__" || (name.starts_with('.') && name != ".pnpm" && name != ".bin"))
+    names.any(|name| match name.starts_with('.') {
+        true => !lists(|it| it.hidden_content, &name),
+        false => every(|it| it.scratch_names).any(|scratch| scratch == name),
+    })
 }
 
 pub(super) fn fingerprint(folder: &Folder) -> u64 {

@@ -1,6 +1,7 @@
 //! What a failing check means, given what it does on the base. A new failure is never excused by an old one.
 
 use crate::called::Later;
+use crate::ecosystems;
 use crate::output::Sign;
 use crate::{Called, Outcome};
 use agents_base::gate::GateOutcome;
@@ -13,7 +14,7 @@ pub struct Failing<'a> {
     pub base: Option<&'a Outcome>,
     /// Whether the base ran with the dependencies that it asks for.
     pub same_dependencies: bool,
-    /// Whether the tree has more Rust tests than this many. Asked only when cargo stopped at a binary.
+    /// Whether the tree has more tests than this many. Asked only when the runner may have left some unrun.
     pub has_more_tests: &'a dyn Fn(u64) -> bool,
 }
 
@@ -71,8 +72,8 @@ impl Failing<'_> {
     fn hidden(&self) -> Option<&'static str> {
         let now = &self.gate.tally;
         let reported = now.totals.map_or(0, |totals| totals.ran.saturating_add(totals.skipped));
-        if now.has(Sign::StoppedAtBinary) && (self.has_more_tests)(reported) {
-            Some("cargo stopped there, so the other tests never ran. The operator can add --no-fail-fast to the check")
+        if let Some(end) = ecosystems::unsure_ends(now).next().filter(|_| (self.has_more_tests)(reported)) {
+            Some(end.note)
         } else if now.has(Sign::StoppedEarly) || self.called.fails_fast() {
             Some("the runner stopped there, so the other tests never ran. The operator can change the check to go on")
         } else if self.called.after_runner() == Later::More {
