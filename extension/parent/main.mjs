@@ -1,14 +1,16 @@
-// The extension for the user's own Pi: the /or-* commands, the tmux_orchestrator tool and the observer.
+// The extension for the user's own Pi: the /or-* commands, the tmux_orchestrator tool, the observer and the stop hook.
 import { core } from "../../npm/index.js";
 import { insideWorker } from "../cli.mjs";
 import { compose, pickRun, stop } from "./actions.mjs";
 import { taskOf } from "./brief.mjs";
+import { check } from "./check.mjs";
 import { Observers } from "./observer.mjs";
 import { overlay } from "./overlay.mjs";
 import { panel } from "./panel.mjs";
 import { data, words } from "./program.mjs";
 import { fromFlags } from "./request.mjs";
 import { inController, start } from "./start.mjs";
+import { registerStopHook } from "./stop-hook.mjs";
 import { registerTool } from "./tool.mjs";
 
 /** @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi */
@@ -16,6 +18,7 @@ export default function parent(pi) {
   if (insideWorker()) return;
   const observers = new Observers(pi);
   registerTool(pi, observers);
+  registerStopHook(pi);
 
   /**
    * @param {string} name
@@ -51,9 +54,11 @@ export default function parent(pi) {
   });
 
   command("or-review", "Check and review this branch's change: [FLAGS] [INTENT]", async (line, ctx) => {
-    const typed = line ? await data(ctx, ["_typed", "--review"], { line }) : { flags: [], task: "" };
+    const typed = line ? await data(ctx, ["_typed", "--of=review"], { line }) : { flags: [], task: "" };
     return begin(ctx, { ...fromFlags(typed.flags), action: "review", task: typed.task || undefined });
   });
+
+  command("or-check", "Run the checks and experiments on this branch's change: [FLAGS]", (line, ctx) => check(pi, ctx, line));
 
   command("or-send", "Send a message to a role of a run, or answer its question", async (session, ctx) => {
     const run = await pickRun(ctx, session, "Send to which run?");

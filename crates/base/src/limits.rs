@@ -89,6 +89,20 @@ pub const PROTECTED_FILES: usize = 2000;
 pub const TEST_NAMES: usize = 20_000;
 pub const TEST_NAME_BYTES: usize = 200;
 pub const TEST_PATHS: usize = 32;
+/// The trees on which the engine may run the checks for one change, a second try included.
+pub const EXAMINED_TREES: u64 = 5;
+/// What `check` keeps between calls: results, and copies that hold a tree's files and nothing else.
+pub const CACHED_SECONDS: u64 = 7 * 24 * 3600;
+pub const CACHED_RESULTS: usize = 1000;
+pub const CACHED_RESULT_BYTES: u64 = 64 << 20;
+pub const CACHED_COPIES: usize = 4;
+pub const CACHED_COPY_BYTES: u64 = 256 << 20;
+/// A copy with fewer files is soon written again, and so is not kept.
+pub const CACHED_COPY_FILES: usize = 1000;
+/// How often in a row a stop hook sends an agent back.
+pub const SEND_BACKS: u32 = 3;
+/// Of an agent's stop event, which may quote its whole last answer.
+pub const STOP_EVENT_BYTES: usize = 16 << 20;
 /// A larger file is crossed whole.
 pub const CROSSED_FILE_BYTES: usize = 2 << 20;
 

@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod broker;
+pub mod check;
 pub mod client;
 pub mod commands;
 pub mod custody;

@@ -9,6 +9,7 @@ use crate::texts::Texts;
 use crate::usage::Usage;
 use crate::workflow::{Record, Run};
 use agents_base::Result;
+use agents_base::gate::Counts;
 use agents_base::ids::Digest;
 use agents_base::shell_policy::Protection;
 use serde::{Deserialize, Serialize};
@@ -61,6 +62,8 @@ pub struct BackupUse {
 pub struct Shown {
     pub tests_detect_change: Option<bool>,
     pub not_established: Vec<String>,
+    /// False if they were turned off, and their controls with them. Receipts before release 0.3 do not say.
+    pub experiments: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +72,9 @@ pub struct Check {
     pub exit: Option<i32>,
     pub passed: bool,
     pub millis: u64,
+    /// Of the tests, where a runner was heard. Receipts before release 0.3 have neither.
+    pub counts: Option<Counts>,
+    pub base_counts: Option<Counts>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,6 +119,8 @@ impl Receipt {
             exit: result.exit,
             passed: result.passed(),
             millis: result.millis,
+            counts: result.counts,
+            base_counts: result.base_counts,
         });
         let roles = run.roles.iter().map(|(id, role)| {
             (id.clone(), Member { model: role.model.clone(), thinking: role.thinking, usage: role.usage })
@@ -131,7 +139,11 @@ impl Receipt {
         });
         let shown = |candidate: &crate::workflow::Candidate| {
             let evidence: crate::prompt::Evidence = texts.json(&candidate.evidence)?;
-            Ok(Shown { tests_detect_change: candidate.tests_detect_change, not_established: evidence.not_established })
+            Ok(Shown {
+                tests_detect_change: candidate.tests_detect_change,
+                not_established: evidence.not_established,
+                experiments: Some(plan.checking.experiments),
+            })
         };
         let takeovers = history().filter_map(|record| match record.clone() {
             Record::Takeover { role, round, from, to, cause } => Some(BackupUse { role, round, from, to, cause }),

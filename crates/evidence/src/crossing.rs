@@ -6,7 +6,6 @@ use crate::split::{self, ChangedFile, Edit, Rules, Side, Split};
 use agents_base::Result;
 use agents_base::blob::{Blob, Committed};
 use agents_base::limits::CROSSED_FILE_BYTES;
-use agents_git::blobs::Files;
 use agents_git::snapshot::{ABSENT_MODE, Change, Checkout};
 use agents_host::process;
 
@@ -24,10 +23,7 @@ impl<'a> Crossing<'a> {
     pub fn of(repository: &Repository<'a>, checks: &Checks, base: &str, tree: &str) -> Result<Self> {
         let (source, within) = (repository.source, repository.checks_folder(checks));
         let within: String = within.iter().map(|name| format!("{}/", name.to_string_lossy())).collect();
-        let sides = [base, tree].map(|tree| {
-            let source = source.clone();
-            Files::through(move |arguments| source.git(arguments), tree)
-        });
+        let sides = [base, tree].map(|tree| source.files(tree));
         let read = |side: Side, path: &str| match sides[side as usize].blob(path, CROSSED_FILE_BYTES) {
             Blob::Found { bytes, .. } => String::from_utf8(bytes).ok(),
             _ => None,

@@ -7,7 +7,7 @@ use crate::judge::{self, Blame, Case, Conclusions, Experiment, Failing, Outcomes
 use crate::outcome::Outcome;
 use crate::outside_tree::{self, names};
 use crate::progress::{Progress, Stage};
-use crate::report::{Checked, Counts, Report};
+use crate::report::{Checked, Report};
 use crate::request::{Candidate, Change, Question, Subject};
 use crate::runner::{Ran, Runner};
 use crate::split::{Dependencies, Side};
@@ -48,9 +48,10 @@ fn untried(ran: &[Ran]) -> Blames {
 
 fn report(ran: Vec<Ran>, blames: Blames, base: &[Outcome], conclusions: Conclusions) -> Report {
     let outcome = judge::gate_outcome(&blames);
-    let checked = |(index, (ran, blame))| {
-        let base_counts = base.get(index).and_then(|outcome: &Outcome| Counts::of(&outcome.tally));
-        Checked { ran, blame, base_counts }
+    let checked = |(index, (mut ran, blame)): (usize, (Ran, _))| {
+        ran.result.counts = ran.outcome().counts();
+        ran.result.base_counts = base.get(index).and_then(Outcome::counts);
+        Checked { ran, blame }
     };
     Report {
         files: None,
@@ -102,11 +103,19 @@ impl<'a> Examination<'a> {
         }
         let mut conclusions = Conclusions::default();
         let holds = matches!(judge::gate_outcome(&blames), GateOutcome::Passed | GateOutcome::KnownFailures);
-        if holds && self.unsettled.is_empty() && matches!(self.change().question, Question::Everything) {
+        let is_old = |blame: &Blame| matches!(blame, Blame::Known(..) | Blame::Unproven(_));
+        let goes_on = match self.change().question {
+            Question::Everything { despite_old_failures } => {
+                holds || (despite_old_failures && blames.iter().flatten().all(is_old))
+            }
+            Question::Passes { .. } => false,
+        };
+        if goes_on && self.unsettled.is_empty() {
             conclusions = self.conclusions()?;
             conclusions.note_known_failures(&blames);
         }
         conclusions.observations.splice(..0, flaky);
+        self.experiments.leave()?;
         let Self { files, ran, rewritten, unsettled, base, .. } = self;
         Ok(Report { files, rewritten, unsettled, ..report(ran, blames, &base.into_inner(), conclusions) })
     }
@@ -189,8 +198,8 @@ impl<'a> Examination<'a> {
             return Ok(untried(&self.ran));
         }
         match self.change().question {
-            Question::Everything if self.runner().checks.experiments => self.blames_against(self.change().base),
-            Question::Everything => Ok(untried(&self.ran)),
+            Question::Everything { .. } if self.runner().checks.experiments => self.blames_against(self.change().base),
+            Question::Everything { .. } => Ok(untried(&self.ran)),
             Question::Passes { other_bases, is_accepted } => {
                 let mut blames = untried(&self.ran);
                 for base in [self.change().base].iter().chain(other_bases).filter(|base| **base != self.tree) {

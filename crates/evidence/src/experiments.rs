@@ -77,6 +77,11 @@ impl<'a> Experiments<'a> {
         self.runner.run_all(commands, &copy.workdir)
     }
 
+    /// For when the last tree has been tried.
+    pub fn leave(&self) -> Result<()> {
+        self.copy.take().filter(|_| self.change.scratch.is_shared).map_or(Ok(()), TrialCopy::strip)
+    }
+
     /// A check that names the checkout would test the checkout, whichever tree stood in the copy.
     pub fn obstacle(&self) -> Option<String> {
         let reaches_code = |rest: &str| {

@@ -32,5 +32,6 @@ pub use called::Called;
 pub use engine::{NEEDS_CHECKOUT, examine};
 pub use outcome::Outcome;
 pub use progress::{Progress, Stage};
-pub use report::{Checked, Counts, Report};
+pub use report::{Checked, Report};
 pub use request::{Candidate, Change, Checks, Question, Repository, Scratch, Subject};
+pub use results::surroundings;

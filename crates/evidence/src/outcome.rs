@@ -1,6 +1,7 @@
 //! One check on one tree, as the judge sees it.
 
 use crate::output;
+use agents_base::gate::Counts;
 use serde::{Deserialize, Serialize};
 
 /// One check on one tree.
@@ -12,6 +13,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub fn counts(&self) -> Option<Counts> {
+        let (ran, failed, skipped) = self.tally.counted_tests()?;
+        Some(Counts { passed: ran.saturating_sub(failed), failed, skipped })
+    }
+
     pub fn passed(&self) -> bool {
         self.exit == Some(0)
     }

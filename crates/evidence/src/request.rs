@@ -74,7 +74,8 @@ pub struct Scratch {
     pub locks: PathBuf,
     /// Holds what the checks made of other trees, so that none is tried twice.
     pub results: PathBuf,
-    /// Whether `results` serves other changes too, so that the dependencies may have been replaced since.
+    /// Whether `results` serves other changes too, so that the dependencies may have been replaced since. The copy is
+    /// then emptied of all but a large tree's files, which the next change need not write again.
     pub is_shared: bool,
 }
 
@@ -117,7 +118,10 @@ pub enum Candidate<'a> {
 #[derive(Clone, Copy)]
 pub enum Question<'a> {
     /// All that the checks and the experiments can show.
-    Everything,
+    Everything {
+        /// Whether the experiments also run while a check fails that fails on the base too.
+        despite_old_failures: bool,
+    },
     /// Only whether the checks pass.
     Passes {
         /// A failure that the base leaves in doubt is compared with each of these trees in turn.

@@ -27,7 +27,7 @@ pub struct Results<'a> {
 #[derive(Serialize, Deserialize)]
 struct Kept {
     outcomes: Outcomes,
-    /// The [`Results::surroundings`] that it holds for, unless it holds for any.
+    /// The [`surroundings`] that it holds for, unless it holds for any.
     surroundings: Option<u64>,
 }
 
@@ -35,7 +35,7 @@ impl Results<'_> {
     pub fn find(&self, tree: &str, added: &[PathBuf]) -> Result<Option<Outcomes>> {
         let bytes = std::fs::read(self.file("outcomes", tree, added)).unwrap_or_default();
         let Ok(kept) = serde_json::from_slice::<Kept>(&bytes) else { return Ok(None) };
-        let holds = kept.surroundings.is_none() || kept.surroundings == Some(self.surroundings()?);
+        let holds = kept.surroundings.is_none() || kept.surroundings == Some(surroundings(self.untracked)?);
         Ok(holds.then_some(kept.outcomes))
     }
 
@@ -45,7 +45,7 @@ impl Results<'_> {
         if self.scratch.is_shared && outcomes.is_err() {
             return Ok(outcomes);
         }
-        let surroundings = (!passed || self.scratch.is_shared).then(|| self.surroundings()).transpose()?;
+        let surroundings = (!passed || self.scratch.is_shared).then(|| surroundings(self.untracked)).transpose()?;
         let kept = Kept { outcomes, surroundings };
         files::write_scratch(&self.file("outcomes", tree, added), serde_json::to_vec(&kept).expect("plain data"))?;
         Ok(kept.outcomes)
@@ -66,20 +66,20 @@ impl Results<'_> {
         let key = serde_json::to_vec(&(VERSION, tree, self.checks, Name(self.within.into()), added));
         self.scratch.results.join(format!("{}.{kind}", Digest::of(key.expect("plain data"))))
     }
+}
 
-    /// One number for what a check meets beside its tree: the checkout's dependencies, the environment, and what is
-    /// installed where `PATH` leads.
-    fn surroundings(&self) -> Result<u64> {
-        let mut variables = process::environment();
-        variables.retain(|(name, _)| !PASSING_VARIABLES.iter().any(|passing| name == passing));
-        variables.sort();
-        let path = variables.iter().find(|(name, _)| name == "PATH").map_or(OsString::new(), |(_, path)| path.clone());
-        let changed = |folder: PathBuf| folder.metadata().and_then(|metadata| metadata.modified()).ok();
-        let installed: Vec<_> = std::env::split_paths(&path).flat_map(installed_with).map(changed).collect();
-        let mut hasher = DefaultHasher::new();
-        (self.untracked.state()?, variables, installed).hash(&mut hasher);
-        Ok(hasher.finish())
-    }
+/// One number for what a check meets beside its tree: the checkout's dependencies, the environment, and what is
+/// installed where `PATH` leads.
+pub fn surroundings(untracked: &Untracked) -> Result<u64> {
+    let mut variables = process::environment();
+    variables.retain(|(name, _)| !PASSING_VARIABLES.iter().any(|passing| name == passing));
+    variables.sort();
+    let path = variables.iter().find(|(name, _)| name == "PATH").map_or(OsString::new(), |(_, path)| path.clone());
+    let changed = |folder: PathBuf| folder.metadata().and_then(|metadata| metadata.modified()).ok();
+    let installed: Vec<_> = std::env::split_paths(&path).flat_map(installed_with).map(changed).collect();
+    let mut hasher = DefaultHasher::new();
+    (untracked.state()?, variables, installed).hash(&mut hasher);
+    Ok(hasher.finish())
 }
 
 /// A folder of programs, and the folders of libraries beside it. Installing or removing a package changes one.

@@ -126,7 +126,7 @@ fn execute(
     let exit = status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
     let output = output.finish();
     let tally = reader.lock().map(|mut reader| std::mem::take(&mut *reader).finish()).unwrap_or_default();
-    Ok(Ran { result: CheckResult { command: script.into(), exit, millis }, output, tally })
+    Ok(Ran { result: CheckResult { command: script.into(), exit, millis, ..CheckResult::default() }, output, tally })
 }
 
 pub fn cancelled() -> Error {

@@ -70,8 +70,8 @@ impl Reader {
 
     fn folder(&mut self, oid: &str) -> Option<&Folder> {
         if !self.folders.contains_key(oid) {
-            let Blob::Found { bytes, .. } = self.object(oid, STRUCTURE_BYTES) else { return None };
-            self.folders.insert(oid.into(), parse_tree(&bytes, oid.len() / 2)?);
+            let Blob::Found { bytes, oid: id } = self.object(oid, STRUCTURE_BYTES) else { return None };
+            self.folders.insert(oid.into(), parse_tree(&bytes, id.len() / 2)?);
         }
         self.folders.get(oid)
     }

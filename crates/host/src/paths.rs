@@ -37,6 +37,19 @@ pub fn state_root() -> PathBuf {
     agent_dir().join("orchestrations")
 }
 
+/// For copies and worktrees where Pi's folder is a hidden one.
+pub fn visible_home() -> PathBuf {
+    resolved(&home().join("pi-worktrees"))
+}
+
+/// The folder of ours under which to copy a project. Below one of the `checkouts`, tools would find its settings and
+/// packages, and some refuse to serve or to test a file below a folder whose name starts with a dot.
+pub fn home_for_copies(checkouts: &[&Path]) -> Result<PathBuf> {
+    let is_hidden = |folder: &Path| folder.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+    let suits = |folder: &PathBuf| !is_hidden(folder) && !checkouts.iter().any(|top| folder.starts_with(top));
+    [agent_dir(), visible_home()].into_iter().find(suits).map_or_else(runtime_dir, Ok)
+}
+
 pub fn executable() -> Result<PathBuf> {
     std::env::current_exe().and_then(|path| path.canonicalize()).at("locate", PROGRAM.as_ref())
 }

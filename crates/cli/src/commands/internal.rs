@@ -40,8 +40,8 @@ pub enum Command {
     Typed {
         #[arg(long)]
         line_file: PathBuf,
-        #[arg(long)]
-        review: bool,
+        #[arg(long, default_value = "start", value_parser = ["start", "review", "check"])]
+        of: String,
     },
     #[command(name = "_monitor", hide = true)]
     Monitor { dir: PathBuf, environment: PathBuf },
@@ -64,9 +64,10 @@ impl Command {
                 let tree = snapshot(&dir, store.as_deref())?;
                 return Ok(Outcome::new(TreeId(&tree), &tree));
             }
-            Self::Typed { line_file, review } => {
+            Self::Typed { line_file, of } => {
                 let line = agents_host::files::read_user_text("task", &line_file, agents_base::limits::TASK_BYTES)?;
-                return Ok(Outcome::new(typed::split(&line, review)?, ""));
+                let command = <super::Cli as clap::CommandFactory>::command().find_subcommand(of).cloned();
+                return Ok(Outcome::new(typed::split(&line, command.expect("it is one of ours"))?, ""));
             }
             Self::Broker { dir } => {
                 let runtime =

@@ -1,5 +1,6 @@
 //! The command line. Each command parses, calls and prints; the rules are in the core.
 
+mod check;
 pub mod fleet;
 mod internal;
 mod operator;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 #[derive(Parser)]
 #[command(name = PROGRAM, version, about = "A team of Pi coding agents that returns a checked, independently reviewed change")]
 #[command(after_help = "Examples:
+  pi-tmux-agents check
   pi-tmux-agents run \"Fix the failing test\" --check \"npm test\"
   pi-tmux-agents start \"Add a --quiet flag\" --attach
   pi-tmux-agents land --yes")]
@@ -28,6 +30,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the checks and experiments on a change, with no model, and exit 0 if it passes
+    #[command(after_help = "Examples:
+  pi-tmux-agents check
+  pi-tmux-agents check --commit HEAD~2 --check \"npm test\" --allow tests_weakened
+  pi-tmux-agents check --base origin/main --format github")]
+    Check(Box<check::Args>),
     #[command(flatten)]
     Runs(runs::Command),
     #[command(flatten)]
@@ -54,6 +62,7 @@ impl Command {
             ));
         }
         match self {
+            Self::Check(args) => check::run(&args, as_json),
             Self::Runs(command) => command.run(as_json),
             Self::Internal(command) => command.run(),
             Self::Operator(command) => command.run(as_json),
@@ -66,13 +75,26 @@ impl Command {
 
 fn output_schema() -> serde_json::Value {
     let mut registry = output::Registry::default();
-    for register in [runs::register, team::register, operator::register, fleet::register, internal::register] {
+    for register in
+        [check::register, runs::register, team::register, operator::register, fleet::register, internal::register]
+    {
         register(&mut registry);
     }
     registry.into_schema()
 }
 
 pub fn main() -> ExitCode {
+    let exit = parse_and_run();
+    // To an agent, any other failure of its hook means "go on working", and might never end.
+    if exit != ExitCode::SUCCESS && is_stop_hook() { ExitCode::FAILURE } else { exit }
+}
+
+fn is_stop_hook() -> bool {
+    let has = |wanted: &str| std::env::args_os().any(|word| word.as_encoded_bytes().starts_with(wanted.as_bytes()));
+    std::env::args_os().skip(1).find(|word| word != "--json").is_some_and(|name| name == "check") && has("--stop-hook")
+}
+
+fn parse_and_run() -> ExitCode {
     let parsed = Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     match parsed {
         Ok((cli, matches)) => {
@@ -89,7 +111,8 @@ fn usage_error(error: &clap::Error) -> ExitCode {
     let is_custom_role =
         error.get(clap::error::ContextKind::InvalidArg).is_some_and(|it| it.to_string().starts_with("--custom-role "));
     if !error.use_stderr() || !(as_json || is_custom_role) {
-        error.exit();
+        let _ = error.print();
+        return ExitCode::from(error.exit_code() as u8);
     }
     let cli = Cli::command();
     let name = words.iter().find_map(|word| cli.find_subcommand(word)).map_or("", clap::Command::get_name);

@@ -45,7 +45,14 @@ pub fn run(subject: &Subject, head: Option<&str>) -> Result<Report> {
         None => Candidate::Files { workdir: &workdir, claimed: &claimed },
     };
     let repository = &inputs.repository(source);
-    let change = Change { repository, scratch: &inputs.scratch, base, candidate, head, question: Question::Everything };
+    let change = Change {
+        repository,
+        scratch: &inputs.scratch,
+        base,
+        candidate,
+        head,
+        question: Question::Everything { despite_old_failures: false },
+    };
     let report = examine(runner, agents_evidence::Subject::Change(change))?;
     Ok(Report { files: report.files.or(reviewed), ..report })
 }

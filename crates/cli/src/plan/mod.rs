@@ -4,6 +4,7 @@ mod args;
 pub mod batch;
 mod brief;
 mod capsule;
+pub mod change;
 pub mod checks;
 mod describe;
 mod flags;

@@ -1,12 +1,9 @@
-//! A line typed after `/or-start` or `/or-review`: that command's flags, quoted as in a shell, and then the task as plain words.
+//! A line typed after one of our commands in Pi: its flags, quoted as in a shell, and then the task as plain words.
 
-use super::StartArgs;
-use super::review::ReviewArgs;
 use agents_base::{Error, PROGRAM, Result};
-use clap::Args;
 
 /// These make no sense from inside Pi, or would replace the task.
-const NOT_HERE: &[&str] = &["attach", "detach", "dry-run", "task", "task-file"];
+const NOT_HERE: &[&str] = &["attach", "detach", "dry-run", "format", "help", "json", "stop-hook", "task", "task-file"];
 
 #[derive(Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 pub struct TypedStart {
@@ -30,12 +27,11 @@ fn take_word(rest: &mut &str) -> Option<String> {
     words.pop()
 }
 
-pub fn split(line: &str, is_review: bool) -> Result<TypedStart> {
-    let command = if is_review { "review" } else { "start" };
-    let refused = |message| refused(command, message);
-    let with_flags = if is_review { ReviewArgs::augment_args } else { StartArgs::augment_args };
-    let mut start = with_flags(clap::Command::new(command).disable_help_flag(true));
+/// `start` is the command whose flags the line may have.
+pub fn split(line: &str, mut start: clap::Command) -> Result<TypedStart> {
     start.build();
+    let command = start.get_name();
+    let refused = |message| refused(command, message);
     let (mut rest, mut flags) = (line.trim(), Vec::new());
     // A dash and a space begin a list, not a flag.
     while rest.strip_prefix('-').is_some_and(|after| after.starts_with(|next: char| !next.is_whitespace())) {
@@ -67,7 +63,7 @@ mod tests {
     use super::*;
 
     fn split(line: &str) -> Result<TypedStart> {
-        super::split(line, false)
+        super::split(line, <crate::plan::StartArgs as clap::Args>::augment_args(clap::Command::new("start")))
     }
 
     #[test]

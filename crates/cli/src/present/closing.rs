@@ -34,8 +34,8 @@ pub struct Closing {
     /// None is empty.
     pub sections: Vec<Section>,
     next: Option<String>,
-    /// What names the run in a command.
-    name: String,
+    /// How to see what does not fit.
+    in_full: String,
     /// Its findings are then what was asked for, and a terminal gets them all.
     only_reviews: bool,
 }
@@ -50,6 +50,12 @@ pub fn title(dir: &RunDir, view: &RunView) -> Result<String> {
 }
 
 impl Closing {
+    /// For a verdict that is no run's.
+    pub fn new(title: String, headline: String, sections: impl IntoIterator<Item = Section>, in_full: String) -> Self {
+        let sections = sections.into_iter().filter(|section| !section.items.is_empty()).collect();
+        Self { title, headline, sections, next: None, in_full, only_reviews: false }
+    }
+
     pub fn of(dir: &RunDir, view: &RunView) -> Result<Self> {
         let (run, status) = (&view.run, &view.status);
         let evidence: Evidence = run.candidate.as_ref().map_or(Ok(Evidence::default()), |it| dir.json(&it.evidence))?;
@@ -87,7 +93,7 @@ impl Closing {
             headline: format!("{}: {}, round {}", view.manifest.plan.session, status.state, run.round),
             sections: sections.into_iter().filter(|section| !section.items.is_empty()).collect(),
             next: text::next(view).map(|next| format!("Next: {next}")),
-            name: view.name().into(),
+            in_full: format!("{PROGRAM} report {}", view.name()),
             only_reviews,
         })
     }
@@ -128,7 +134,7 @@ impl Closing {
                 paint(Style::Dim, &format!("{label:<LABEL$}")) + &paint(tone.style(), &row)
             }));
         }
-        lines.extend(is_cut.then(|| paint(Style::Dim, &format!("In full: {PROGRAM} report {}", self.name))));
+        lines.extend(is_cut.then(|| paint(Style::Dim, &format!("In full: {}", self.in_full))));
         lines.extend(self.next.iter().map(|next| paint(Style::Cyan, next)));
         lines.join("\n")
     }
@@ -203,7 +209,10 @@ fn checks(view: &RunView) -> Vec<Item> {
     results.sort_by_key(|result| result.passed());
     let checked = results.iter().map(|result| {
         let command = agents_base::text::clip(&result.command, 40);
-        Item::new(format!("{command}: {}", result.describe()), if result.passed() { Tone::Good } else { Tone::Bad })
+        Item::new(
+            format!("{command}: {}", result.describe_with_counts()),
+            if result.passed() { Tone::Good } else { Tone::Bad },
+        )
     });
     checked.chain(results.is_empty().then(|| Item::warning("None was given, so nothing was run."))).collect()
 }
@@ -222,7 +231,7 @@ fn shown(view: &RunView, evidence: &Evidence) -> Vec<Item> {
         .collect()
 }
 
-fn concern(concern: &FullConcern) -> Item {
+pub(super) fn concern(concern: &FullConcern) -> Item {
     let (answer, tone) = match concern.waived_by {
         Some(by) => (format!(", waived by the {by}"), Tone::Warning),
         None if concern.blocking => (", NOT waived".into(), Tone::Bad),

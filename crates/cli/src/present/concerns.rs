@@ -21,7 +21,7 @@ pub struct ConcernState {
 #[derive(Serialize, JsonSchema)]
 pub struct EvidenceState {
     /// Whether the change's tests were seen to fail without its code; null if that was not established.
-    tests_detect_change: Option<bool>,
+    pub tests_detect_change: Option<bool>,
 }
 
 pub fn states(view: &RunView) -> Vec<ConcernState> {

@@ -3,6 +3,7 @@
 pub mod briefing;
 pub mod broker_state;
 pub mod capabilities;
+pub mod check;
 pub mod closing;
 pub mod concerns;
 pub mod conversation;

@@ -52,14 +52,19 @@ pub fn describe(event: &Event) -> Option<String> {
     })
 }
 
+/// It is hidden where stderr is no terminal.
+pub fn live_line() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {elapsed:>3}  {wide_msg}").expect("the template is valid");
+    let live_line = ProgressBar::new_spinner().with_style(style);
+    if !live_line.is_hidden() {
+        live_line.enable_steady_tick(Duration::from_millis(120));
+    }
+    live_line
+}
+
 impl Progress {
     pub fn after(latest_event: u64) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {elapsed:>3}  {wide_msg}").expect("the template is valid");
-        let live_line = ProgressBar::new_spinner().with_style(style);
-        if !live_line.is_hidden() {
-            live_line.enable_steady_tick(Duration::from_millis(120));
-        }
-        Self { live_line, started: Instant::now(), shown: latest_event }
+        Self { live_line: live_line(), started: Instant::now(), shown: latest_event }
     }
 }
 

@@ -9,6 +9,7 @@ use crate::output::run::{
 use crate::output::usage::UsageFigures;
 use crate::plan::{self, Settings};
 use crate::store::run_dir::RunDir;
+use agents_base::gate::{CheckResult, Counts};
 use agents_base::shell_policy::Protection;
 use agents_core::budget::Ceilings;
 use agents_core::roles::RoleId;
@@ -70,12 +71,23 @@ struct Limits {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct CheckOutcome {
+pub struct CheckOutcome {
     command: String,
     passed: bool,
     /// Null if it was killed at its time limit.
     exit: Option<i32>,
     millis: u64,
+    /// Null if no runner was heard.
+    counts: Option<Counts>,
+    /// The same on the base; null also if that was not tried.
+    base_counts: Option<Counts>,
+}
+
+impl From<&CheckResult> for CheckOutcome {
+    fn from(result: &CheckResult) -> Self {
+        let CheckResult { command, exit, millis, counts, base_counts } = result.clone();
+        Self { command, passed: result.passed(), exit, millis, counts, base_counts }
+    }
 }
 
 /// One entry of `list`.
@@ -152,12 +164,7 @@ fn overview(view: &RunView) -> RunOverview {
 pub fn status(view: &RunView, panes: &[Pane]) -> RunStatus {
     let (manifest, run) = (&view.manifest, &view.run);
     let results = run.candidate.iter().flat_map(|candidate| &candidate.checks);
-    let checks = results.map(|result| CheckOutcome {
-        command: result.command.clone(),
-        passed: result.passed(),
-        exit: result.exit,
-        millis: result.millis,
-    });
+    let checks = results.map(CheckOutcome::from);
     let with_state = |id| RoleWithState { role: role(view, id), broker_state: Some(broker_state::role(view, id)) };
     RunStatus {
         overview: overview(view),

@@ -41,7 +41,7 @@ pub fn body(dir: &RunDir, view: &RunView) -> Result<String> {
 }
 
 fn check(result: &CheckResult) -> String {
-    format!("{} {}", markdown::code(&clip(&result.command, ITEM_BYTES)), result.describe())
+    format!("{} {}", markdown::code(&clip(&result.command, ITEM_BYTES)), result.describe_with_counts())
 }
 
 fn line(item: &Item, is_path: bool) -> String {

@@ -3,11 +3,27 @@
 use crate::store::run_dir::RunDir;
 use agents_base::Result;
 use agents_core::manifest::Manifest;
+use agents_core::options::CheckOptions;
 use agents_evidence::copy::{Purpose, TrialCopy};
 use agents_evidence::runner::{self, Runner};
 use agents_evidence::{Checks, Progress, Repository, Scratch};
 use agents_git::snapshot::Checkout;
 use agents_host::sweep;
+
+/// The last two say how many folders above the project the commands run.
+pub fn for_engine(options: &CheckOptions, checks_above: usize, setup_above: usize) -> Checks {
+    let CheckOptions { checks, check_seconds, setup, junit, test_paths, experiments, .. } = options.clone();
+    Checks {
+        commands: checks,
+        seconds: check_seconds,
+        setup,
+        checks_above,
+        setup_above,
+        junit,
+        test_paths,
+        experiments,
+    }
+}
 
 pub struct Inputs<'a> {
     dir: &'a RunDir,
@@ -20,16 +36,8 @@ impl<'a> Inputs<'a> {
     /// `commands` are the checks in force, which `resume` may have replaced.
     pub fn of(dir: &'a RunDir, manifest: &'a Manifest, commands: &[String]) -> Result<Self> {
         let (plan, repository) = (&manifest.plan, manifest.workspace.repository.as_ref());
-        let checks = Checks {
-            commands: commands.into(),
-            seconds: plan.checking.check_seconds,
-            setup: plan.checking.setup.clone(),
-            checks_above: plan.checks_above,
-            setup_above: plan.setup_above,
-            junit: plan.checking.junit.clone(),
-            test_paths: plan.checking.test_paths.clone(),
-            experiments: plan.checking.experiments,
-        };
+        let checks =
+            Checks { commands: commands.into(), ..for_engine(&plan.checking, plan.checks_above, plan.setup_above) };
         let is_inside = repository.is_some_and(|it| dir.path.starts_with(&it.root) || dir.path.starts_with(&it.origin));
         let copies = if is_inside { dir.spare_copies()? } else { dir.copies() };
         let scratch =

@@ -4,4 +4,4 @@ mod inputs;
 pub mod shell;
 pub mod worktree;
 
-pub use inputs::Inputs;
+pub use inputs::{Inputs, for_engine};

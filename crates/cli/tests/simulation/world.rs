@@ -388,7 +388,7 @@ impl World {
         let fails = self.chance(15);
         Candidate {
             paths: PathCounts { prose: 1, frontend: self.dice.u32(..2), other: self.dice.u32(..2) },
-            checks: vec![CheckResult { command: "check".into(), exit: Some(fails.into()), millis: 0 }],
+            checks: vec![CheckResult { command: "check".into(), exit: Some(fails.into()), ..CheckResult::default() }],
             gate: if fails { GateOutcome::Failed } else { GateOutcome::Passed },
             ..agents_core::sample::candidate(
                 Some(self.oracle.files.to_string()),

@@ -75,7 +75,7 @@ pub fn checks_in(style: &Style, candidate: &Candidate, evidence: &super::Evidenc
     let outputs = &evidence.check_output;
     let mut lines = Vec::new();
     for (index, result) in candidate.checks.iter().enumerate() {
-        lines.push(format!("- {} {}", (style.code)(&result.command), result.describe()));
+        lines.push(format!("- {} {}", (style.code)(&result.command), result.describe_with_counts()));
         lines.extend(outputs.get(index).filter(|output| !output.is_empty()).map(|output| (style.block)(output)));
     }
     if candidate.unsettled {

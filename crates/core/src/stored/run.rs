@@ -10,13 +10,13 @@ use crate::report::{Severity, Verdict};
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
 use crate::workflow::*;
-use agents_base::gate::{CheckResult, GateOutcome};
+use agents_base::gate::{CheckResult, Counts, GateOutcome};
 use agents_base::ids::{Digest, Id};
 use agents_base::observation::{ConcernCode, Waiver};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-own_form!(ConcernCode, GateOutcome, Trouble, Waiver);
+own_form!(ConcernCode, Counts, GateOutcome, Trouble, Waiver);
 own_form!(Id, Digest, RoleId, Model, Usage, Allowance, Crossing, PathCounts, Landing, Next, (u64, Answer));
 own_form!(
     Activity, Cause, Delivery, FaultKind, Handoff, Kind, Nudge, Reason, Rule, Severity, Stage, State, Thinking, Verdict
@@ -195,6 +195,8 @@ struct_form!(CheckResult {
     "command" => command: String,
     "exit" => exit: Option<i32>,
     "millis" => millis: u64,
+    "counts" => counts: Option<Counts>,
+    "base_counts" => base_counts: Option<Counts>,
 });
 
 struct_form!(OpenFinding {

@@ -33,6 +33,10 @@ impl Listing {
         self.folders.contains(path)
     }
 
+    pub fn has_submodules(&self) -> bool {
+        !self.submodules.is_empty()
+    }
+
     /// Whether it has a file, a link or a submodule there.
     pub fn has_entry(&self, path: &Path) -> bool {
         self.files.contains(path) || self.submodules.contains_key(path)

@@ -11,6 +11,7 @@ use crate::request::{Repository, Scratch};
 use crate::runner::Runner;
 use agents_base::Result;
 use agents_base::error::IoContext;
+use agents_base::limits::{CACHED_COPY_BYTES, CACHED_COPY_FILES};
 use agents_git::git;
 use agents_git::snapshot::{Checkout, Name};
 use agents_host::files;
@@ -37,6 +38,8 @@ pub struct TrialCopy<'a> {
     pub(super) home: PathBuf,
     pub workdir: Workdir,
     pub(super) relocation: Relocation,
+    /// The paths of the tree that it was last shown.
+    shown: Option<Listing>,
     _lock: File,
 }
 
@@ -66,13 +69,13 @@ impl<'a> TrialCopy<'a> {
         let directory = root.components().chain(repository.within.components()).collect();
         let relocation = Relocation { from: repository.checkouts(), to: root.clone(), scratch: home.clone() };
         let workdir = Workdir { root, directory, variables: Vec::new() };
-        Ok(Self { runner, source: repository.source, home, workdir, relocation, _lock: lock })
+        Ok(Self { runner, source: repository.source, home, workdir, relocation, shown: None, _lock: lock })
     }
 
     /// Makes the copy hold `view` and nothing that an earlier tree or command left, then runs the set-up command.
     /// `added` are files of the source that no tree holds.
     pub fn show(&mut self, view: View, untracked: &Untracked, added: &[PathBuf]) -> Result<()> {
-        self.write(view, untracked)?;
+        self.shown = Some(self.write(view, untracked)?);
         for path in added {
             Folder::read(&self.source.root, path, |_| true).copy(&self.relocation)?;
         }
@@ -91,11 +94,18 @@ impl<'a> TrialCopy<'a> {
         files::write_scratch(&written, "")
     }
 
-    /// Removes all but those of its files that `tree` has too. A later use then need not write each again.
-    pub fn strip_to(self, tree: &str) -> Result<()> {
-        let Some(notes) = self.take_notes()? else { return files::remove_tree(&self.home) };
-        self.folder().remove_strays(&Listing::of(self.source, tree)?, None)?;
-        files::remove_tree(&self.relocation.build_folder())?;
+    /// Removes the copy, but for the files of a tree that has many and is not too large.
+    pub fn strip(self) -> Result<()> {
+        let listing = self.shown.as_ref().filter(|listing| listing.files.len() >= CACHED_COPY_FILES);
+        let Some((listing, notes)) = listing.zip(self.take_notes()?) else { return files::remove_tree(&self.home) };
+        let size = |path: &PathBuf| self.workdir.root.join(path).symlink_metadata().map_or(0, |it| it.len());
+        if listing.has_submodules() || listing.files.iter().map(size).sum::<u64>() > CACHED_COPY_BYTES {
+            return files::remove_tree(&self.home);
+        }
+        self.folder().remove_strays(listing, None)?;
+        let is_kept = |path: &PathBuf| self.workdir.root.starts_with(path) || *path == self.git_dir();
+        let beside = self.home.read_dir().at("list", &self.home)?.flatten().map(|entry| entry.path());
+        beside.filter(|path| !is_kept(path)).try_for_each(|path| files::remove_tree(&path))?;
         self.put_notes(&Notes { given: None, ..notes })
     }
 

@@ -2,6 +2,7 @@
 
 use super::diff::RAW;
 use super::{ABSENT_MODE, Change, Checkout, SUBMODULE_MODE};
+use crate::blobs::Files;
 use crate::git;
 use agents_base::Result;
 use agents_base::error::IoContext;
@@ -50,6 +51,12 @@ impl Checkout {
         let mut git = self.git(&["-c", "pack.packSizeLimit=0", "pack-objects", "-q", "--window=0"]);
         let name = process::stdout(git.args(flags).arg(folder.join("pack")), input.as_bytes())?;
         Ok(String::from_utf8_lossy(&name).trim().into())
+    }
+
+    /// The files of `tree`, which may also be a commit.
+    pub fn files(&self, tree: &str) -> Files {
+        let checkout = self.clone();
+        Files::through(move |arguments| checkout.git(arguments), &format!("{tree}^{{tree}}"))
     }
 
     pub fn blob(&self, object: &str) -> Result<Vec<u8>> {

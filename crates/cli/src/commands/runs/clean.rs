@@ -22,6 +22,8 @@ use std::time::Duration;
 struct Cleaned {
     removed: Vec<CleanedRun>,
     kept: Vec<CleanedRun>,
+    /// How many results and copies that `check` had kept were removed.
+    cached: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -186,7 +188,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         );
         output::confirm_with(false, &action, &losses.collect::<Vec<_>>().join("\n"))?;
     }
-    let (mut data, mut words) = (Cleaned { removed: Vec::new(), kept: Vec::new() }, Vec::new());
+    let (mut data, mut words) = (Cleaned { removed: Vec::new(), kept: Vec::new(), cached: 0 }, Vec::new());
     for (dir, shown) in runs.iter().zip(shown) {
         // Another `clean` may have removed it by now.
         let Some(_turn) = land::take_turn(&dir.path).ok().filter(|_| dir.path.exists()) else { continue };
@@ -218,6 +220,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
         data.removed.push(entry);
     }
     catalog::finish_removals();
+    if args.session.is_none() {
+        data.cached = crate::check::cache::prune(args.older_than.unwrap_or_default());
+        words.extend((data.cached > 0).then(|| "Removed what `check` had cached.".into()));
+    }
     let is_refused = args.session.is_some() && data.removed.is_empty() && !data.kept.is_empty();
     let why = words.join("\n");
     let outcome = Outcome::new(&data, format!("Removed {}.\n{why}", counted(data.removed.len() as u64, "run")));

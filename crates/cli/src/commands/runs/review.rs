@@ -3,7 +3,8 @@
 use super::start;
 use crate::client;
 use crate::output::{self, Outcome};
-use crate::plan::review::{self, ReviewArgs, ReviewedChange};
+use crate::plan::change::ChosenChange;
+use crate::plan::review::{self, ReviewArgs};
 use crate::present::findings::{self, OpenFinding};
 use crate::present::projection::RunStatus;
 use crate::store::run_dir::RunDir;
@@ -15,7 +16,7 @@ use serde::Serialize;
 struct Reviewed {
     #[serde(flatten)]
     status: RunStatus,
-    change: ReviewedChange,
+    change: ChosenChange,
     findings: Vec<OpenFinding>,
 }
 

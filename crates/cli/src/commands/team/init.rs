@@ -1,15 +1,17 @@
 //! `init`.
 
+use crate::check::proposal;
+use crate::check::stop_hook::Agent;
+use crate::check::stop_hook::install::{self, Installation};
 use crate::client;
 use crate::land::hooks::Hooks;
 use crate::output::{self, Outcome};
 use crate::plan::project_file::{self, Found};
 use agents_base::error::IoContext;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
-use agents_base::{Error, PROGRAM, Result, read};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::config::PROJECT_FILE;
 use agents_core::options::{CheckLayer, ProjectFile};
-use agents_evidence::detect::{self, Folder};
 use agents_evidence::runner::{self, Ran};
 use agents_evidence::{Checks, Progress};
 use agents_host::paths;
@@ -30,6 +32,15 @@ struct Initialised {
     hooks: bool,
     /// Each check of a new file, as it fared once.
     tried: Vec<Tried>,
+    stop_hooks: Vec<StopHook>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct StopHook {
+    agent: Agent,
+    /// The agent's settings.
+    path: PathBuf,
+    timeout_seconds: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -50,35 +61,12 @@ pub struct Args {
     /// The folder that gets the file [default: the one that has it, or else the repository's top]
     #[arg(long, value_name = "PATH")]
     project: Option<PathBuf>,
+    /// Have this agent run `check` before it stops, and go back to work if its change does not pass; repeatable
+    #[arg(long, value_name = "AGENT", value_parser = crate::plan::one_of::<Agent>(Agent::NAMES))]
+    stop_hook: Vec<Agent>,
     /// Do not ask
     #[arg(long)]
     yes: bool,
-}
-
-struct Top<'a>(&'a Path);
-
-impl Top<'_> {
-    /// A name may hold one `*`.
-    fn find(&self, pattern: &str) -> Option<PathBuf> {
-        let whole = self.0.join(pattern);
-        let Some((start, end)) = pattern.rsplit('/').next()?.split_once('*') else {
-            return whole.exists().then_some(whole);
-        };
-        let fits = |name: &str| name.starts_with(start) && name.ends_with(end);
-        let entries = whole.parent()?.read_dir().ok()?.flatten();
-        entries.filter(|entry| entry.file_name().to_str().is_some_and(fits)).map(|entry| entry.path()).min()
-    }
-}
-
-impl Folder for Top<'_> {
-    fn has(&self, path: &str) -> bool {
-        self.find(path).is_some()
-    }
-
-    fn text(&self, path: &str) -> String {
-        let bytes = self.find(path).filter(|file| file.is_file()).and_then(|file| std::fs::read(file).ok());
-        bytes.and_then(|bytes| read::plain_text(&bytes)).unwrap_or_default()
-    }
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
@@ -89,13 +77,31 @@ pub fn run(args: &Args) -> Result<Outcome> {
         Some(_) => (Found::at(&here)?, &*here),
         None => (Found::nearest(&here)?, project_file::top(&here).unwrap_or(&here)),
     };
-    match found {
-        Some(found) => approve(args, found),
-        None => write(args, folder),
+    let folder = found.as_ref().map_or(folder, Found::folder).to_owned();
+    // Settings that cannot take the hook are found before anything is written.
+    args.stop_hook.iter().try_for_each(|agent| Installation::plan(*agent, &folder, 0).map(drop))?;
+    let (found, ran, mut text) = match found {
+        Some(found) => approve(args, found)?,
+        None => write(args, &folder)?,
+    };
+    let mut stop_hooks = Vec::new();
+    for agent in &args.stop_hook {
+        let installation = Installation::plan(*agent, &folder, install::time_out(&found)?)?;
+        installation.write()?;
+        let Installation { agent, path, seconds, notes, .. } = installation;
+        let time = crate::present::text::span(seconds.saturating_mul(1000));
+        let added =
+            format!("Added the stop hook to {}. It may take as long as the checks may: {time}.", path.display());
+        text = [vec![text.trim_end().into(), added], notes].concat().join("\n");
+        stop_hooks.push(StopHook { agent, path, timeout_seconds: seconds });
     }
+    Ok(Outcome::new(Initialised { stop_hooks, ..data(found, ran.as_deref()) }, text))
 }
 
-fn approve(args: &Args, found: Found) -> Result<Outcome> {
+/// The file, its checks' results if it is new, and what to say.
+type Done = (Found, Option<Vec<Ran>>, String);
+
+fn approve(args: &Args, found: Found) -> Result<Done> {
     let path = found.path.display();
     if !args.check.is_empty() && found.settings.checks.as_ref() != Some(&args.check) {
         let hint = format!("Edit \"checks\" there, then approve it with `{PROGRAM} init`.");
@@ -107,12 +113,12 @@ fn approve(args: &Args, found: Found) -> Result<Outcome> {
         found.approve()?;
     }
     let text = format!("{verb} {path}:\n{}", found.settings.text());
-    Ok(Outcome::new(data(found, None), text))
+    Ok((found, None, text))
 }
 
-fn write(args: &Args, folder: &Path) -> Result<Outcome> {
+fn write(args: &Args, folder: &Path) -> Result<Done> {
     let has_hooks = project_file::top(folder).is_some_and(|top| Hooks::of(top).is_ok_and(|it| !it.names.is_empty()));
-    let (proposal, path) = (detect::propose(&Top(folder)), folder.join(PROJECT_FILE));
+    let (proposal, path) = (proposal::for_folder(folder), folder.join(PROJECT_FILE));
     let hooks = (has_hooks || proposal.hooks).then_some(true);
     let mut settings =
         ProjectFile { checks: Some(proposal.checks), setup: proposal.setup, hooks, ..ProjectFile::new() };
@@ -155,8 +161,8 @@ fn write(args: &Args, folder: &Path) -> Result<Outcome> {
             setup.unwrap_or_default()
         ));
     }
-    lines.push(format!("Commit it for your team. Then, from any folder: {PROGRAM} run \"TASK\""));
-    Ok(Outcome::new(data(found, Some(&ran)), lines.join("\n")))
+    lines.push(format!("Commit it for your team. Then, from any folder: {PROGRAM} check, or {PROGRAM} run \"TASK\""));
+    Ok((found, Some(ran), lines.join("\n")))
 }
 
 /// In the project as it is. The set-up is not run, since it may replace what the user has installed.
@@ -185,5 +191,6 @@ fn data(Found { path, settings, .. }: Found, ran: Option<&[Ran]>) -> Initialised
         setup: settings.setup,
         hooks: settings.hooks.unwrap_or(false),
         tried: ran.unwrap_or_default().iter().map(tried).collect(),
+        stop_hooks: Vec::new(),
     }
 }

@@ -4,10 +4,11 @@ mod log;
 mod places;
 
 pub use log::Log;
+pub use places::{Place, Places};
 
 use super::{concerns, findings};
 use crate::store::run_dir::RunDir;
-use agents_base::gate::GateOutcome;
+use agents_base::gate::{CheckResult, GateOutcome};
 use agents_base::ids::Digest;
 use agents_base::observation::ConcernCode;
 use agents_base::text::{head, one_line};
@@ -18,7 +19,6 @@ use agents_core::report::Severity;
 use agents_core::view::RunView;
 use agents_core::workflow::Stage;
 use log::{Alert, Driver, Fingerprints, Invocation, Rule, Run, Suppression, Text, Tool};
-use places::{Place, Places};
 use std::collections::HashMap;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
@@ -44,21 +44,32 @@ pub fn log(dir: &RunDir, view: &RunView) -> Result<Log> {
         findings::open(dir, view)?.iter().map(|finding| of_finding(finding, &of_specialists, &places)).collect();
     entries.extend(seen.into_iter().map(|concern| of_concern(concern, &places)));
     let failed = candidate.iter().filter(|candidate| candidate.gate != GateOutcome::KnownFailures);
-    entries.extend(failed.flat_map(|candidate| &candidate.checks).filter(|result| !result.passed()).map(|result| {
-        let message = format!("The check `{}` {}.", result.command, result.describe());
-        Entry { rule: CHECK_FAILED, level: "error", message, place: None, waiver: None }
-    }));
-
-    let mut occurrences = HashMap::new();
-    let results = entries.into_iter().map(|entry| alert(entry, &places, &mut occurrences)).collect();
-    let driver = Driver { name: PROGRAM, version: env!("CARGO_PKG_VERSION"), rules: rules() };
+    entries.extend(failed.flat_map(|candidate| &candidate.checks).filter(|result| !result.passed()).map(of_failure));
     // Without this, a run that never came to a verdict would read as one that found nothing.
     let has_verdict = !matches!(
         view.run.stage,
         Stage::Preparing | Stage::Prepared | Stage::Checking | Stage::Advising | Stage::Reviewing
     ) && candidate.is_some();
+    Ok(of_entries(entries, &places, has_verdict))
+}
+
+/// For a change that no model has reviewed.
+pub fn of_evidence(concerns: &[FullConcern], failed: &[&CheckResult], places: &Places) -> Log {
+    let concerns = concerns.iter().map(|concern| of_concern(concern, places));
+    of_entries(concerns.chain(failed.iter().copied().map(of_failure)).collect(), places, true)
+}
+
+fn of_entries(entries: Vec<Entry>, places: &Places, has_verdict: bool) -> Log {
+    let mut occurrences = HashMap::new();
+    let results = entries.into_iter().map(|entry| alert(entry, places, &mut occurrences)).collect();
+    let driver = Driver { name: PROGRAM, version: env!("CARGO_PKG_VERSION"), rules: rules() };
     let run = Run { tool: Tool { driver }, invocations: [Invocation { execution_successful: has_verdict }], results };
-    Ok(Log { schema: SCHEMA, version: "2.1.0", runs: vec![run] })
+    Log { schema: SCHEMA, version: "2.1.0", runs: vec![run] }
+}
+
+fn of_failure(result: &CheckResult) -> Entry {
+    let message = format!("The check `{}` {}.", result.command, result.describe_with_counts());
+    Entry { rule: CHECK_FAILED, level: "error", message, place: None, waiver: None }
 }
 
 fn of_finding(finding: &findings::OpenFinding, of_specialists: &[&FullConcern], places: &Places) -> Entry {
@@ -88,7 +99,7 @@ fn of_concern(concern: &FullConcern, places: &Places) -> Entry {
         rule: concern.code.as_str(),
         level: if concern.blocking && concern.waived_by.is_none() { "error" } else { "note" },
         message: concern.in_brief(),
-        place: concern.paths.iter().find_map(|path| places.at(path, None)),
+        place: places.first_of(&concern.paths),
         waiver: concern.waiver(),
     }
 }

@@ -10,6 +10,7 @@ use agents_core::prompt::Evidence;
 use agents_core::view::RunView;
 use agents_git::blobs::Files;
 use agents_git::git;
+use agents_git::snapshot::Checkout;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::path::{Component, Path, PathBuf};
 
@@ -18,6 +19,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 pub struct Places {
     /// Absent outside git, where no path can be checked.
     files: Option<Files>,
+    base: Option<Files>,
     /// The project's folder, from the top of the repository.
     within: PathBuf,
     /// The changed files, source first, and then those at the top of the tree.
@@ -27,7 +29,7 @@ pub struct Places {
 pub struct Place {
     /// From the top of the repository.
     pub path: String,
-    line: usize,
+    pub line: usize,
     /// Of that line.
     pub text: String,
 }
@@ -35,15 +37,40 @@ pub struct Place {
 impl Places {
     pub fn of(dir: &RunDir, view: &RunView, evidence: &Evidence) -> Result<Self> {
         let workspace = &view.manifest.workspace;
-        let within = workspace.directory.strip_prefix(workspace.checkout()).unwrap_or("".as_ref()).into();
+        let within: PathBuf = workspace.directory.strip_prefix(workspace.checkout()).unwrap_or("".as_ref()).into();
         let Some((repository, tree)) = workspace.repository.as_ref().zip(view.run.tree()) else {
-            return Ok(Self { files: None, within, fallbacks: Vec::new() });
+            return Ok(Self { files: None, base: None, within, fallbacks: Vec::new() });
         };
         let source = custody::checkout(dir, &repository.origin)?;
-        let top = source.bytes(&["ls-tree", "-z", "--name-only", tree])?;
         let changed = evidence.change.iter().flat_map(|change| &change.files).map(|file| file.path.clone());
-        let fallbacks = changed.chain(git::entries(&top).map(|name| String::from_utf8_lossy(name).into())).collect();
-        Ok(Self { files: Some(Files::through(move |arguments| source.git(arguments), tree)), within, fallbacks })
+        Self::in_tree(&source, view.run.base.as_deref(), tree, &within, changed.collect())
+    }
+
+    pub fn in_tree(
+        source: &Checkout,
+        base: Option<&str>,
+        tree: &str,
+        within: &Path,
+        changed: Vec<String>,
+    ) -> Result<Self> {
+        let top = source.bytes(&["ls-tree", "-z", "--name-only", tree])?;
+        let top = git::entries(&top).map(|name| String::from_utf8_lossy(name).into());
+        let (files, base) = (Some(source.files(tree)), base.map(|base| source.files(base)));
+        Ok(Self { files, base, within: within.into(), fallbacks: changed.into_iter().chain(top).collect() })
+    }
+
+    pub fn first_of(&self, paths: &[String]) -> Option<Place> {
+        paths.iter().find_map(|path| self.at(path, None))
+    }
+
+    /// GitHub shows a remark beside a pull request's patch only if its line is in that.
+    fn first_changed_line(&self, path: &str, content: &str) -> usize {
+        let Some(Blob::Found { bytes, .. }) = self.base.as_ref().map(|base| base.blob(path, CROSSED_FILE_BYTES)) else {
+            return 1;
+        };
+        let before = String::from_utf8_lossy(&bytes);
+        let same = before.lines().zip(content.lines()).take_while(|(old, new)| old == new).count();
+        if before == content { 1 } else { same + 1 }
     }
 
     /// Where a role's path leads. Models write them from the project's folder, or from the top, as git prints them.
@@ -51,23 +78,24 @@ impl Places {
         [self.within.join(path), path.into()].iter().find_map(|path| self.at(&plain(path)?, line))
     }
 
-    /// `path` is from the top.
+    /// `path` is from the top. With no `line`, it is the first that the change touches.
     pub fn at(&self, path: &str, line: Option<u32>) -> Option<Place> {
-        let line = line.unwrap_or(1).max(1) as usize;
+        let line = line.map(|line| line.max(1) as usize);
         let (line, text) = match self.files.as_ref().map(|files| files.blob(path, CROSSED_FILE_BYTES)) {
             Some(Blob::Found { bytes, .. }) => {
                 let content = String::from_utf8_lossy(&bytes);
-                let nearest = (1..=line).zip(content.lines()).last();
+                let nearest =
+                    (1..=line.unwrap_or_else(|| self.first_changed_line(path, &content))).zip(content.lines()).last();
                 nearest.map_or((1, String::new()), |(number, text)| (number, text.into()))
             }
             Some(Blob::Absent) => return None,
-            _ => (line, String::new()),
+            _ => (line.unwrap_or(1), String::new()),
         };
         Some(Place { path: path.into(), line, text })
     }
 
     pub fn fallback(&self) -> Place {
-        let found = self.fallbacks.iter().find_map(|path| self.at(path, None));
+        let found = self.first_of(&self.fallbacks);
         found.unwrap_or_else(|| {
             let path = self.fallbacks.first().cloned().unwrap_or(".".into());
             Place { path, line: 1, text: String::new() }

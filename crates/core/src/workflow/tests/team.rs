@@ -122,7 +122,7 @@ fn a_tree_that_fails_its_checks_or_moves_under_review_is_not_approved() {
     bench.report(&role("reviewer"), json!({"kind": "review", "summary": "s", "verdict": "approved"}));
     bench.finish_job(JobOutcome::Moved { paths: Digest::of("") });
     assert_eq!((bench.run.stage, bench.run.voided), (Stage::Checking, 1));
-    let passed = |exit| CheckResult { command: String::new(), exit, millis: 0 }.passed();
+    let passed = |exit| CheckResult { exit, ..CheckResult::default() }.passed();
     assert_eq!([Some(0), Some(1), None].map(passed), [true, false, false]);
 }
 
