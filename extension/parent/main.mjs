@@ -58,7 +58,9 @@ export default function parent(pi) {
     return begin(ctx, { ...fromFlags(typed.flags), action: "review", task: typed.task || undefined });
   });
 
-  command("or-check", "Run the checks and experiments on this branch's change: [FLAGS]", (line, ctx) => check(pi, ctx, line));
+  command("or-check", "Run the checks and experiments on this branch's change: [FLAGS]", (line, ctx) =>
+    check(pi, ctx, line),
+  );
 
   command("or-send", "Send a message to a role of a run, or answer its question", async (session, ctx) => {
     const run = await pickRun(ctx, session, "Send to which run?");
