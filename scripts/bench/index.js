@@ -3,6 +3,7 @@ import { availableParallelism, cpus, loadavg, release, totalmem, type } from "no
 import { parseArgs } from "node:util";
 import { run, stagedExecutable } from "../lib/tools.js";
 import { broker } from "./broker.js";
+import { check } from "./check.js";
 import { comparison } from "./comparison.js";
 import { copy, landing, memory } from "./custody.js";
 import { experiments, output } from "./evidence.js";
@@ -21,6 +22,7 @@ const SECTIONS = {
   copy: ["A trial copy", copy],
   landing: ["Landing", landing],
   experiments: ["Experiments", experiments],
+  check: ["`check`", check],
   output: ["Size of a check's output", output],
   review: ["Review", review],
   batch: ["Length of a batch", batch],
