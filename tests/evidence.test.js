@@ -250,8 +250,8 @@ test("Rust's inline tests and manifest are crossed apart from the code, and no b
   expect(found, {
     fix: [true],
     vacuous: [false, "tests_prove_nothing"],
-    ignored: [null, "tests_weakened: tests::zero"],
-    manifest: [null, "tests_weakened: tests::zero"],
+    ignored: [null, "tests_weakened: app::tests::zero"],
+    manifest: [null, "tests_weakened: app::tests::zero"],
   });
 });
 

@@ -1,31 +1,27 @@
 //! What a check calls: the scripts, targets and files between the user's command and the runner.
 
-use super::manifests;
-use super::words::{RUNNERS, has_word, is_checking};
+use crate::ecosystems::{ALL, Versions, has_flag, lists};
+use crate::script::{Script, Step};
+use crate::words::{has_word, is_checking, is_linter, is_runner};
 use std::collections::BTreeSet;
 
 /// Commands that are followed from one check.
 const COMMANDS: usize = 64;
-#[rustfmt::skip]
-const LINTERS: &[&str] = &[
-    "lint", "eslint", "ruff", "flake8", "pylint", "mypy", "pyright", "black", "isort", "tsc", "typecheck", "prettier",
-    "biome", "standard", "xo", "clippy", "fmt", "rustfmt", "gofmt", "vet", "shellcheck", "rubocop", "format",
-];
-const INTERPRETERS: &[&str] = &["python", "python3", "node", "ruby", "perl", "php", "lua", "tsx", "bun", "deno"];
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "source", "."];
-/// They come before the program, or do nothing that could fail in earnest.
-const PREFIXES: &[&str] =
-    &["env", "exec", "time", "timeout", "nice", "command", "uv", "poetry", "run", "npx", "if", "!"];
-const HARMLESS: &[&str] = &["cd", "echo", "true", "exit", "rm", "export", "printf", "coverage", "test", "["];
+/// They do nothing that could fail in earnest.
+const HARMLESS: &[&str] = &["cd", "echo", "true", ":", "exit", "rm", "printf", "test"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Called {
     /// The check, then each script and recipe that it leads to.
     commands: Vec<String>,
-    /// The names of package scripts and make targets.
+    /// Those that were read, in the same order.
+    scripts: Vec<Script>,
+    /// The names of the scripts and targets that launchers are asked for.
     names: BTreeSet<String>,
     /// Files that are run to check the product, as the commands spell them.
     files: BTreeSet<String>,
+    fails_fast: bool,
 }
 
 /// What a failure of the runner keeps from running.
@@ -33,6 +29,8 @@ pub struct Called {
 pub enum Later {
     Nothing,
     Linters,
+    /// The check is written in a way that we cannot follow.
+    Unknown,
     More,
 }
 
@@ -41,56 +39,53 @@ impl Called {
     pub fn by(check: &str, read: &dyn Fn(&str) -> Vec<String>) -> Self {
         let mut called = Self { commands: vec![check.into()], ..Self::default() };
         let mut folder = String::new();
-        let mut next = 0;
-        while let Some(command) = called.commands.get(next).cloned().filter(|_| next < COMMANDS) {
-            for (words, is_piped) in steps(&command) {
-                match words[..] {
-                    ["cd", to] if next == 0 => {
+        while let Some(command) = called.commands.get(called.scripts.len()).filter(|_| called.scripts.len() < COMMANDS)
+        {
+            let script = Script::read(command);
+            for step in &script.steps {
+                match step.words()[..] {
+                    ["cd", to] if called.scripts.is_empty() => {
                         folder = format!("{}/", to.trim_start_matches("./").trim_end_matches('/'))
                     }
-                    _ => called.follow(&words, is_piped, &|file| read(&format!("{folder}{file}"))),
+                    _ => called.follow(step, &|file| read(&format!("{folder}{file}"))),
                 }
             }
-            next += 1;
+            called.scripts.push(script);
         }
         called
     }
 
-    fn follow(&mut self, words: &[&str], is_piped: bool, read: &dyn Fn(&str) -> Vec<String>) {
+    fn follow(&mut self, step: &Step, read: Versions) {
+        let words = step.words();
         let Some((program, arguments)) = words.split_first() else { return };
-        let operands = || arguments.iter().copied().filter(|word| !word.starts_with('-'));
+        let operands: Vec<_> = arguments.iter().copied().filter(|word| !word.starts_with('-')).collect();
+        self.fails_fast |=
+            has_flag(&words, &["--failfast", "--bail"]) || ALL.iter().any(|it| (it.fails_fast)(&words, read));
         let mut found = Vec::new();
-        match base_name(program) {
-            "npm" | "pnpm" | "yarn" | "bun" | "run-s" | "run-p" | "npm-run-all" | "turbo" => {
-                let named = operands().map(|name| if name == "t" { "test" } else { name });
-                let names: Vec<_> =
-                    named.flat_map(|name| ["pre", "", "post"].map(|when| format!("{when}{name}"))).collect();
-                for scripts in read("package.json").iter().map(|text| manifests::scripts(text)) {
-                    found.extend(names.iter().filter_map(|name| scripts.get(name).cloned()));
-                }
-                self.names.extend(names);
-            }
-            "make" | "gmake" | "just" => {
-                for text in ["Makefile", "makefile", "GNUmakefile", "justfile", "Justfile"].into_iter().flat_map(read) {
-                    found.extend(operands().filter_map(|target| manifests::recipe(&text, target)));
-                }
-                self.names.extend(operands().map(String::from));
-            }
-            _ => {}
+        let launchers = ALL.iter().filter_map(|it| it.launcher.as_ref());
+        for launcher in launchers.filter(|launcher| launcher.programs.contains(&base_name(program))) {
+            let launched = (launcher.launches)(&operands, read, &is_checking);
+            self.names.extend(launched.names);
+            found.extend(launched.commands);
         }
         let name = base_name(program).trim_end_matches(|last: char| last == '.' || last.is_ascii_digit());
         let by_shell = SHELLS.contains(program) || SHELLS.contains(&name);
-        let file = match by_shell || INTERPRETERS.contains(&name) {
-            true => operands().next().filter(|_| !arguments.iter().any(|flag| ["-m", "-c", "-e"].contains(flag))),
-            false => Some(*program).filter(|program| program.contains('/')),
+        let is_inline = |flag: &&str| flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('c');
+        let file = if by_shell && arguments.iter().take_while(|word| word.starts_with('-')).any(is_inline) {
+            found.extend(operands.first().map(|text| text.to_string()));
+            None
+        } else if by_shell || lists(|it| it.interpreters, name) {
+            operands.first().copied().filter(|_| by_shell || !has_flag(arguments, &["-m", "-c", "-e"]))
+        } else {
+            Some(*program).filter(|program| program.contains('/'))
         };
         if let Some(file) = file.map(|file| file.trim_start_matches("./")) {
-            // `python app.py` and `./greet.sh | grep hello` run the product itself.
+            // `sh app.sh` and `./greet.sh | grep hello` run the product itself.
             let is_shell = by_shell || file.ends_with(".sh");
             let is_tooling = ["scripts/", "script/", "ci/", ".ci/", "tools/"].iter().any(|top| file.starts_with(top));
-            let is_sourced = ["source", "."].contains(program) && self.commands.len() == 1;
+            let is_sourced = ["source", "."].contains(program) && self.scripts.is_empty();
             if is_checking(base_name(file))
-                || (is_shell && !is_piped && (is_tooling || has_word(file, &["run"])))
+                || (is_shell && !step.writes_to_pipe && (is_tooling || has_word(file, |word| word == "run")))
                 || is_sourced
             {
                 self.files.insert(file.into());
@@ -98,7 +93,7 @@ impl Called {
             }
         }
         for command in found {
-            if !self.commands.contains(&command) {
+            if self.commands.len() <= COMMANDS && !self.commands.contains(&command) {
                 self.commands.push(command);
             }
         }
@@ -112,47 +107,45 @@ impl Called {
         self.files.iter().any(|file| path.strip_suffix(file).is_some_and(|top| top.is_empty() || top.ends_with('/')))
     }
 
+    fn is_understood(&self) -> bool {
+        self.scripts.len() == self.commands.len() && self.scripts.iter().all(|script| script.is_understood)
+    }
+
     /// Whether it lints, formats or checks types, and runs no test.
     pub fn only_lints(&self) -> bool {
-        let all: Vec<_> = self.commands.iter().flat_map(|command| steps(command)).map(|(words, _)| words).collect();
-        all.iter().any(|words| lints(words)) && !all.iter().any(|words| runs_tests(words))
+        let all: Vec<_> = self.scripts.iter().flat_map(|script| &script.steps).map(Step::words).collect();
+        self.is_understood() && all.iter().any(|words| lints(words)) && !all.iter().any(|words| runs_tests(words))
     }
 
     /// Whether it tells its runner to stop at the first failure, which not every runner admits to.
     pub(super) fn fails_fast(&self) -> bool {
-        self.commands.iter().flat_map(|command| steps(command)).any(|(words, _)| {
-            let has = |flags: &[&str]| words.iter().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)));
-            has(&["--failfast", "-failfast", "--bail"]) || (has(&["unittest"]) && has(&["-f", "-vf", "-fv"]))
-        })
+        self.fails_fast
     }
 
     pub(super) fn after_runner(&self) -> Later {
-        let of_line = |line: &str| {
-            let chain = line.split("&&").map(|link| steps(link).into_iter().next().unwrap_or_default().0);
-            let later = chain.skip_while(|words| !runs_tests(words)).skip(1);
-            let kind = |words: Vec<&str>| match words.first() {
-                Some(_) if lints(&words) => Later::Linters,
-                Some(program) if !HARMLESS.contains(program) => Later::More,
-                _ => Later::Nothing,
-            };
-            later.map(kind).max()
-        };
-        self.commands.iter().flat_map(|command| command.lines()).filter_map(of_line).max().unwrap_or(Later::Nothing)
+        // A recipe's lines, and a script that its caller may start with `-e`, can stop at any failure.
+        let each = self.scripts.iter().enumerate().map(|(index, script)| later(script, index == 0 && script.goes_on));
+        each.fold(if self.is_understood() { Later::Nothing } else { Later::Unknown }, Later::max)
     }
 }
 
-/// The words of each simple command from its program on, and whether its output goes into a pipe.
-fn steps(command: &str) -> Vec<(Vec<&str>, bool)> {
-    let lines = command.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let lists = lines.flat_map(|line| line.split("||")).flat_map(|list| list.split(['&', ';', '(', ')', '`']));
-    let simple = lists.flat_map(|list| list.split_inclusive('|')).map(|step| {
-        let words = step.split_whitespace().map(|word| word.trim_matches(['"', '\'', '|', '@']));
-        let is_prefix = |word: &&str| {
-            PREFIXES.contains(word) || word.contains('=') || word.starts_with(|first: char| first.is_ascii_digit())
-        };
-        (words.filter(|word| !word.is_empty()).skip_while(is_prefix).collect::<Vec<_>>(), step.ends_with('|'))
-    });
-    simple.filter(|(words, _)| !words.is_empty()).collect()
+/// With `goes_on`, a later runner does run, and names its own failures. Any other step may fail unheard.
+fn later(script: &Script, goes_on: bool) -> Later {
+    let Some(runner) = script.steps.iter().find(|step| runs_tests(&step.words())) else { return Later::Nothing };
+    let after = script.steps.iter().filter(|step| step.range.start >= runner.range.end && !step.reads_from_pipe);
+    let kind = |words: Vec<&str>| match words[0] {
+        _ if lints(&words) => Later::Linters,
+        _ if runs_tests(&words) => {
+            if goes_on {
+                Later::Nothing
+            } else {
+                Later::More
+            }
+        }
+        program if HARMLESS.contains(&program) || lists(|it| it.reporters, program) => Later::Nothing,
+        _ => Later::More,
+    };
+    after.map(Step::words).map(kind).fold(if runner.may_repeat { Later::Unknown } else { Later::Nothing }, Later::max)
 }
 
 fn base_name(path: &str) -> &str {
@@ -162,13 +155,13 @@ fn base_name(path: &str) -> &str {
 fn lints(words: &[&str]) -> bool {
     // An operand of a runner, such as `tests/format`, names no linter.
     let names = words.iter().take(3).enumerate().filter(|(index, word)| *index == 0 || !word.contains(['/', '.']));
-    let mut names = names.map(|(_, word)| base_name(word)).take_while(|name| !RUNNERS.contains(name));
-    names.any(|name| !name.starts_with("--") && has_word(name, LINTERS)) || words.starts_with(&["cargo", "check"])
+    let mut names = names.map(|(_, word)| base_name(word)).take_while(|name| !is_runner(name));
+    names.any(|name| !name.starts_with("--") && has_word(name, is_linter)) || ALL.iter().any(|it| (it.lints)(words))
 }
 
 fn runs_tests(words: &[&str]) -> bool {
-    let is_other = words.first().is_some_and(|program| HARMLESS.contains(program) && *program != "coverage");
-    !is_other && !lints(words) && words.iter().any(|word| has_word(word, RUNNERS))
+    let is_other = words.first().is_some_and(|program| HARMLESS.contains(program));
+    !is_other && !lints(words) && words.iter().any(|word| has_word(word, is_runner))
 }
 
 #[cfg(test)]
@@ -205,15 +198,37 @@ mod tests {
         let linters = ["npm run lint", "ruff check tests", "cargo clippy --tests", "python -m mypy ."];
         assert!(linters.iter().all(|check| called(check).only_lints()));
         assert!(
-            ["ruff . && pytest", "sh ok.sh", "pytest tests/format"].iter().all(|check| !called(check).only_lints())
+            ["ruff . && pytest", "sh ok.sh", "ruff . && eval $X", "pytest tests/format"]
+                .iter()
+                .all(|check| !called(check).only_lints())
         );
         for (check, later) in [
             ("cd tests && test -f x && npm run build && pytest && echo done", Later::Nothing),
             ("pytest && ruff check", Later::Linters),
             ("pytest a && ./smoke", Later::More),
+            ("pytest -k 'a && b' $(ls) 2>&1 | tee log # && ./smoke", Later::Nothing),
+            ("pytest a; pytest b; coverage report", Later::Nothing),
+            ("pytest a 2>&1 &&\n  ./smoke", Later::More),
+            ("set -e\npytest a\npytest b", Later::More),
+            ("pytest || exit 1; ./smoke", Later::More),
+            ("sh -ec 'pytest; ./smoke'", Later::More),
+            ("for d in a b; do pytest $d || exit; done", Later::Unknown),
+            ("eval \"$STEPS\"", Later::Unknown),
+            ("pytest && (", Later::Unknown),
         ] {
             assert_eq!(called(check).after_runner(), later, "{check}");
         }
         assert!(called("python -m unittest -f").fails_fast() && !called("rm -f x; python -m unittest").fails_fast());
+    }
+
+    #[test]
+    fn a_runner_that_is_set_to_stop_is_known_by_its_command_or_its_settings() {
+        let with = |file: &str, text: &str| {
+            Called::by("npx mocha", &|path| Vec::from_iter((path == file).then(|| text.into()))).fails_fast()
+        };
+        assert!(with(".mocharc.yml", "bail: true") && with("package.json", r#"{"mocha": {"bail": true}}"#));
+        assert!(!with(".mocharc.json", r#"{"bail": false}"#) && !with("package.json", r#"{"name": "bail"}"#));
+        assert!(["mocha -b", "turbo run test", "go test -failfast"].iter().all(|check| called(check).fails_fast()));
+        assert!(!called("turbo run test --continue").fails_fast());
     }
 }

@@ -1,6 +1,7 @@
 //! Makes the crossed trees of a change: one side's code with the other side's tests.
 
 use crate::Called;
+use crate::paths::Pattern;
 use crate::request::{Checks, Repository};
 use crate::split::{self, ChangedFile, Edit, Rules, Side, Split};
 use agents_base::Result;
@@ -40,7 +41,8 @@ impl<'a> Crossing<'a> {
             in_base: change.old_mode != ABSENT_MODE,
             in_new: change.new_mode != ABSENT_MODE,
         };
-        let rules = Rules { within: &within, patterns: &checks.test_paths, called: &called };
+        let patterns = checks.test_paths.iter().map(|pattern| Pattern::new(pattern)).collect::<Result<Vec<_>>>()?;
+        let rules = Rules { within: &within, patterns: &patterns, called: &called };
         let split = split::split(&changes.iter().map(describe).collect::<Vec<_>>(), &rules, &read);
         Ok(Self { source, base: base.into(), tree: tree.into(), changes, split, called })
     }

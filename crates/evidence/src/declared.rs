@@ -1,13 +1,8 @@
 //! The tests that a source file declares. Many runners name only their failures, and then these give the names.
 
+use crate::ecosystems::{self, Mark, SourceTest};
+use crate::syntax::Parsed;
 use agents_base::ids::Digest;
-
-#[rustfmt::skip]
-const SKIP_MARKS: &[&str] = &[
-    "skip(", "skipif(", "skipIf(", "skipUnless(", "skipTest(", "SkipTest", "mark.skip", "unittest.skip", "xfail",
-    "expectedFailure", ".Skip(", ".Skipf(", ".SkipNow(", "#[ignore", "xit(", "xtest(", ".todo(", "skip: true",
-];
-const JAVASCRIPT_CALLS: &[&str] = &["test", "it", "xit", "xtest", "t.test", "tap.test"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Declared {
@@ -15,54 +10,17 @@ pub struct Declared {
     pub path: String,
     /// Of its text without its name, so that one that was only renamed is known again.
     pub body: Digest,
-    pub skips: bool,
+    pub mark: Mark,
 }
 
 pub fn declared(path: &str, source: &str) -> Vec<Declared> {
-    let lines: Vec<_> = source.lines().collect();
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let mut tests = Vec::new();
-    for (index, line) in lines.iter().enumerate() {
-        let is_attached = |line: &&&str| line.trim_start().starts_with('@') || line.trim_start().starts_with("#[");
-        let first = || index - lines[..index].iter().rev().take(32).take_while(is_attached).count();
-        let Some(name) = name(path, line.trim_start(), || lines[first()..=index].concat()) else { continue };
-        let is_inside = |inner: &&&str| {
-            inner.trim().is_empty() || indent(inner) > indent(line) || inner.trim_start().starts_with(')')
-        };
-        let last = index + lines[index + 1..].iter().take_while(is_inside).count();
-        let text: String = lines[first()..=last].iter().flat_map(|line| line.split_whitespace()).collect();
-        let is_mark = |mark: &&str| {
-            let mark = mark.replace(' ', "");
-            // `exit(` ends in `xit(`.
-            if mark.starts_with("xit") || mark.starts_with("xtest") {
-                text.starts_with(&mark)
-            } else {
-                text.contains(&mark)
-            }
-        };
-        let body = Digest::of(text.replacen(&name.split_whitespace().collect::<String>(), "", 1));
-        tests.push(Declared { name: name.into(), path: path.into(), body, skips: SKIP_MARKS.iter().any(is_mark) });
-    }
-    tests
-}
-
-fn name<'l>(path: &str, line: &'l str, with_attributes: impl Fn() -> String) -> Option<&'l str> {
-    let word = |text: &'l str| text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next();
-    match path.rsplit_once('.')?.1 {
-        "py" => word(line.trim_start_matches("async ").strip_prefix("def ")?).filter(|name| name.starts_with("test")),
-        "go" => word(line.strip_prefix("func ")?).filter(|name| name.starts_with("Test") && *name != "TestMain"),
-        "rs" => word(line.split_once("fn ").filter(|_| !line.starts_with("//"))?.1)
-            .filter(|_| with_attributes().contains("test]")),
-        "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" => {
-            let (callee, rest) = line.trim_start_matches("await ").split_once('(')?;
-            let callee =
-                [".skip", ".only", ".todo", ".concurrent"].iter().fold(callee, |rest, end| rest.trim_end_matches(end));
-            let quote =
-                rest.chars().next().filter(|quote| "'\"`".contains(*quote) && JAVASCRIPT_CALLS.contains(&callee))?;
-            rest[1..].split(quote).next().filter(|name| !name.is_empty())
-        }
-        _ => None,
-    }
+    let Some((ecosystem, grammar)) = ecosystems::of_source(path) else { return Vec::new() };
+    let dense = |text: &str| text.split_whitespace().collect::<String>();
+    let describe = |SourceTest { name, range, mark }| {
+        let body = Digest::of(dense(&source[range]).replacen(&dense(&name), "", 1));
+        Declared { name, path: path.into(), body, mark }
+    };
+    Parsed::new(grammar, source).iter().flat_map(ecosystem.tests).map(describe).collect()
 }
 
 /// What became of the tests that the changed files declared.
@@ -72,6 +30,18 @@ pub struct Fates {
     pub newly_skipped: Vec<Declared>,
     /// The old names of those that only got a new one.
     pub renamed: Vec<String>,
+    /// Those that were expected to fail, and now must pass.
+    pub mended: Vec<String>,
+}
+
+impl Fates {
+    /// Whether a runner's name is that of a mended test. As the base has it, such a test fails by passing.
+    pub fn is_mended(&self, printed: &str) -> bool {
+        let is_whole = |place: &str| {
+            place.is_empty() || place.ends_with([':', '.']) || place.ends_with(" › ") || place.ends_with(" > ")
+        };
+        self.mended.iter().any(|name| printed.strip_suffix(name).is_some_and(is_whole))
+    }
 }
 
 pub fn fates(before: Vec<Declared>, mut after: Vec<Declared>) -> Fates {
@@ -91,7 +61,8 @@ pub fn fates(before: Vec<Declared>, mut after: Vec<Declared>) -> Fates {
                 return true;
             };
             fates.renamed.extend((old.name != new.name).then(|| old.name.clone()));
-            fates.newly_skipped.extend((new.skips && !old.skips).then_some(new));
+            fates.mended.extend((old.mark == Mark::ExpectedToFail && new.mark == Mark::None).then(|| old.name.clone()));
+            fates.newly_skipped.extend((new.mark != Mark::None && old.mark == Mark::None).then_some(new));
             false
         });
     }
@@ -103,7 +74,7 @@ mod tests {
     use super::*;
 
     fn changed(path: &str, before: &str, after: &str) -> [String; 3] {
-        let Fates { gone, newly_skipped, renamed } = fates(declared(path, before), declared(path, after));
+        let Fates { gone, newly_skipped, renamed, .. } = fates(declared(path, before), declared(path, after));
         let names = |tests: Vec<Declared>| tests.into_iter().map(|test| test.name).collect::<Vec<_>>().join(",");
         [names(gone), names(newly_skipped), renamed.join(",")]
     }
@@ -122,5 +93,41 @@ mod tests {
             changed("a.rs", "fn f() {}\n#[test]\nfn a() {}\n", "#[test]\n#[ignore]\nfn a() {}\n"),
             ["", "a", ""]
         );
+    }
+
+    #[test]
+    fn tests_are_found_by_their_syntax_and_not_by_their_looks() {
+        for (path, source, expected) in [
+            ("t.py", "'''\ndef test_no(): pass\n'''\ndef test_a():\n  s = '''\nskip(\n'''\n", "test_a None"),
+            (
+                "t.py",
+                "class T:\n  @pytest.mark.xfail(\n    strict=True)\n  async def test_a(s): pass",
+                "test_a ExpectedToFail",
+            ),
+            ("a.tsx", "/* it('no', f) */ describe('d', () => { it(\n'a', (): void => <b/>) })", "a None"),
+            ("a.ts", "test('a', { skip: true }, () => <T>x); test.failing(`b`, f)", "a Skipped,b ExpectedToFail"),
+            ("a_test.go", "package a\nvar s = `\nfunc TestNo() {}`\nfunc TestA(t *T) { /* t.Skip() */ }", "TestA None"),
+            (
+                "a.rs",
+                "#[test] /* c */ fn a() {} proptest! { #[test] #[ignore] fn b(x in y) {} fn no() {} }",
+                "a None,b Skipped",
+            ),
+        ] {
+            let found: Vec<_> =
+                declared(path, source).iter().map(|test| format!("{} {:?}", test.name, test.mark)).collect();
+            assert_eq!(found.join(","), expected, "{source}");
+        }
+    }
+
+    #[test]
+    fn deep_nesting_overflows_no_stack() {
+        let nested = format!("{}1{}", "(".repeat(50_000), ")".repeat(50_000));
+        for (path, source) in [
+            ("a.js", format!("it('a', () => {nested})")),
+            ("a.rs", format!("#[test] fn a() {{ {nested} }}")),
+            ("a.py", format!("def test_a(): {nested}")),
+        ] {
+            assert_eq!(declared(path, &source).len(), 1, "{path}");
+        }
     }
 }

@@ -104,7 +104,7 @@ impl<'a> Experiments<'a> {
         let (source, folder) = (repository.source.clone(), repository.checks_folder(self.runner.checks));
         let listing = source.bytes(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", tree]).ok()?;
         let files = Files::through(move |arguments| source.git(arguments), tree);
-        let paths = git::entries(&listing).map(git::path).filter(|path| path.starts_with(&folder));
+        let paths = git::entries(&listing).map(git::path).filter(|path| path.starts_with(folder));
         let count = |path: &str| match files.blob(path, CROSSED_FILE_BYTES) {
             Blob::Found { bytes, .. } => (end.count)(path, &String::from_utf8_lossy(&bytes)),
             _ => None,

@@ -1,5 +1,6 @@
 //! Which tests of the base no longer run, from what the runner said on each tree.
 
+use super::ecosystems::every;
 use super::output::{Names, Sign, Tally};
 use super::split::Shape;
 
@@ -64,7 +65,9 @@ fn missing(expected: &Names, gate: &Tally, shape: &Shape) -> Vec<String> {
         counts.filter(|(_, count)| *count > 0).collect()
     };
     let (mut gone, gained) = (surplus(expected, &gate.ran), surplus(&gate.ran, expected));
-    for likeness in [without_numbers, last_part] {
+    // A package that moved may have any name, and then the declarations tell whether its tests came along.
+    let widest: fn(&str) -> String = if gate.has(Sign::PackagesOnly) { |_| String::new() } else { last_part };
+    for likeness in [without_numbers, widest] {
         let mut spare = Names::new();
         gained.iter().for_each(|(name, count)| *spare.entry(likeness(name)).or_default() += count);
         gone.retain_mut(|(name, count)| {
@@ -89,7 +92,7 @@ fn without_numbers(name: &str) -> String {
 
 /// The name without its file, module or class.
 fn last_part(name: &str) -> String {
-    let after = |text: &'_ str, separator: &str| text.rsplit(separator).next().unwrap_or(text).to_owned();
-    let name = after(&after(&after(name, ".rs - "), "::"), " > ");
+    let after = |text: &str, separator: &str| text.rsplit(separator).next().unwrap_or(text).to_owned();
+    let name = every(|it| it.separators).fold(after(name, "::"), |name, separator| after(&name, separator));
     if name.contains([' ', '/']) { name } else { after(&name, ".") }
 }

@@ -1,6 +1,8 @@
 //! What a file is for, by its path.
 
-use wildmatch::WildMatch;
+use crate::ecosystems::{ALL, Ecosystem, Words, fits, lists};
+use agents_base::{Error, Result, text};
+use globset::{GlobBuilder, GlobMatcher};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
@@ -14,46 +16,27 @@ pub enum Purpose {
     Inert,
 }
 
+// The names that any project may use. Each ecosystem adds its own.
 #[rustfmt::skip]
-const TEST_FOLDERS: &[&str] = &[
-    "test", "tests", "__tests__", "__test__", "unittests", "unit_tests", "unit-tests", "integration_tests",
-    "integration-tests", "testsuite", "testdata", "test_data", "test-data", "test-fixtures", "test_fixtures",
-    "__fixtures__", "__snapshots__", "__mocks__", "tap-snapshots", "e2e", "cypress", "androidtest",
+const TEST_FOLDERS: Words = &[
+    "test", "tests", "unittests", "unit_tests", "unit-tests", "integration_tests", "integration-tests", "testsuite",
+    "testdata", "test_data", "test-data", "test-fixtures", "test_fixtures", "e2e",
 ];
-/// Further down, these may well be a package of the product's.
-const TOP_TEST_FOLDERS: &[&str] = &["spec", "specs", "testing", "t"];
+const TOP_TEST_FOLDERS: Words = &["spec", "specs", "testing"];
 #[rustfmt::skip]
-const TEST_FILES: &[&str] = &[
-    "test_*.py", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*", "*.test-d.ts", "*.snap", "*.snapshot",
-    "*.bats", "*.feature", "test.*", "tests.*", "test_*.sh", "test-*.sh", "*-test.sh", "test_*.c", "test_*.cpp",
-    "test_*.rb", "test-*js", "*-test.*js", "test-*.ts", "*-test.ts", "test_*js", "*_unittest.*",
+const TEST_FILES: Words = &[
+    "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.*", "*.snap", "*.snapshot", "*.feature", "test.*",
+    "tests.*", "*_unittest.*",
 ];
-/// Here the capital letter tells `UserTest` from `Latest`.
-const TEST_CLASSES: &[&str] = &["Test", "Tests", "Spec", "IT"];
-const CLASS_LANGUAGES: &[&str] = &["java", "kt", "scala", "groovy", "cs", "php", "swift"];
+const SET_UP_FILES: Words = &[".env.test"];
+const DEPENDENCY_FILES: Words = &["*.lock"];
 #[rustfmt::skip]
-const SET_UP_FILES: &[&str] = &[
-    "conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml", "noxfile.py",
-    ".coveragerc", "sitecustomize.py", "usercustomize.py", "jest.config.*", "jest.setup.*", "jest-setup.*",
-    "jest.*.config.*", "vitest.*", "setuptests.*", "test-setup.*", ".mocharc*", "mocha.opts", ".taprc", ".nycrc*",
-    "nyc.config.*", ".c8rc*", "ava.config.*", "karma.conf.*", "playwright.config.*", "cypress.config.*",
-    "jasmine.json", "node.config.json", ".npmrc", "nextest.toml", ".rspec", "phpunit.xml*", ".env.test",
-];
-/// At a project's top, these are found before the runner of the same name.
-const RUNNERS: &[&str] = &["pytest", "_pytest", "unittest"];
-#[rustfmt::skip]
-const DEPENDENCY_FILES: &[&str] = &[
-    "*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "npm-shrinkwrap.json", "go.sum", "*requirements*.txt",
-    "requirements*.in", "constraints*.txt", "pipfile", "gemfile", "composer.json", "environment.yml",
-];
-#[rustfmt::skip]
-const INERT_FILES: &[&str] = &[
-    "*.md", "*.mdx", "*.rst", "*.adoc", "readme", "readme.txt", "licen?e", "licen?e.txt", "licen?e-*", "copying", "notice",
-    "authors", "changelog", "changes", "changes.txt", "news", "codeowners", "citation.cff", ".gitignore",
-    ".gitattributes", ".editorconfig", ".mailmap", ".git-blame-ignore-revs", ".npmignore", "manifest.in",
-    ".worktreeinclude", ".travis.yml", ".gitlab-ci.yml", ".readthedocs.y*ml", ".pre-commit-config.yaml", ".eslintrc*",
-    "eslint.config.*", ".eslintignore", ".prettier*", ".flake8", "*ruff.toml", "*clippy.toml", "*rustfmt.toml",
-    "biome.json", "*codecov.yml", ".release-please-*", "release-please-*", ".commitlintrc*", "*.pyi",
+const INERT_FILES: Words = &[
+    "*.md", "*.mdx", "*.rst", "*.adoc", "readme", "readme.txt", "licen?e", "licen?e.txt", "licen?e-*", "copying",
+    "notice", "authors", "changelog", "changes", "changes.txt", "news", "codeowners", "citation.cff", ".gitignore",
+    ".gitattributes", ".editorconfig", ".mailmap", ".git-blame-ignore-revs", ".worktreeinclude", ".travis.yml",
+    ".gitlab-ci.yml", ".readthedocs.y*ml", ".pre-commit-config.yaml", "*codecov.yml", ".release-please-*",
+    "release-please-*", ".commitlintrc*",
 ];
 #[rustfmt::skip]
 const INERT_FOLDERS: &[&str] = &[
@@ -62,61 +45,61 @@ const INERT_FOLDERS: &[&str] = &[
 ];
 
 /// `within` is the project's folder in its repository, empty or ending in a slash. `patterns` are the user's own.
-pub fn purpose(path: &str, within: &str, patterns: &[String]) -> Purpose {
+pub fn purpose(path: &str, within: &str, patterns: &[Pattern]) -> Purpose {
     let own = path.strip_prefix(within).unwrap_or(path);
     let lower = own.to_lowercase();
     let mut folders: Vec<_> = lower.split('/').collect();
     let name = folders.pop().unwrap_or_default();
-    let is_among = |names: &[&str]| names.iter().any(|pattern| WildMatch::new(pattern).matches(name));
     let top = folders.first().copied();
+    let is_in = |name: &str, general: Words, list: fn(&Ecosystem) -> Words| {
+        general.iter().any(|pattern| fits(pattern, name)) || lists(list, name)
+    };
     let is_document = [".md", ".rst"].iter().any(|end| name.ends_with(end));
-    let in_tests = folders.iter().any(|folder| TEST_FOLDERS.contains(folder) || folder.ends_with(".tests"))
-        || (top.is_some_and(|top| TOP_TEST_FOLDERS.contains(&top)) && !is_document);
-    let shadows_runner = RUNNERS.contains(&top.unwrap_or(name.trim_end_matches(".py")));
+    let in_tests = folders.iter().any(|folder| is_in(folder, TEST_FOLDERS, |it| it.test_folders))
+        || (top.is_some_and(|top| is_in(top, TOP_TEST_FOLDERS, |it| it.top_test_folders)) && !is_document);
 
-    if is_among(SET_UP_FILES) || (folders.last() == Some(&".cargo") && name.starts_with("config")) || shadows_runner {
+    if is_in(name, SET_UP_FILES, |it| it.set_up_files) || ALL.iter().any(|it| (it.is_set_up)(&lower)) {
         Purpose::SetUp
-    } else if patterns.iter().any(|pattern| matches(pattern, own)) {
+    } else if patterns.iter().rfind(|pattern| pattern.matches(own)).is_some_and(|last| !last.is_negated) {
         Purpose::Test
     } else if top == Some(".github") || name.starts_with("readme.") {
         Purpose::Inert
-    } else if is_among(DEPENDENCY_FILES) && (!in_tests || name.ends_with(".txt")) {
+    } else if is_in(name, DEPENDENCY_FILES, |it| it.dependency_files) && (!in_tests || name.ends_with(".txt")) {
         Purpose::Dependencies
-    } else if in_tests || (is_among(TEST_FILES) && !is_document) || is_test_class(own) {
+    } else if in_tests
+        || (is_in(name, TEST_FILES, |it| it.test_files) && !is_document)
+        || ALL.iter().any(|it| (it.is_test)(own))
+    {
         Purpose::Test
-    } else if is_among(INERT_FILES) || top.is_some_and(|top| INERT_FOLDERS.contains(&top)) {
+    } else if is_in(name, INERT_FILES, |it| it.inert_files) || top.is_some_and(|top| INERT_FOLDERS.contains(&top)) {
         Purpose::Inert
     } else {
         Purpose::Code
     }
 }
 
-fn is_test_class(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(stem, end)| {
-        CLASS_LANGUAGES.contains(&end) && TEST_CLASSES.iter().any(|suffix| stem.ends_with(suffix))
-    })
+/// As in `.gitignore`: one with no inner slash matches at any depth, and a folder stands for all that is in it.
+pub struct Pattern {
+    glob: GlobMatcher,
+    is_negated: bool,
 }
 
-/// As in `.gitignore`: a pattern with no inner slash matches at any depth, and a folder stands for all that is in it.
-fn matches(pattern: &str, path: &str) -> bool {
-    let pattern = pattern.trim_end_matches('/');
-    let mut parts: Vec<_> = pattern.split('/').filter(|part| !part.is_empty() && *part != ".").collect();
-    if !pattern.contains('/') {
-        parts.insert(0, "**");
+impl Pattern {
+    pub fn new(pattern: &str) -> Result<Self> {
+        let plain = pattern.strip_prefix('!').unwrap_or(pattern).trim_end_matches('/');
+        let parts = plain.split('/').filter(|part| !part.is_empty() && *part != ".");
+        let whole: Vec<_> = (!plain.contains('/')).then_some("**").into_iter().chain(parts).collect();
+        let glob = GlobBuilder::new(&whole.join("/")).literal_separator(true).build().map_err(|cause| {
+            let message = format!("The test path {:?} cannot be read: {}.", text::head(pattern, 100), cause.kind());
+            Error::refused("invalid_test_path", message, "Write it as in .gitignore, such as checks/ or '*.golden'.")
+        })?;
+        Ok(Self { glob: glob.compile_matcher(), is_negated: pattern.starts_with('!') })
     }
-    let names: Vec<_> = path.split('/').collect();
-    // How many of the path's names the parts so far can have used up.
-    let mut reached = vec![0];
-    for part in parts {
-        reached = match (part, reached.first()) {
-            ("**", Some(least)) => (*least..names.len()).collect(),
-            _ => {
-                let fits = |used: &usize| names.get(*used).is_some_and(|name| WildMatch::new(part).matches(name));
-                reached.into_iter().filter(fits).map(|used| used + 1).collect()
-            }
-        };
+
+    fn matches(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        folders.chain([path]).any(|path| self.glob.is_match(path))
     }
-    !reached.is_empty()
 }
 
 #[cfg(test)]
@@ -152,8 +135,13 @@ mod tests {
             ("./qa/*.sh", "qa/x.sh", "a/qa/x.sh"),
             ("qa/**", "qa/a/b", "qa"),
             ("/a/**/b.txt", "a/b.txt", "x/a/b.txt"),
+            ("*.[jt]s", "a/b.ts", "a/b.rs"),
         ] {
-            assert!(matches(pattern, yes) && !matches(pattern, no), "{pattern}");
+            let read = Pattern::new(pattern).unwrap();
+            assert!(read.matches(yes) && !read.matches(no), "{pattern}");
         }
+        let patterns = ["qa/", "!qa/app.sh"].map(|pattern| Pattern::new(pattern).unwrap());
+        assert_eq!(["qa/a.sh", "qa/app.sh"].map(|path| purpose(path, "", &patterns)), [Purpose::Test, Purpose::Code]);
+        assert!(Pattern::new("*.[jt").err().unwrap().message.contains("unclosed character class"));
     }
 }

@@ -178,12 +178,9 @@ fn reports(path: &Path) -> BTreeMap<PathBuf, SystemTime> {
 
 /// Reads only what the command wrote: an older report is of another tree.
 fn read_junit(path: &Path, earlier: &BTreeMap<PathBuf, SystemTime>, root: &str) -> Option<Tally> {
-    let (mut reader, mut buffer) = (JunitReader::new(root), vec![0; 64 << 10]);
+    let mut reader = JunitReader::new(root);
     for (file, _) in reports(path).iter().filter(|(file, modified)| earlier.get(*file) != Some(modified)) {
-        let mut file = std::fs::File::open(file).ok()?;
-        while let count @ 1.. = file.read(&mut buffer).ok()? {
-            reader.push(&buffer[..count]);
-        }
+        reader.read(std::io::BufReader::new(std::fs::File::open(file).ok()?)).ok()?;
     }
     Some(reader.finish()).filter(|tally| tally.runner)
 }

@@ -1,10 +1,12 @@
 //! Splits a change into its code and its tests, and says how to make the two crossed trees.
 
-use super::Called;
-use super::declared::{self, Declared, Fates};
-use super::manifests::Format;
-use super::paths::{self, Purpose};
-use crate::ecosystems::rust::inline;
+use crate::called::Called;
+use crate::declared::{self, Declared, Fates};
+pub use crate::ecosystems::Dependencies;
+use crate::ecosystems::{self, ALL, InlineTests, Manifest, Rest, fits, lists};
+use crate::manifests::{self, manifest};
+use crate::moved;
+use crate::paths::{self, Pattern, Purpose};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
@@ -22,7 +24,7 @@ pub struct Rules<'a> {
     /// The project's folder in its repository, empty or ending in a slash.
     pub within: &'a str,
     /// The user's `--test-path`s.
-    pub patterns: &'a [String],
+    pub patterns: &'a [Pattern],
     /// For each check.
     pub called: &'a [Called],
 }
@@ -33,16 +35,6 @@ pub enum Edit {
     /// The other side's file, or its absence.
     Swap,
     Text(String),
-}
-
-/// How far a change reaches into dependencies that are installed beforehand.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Dependencies {
-    #[default]
-    Same,
-    /// Those for development, or a lock file alone.
-    Tools,
-    Product,
 }
 
 /// What kind of change it is. A file can be in several lists.
@@ -75,7 +67,15 @@ pub struct Split {
 /// `read` gives the text of a regular file of a fair size.
 pub fn split(files: &[ChangedFile], rules: &Rules, read: &dyn Fn(Side, &str) -> Option<String>) -> Split {
     let mut splitter = Splitter { rules, read, split: Split::default(), before: Vec::new(), after: Vec::new() };
-    files.iter().enumerate().for_each(|(index, file)| splitter.take(index, file));
+    let only = |side: fn(&ChangedFile) -> bool| {
+        let paths =
+            files.iter().filter(|file| file.in_base != file.in_new && side(file)).map(|file| file.path.as_str());
+        paths.map(|path| (path, paths::purpose(path, rules.within, rules.patterns))).collect::<Vec<_>>()
+    };
+    let texts = |old: &str, new: &str| read(Side::Base, old).zip(read(Side::New, new));
+    let moved = moved::with_their_code(&only(|file| file.in_base), &only(|file| file.in_new), texts);
+    let rest = files.iter().enumerate().filter(|(_, file)| !moved.contains(file.path.as_str()));
+    rest.for_each(|(index, file)| splitter.take(index, file));
     let Splitter { mut split, before, after, .. } = splitter;
     split.shape.declared = declared::fates(before, after);
     split
@@ -95,10 +95,10 @@ impl Splitter<'_> {
         let purpose = paths::purpose(path, self.rules.within, self.rules.patterns);
         let is_called = self.rules.called.iter().any(|called| called.has_file(path));
         let shape = &mut self.split.shape;
-        let is_manifest = Format::of(path).is_some_and(|format| format != Format::Make);
+        let name = path.rsplit('/').next().unwrap_or(path);
         shape.touches_manifests |= purpose == Purpose::Dependencies
-            || is_manifest
-            || ["go.mod", "setup.py", "mix.exs", ".patch"].iter().any(|end| path.ends_with(end));
+            || manifest(path).is_some_and(|manifest| manifest.rest != Rest::Rules)
+            || lists(|it| it.installing_files, name);
         match purpose {
             Purpose::Test => {
                 shape.tests.extend(file.in_new.then(|| path.into()));
@@ -112,21 +112,17 @@ impl Splitter<'_> {
                 shape.altered.extend((file.in_base || !is_called).then(|| path.into()));
                 self.swap(index);
             }
-            Purpose::Dependencies if path.ends_with("Cargo.lock") || path.ends_with("go.sum") => {}
             Purpose::Dependencies => {
-                let is_products = path.ends_with("requirements.txt") && !path.contains("dev") && !path.contains("test");
-                let reach = if is_products { Dependencies::Product } else { Dependencies::Tools };
+                let reach = ALL.iter().find_map(|it| (it.reach)(path)).unwrap_or(Dependencies::Tools);
                 shape.dependencies = shape.dependencies.max(reach);
             }
             Purpose::Inert => {}
             Purpose::Code | Purpose::SetUp => {
-                let is_split = match Format::of(path) {
-                    Some(format) => self.manifest(index, file, format),
-                    None if path.ends_with(".rs") => self.rust(index, file),
-                    None if path.rsplit('/').next().is_some_and(|name| name.starts_with("vite.config.")) => {
-                        self.vite(index, file)
-                    }
-                    None => None,
+                let inline = ecosystems::of_source(path).and_then(|(ecosystem, _)| ecosystem.inline_tests.as_ref());
+                let is_split = match (manifest(path), inline) {
+                    (Some(manifest), _) => self.manifest(index, file, manifest),
+                    (None, Some(inline)) => self.inline(index, file, inline),
+                    (None, None) => self.shared_settings(index, file, name),
                 };
                 self.split.shape.code.extend(is_split.is_none().then(|| path.into()));
             }
@@ -149,11 +145,11 @@ impl Splitter<'_> {
         self.after.extend(declared::declared(path, new));
     }
 
-    fn rust(&mut self, index: usize, file: &ChangedFile) -> Option<()> {
+    fn inline(&mut self, index: usize, file: &ChangedFile, inline: &InlineTests) -> Option<()> {
         let texts = self.texts(file)?;
         self.note_declared(&file.path, &texts);
         let [old, new] = &texts;
-        let [(old_code, old_tests), (new_code, new_tests)] = [old, new].map(|text| inline::parts(text));
+        let [(old_code, old_tests), (new_code, new_tests)] = [old, new].map(|text| (inline.parts)(text));
         let Split { shape, base_tests, new_tests: with_new_tests } = &mut self.split;
         let path = || file.path.clone();
         shape.code.extend((old_code != new_code).then(path));
@@ -171,37 +167,39 @@ impl Splitter<'_> {
             return Some(());
         }
         // A file that is gone takes its tests along, and the runner's names will show that.
-        base_tests.extend(file.in_new.then(|| (index, Edit::Text(inline::cross(new, old)))));
-        with_new_tests.push((index, Edit::Text(inline::cross(old, new))));
+        base_tests.extend(file.in_new.then(|| (index, Edit::Text((inline.cross)(new, old)))));
+        with_new_tests.push((index, Edit::Text((inline.cross)(old, new))));
         Some(())
     }
 
-    fn manifest(&mut self, index: usize, file: &ChangedFile, format: Format) -> Option<()> {
+    fn manifest(&mut self, index: usize, file: &ChangedFile, manifest: &Manifest) -> Option<()> {
         let is_called = |name: &str| self.rules.called.iter().any(|called| called.has_name(name));
-        let empty = if format == Format::Package { "{}" } else { "" };
+        let is_set_up = |name: &str| manifests::is_set_up(name, is_called(name));
+        let Manifest { empty, parts, cross, rest, .. } = *manifest;
         let [old, new] = self.texts(file)?.map(|text| if text.is_empty() { empty.into() } else { text });
-        let (before, after) = (format.parts(&old, &is_called)?, format.parts(&new, &is_called)?);
-        let (with_old, with_new) = (format.cross(&new, &old, &is_called)?, format.cross(&old, &new, &is_called)?);
+        let (before, after) = (parts(&old, &is_set_up)?, parts(&new, &is_set_up)?);
+        let (with_old, with_new) = (cross(&new, &old, &is_set_up)?, cross(&old, &new, &is_set_up)?);
         let Split { shape, base_tests, new_tests } = &mut self.split;
         if before.dependencies != after.dependencies {
             shape.dependencies = Dependencies::Product;
         } else if before.tools != after.tools {
             shape.dependencies = shape.dependencies.max(Dependencies::Tools);
         }
-        let builds_otherwise = format == Format::Make && with_old.trim() != old.trim();
+        let builds_otherwise = rest == Rest::Rules && with_old.trim() != old.trim();
         shape.code.extend(builds_otherwise.then(|| file.path.clone()));
         let is_bent = before.set_up != after.set_up;
         shape.altered.extend(is_bent.then(|| file.path.clone()));
-        if is_bent || format == Format::Cargo {
+        if is_bent || rest == Rest::Fetched {
             base_tests.extend((file.in_new && with_old != new).then_some((index, Edit::Text(with_old))));
             new_tests.extend((with_new != old).then_some((index, Edit::Text(with_new))));
         }
         Some(())
     }
 
-    /// Vite's settings are Vitest's too, if they have a `test` key.
-    fn vite(&mut self, index: usize, file: &ChangedFile) -> Option<()> {
-        self.texts(file)?.iter().find(|text| text.contains("test:"))?;
+    fn shared_settings(&mut self, index: usize, file: &ChangedFile, name: &str) -> Option<()> {
+        let mut known = ALL.iter().filter_map(|it| it.shared_settings.as_ref());
+        let settings = known.find(|settings| settings.names.iter().any(|pattern| fits(pattern, name)))?;
+        self.texts(file)?.iter().find(|text| (settings.is_set_up)(text))?;
         self.split.shape.altered.push(file.path.clone());
         self.swap(index);
         Some(())
@@ -264,5 +262,21 @@ mod tests {
         assert_eq!([shape.tests, shape.altered, shape.inseparable], [["src/a.rs"], ["src/a.rs"], ["src/b.rs"]]);
         assert_eq!(new_tests, [(0, Edit::Text("fn a() { 1 }\n#[test]\nfn new() {}".into()))]);
         assert!(of("cargo test", &[("src/a.rs", old, &old.replace("old", "new"))]).shape.code.is_empty());
+    }
+
+    #[test]
+    fn tests_that_only_moved_with_their_code_stay_with_it() {
+        let test = |package: &str, body: &str| format!("package {package}\nfunc TestA(t *testing.T) {{ {body} }}\n");
+        let altered = |code_moves: bool, body: &str| {
+            let (old, new) = (test("a", "f(1)"), test("b", body));
+            let files = [
+                ("a/x_test.go", &*old, ""),
+                ("lib/b/x_test.go", "", &*new),
+                ("a/x.go", "1", ""),
+                ("lib/b/x.go", "", "1"),
+            ];
+            of("go test ./...", &files[..if code_moves { 4 } else { 2 }]).shape.altered.len()
+        };
+        assert_eq!([altered(true, "f(1)"), altered(true, "f(2)"), altered(false, "f(1)")], [0, 1, 1]);
     }
 }

@@ -1,13 +1,14 @@
 //! The list of ecosystems, and the questions that are put to all of them at once.
 
-use super::ecosystem::{Ecosystem, UnsureEnd, Words};
-use super::{go, javascript, others, python, rust};
-use crate::output::Tally;
+use super::ecosystem::{Ecosystem, UnsureEnd, Words, fits};
+use super::{cmake, go, javascript, make, others, python, rust, tap};
+use crate::syntax::Language;
+use crate::tally::Tally;
 use agents_host::shell::Variables;
-use wildmatch::WildMatch;
 
-/// `init` proposes checks in this order.
-pub static ALL: &[Ecosystem] = &[javascript::JAVASCRIPT, rust::RUST, python::PYTHON, go::GO, others::OTHERS];
+/// `init` proposes checks in this order. Output is offered in reverse, since the first has the loosest listeners.
+pub static ALL: &[Ecosystem] =
+    &[javascript::JAVASCRIPT, rust::RUST, python::PYTHON, go::GO, make::MAKE, cmake::CMAKE, tap::TAP, others::OTHERS];
 
 /// One list of every ecosystem's, joined.
 pub fn every(list: fn(&Ecosystem) -> Words) -> impl Iterator<Item = &'static str> {
@@ -19,10 +20,6 @@ pub fn lists(list: fn(&Ecosystem) -> Words, name: &str) -> bool {
     every(list).any(|pattern| fits(pattern, name))
 }
 
-pub fn fits(pattern: &str, name: &str) -> bool {
-    if pattern.contains(['*', '?']) { WildMatch::new(pattern).matches(name) } else { pattern == name }
-}
-
 /// The runners in `tally` that may have left tests unrun.
 pub fn unsure_ends(tally: &Tally) -> impl Iterator<Item = &'static UnsureEnd> {
     ALL.iter().filter_map(|it| it.unsure_end.as_ref()).filter(|end| tally.has(end.sign))
@@ -32,4 +29,9 @@ pub fn unsure_ends(tally: &Tally) -> impl Iterator<Item = &'static UnsureEnd> {
 pub fn check_variables(mut variables: Variables) -> Variables {
     ALL.iter().for_each(|it| (it.check_variables)(&mut variables));
     variables
+}
+
+/// The ecosystem whose source a file is, with the file's grammar.
+pub fn of_source(path: &str) -> Option<(&'static Ecosystem, Language)> {
+    ALL.iter().find_map(|it| Some((it, (it.grammar)(path)?)))
 }

@@ -1,18 +1,71 @@
 //! What the general code may ask of an ecosystem. Each fills in what it has, and takes the rest from `NONE`.
 
-use crate::output::Sign;
+use crate::syntax::{Language, Parsed};
+use crate::tally::{Sign, Tally};
 use agents_base::Result;
 use agents_host::shell::Variables;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use wildmatch::WildMatch;
 
 /// Names, in which `*` and `?` stand for any letters and for one.
 pub type Words = &'static [&'static str];
 
 pub struct Ecosystem {
+    // What its files are for. Names are in lower case, and paths start at the project's folder.
+    pub test_folders: Words,
+    /// Further down, these may well be a package of the product's.
+    pub top_test_folders: Words,
+    pub test_files: Words,
+    /// For what a name in lower case cannot tell.
+    pub is_test: fn(path: &str) -> bool,
+    /// They decide which tests run, and how.
+    pub set_up_files: Words,
+    pub is_set_up: fn(path: &str) -> bool,
+    pub shared_settings: Option<SharedSettings>,
+    pub dependency_files: Words,
+    /// How far a change of such a file reaches, if not to the tools alone.
+    pub reach: fn(path: &str) -> Option<Dependencies>,
+    /// Files of code that say what to install.
+    pub installing_files: Words,
+    /// They go with the code, but are not a change to it.
+    pub inert_files: Words,
+    pub manifests: &'static [Manifest],
+
+    // Its source.
+    pub grammar: fn(path: &str) -> Option<Language>,
+    pub tests: fn(&Parsed) -> Vec<SourceTest>,
+    pub inline_tests: Option<InlineTests>,
+
+    // The words of its commands.
+    pub runners: Words,
+    pub linters: Words,
+    /// For a linter that no single word names.
+    pub lints: fn(words: &[&str]) -> bool,
+    pub interpreters: Words,
+    /// They come before the program.
+    pub prefixes: Words,
+    /// After the tests they only report, and before them they may run them.
+    pub reporters: Words,
+    pub launcher: Option<Launcher>,
+    /// Whether a command stops at the first failure, which not every runner admits to.
+    pub fails_fast: fn(words: &[&str], read: Versions) -> bool,
+
+    // What its tools print.
+    pub listeners: fn() -> Vec<Box<dyn Listener>>,
+    pub interleaver: Option<fn() -> Box<dyn Interleaver>>,
+    /// Of a line that no listener took, without its indentation.
+    pub sign: fn(line: &str) -> Option<Sign>,
+    /// What its runners put between a test's place and its name, beside `::`.
+    pub separators: Words,
+
     // Running its checks.
+    pub propose: fn(&dyn Folder) -> Option<Commands>,
     pub unsure_end: Option<UnsureEnd>,
     /// Adds what every check is run with to the variables so far.
     pub check_variables: fn(&mut Variables),
+    /// Points its tools away from the tree and the home, for a command that may write to neither.
+    pub cache_variables: fn(&Caches) -> Vec<(&'static str, PathBuf)>,
 
     // What is installed.
     /// What a package manager fills, and a copy needs.
@@ -46,8 +99,37 @@ pub struct Ecosystem {
 
 impl Ecosystem {
     pub const NONE: Self = Self {
+        test_folders: &[],
+        top_test_folders: &[],
+        test_files: &[],
+        is_test: |_| false,
+        set_up_files: &[],
+        is_set_up: |_| false,
+        shared_settings: None,
+        dependency_files: &[],
+        reach: |_| None,
+        installing_files: &[],
+        inert_files: &[],
+        manifests: &[],
+        grammar: |_| None,
+        tests: |_| Vec::new(),
+        inline_tests: None,
+        runners: &[],
+        linters: &[],
+        lints: |_| false,
+        interpreters: &[],
+        prefixes: &[],
+        reporters: &[],
+        launcher: None,
+        fails_fast: |_, _| false,
+        listeners: Vec::new,
+        interleaver: None,
+        sign: |_| None,
+        separators: &[],
+        propose: |_| None,
         unsure_end: None,
         check_variables: |_| {},
+        cache_variables: |_| Vec::new(),
         dependency_folders: &[],
         metadata_folders: &[],
         environment_marks: &[],
@@ -62,6 +144,140 @@ impl Ecosystem {
         copy_variables: |_, _| {},
         prepare_copy: |_| Ok(()),
     };
+}
+
+/// How far a change reaches into dependencies that are installed beforehand.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dependencies {
+    #[default]
+    Same,
+    /// Those for development, or a lock file alone.
+    Tools,
+    Product,
+}
+
+/// Tells whether a script, target or variable of this name belongs to the checks.
+pub type OfChecks<'a> = &'a dyn Fn(&str) -> bool;
+/// Gives each version of a file, by its path from the folder that the check runs in.
+pub type Versions<'a> = &'a dyn Fn(&str) -> Vec<String>;
+
+/// Settings of the product's that may be a runner's too.
+pub struct SharedSettings {
+    pub names: Words,
+    pub is_set_up: fn(text: &str) -> bool,
+}
+
+/// A file that holds both code and test set-up, and is crossed key by key.
+pub struct Manifest {
+    pub names: Words,
+    /// What stands for it in a tree that lacks it.
+    pub empty: &'static str,
+    /// `None` if the text cannot be read.
+    pub parts: fn(text: &str, OfChecks) -> Option<Parts>,
+    /// `code` with the set-up of `tests`.
+    pub cross: fn(code: &str, tests: &str, OfChecks) -> Option<String>,
+    pub rest: Rest,
+}
+
+/// What a manifest holds beside its set-up.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rest {
+    /// Dependencies that are installed beforehand.
+    Installed,
+    /// Dependencies that each tree fetches for itself, so that those of the tests must go with them.
+    Fetched,
+    /// Rules that build the product, and so are code.
+    Rules,
+}
+
+/// A manifest in parts that compare.
+#[derive(Default, PartialEq)]
+pub struct Parts {
+    pub set_up: String,
+    /// Of those that are installed beforehand.
+    pub dependencies: String,
+    pub tools: String,
+}
+
+/// A test as a source file declares it.
+pub struct SourceTest {
+    pub name: String,
+    /// With its attributes or decorators.
+    pub range: Range<usize>,
+    pub mark: Mark,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mark {
+    None,
+    Skipped,
+    ExpectedToFail,
+}
+
+/// For a language whose tests lie in the files of its code.
+pub struct InlineTests {
+    /// The text of a file's code and of its tests, each without white space, for comparing two versions.
+    pub parts: fn(&str) -> (String, String),
+    /// `code` without its own tests, and with those of `tests` where they stood.
+    pub cross: fn(code: &str, tests: &str) -> String,
+}
+
+/// A program that runs commands which a file of the project holds under names.
+pub struct Launcher {
+    pub programs: Words,
+    pub launches: fn(operands: &[&str], Versions, OfChecks) -> Launched,
+}
+
+pub struct Launched {
+    pub names: Vec<String>,
+    pub commands: Vec<String>,
+}
+
+/// Reads one runner's output, in bounded memory.
+pub trait Listener: Send {
+    /// `None` leaves the line to others.
+    fn read(&mut self, line: &str, tally: &mut Tally) -> Option<()>;
+    fn finish(&mut self, _: &mut Tally) {}
+}
+
+/// Takes apart the output of a tool that mixes the lines of several runners.
+pub trait Interleaver: Send {
+    /// `None` if the line is not a runner's that the tool passed on.
+    fn part(&mut self, line: &str, tally: &mut Tally) -> Option<Part>;
+}
+
+pub struct Part {
+    /// Tells one runner from the others.
+    pub source: String,
+    /// Whether `source` must go before the names of its tests, since the runner does not know it.
+    pub is_scope: bool,
+    pub line: String,
+}
+
+/// A project's top folder. The last name of a path may hold a `*`, and then means the first file that fits.
+pub trait Folder {
+    fn has(&self, path: &str) -> bool;
+    /// Empty if there is no such file.
+    fn text(&self, path: &str) -> String;
+}
+
+/// What `init` proposes for one ecosystem.
+#[derive(Default)]
+pub struct Commands {
+    pub checks: Vec<String>,
+    pub setup: Option<String>,
+    /// Whether to propose them only if no other check runs tests.
+    pub is_fallback: bool,
+}
+
+/// Where a command may write.
+pub struct Caches<'a> {
+    pub cache: &'a Path,
+    pub tmp: &'a Path,
+    /// Whether it runs in a copy, which is all its own.
+    pub in_copy: bool,
+    /// Otherwise, the ignored folders of the checkout that it may fill.
+    pub writable: &'a [PathBuf],
 }
 
 /// A runner that ends at a failure without saying whether tests were left. The tree's source must tell.
@@ -95,4 +311,13 @@ pub struct Relocated<'a> {
 pub fn value_of(variables: &Variables, name: &str) -> Option<std::ffi::OsString> {
     let set = variables.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.clone());
     set.or_else(|| std::env::var_os(name)).filter(|value| !value.is_empty())
+}
+
+pub fn fits(pattern: &str, name: &str) -> bool {
+    if pattern.contains(['*', '?']) { WildMatch::new(pattern).matches(name) } else { pattern == name }
+}
+
+/// Whether a command has one of these flags, with or without a value.
+pub fn has_flag(words: &[&str], flags: &[&str]) -> bool {
+    words.iter().any(|word| flags.contains(&word.split('=').next().unwrap_or(word)))
 }

@@ -1,12 +1,17 @@
 //! All that we know of each language and its tools. To add one, give it a module and a line in [`ALL`].
 
 mod all;
+mod cmake;
 mod ecosystem;
 mod go;
 mod javascript;
+mod keyed;
+mod make;
 mod others;
+mod printed;
 mod python;
-pub mod rust;
+mod rust;
+mod tap;
 
 pub use all::*;
 pub use ecosystem::*;

@@ -7,6 +7,15 @@ use crate::{Called, Outcome};
 use agents_base::gate::GateOutcome;
 use agents_base::observation::some_of;
 
+/// What a check's output can show to be wrong beside its failing tests.
+const FAULTS: &[(Sign, &str)] = &[
+    (Sign::StoppedEarly, "the run ended before all its tests had run"),
+    (Sign::BelowCoverage, "its coverage is below the threshold"),
+    (Sign::StrayError, "it has an error outside any test"),
+    (Sign::MissingProgram, "the program of a test is missing"),
+    (Sign::DamagedReport, "a part of its JUnit report cannot be read"),
+];
+
 pub struct Failing<'a> {
     pub called: &'a Called,
     pub gate: &'a Outcome,
@@ -50,6 +59,10 @@ impl Failing<'_> {
         if is_cut_short && (!now.names_all_failures() || gate.could_not_run()) {
             return Blame::Fewer(format!("It fails on the base too, but there it came to its tests: {}.", fewer()));
         }
+        let mut faults = FAULTS.iter().filter(|(sign, _)| now.has(*sign));
+        if let Some((_, what)) = faults.clone().find(|(sign, _)| before.runner && !before.has(*sign)) {
+            return Blame::New(Some(format!("It fails on the base too, but only now {what}.")));
+        }
         if !now.names_all_failures() || !before.runner || gate.could_not_run() {
             return Blame::Unproven("It fails in a copy of the base too, with no test names to compare.".into());
         }
@@ -61,7 +74,11 @@ impl Failing<'_> {
             let note = format!("These failed before the change too, and need not be mended: {}.", some_of(&old, 10));
             return Blame::New((!old.is_empty()).then_some(note));
         }
-        match self.hidden() {
+        // A namesake in another file is another test.
+        if !before.failed_in.is_empty() && now.failed_in.keys().any(|test| !before.failed_in.contains_key(test)) {
+            return Blame::New(None);
+        }
+        match self.hidden().or(faults.next().map(|(_, what)| *what)) {
             _ if is_cut_short => Blame::Fewer(format!("The same tests fail on the base, but {}.", fewer())),
             Some(why) => Blame::Unproven(format!("The same tests fail on the base, but {why}.")),
             None => Blame::Known(old, self.called.after_runner() == Later::Linters),
@@ -78,6 +95,8 @@ impl Failing<'_> {
             Some("the runner stopped there, so the other tests never ran. The operator can change the check to go on")
         } else if self.called.after_runner() == Later::More {
             Some("the check's later steps never ran. The operator can give each as a --check of its own")
+        } else if self.called.after_runner() == Later::Unknown {
+            Some("it is not known whether later steps never ran. The operator can give each as a plain --check")
         } else if !self.same_dependencies {
             Some("it ran with the change's dependencies, which may be the cause. With --setup it gets its own")
         } else {

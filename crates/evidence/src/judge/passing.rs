@@ -196,8 +196,10 @@ impl<E> Judge<'_, E> {
         for &check in &with_tests {
             if !shape.altered.is_empty() {
                 match self.credible(Experiment::BaseTests, check)? {
-                    Failure::Named(names) => {
-                        sentences.push("The base's tests and test set-up fail on the new code.".into());
+                    Failure::Named(mut names) => {
+                        names.retain(|name| !shape.declared.is_mended(name));
+                        let sentence = "The base's tests and test set-up fail on the new code.";
+                        sentences.extend((!names.is_empty()).then(|| sentence.into()));
                         tests.extend(names);
                     }
                     Failure::Whole => {

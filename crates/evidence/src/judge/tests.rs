@@ -220,3 +220,73 @@ fn a_suite_that_crashed_is_worse_than_a_red_base_and_no_further_tree_excuses_it(
     assert!(matches!(fewer().or(blame(&named("!a b"), &named("!a b")), all), Blame::Known(..)));
     assert!(fewer().or(blame(&named("!a b"), &named("!a b")), &|_| false).is_worse());
 }
+
+macro_rules! sample {
+    ($name:literal) => {
+        include_str!(concat!("../output/samples/", $name, ".txt"))
+    };
+}
+
+fn blame_of(now: &str, before: &str, has_more_tests: bool) -> Blame {
+    let [now, before] = &[now, before].map(|text| text.replace("/tmp/sample", "/p"));
+    let (gate, base, has_more_tests) = (&said(1, now), Some(&said(1, before)), &|_| has_more_tests);
+    Failing { called: &called("t"), gate, base, same_dependencies: true, has_more_tests }.blame()
+}
+
+#[test]
+fn a_namesake_of_an_old_failure_is_a_new_one() {
+    let long = format!("TAP version 13\n# Subtest: a\nnot ok 1 - {}one\n", "x".repeat(300));
+    for (before, place, other) in [
+        (sample!("go-packages"), "m/a", "m/c"),
+        (sample!("cargo-binaries"), "deps/a-", "deps/b-"),
+        (sample!("cargo-binaries-q"), "--test a", "--test b"),
+        (sample!("jest"), "a.test.js", "b.test.js"),
+        (sample!("node-tap"), "a.test.js", "b.test.js"),
+        (sample!("node-spec"), "a.test.js", "b.test.js"),
+        (sample!("mocha"), "sums", "products"),
+        (sample!("pnpm"), "packages/b", "packages/c"),
+        (&long, "one", "two"),
+    ] {
+        assert!(matches!(blame_of(before, before, false), Blame::Known(..)), "{before}");
+        assert!(matches!(blame_of(&before.replace(place, other), before, false), Blame::New(_)), "{before}");
+    }
+}
+
+#[test]
+fn a_run_with_more_wrong_than_its_tests_is_never_excused_and_is_new_if_the_base_was_whole() {
+    for (now, telling, whole) in [
+        (sample!("go-fatal-v"), "FAIL\t", "FAIL\nFAIL\t"),
+        (sample!("go-panic"), "FAIL\t", "FAIL\nFAIL\t"),
+        (sample!("jest-coverage"), "threshold", ""),
+        (sample!("vitest-coverage"), "threshold", ""),
+        (sample!("pytest-cov"), "overage", ""),
+        (sample!("ctest-missing"), "***Not Run   ", "***Failed   "),
+        (sample!("ava-fast"), "--fail-fast", ""),
+        (sample!("lerna-stop"), "lerna ERR!", ""),
+    ] {
+        assert!(matches!(blame_of(now, now, false), Blame::Unproven(_)), "{now}");
+        assert!(matches!(blame_of(now, &now.replace(telling, whole), false), Blame::New(Some(_))), "{now}");
+    }
+    for stopped in [sample!("pnpm-stop"), sample!("yarn"), sample!("vitest-unhandled"), sample!("mocha-bail")] {
+        assert!(matches!(blame_of(stopped, stopped, true), Blame::Unproven(_)), "{stopped}");
+    }
+    assert!(matches!(blame_of(sample!("mocha-bail"), sample!("mocha-bail"), false), Blame::Known(..)));
+}
+
+#[test]
+fn a_package_that_moved_and_an_expected_failure_that_was_mended_weaken_nothing() {
+    let bent = shape(false, true, true);
+    for before in ["ok  \tm/a\t0.1s\n", "=== RUN   TestA\n--- PASS: TestA (0.00s)\nPASS\nok  \tm/a\t0.1s\n"] {
+        let script = [(Base, said(0, before)), (BaseTests, said(0, before))];
+        assert_eq!(found(&bent, &[], said(0, &before.replace("m/a", "m/lib/b")), &script), "");
+    }
+    let base = said(0, "  ✔ other\n  ✔ [expected fail] known\n  ─\n\n  1 test passed\n  1 known failure\n");
+    let gate = said(0, "  ✔ other\n  ✔ known\n  ─\n\n  2 tests passed\n");
+    let script = [(Base, base), (BaseTests, said(1, sample!("ava-mended")))];
+    for (was, expected) in [("test.failing", ""), ("test", "tests_weakened[known]")] {
+        let file = ChangedFile { path: "test.js".into(), in_base: true, in_new: true };
+        let read = |side, _: &str| Some(format!("{}('known', f)", if side == Side::Base { was } else { "test" }));
+        let shape = split::split(&[file], &Rules { within: "", patterns: &[], called: &[] }, &read).shape;
+        assert_eq!(found(&shape, &[], gate.clone(), &script), expected);
+    }
+}

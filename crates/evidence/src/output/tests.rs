@@ -1,3 +1,4 @@
+use super::reader::LINE_BYTES;
 use super::*;
 use agents_base::limits::{TEST_NAME_BYTES, TEST_NAMES};
 use proptest::prelude::*;
@@ -12,6 +13,7 @@ macro_rules! samples {
 const SAMPLES: &[(&str, &str, bool, &str)] = samples![
     "pytest.txt": false "test_m.py::T::test_breaks",
     "pytest-v.txt": true "test_m.py::T::test_breaks",
+    "pytest-qq.txt": false "test_m.py::test_breaks",
     "pytest.xml": true "test_m.T::test_breaks",
     "unittest.txt": false "test_m.T.test_breaks",
     "unittest-v.txt": true "test_m.T.test_breaks",
@@ -21,19 +23,79 @@ const SAMPLES: &[(&str, &str, bool, &str)] = samples![
     "jest.txt": true "./a.test.js › sums › breaks",
     "vitest.txt": true "a.test.js > sums > breaks",
     "vitest-verbose.txt": true "a.test.js > sums > breaks",
+    "ava.txt": true "breaks",
     "mocha.txt": true "breaks",
-    "cargo.txt": true "breaks",
+    "cargo.txt": true "m::breaks",
     "cargo-q.txt": false "breaks",
     "nextest.txt": true "m breaks",
-    "go.txt": true "TestBreaks",
-    "go-v.txt": true "TestBreaks",
-    "go-json.txt": true "TestBreaks",
+    "ctest.txt": true "breaks",
+    "ctest.xml": true "breaks::breaks",
+    "go.txt": true "example.com/m::TestBreaks",
+    "go-v.txt": true "example.com/m::TestBreaks",
+    "go-json.txt": true "example.com/m::TestBreaks",
 ];
+
+macro_rules! runs {
+    ($($file:literal: $count:literal $failed:literal [$($sign:ident),*],)+) => {
+        &[$(($file, include_str!(concat!("samples/", $file, ".txt")), $count, $failed, &[$(Sign::$sign),*])),+]
+    };
+}
+
+/// What real tools printed for other suites: how many tests ran, which failed, and what else was wrong.
+const RUNS: &[(&str, &str, u64, &str, &[Sign])] = runs![
+    "go-packages": 2 "example.com/m/a::TestParse" [],
+    "go-fatal": 1 "example.com/m/c::TestOld" [StoppedEarly, PackagesOnly],
+    "go-fatal-v": 1 "example.com/m/c::TestOld" [StoppedEarly],
+    "go-panic": 1 "example.com/m/c::TestOld" [StoppedEarly],
+    "cargo-binaries": 2 "a::parse" [],
+    "jest-coverage": 2 "./a.test.js › parse" [BelowCoverage],
+    "vitest-coverage": 1 "a.test.js > old" [BelowCoverage],
+    "vitest-unhandled": 2 "a.test.js > old" [StrayError],
+    "pytest-cov": 3 "test_m.py::test_breaks" [BelowCoverage],
+    "mocha-bail": 3 "breaks" [EndedAtFailure],
+    "mocha-dot": 3 "sums breaks" [EndedAtFailure],
+    "ava-files": 4 "a › breaks,b › throws" [],
+    "ava-mended": 1 "known" [],
+    "ava-fast": 3 "breaks" [StoppedEarly],
+    "ava-crash": 3 "a › breaks,c.test.js" [Aborted, StrayError],
+    "ctest-missing": 4 "breaks,gone" [MissingProgram],
+    "ctest-stop": 1 "breaks" [StoppedEarly],
+    "pnpm": 6 "packages/a test::breaks,packages/b test::breaks" [],
+    "pnpm-stop": 3 "packages/a test::breaks" [StoppedEarly],
+    "turbo": 6 "a:test::breaks,b:test::breaks" [],
+    "lerna": 6 "a::breaks,b::breaks" [],
+    "lerna-stop": 6 "a::breaks,b::breaks" [StoppedEarly],
+    "yarn": 3 "[a]::breaks" [StoppedEarly],
+];
+
+#[test]
+fn a_test_is_named_with_its_place_and_what_else_is_wrong_is_a_sign() {
+    for (file, text, count, failed, signs) in RUNS {
+        let tally = read(text);
+        let read = (tally.count(), listed(&tally.failed), Vec::from_iter(tally.signs.clone()));
+        assert_eq!(read, (*count, failed.to_string(), signs.to_vec()), "{file}");
+        assert!(tally.names_all_failures(), "{file}");
+    }
+    assert_eq!(listed(&read(include_str!("samples/jest-coverage.txt")).ran), "./a.test.js › parse,./b.test.js › parse");
+}
+
+#[test]
+fn a_report_that_is_cut_or_too_large_in_one_piece_is_read_as_far_as_it_can_be() {
+    let huge = format!("<testcase name='a'><![CDATA[{}]]></testcase><testcase name='b'/>", "x".repeat(17 << 20));
+    for (xml, ran) in [(&*huge, "a,b"), ("<testcase name='a'/><testcase name='b'><fail", "a")] {
+        let tally = read(xml);
+        assert_eq!((&*listed(&tally.ran), tally.has(Sign::DamagedReport)), (ran, true));
+    }
+}
 
 fn read_in_pieces(is_xml: bool, bytes: &[u8], size: usize) -> Tally {
     let (mut reader, mut junit) = (Reader::new("/p"), JunitReader::new("/p"));
-    bytes.chunks(size).for_each(|piece| if is_xml { junit.push(piece) } else { reader.push(piece) });
-    if is_xml { junit.finish() } else { reader.finish() }
+    if is_xml {
+        junit.read(std::io::BufReader::with_capacity(size.min(1 << 16), bytes)).unwrap();
+        return junit.finish();
+    }
+    bytes.chunks(size).for_each(|piece| reader.push(piece));
+    reader.finish()
 }
 
 fn read(text: &str) -> Tally {
@@ -140,7 +202,7 @@ proptest! {
     /// Lines of every runner, cut and joined at any byte, with hostile pieces between them.
     #[test]
     fn no_output_panics_and_pieces_read_as_the_whole(
-        cuts in prop::collection::vec((0..SAMPLES.len(), any::<prop::sample::Index>(), 0..300usize, 0..12usize), 1..12),
+        cuts in prop::collection::vec((0..SAMPLES.len() + RUNS.len(), any::<prop::sample::Index>(), 0..300usize, 0..12usize), 1..12),
         size in 1..64usize,
     ) {
         const JUNK: [&[u8]; 12] = [
@@ -148,7 +210,7 @@ proptest! {
         ];
         let mut bytes = Vec::new();
         for (sample, start, length, junk) in cuts {
-            let text = SAMPLES[sample].1.as_bytes();
+            let text = SAMPLES.get(sample).map_or_else(|| RUNS[sample - SAMPLES.len()].1, |it| it.1).as_bytes();
             bytes.extend(text[start.index(text.len())..].iter().take(length).chain(JUNK[junk]));
         }
         for is_xml in [false, true] {

@@ -1,8 +1,65 @@
 //! JavaScript and TypeScript.
 
-use super::ecosystem::Ecosystem;
+mod ava;
+mod mocha;
+mod output;
+mod package;
+mod proposal;
+mod source;
+mod workspaces;
+
+use super::ecosystem::{Caches, Ecosystem, Launcher, SharedSettings, UnsureEnd, Versions, Words, has_flag};
+use crate::tally::Sign;
+use agents_host::paths;
+pub use source::is_source;
+use std::path::PathBuf;
+
+#[rustfmt::skip]
+const TEST_FOLDERS: Words = &[
+    "__tests__", "__test__", "__fixtures__", "__snapshots__", "__mocks__", "tap-snapshots", "cypress",
+];
+#[rustfmt::skip]
+const SET_UP_FILES: Words = &[
+    "jest.config.*", "jest.setup.*", "jest-setup.*", "jest.*.config.*", "vitest.*", "setuptests.*", "test-setup.*",
+    ".mocharc*", "mocha.opts", ".taprc", ".nycrc*", "nyc.config.*", ".c8rc*", "ava.config.*", "karma.conf.*",
+    "playwright.config.*", "cypress.config.*", "jasmine.json", "node.config.json", ".npmrc",
+];
+#[rustfmt::skip]
+const INERT_FILES: Words = &[
+    ".npmignore", ".eslintrc*", "eslint.config.*", ".eslintignore", ".prettier*", "biome.json",
+];
+const LAUNCHERS: Words = &["npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all", "turbo"];
 
 pub const JAVASCRIPT: Ecosystem = Ecosystem {
+    test_folders: TEST_FOLDERS,
+    test_files: &["*.test-d.ts", "test-*js", "*-test.*js", "test-*.ts", "*-test.ts", "test_*js"],
+    set_up_files: SET_UP_FILES,
+    // Vite's settings are Vitest's too, if they have a `test` key.
+    shared_settings: Some(SharedSettings { names: &["vite.config.*"], is_set_up: |text| text.contains("test:") }),
+    dependency_files: &["*.lockb", "*-lock.json", "*-lock.yaml", "npm-shrinkwrap.json"],
+    installing_files: &["*.patch"],
+    inert_files: INERT_FILES,
+    manifests: &[package::PACKAGE_JSON],
+    grammar: source::grammar,
+    tests: source::tests,
+    runners: &["jest", "vitest", "mocha", "tap", "ava"],
+    linters: &["eslint", "tsc", "prettier", "biome", "standard", "xo"],
+    interpreters: &["node", "tsx", "bun", "deno"],
+    prefixes: &["npx"],
+    launcher: Some(Launcher { programs: LAUNCHERS, launches: package::launches }),
+    fails_fast,
+    listeners: || vec![Box::<ava::Ava>::default(), Box::<mocha::Mocha>::default(), Box::<output::Ticks>::default()],
+    interleaver: Some(|| Box::<workspaces::Workspaces>::default()),
+    sign: output::sign,
+    separators: &[" > ", " › "],
+    propose: proposal::propose,
+    unsure_end: Some(UnsureEnd {
+        sign: Sign::EndedAtFailure,
+        note: "Mocha ended there with tests still to run, as it does with `bail`. The operator can turn that off",
+        reaches: |_, path| is_source(path) && (path.contains("test") || path.contains("spec")),
+        count: source::count,
+    }),
+    cache_variables,
     dependency_folders: &["node_modules", "bower_components", "jspm_packages", ".pnpm-store", ".yarn", ".pnp.*"],
     install_records: &[".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"],
     recorded_folders: &["node_modules"],
@@ -10,3 +67,19 @@ pub const JAVASCRIPT: Ecosystem = Ecosystem {
     script_folders: &[".bin"],
     ..Ecosystem::NONE
 };
+
+fn fails_fast(words: &[&str], read: Versions) -> bool {
+    // turbo does not count the tasks that it never began.
+    mocha::bails(words, read) || (words.contains(&"turbo") && !has_flag(words, &["--continue"]))
+}
+
+fn cache_variables(caches: &Caches) -> Vec<(&'static str, PathBuf)> {
+    let mut variables = vec![("npm_config_cache", caches.cache.join("npm"))];
+    // Playwright keeps its browsers in the user's cache, for which the command gets an empty one.
+    let browsers =
+        paths::from_env("XDG_CACHE_HOME").unwrap_or_else(|| paths::home().join(".cache")).join("ms-playwright");
+    if browsers.is_dir() && std::env::var_os("PLAYWRIGHT_BROWSERS_PATH").is_none() {
+        variables.push(("PLAYWRIGHT_BROWSERS_PATH", browsers));
+    }
+    variables
+}

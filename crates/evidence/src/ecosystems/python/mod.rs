@@ -1,10 +1,40 @@
 //! Python.
 
+mod manifests;
+mod output;
 mod places;
+mod proposal;
+mod source;
 
-use super::ecosystem::Ecosystem;
+use super::ecosystem::{Dependencies, Ecosystem, Words, has_flag};
+
+#[rustfmt::skip]
+const SET_UP_FILES: Words = &[
+    "conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml", "noxfile.py",
+    ".coveragerc", "sitecustomize.py", "usercustomize.py",
+];
 
 pub const PYTHON: Ecosystem = Ecosystem {
+    test_files: &["test_*.py"],
+    set_up_files: SET_UP_FILES,
+    is_set_up: shadows_runner,
+    dependency_files: &["*requirements*.txt", "requirements*.in", "constraints*.txt", "pipfile", "environment.yml"],
+    reach,
+    installing_files: &["setup.py"],
+    inert_files: &["manifest.in", ".flake8", "*ruff.toml", "*.pyi"],
+    manifests: &[manifests::PYPROJECT, manifests::SETUP_CFG],
+    grammar: |path| path.ends_with(".py").then(|| tree_sitter_python::LANGUAGE.into()),
+    tests: source::tests,
+    runners: &["pytest", "unittest", "tox", "nox"],
+    linters: &["ruff", "flake8", "pylint", "mypy", "pyright", "black", "isort"],
+    interpreters: &["python"],
+    prefixes: &["uv", "poetry"],
+    reporters: &["coverage"],
+    fails_fast: |words, _| has_flag(words, &["unittest"]) && has_flag(words, &["-f", "-vf", "-fv"]),
+    listeners: || vec![Box::<output::Runners>::default()],
+    sign: output::sign,
+    propose: proposal::propose,
+    cache_variables: places::cache_variables,
     dependency_folders: &[".venv", "venv", "__pypackages__"],
     metadata_folders: &["*.egg-info"],
     environment_marks: &["pyvenv.cfg"],
@@ -17,3 +47,14 @@ pub const PYTHON: Ecosystem = Ecosystem {
     prepare_copy: places::prepare_copy,
     ..Ecosystem::NONE
 };
+
+/// At a project's top, a module is found before the runner of the same name.
+fn shadows_runner(path: &str) -> bool {
+    let top = path.split_once('/').map_or(path.trim_end_matches(".py"), |(top, _)| top);
+    ["pytest", "_pytest", "unittest"].contains(&top)
+}
+
+fn reach(path: &str) -> Option<Dependencies> {
+    let is_products = path.ends_with("requirements.txt") && !path.contains("dev") && !path.contains("test");
+    is_products.then_some(Dependencies::Product)
+}

@@ -1,6 +1,6 @@
 //! Where Python finds code, and where its tools write.
 
-use crate::ecosystems::ecosystem::{Relocated, value_of};
+use crate::ecosystems::ecosystem::{Caches, Relocated, value_of};
 use agents_base::Result;
 use agents_host::files;
 use agents_host::shell::Variables;
@@ -26,4 +26,15 @@ pub fn libraries(programs: &Path) -> Vec<PathBuf> {
     let libraries = programs.with_file_name("lib").read_dir().into_iter().flatten().flatten();
     let ours = libraries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"python"));
     ours.map(|entry| entry.path().join("site-packages")).collect()
+}
+
+pub fn cache_variables(caches: &Caches) -> Vec<(&'static str, PathBuf)> {
+    let options = std::env::var("PYTEST_ADDOPTS").unwrap_or_default();
+    vec![
+        ("RUFF_CACHE_DIR", caches.cache.join("ruff")),
+        ("MYPY_CACHE_DIR", caches.cache.join("mypy")),
+        ("COVERAGE_FILE", caches.cache.join("coverage")),
+        ("PYTHONDONTWRITEBYTECODE", "1".into()),
+        ("PYTEST_ADDOPTS", format!("{options} -o cache_dir={}/pytest", caches.tmp.display()).into()),
+    ]
 }

@@ -1,6 +1,6 @@
 //! Where cargo builds.
 
-use crate::ecosystems::ecosystem::Relocated;
+use crate::ecosystems::ecosystem::{Caches, Relocated};
 use agents_host::paths;
 use agents_host::shell::Variables;
 use std::path::{Path, PathBuf};
@@ -38,4 +38,10 @@ fn shares_cargo_output(copy: &Path) -> bool {
     };
     CARGO_FOLDERS.iter().any(|name| std::env::var_os(name).is_some())
         || copy.ancestors().map(|folder| folder.join(".cargo")).chain([home]).any(redirects)
+}
+
+pub fn cache_variables(caches: &Caches) -> Vec<(&'static str, PathBuf)> {
+    let builds_in_tree = caches.in_copy || caches.writable.iter().any(|folder| folder.ends_with("target"));
+    let is_needed = !builds_in_tree || std::env::var_os("CARGO_TARGET_DIR").is_some();
+    Vec::from_iter(is_needed.then(|| ("CARGO_TARGET_DIR", caches.cache.join("cargo"))))
 }

@@ -1,13 +1,18 @@
 //! The tests that a Rust file declares.
 
-use crate::syntax::{Node, Parsed, children, walk};
+use crate::ecosystems::ecosystem::{Mark, SourceTest};
+use crate::syntax::{Language, Node, Parsed, children, walk};
 
 const TEST_ATTRIBUTES: &[&str] = &["test", "rstest", "test_case", "quickcheck", "wasm_bindgen_test"];
 /// With any other word after its fence, an example is not run.
 const EXAMPLE_WORDS: &[&str] = &["rust", "should_panic", "no_run", "compile_fail", "edition", "E0", "standalone_crate"];
 
+pub fn grammar() -> Language {
+    tree_sitter_rust::LANGUAGE.into()
+}
+
 pub fn parse(source: &str) -> Option<Parsed<'_>> {
-    Parsed::new(tree_sitter_rust::LANGUAGE.into(), source)
+    Parsed::new(grammar(), source)
 }
 
 /// Of `#[tokio::test(flavor = "x")]`, `test`.
@@ -29,6 +34,39 @@ pub fn needs_test(parsed: &Parsed, attribute: Node) -> bool {
         _ => Vec::new(),
     };
     attribute_name(parsed.text(attribute)) == "cfg" && terms.iter().any(|term| parsed.text(*term) == "test")
+}
+
+/// Inside a macro there are only tokens, so there an attribute is a group in square brackets after a `#`.
+pub fn tests(parsed: &Parsed) -> Vec<SourceTest> {
+    let mut tests = Vec::new();
+    let holds_items =
+        |node: &Node| matches!(node.kind(), "source_file" | "declaration_list" | "block" | "token_tree" | "ERROR");
+    for holder in walk(parsed.root()).filter(holds_items) {
+        let (mut attributes, mut name, mut last) = (Vec::<Node>::new(), "", "");
+        for node in children(holder) {
+            let (kind, text) = (node.kind(), parsed.text(node));
+            if kind == "attribute_item" || (last == "#" && text.starts_with('[')) {
+                attributes.push(node);
+            } else if last == "fn" {
+                name = text;
+            } else if kind.ends_with("_item") || kind.ends_with("_declaration") || text.starts_with(['{', ';']) {
+                name = if kind == "function_item" { parsed.field(node, "name") } else { name };
+                let texts = || attributes.iter().map(|attribute| parsed.text(*attribute));
+                if !name.is_empty() && texts().any(is_test_attribute) {
+                    let mark =
+                        if texts().any(|text| attribute_name(text) == "ignore") { Mark::Skipped } else { Mark::None };
+                    tests.push(SourceTest {
+                        name: name.into(),
+                        range: attributes[0].start_byte()..node.end_byte(),
+                        mark,
+                    });
+                }
+                (attributes, name) = (Vec::new(), "");
+            }
+            last = text;
+        }
+    }
+    tests
 }
 
 /// How many tests cargo would report of a file, doc-tests included. One inside a macro counts once.

@@ -1,19 +1,62 @@
 //! pytest and unittest.
 
-use super::tally::{Sign, Status, Tally};
-use super::{count, counts};
+use crate::ecosystems::ecosystem::Listener;
+use crate::ecosystems::printed::{count, counts, starts};
+use crate::tally::{Sign, Status, Tally};
 
 #[derive(Default)]
-pub struct State {
+pub struct Runners {
     /// unittest's count, which its verdict follows.
     ran: Option<u64>,
     /// unittest puts the result on a later line when a test has a docstring, or prints.
     running: Option<String>,
+    /// The marks of pytest's progress: passed, failed and skipped. With `-qq` they are all the count that it gives.
+    marks: [u64; 3],
+    /// Whether they have reached 100%.
+    is_complete: bool,
 }
 
-impl State {
-    pub fn read(&mut self, line: &str, tally: &mut Tally) -> Option<()> {
-        self.unittest(line, tally).or_else(|| pytest_result(line, tally)).or_else(|| pytest_summary(line, tally))
+impl Listener for Runners {
+    fn read(&mut self, line: &str, tally: &mut Tally) -> Option<()> {
+        if line.starts_with("FAIL Required test coverage") || line.starts_with("ERROR: Coverage failure") {
+            tally.signs.insert(Sign::BelowCoverage);
+        } else if line.starts_with('=') && line.contains(" test session starts ") {
+            self.finish(tally);
+        } else if self
+            .unittest(line, tally)
+            .or_else(|| self.progress(line, tally))
+            .or_else(|| pytest_result(line, tally))
+            .is_none()
+        {
+            pytest_summary(line, tally)?;
+            if !line.starts_with('!') {
+                (self.marks, self.is_complete) = Default::default();
+            }
+        }
+        Some(())
+    }
+
+    fn finish(&mut self, tally: &mut Tally) {
+        let [passed, failed, skipped] = std::mem::take(&mut self.marks);
+        if std::mem::take(&mut self.is_complete) {
+            tally.add_totals(passed, failed, skipped);
+        }
+    }
+}
+
+impl Runners {
+    /// `..Fs   [ 40%]`
+    fn progress(&mut self, line: &str, tally: &mut Tally) -> Option<()> {
+        let (marks, share) = line.strip_suffix("%]")?.split_once('[')?;
+        let marks = Some(marks.trim_end()).filter(|marks| marks.chars().all(|mark| ".XFEsx".contains(mark)))?;
+        if self.is_complete {
+            self.finish(tally);
+        }
+        for (count, kinds) in self.marks.iter_mut().zip([".X", "FE", "sx"]) {
+            *count += marks.chars().filter(|mark| kinds.contains(*mark)).count() as u64;
+        }
+        self.is_complete = share == "100";
+        Some(())
     }
 
     fn unittest(&mut self, line: &str, tally: &mut Tally) -> Option<()> {
@@ -82,7 +125,7 @@ fn pytest_result(line: &str, tally: &mut Tally) -> Option<()> {
     } else if let Some(status) = pytest_status(first) {
         let parameters_end = rest.find("] - ").filter(|_| rest.split(' ').next().is_some_and(|id| id.contains('[')));
         (status, &rest[..parameters_end.map(|end| end + 1).or(rest.find(" - ")).unwrap_or(rest.len())])
-    } else if first.contains("::") {
+    } else if first.contains("::") && !rest.starts_with("--- ") {
         let word = rest.rsplit(' ').find(|word| pytest_status(word).is_some())?;
         (pytest_status(word)?, line.rsplit_once(&format!(" {word}"))?.0.split(" <- ").next()?)
     } else {
@@ -93,14 +136,14 @@ fn pytest_result(line: &str, tally: &mut Tally) -> Option<()> {
         return None;
     }
     // An id is unique, and may be printed both as it runs and in the summary.
-    let id = tally.plain(id);
-    if status == Status::Failed && !tally.failed.contains_key(&id) {
-        tally.note_failure(&id);
+    let kept = tally.kept(id);
+    if status == Status::Failed && !tally.failed.contains_key(&kept) {
+        tally.note_failure(id);
     }
     if !is_test {
         tally.signs.insert(Sign::Aborted);
-    } else if !tally.ran.contains_key(&id) && !tally.skipped.contains_key(&id) {
-        tally.note(if status == Status::Skipped { status } else { Status::Passed }, &id);
+    } else if !tally.ran.contains_key(&kept) && !tally.skipped.contains_key(&kept) {
+        tally.note(if status == Status::Skipped { status } else { Status::Passed }, id);
     }
     Some(())
 }
@@ -129,4 +172,12 @@ fn pytest_summary(line: &str, tally: &mut Tally) -> Option<()> {
     let failed = if summary.contains("subtests") { failed.min(tally.failed.len() as u64) } else { failed };
     tally.add_totals(count(summary, PASSED), failed, count(summary, SKIPPED));
     Some(())
+}
+
+pub fn sign(line: &str) -> Option<Sign> {
+    if starts(line, &["ImportError", "ModuleNotFoundError", "Traceback (most recent", "SyntaxError"]) {
+        return Some(Sign::Aborted);
+    }
+    let (program, rest) = line.split_once(':')?;
+    (rest.starts_with(" No module named ") && program.contains("python")).then_some(Sign::UnknownCommand)
 }

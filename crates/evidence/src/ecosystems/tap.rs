@@ -1,21 +1,26 @@
 //! TAP, which `node --test`, tap, tape and bats print, and the totals that Node prints in either of its styles.
 
-use super::is_file_name;
-use super::tally::{Sign, Status, Tally};
+use super::ecosystem::{Ecosystem, Listener};
+use super::javascript::is_source;
+use crate::tally::{Sign, Status, Tally};
+
+pub const TAP: Ecosystem = Ecosystem { listeners: || vec![Box::<Tap>::default()], ..Ecosystem::NONE };
 
 /// Subtests that are open at once.
 const DEPTH: usize = 32;
 
 #[derive(Default)]
-pub struct State {
+pub struct Tap {
     /// By indentation, the subtests that were announced and have no result yet.
     announced: Vec<usize>,
     /// Node's counts so far: passed, failed and skipped.
     counts: [u64; 3],
+    /// The last point, if it failed.
+    failure: Option<String>,
 }
 
-impl State {
-    pub fn read(&mut self, line: &str, tally: &mut Tally) -> Option<()> {
+impl Listener for Tap {
+    fn read(&mut self, line: &str, tally: &mut Tally) -> Option<()> {
         let bare = line.trim_start();
         let indent = line.len() - bare.len();
         if bare.starts_with("# Subtest") {
@@ -31,6 +36,8 @@ impl State {
             tally.runner = true;
         } else if line.starts_with("TAP version ") {
             tally.runner = true;
+        } else if let Some(location) = bare.strip_prefix("location: '") {
+            tally.note_place(location.rsplitn(3, ':').last()?, &self.failure.take()?);
         } else if bare.starts_with("Bail out!") {
             tally.signs.insert(Sign::StoppedEarly);
         } else {
@@ -38,7 +45,9 @@ impl State {
         }
         Some(())
     }
+}
 
+impl Tap {
     fn point(&mut self, ok: bool, rest: &str, indent: usize, tally: &mut Tally) -> Option<()> {
         let (number, rest) = rest.split_once(' ').unwrap_or((rest, ""));
         number.parse::<u64>().ok()?;
@@ -47,11 +56,13 @@ impl State {
         let is_subtest = self.announced.contains(&indent);
         self.announced.retain(|open| *open < indent);
         let directive = directive.to_ascii_lowercase();
-        if directive.starts_with("skip") || directive.starts_with("todo") {
+        let is_skipped = directive.starts_with("skip") || directive.starts_with("todo");
+        self.failure = (!ok && !is_skipped).then(|| name.trim().into());
+        if is_skipped {
             tally.note(Status::Skipped, name);
         } else if ok {
             tally.note(Status::Passed, name);
-        } else if is_subtest && !is_file_name(name) {
+        } else if is_subtest && !is_source(name) {
             tally.note(Status::Failed, name);
         } else {
             // An assertion that fails, or a file that throws, may be called something else when it passes.

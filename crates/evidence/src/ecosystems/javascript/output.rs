@@ -1,22 +1,22 @@
-//! Jest, Vitest, Mocha, and the `spec` style of `node --test`.
+//! Jest, Vitest and the `spec` style of `node --test`, and the ticks that Mocha and AVA print like them.
 
-use super::tally::{Sign, Status, Tally};
-use super::{count, counts, is_file_name, untimed};
+use super::source::is_source;
+use crate::ecosystems::ecosystem::Listener;
+use crate::ecosystems::printed::{count, counts, starts, untimed};
+use crate::tally::{Sign, Status, Tally};
 
 #[derive(Default)]
-pub struct State {
-    /// The file whose failures Jest is listing.
+pub struct Ticks {
+    /// The file whose tests Jest is listing.
     file: Option<String>,
     /// Jest and Node list their failures a second time.
     repeating: bool,
-    /// Mocha has given its count of passes, and explains its failures now.
-    after_mocha: bool,
-    /// Numbered lines, which are failures if Mocha turns out to be speaking.
-    numbered: Vec<String>,
+    /// The file of the failure that Node is about to repeat.
+    place: Option<String>,
 }
 
-impl State {
-    pub fn read(&mut self, line: &str, tally: &mut Tally) -> Option<()> {
+impl Listener for Ticks {
+    fn read(&mut self, line: &str, tally: &mut Tally) -> Option<()> {
         let bare = line.trim_start();
         let (first, rest) = bare.split_once(' ')?;
         let rest = rest.trim_start();
@@ -33,8 +33,7 @@ impl State {
                 tally.note_failure(rest.split(" [ ").next()?);
                 tally.signs.insert(Sign::Aborted);
             }
-            "FAIL" => self.file = Some(tally.plain(untimed(rest))),
-            "PASS" => self.file = None,
+            "FAIL" | "PASS" => self.file = Some(tally.plain(untimed(rest))),
             "●" if !self.repeating && rest != "Console" => {
                 let file = self.file.as_ref()?;
                 if rest == "Test suite failed to run" {
@@ -57,67 +56,62 @@ impl State {
                 self.repeating = false;
                 self.file = None;
             }
-            _ => self.mocha(first, rest, tally).filter(|()| line.starts_with("  "))?,
+            "test" if self.repeating => self.place = Some(rest.strip_prefix("at ")?.rsplitn(3, ':').last()?.into()),
+            _ => return None,
         }
         Some(())
     }
+}
 
+impl Ticks {
     fn tick(&mut self, mark: &str, rest: &str, tally: &mut Tally) -> Option<()> {
         let (name, directive) = rest
             .rsplit_once(") # ")
             .map_or((rest, None), |(name, directive)| (rest.get(..=name.len()).unwrap_or(name), Some(directive)));
         let (timed, name) = (name, untimed(name));
         // Vitest's line for a whole file: `✓ a.test.js (3 tests) 2ms`.
-        let is_whole_file =
-            name.split_once(" (").is_some_and(|(file, rest)| is_file_name(file) && rest.contains(" test"));
-        self.after_mocha = false;
+        let is_whole_file = name.split_once(" (").is_some_and(|(file, rest)| is_source(file) && rest.contains(" test"));
+        let in_file = |name: &str| {
+            self.file.as_ref().filter(|file| is_source(file)).map_or(name.into(), |file| format!("{file} › {name}"))
+        };
         match mark {
             _ if is_whole_file => {}
-            "✖" | "⚠" if self.repeating => {}
+            "✖" | "⚠" if self.repeating => {
+                self.place.take().into_iter().for_each(|file| tally.note_place(&file, name))
+            }
             // ESLint's last line starts with this mark too.
             "✖" | "⚠" if name == timed => return None,
             _ if directive.is_some() => tally.note(Status::Skipped, name),
-            "○" | "✎" => tally.note(Status::Skipped, name.split_once(' ')?.1),
+            "○" | "✎" => tally.note(Status::Skipped, &in_file(name.split_once(' ')?.1)),
             "↓" | "﹣" => tally.note(Status::Skipped, name),
-            "✖" if is_file_name(name) => tally.note_failure(name),
+            "✖" if is_source(name) => tally.note_failure(name),
             "✖" => tally.note(Status::Failed, name),
             // Jest and Vitest name their failures in full further down.
-            _ => tally.note_ran(name),
+            _ => tally.note_ran(&in_file(name)),
         }
         if matches!(mark, "✔" | "✓") {
             self.repeating = false;
         }
         Some(())
     }
+}
 
-    fn mocha(&mut self, first: &str, rest: &str, tally: &mut Tally) -> Option<()> {
-        if let Some(number) = first.strip_suffix(')').and_then(|number| number.parse::<usize>().ok()) {
-            if number == self.numbered.len() + 1 && number <= agents_base::limits::TEST_NAMES && !self.after_mocha {
-                self.numbered.push(tally.plain(rest));
-            }
-            return Some(());
-        }
-        let number = first.parse().ok()?;
-        match rest {
-            "pending" if self.after_mocha => tally.add_totals(0, 0, number),
-            "failing" if self.after_mocha => {
-                tally.add_totals(0, number, 0);
-                for name in self.numbered.drain(..) {
-                    // A hook that fails keeps the tests after it from running.
-                    if name.contains("\" hook") {
-                        tally.note_failure(&name);
-                        tally.signs.insert(Sign::StoppedEarly);
-                    } else {
-                        tally.note(Status::Failed, &name);
-                    }
-                }
-            }
-            _ if rest.starts_with("passing (") => {
-                tally.add_totals(number, 0, 0);
-                self.after_mocha = true;
-            }
-            _ => return None,
-        }
-        Some(())
+pub fn sign(line: &str) -> Option<Sign> {
+    if starts(line, &["SyntaxError", "Error: Cannot find module", "Error [ERR_MODULE_NOT"]) {
+        Some(Sign::Aborted)
+    } else if starts(
+        line,
+        &["Error: no test specified", "No tests found", "No test files found", "Error: No test files found"],
+    ) {
+        Some(Sign::NoTests)
+    } else if starts(line, &["Jest: ", "ERROR: Coverage for "]) && line.contains("threshold") {
+        Some(Sign::BelowCoverage)
+    } else if line.starts_with("Vitest caught ") || (line.starts_with('⎯') && line.contains(" Unhandled ")) {
+        Some(Sign::StrayError)
+    } else if line.starts_with("npm ") && line.contains("Missing script") {
+        Some(Sign::UnknownCommand)
+    } else {
+        // These searches are the costly part of reading a line.
+        (line.contains(':') && (line.contains(": error TS") || line.contains(" - error TS"))).then_some(Sign::Aborted)
     }
 }

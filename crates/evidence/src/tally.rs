@@ -1,5 +1,6 @@
 //! What a runner said of its tests.
 
+use agents_base::ids::Digest;
 use agents_base::limits::{TEST_NAME_BYTES, TEST_NAMES};
 use agents_base::text;
 use serde::{Deserialize, Serialize};
@@ -17,10 +18,16 @@ pub struct Tally {
     pub ran: Names,
     /// Tests, and also files that could not be loaded and single assertions.
     pub failed: Names,
+    /// Failures once more, each with its file or suite, from runners that tell those only afterwards.
+    #[serde(default)]
+    pub failed_in: Names,
     pub skipped: Names,
     pub signs: BTreeSet<Sign>,
     #[serde(skip)]
     root: String,
+    /// The package of a workspace whose runner is speaking.
+    #[serde(skip)]
+    pub(crate) scope: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,26 +46,35 @@ pub enum Sign {
     Aborted,
     /// The runner gave up at a failure.
     StoppedEarly,
-    /// Cargo gave up after a failing binary, which may have been its last.
+    /// The runner gave up after a failing binary, which may have been its last.
     StoppedAtBinary,
+    /// The runner's last test was its only failure, as when it is set to stop at one.
+    EndedAtFailure,
+    BelowCoverage,
+    /// An error outside any test, such as a rejection that nothing handled.
+    StrayError,
+    /// A test's program does not exist.
+    MissingProgram,
+    /// A part of a JUnit report could not be read.
+    DamagedReport,
     NoTests,
     /// A launcher such as npm or make has no such script or target.
     UnknownCommand,
     StaleLockFile,
-    /// Go without `-v`: the names are those of packages.
+    /// The names are those of packages.
     PackagesOnly,
     TooManyNames,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Status {
+pub enum Status {
     Passed,
     Failed,
     Skipped,
 }
 
 impl Tally {
-    pub(super) fn under(root: &str) -> Self {
+    pub(crate) fn under(root: &str) -> Self {
         Self { root: format!("{}/", root.trim_end_matches('/')), ..Self::default() }
     }
 
@@ -97,7 +113,7 @@ impl Tally {
         reported
     }
 
-    pub(super) fn note(&mut self, status: Status, name: &str) {
+    pub(crate) fn note(&mut self, status: Status, name: &str) {
         match status {
             Status::Skipped => self.add(|tally| &mut tally.skipped, name),
             Status::Passed => self.note_ran(name),
@@ -108,15 +124,15 @@ impl Tally {
         }
     }
 
-    pub(super) fn note_ran(&mut self, name: &str) {
+    pub(crate) fn note_ran(&mut self, name: &str) {
         self.add(|tally| &mut tally.ran, name);
     }
 
-    pub(super) fn note_failure(&mut self, name: &str) {
+    pub(crate) fn note_failure(&mut self, name: &str) {
         self.add(|tally| &mut tally.failed, name);
     }
 
-    pub(super) fn add_totals(&mut self, passed: u64, failed: u64, skipped: u64) {
+    pub(crate) fn add_totals(&mut self, passed: u64, failed: u64, skipped: u64) {
         let totals = self.totals.get_or_insert_default();
         totals.ran = totals.ran.saturating_add(passed).saturating_add(failed);
         totals.failed = totals.failed.saturating_add(failed);
@@ -124,14 +140,37 @@ impl Tally {
         self.runner = true;
     }
 
-    /// `name` as it is kept.
-    pub(super) fn plain(&self, name: &str) -> String {
+    pub(crate) fn note_place(&mut self, place: &str, name: &str) {
+        // A path that the root was not taken from, as behind a link, differs from one copy to the next.
+        if !self.plain(place).trim_start_matches("file://").starts_with('/') {
+            self.add(|tally| &mut tally.failed_in, &format!("{place}::{name}"));
+        }
+    }
+
+    /// Whether a failure was named in this package of a workspace.
+    pub(crate) fn has_failure_in(&self, scope: &str) -> bool {
+        let start = format!("{}::", self.plain(scope));
+        self.failed.range(start.clone()..).next().is_some_and(|(name, _)| name.starts_with(&start))
+    }
+
+    /// `name` without the root, and within bounds. A long one ends in a digest, which tells it from its likes.
+    pub(crate) fn plain(&self, name: &str) -> String {
         let name = if self.root.len() > 1 { name.replace(&self.root, "") } else { name.into() };
-        text::printable(text::head(name.trim(), TEST_NAME_BYTES))
+        let name = text::printable(name.trim());
+        if name.len() <= TEST_NAME_BYTES {
+            return name;
+        }
+        let end = format!("…{}", &Digest::of(&name).as_str()[..12]);
+        format!("{}{end}", text::head(&name, TEST_NAME_BYTES - end.len()))
+    }
+
+    /// `name` as it is kept.
+    pub(crate) fn kept(&self, name: &str) -> String {
+        if self.scope.is_empty() { self.plain(name) } else { self.plain(&format!("{}::{name}", self.scope)) }
     }
 
     fn add(&mut self, list: fn(&mut Self) -> &mut Names, name: &str) {
-        let name = self.plain(name);
+        let name = self.kept(name);
         let names = list(self);
         if names.len() < TEST_NAMES || names.contains_key(&name) {
             *names.entry(name).or_default() += 1;
