@@ -1,24 +1,38 @@
 // Fails when a part reaches for what docs/architecture.md forbids it.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { cycles } from "./lib/cycles.js";
+import { cycles, fileCycles } from "./lib/cycles.js";
 import { root, run } from "./lib/tools.js";
 
 /** Crates that bring a clock, randomness, sockets, storage or a terminal. */
 const FORBIDDEN_CRATES =
   /^(tokio|mio|socket2|rusqlite|libsqlite3-sys|getrandom|rand|fastrand|jiff|chrono|time|clap|ratatui|sysinfo) /;
 const IMPURE = /\b(std::(env|process|net|thread)|SystemTime|Instant::|UnixStream)\b/;
-/** @type {[folder: string, forbidden: RegExp, except?: string][]} */
+const PRINTS = /\b(e?print(ln)?!|io::std(out|err))/;
+/** @type {[folder: string, forbidden: RegExp, except?: RegExp][]} */
 const FORBIDDEN_CODE = [
   ["crates/base/src", IMPURE],
   ["crates/core/src", IMPURE],
+  ["crates/fleet/src/rules", IMPURE],
   ["crates/base/src", /\bstd::fs\b/],
-  ["crates/core/src", /\b(std::fs|nix::)/, "trust"],
-  ["crates/evidence/src", /\b(e?print(ln)?!|io::std(out|err))/],
-  ["crates/cli/src", /\brusqlite\b/, "store/"],
-  ["crates/cli/src/host", /crate::(broker|store)\b/],
-  ["crates/cli/src/store", /\bprocess::/],
+  ["crates/core/src", /\b(std::fs|nix::)/, /^trust/],
+  ["crates/fleet/src/rules", /\b(std::fs|nix::|agents_(host|git|sql)|crate::(?!rules\b))/],
+  ["crates/evidence/src", PRINTS],
+  ["crates/git/src", PRINTS],
+  ["crates/fleet/src", PRINTS],
+  // Each of these is a process of its own, whose output is its pipe or its pane. `own_output` only looks at the files.
+  ["crates/run/src", PRINTS, /^(broker\/mod|batch\/task_process|keeper\/|custody\/own_output)/],
+  ["crates/run/src", /\brusqlite\b/, /^store\//],
+  ["crates/fleet/src", /\brusqlite\b/, /^store\//],
+  ["crates/cli/src", /\brusqlite\b/, /^predecessor/],
+  ["crates/run/src/store", /\bprocess::/],
 ];
+/** The folders in which not even two files may import each other. @type {Record<string, string[]>} */
+const WITHOUT_FILE_CYCLES = {
+  cli: ["plan/", "present/"],
+  run: ["land/", "store/", "trial/", "delivery/"],
+  evidence: [""],
+};
 
 /** The code outside tests of each Rust file, by its path in `folder`. @param {string} folder */
 function sources(folder) {
@@ -41,12 +55,14 @@ for (const part of ["agents-core", "agents-napi"]) {
 }
 for (const [folder, forbidden, except] of FORBIDDEN_CODE) {
   for (const [file, code] of sources(folder)) {
-    if (except && file.startsWith(except)) continue;
+    if (except?.test(file)) continue;
     if (forbidden.test(code)) breaches.push(`${folder}/${file} uses ${code.match(forbidden)?.[0]}`);
   }
 }
-for (const folder of readdirSync(join(root, "crates")).map((name) => `crates/${name}/src`)) {
-  breaches.push(...cycles(sources(folder)).map((cycle) => `${folder} has an import cycle: ${cycle}`));
+for (const crate of readdirSync(join(root, "crates"))) {
+  const code = sources(`crates/${crate}/src`);
+  const ofFiles = (WITHOUT_FILE_CYCLES[crate] ?? []).flatMap((folder) => fileCycles(code, folder));
+  breaches.push(...[...cycles(code), ...ofFiles].map((cycle) => `crates/${crate}/src has an import cycle: ${cycle}`));
 }
 if (breaches.length > 0) {
   console.error(`${breaches.join("\n")}\nMove that work to a part that may do it; see docs/architecture.md.`);

@@ -1,12 +1,14 @@
 // Lints, builds and runs every test. The end-to-end tests use the packed package.
+import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { run } from "./lib/tools.js";
+import { join } from "node:path";
+import { root, run } from "./lib/tools.js";
 
 // One profile throughout, so that the dependencies are compiled once. Our own unit tests are not worth optimising.
 const cargo = ["--workspace", "--locked", "--release"];
-const unoptimised = ["agents-core", "agents-napi", "pi-tmux-agents"].map(
-  (name) => `--config=profile.release.package.${name}.opt-level=0`,
-);
+const unoptimised = readdirSync(join(root, "crates"))
+  .map((folder) => (folder === "cli" ? "pi-tmux-agents" : `agents-${folder}`))
+  .map((name) => `--config=profile.release.package.${name}.opt-level=0`);
 /** @type {[string, ...string[]][]} */
 const steps = [
   ["cargo", "fmt", "--check"],

@@ -1,67 +1,106 @@
-// Finds import cycles between a crate's top-level modules.
+// Finds import cycles between a crate's top-level modules, and between the files of a folder.
 
-/** The first segment of each path in a `use` group, given the text after its opening brace. @param {string} text */
-function firstSegments(text) {
-  const names = [];
-  let depth = 1;
-  let atStart = true;
-  for (const [token] of text.matchAll(/\w+|[{},]/g)) {
-    if (token === "{") depth += 1;
-    else if (token === "}") depth -= 1;
-    else if (atStart) names.push(token);
-    if (depth === 0) break;
-    atStart = token === "," && depth === 1;
+/** @typedef {Map<string, string>} Sources Each file's code, by its path in the crate's `src`. */
+
+const USE = /\b(pub(?:\([^)]*\))? )?use ([^;]*);/g;
+
+/** Each path that a `use` tree names. @param {string} tree @returns {string[][]} */
+function expand(tree) {
+  /** @type {string[][]} */
+  const paths = [];
+  /** @type {string[][]} */
+  const prefixes = [[]];
+  /** @type {string[]} */
+  let path = [];
+  for (const [token] of `${tree.replace(/ as \w+/g, "")},`.matchAll(/\w+|[{},*]/g)) {
+    if (/[\w*]/.test(token)) {
+      path.push(token);
+      continue;
+    }
+    const whole = [...(prefixes.at(-1) ?? []), ...path];
+    if (token === "{") prefixes.push(whole);
+    else if (path.length > 0) paths.push(whole);
+    if (token === "}") prefixes.pop();
+    path = [];
   }
-  return names;
+  return paths;
+}
+
+/** @param {string} file */
+const moduleOf = (file) => file.replace(/(^|\/)(mod|lib)\.rs$|\.rs$/, "");
+
+/**
+ * For each file, the files that define what it names. To export a name again is not to use it.
+ * @param {Sources} sources
+ */
+function imports(sources) {
+  const files = new Map([...sources.keys()].map((file) => [moduleOf(file), file]));
+  const bare = (/** @type {string} */ file) => (sources.get(file) ?? "").replace(/^\s*\/\/.*$/gm, "");
+  const statements = (/** @type {string} */ file, /** @type {boolean} */ exported) =>
+    [...bare(file).matchAll(USE)].flatMap(([, visibility, tree]) => (!!visibility === exported ? expand(tree) : []));
+  const exports = new Map([...sources.keys()].map((file) => [file, statements(file, true)]));
+
+  /** @param {string} file @param {string[]} path @returns {string | undefined} */
+  function resolve(file, path) {
+    let module = moduleOf(file).split("/").filter(Boolean);
+    for (const name of path) {
+      if (name === "crate") module = [];
+      else if (name === "super") module.pop();
+      else if (files.has([...module, name].join("/"))) module.push(name);
+      else if (name !== "self") {
+        const owner = files.get(module.join("/"));
+        const original = owner && owner !== file && exports.get(owner)?.find((each) => each.at(-1) === name);
+        return original ? resolve(owner, original) : owner;
+      }
+    }
+    return files.get(module.join("/"));
+  }
+
+  const named = (/** @type {string} */ file) => {
+    const inline =
+      bare(file)
+        .replace(USE, "")
+        .match(/(?<![\w:])\w+(::\w+)+/g) ?? [];
+    const paths = [...statements(file, false), ...inline.map((path) => path.split("::"))];
+    return new Set(paths.flatMap((path) => resolve(file, path) ?? []));
+  };
+  return new Map([...sources.keys()].map((file) => [file, named(file)]));
 }
 
 /**
- * What a file names directly below its crate's root, through `crate::` or through enough of `super::`.
- * @param {string} file Relative to the crate's `src`.
- * @param {string} code
+ * One line for each import that closes a cycle between parts.
+ * @param {Sources} sources
+ * @param {(file: string) => string | undefined} partOf Nothing for a file that does not count.
  */
-function rootNames(file, code) {
-  const depth = file.replace(/(\/mod)?\.rs$/, "").split("/").length;
-  const root = new RegExp(`(?<![\\w:])(?:crate::|(?:super::){${depth}})(\\w+|\\{)`, "g");
-  const bare = code.replace(/^\s*\/\/.*$/gm, "");
-  return [...bare.matchAll(root)].flatMap(({ 0: whole, 1: next, index }) =>
-    next === "{" ? firstSegments(bare.slice(index + whole.length)) : [next],
-  );
-}
-
-/**
- * One line for each import that closes a cycle.
- * @param {Map<string, string>} sources Each file's code, by its path in the crate's `src`.
- */
-export function cycles(sources) {
-  const moduleOf = (/** @type {string} */ file) => file.split(/[/.]/)[0];
-  /** For each module, the modules that it uses, with a file that does. @type {Map<string, Map<string, string>>} */
-  const uses = new Map([...sources.keys()].map((file) => [moduleOf(file), new Map()]));
-  /** What lib.rs exports again belongs to the module that it comes from. @type {Map<string, string>} */
-  const exported = new Map();
-  for (const [, module, names] of (sources.get("lib.rs") ?? "").matchAll(/^pub use (\w+)::(.*);$/gm)) {
-    for (const [name] of names.matchAll(/\w+/g)) exported.set(name, module);
-  }
-  for (const [file, code] of sources) {
-    for (const name of rootNames(file, code)) {
-      const used = exported.get(name) ?? name;
-      if (used !== moduleOf(file) && uses.has(used)) uses.get(moduleOf(file))?.set(used, file);
+function between(sources, partOf) {
+  /** For each part, the parts that it uses, with a file that does. @type {Map<string, Map<string, string>>} */
+  const uses = new Map();
+  for (const [file, named] of imports(sources)) {
+    const part = partOf(file);
+    for (const used of [...named].map(partOf)) {
+      if (part && used && used !== part) uses.set(part, (uses.get(part) ?? new Map()).set(used, file));
     }
   }
   /** @type {string[]} */
   const found = [];
   const finished = new Set();
-  /** @param {string} module @param {string[]} trail The modules that led here. */
-  function visit(module, trail) {
-    if (trail.includes(module)) {
-      const ring = [...trail.slice(trail.indexOf(module)), module];
+  /** @param {string} part @param {string[]} trail The parts that led here. */
+  function visit(part, trail) {
+    if (trail.includes(part)) {
+      const ring = [...trail.slice(trail.indexOf(part)), part];
       const steps = ring.slice(1).map((used, index) => `${uses.get(ring[index])?.get(used)} uses ${used}`);
       found.push(steps.join(", and "));
-    } else if (!finished.has(module)) {
-      for (const used of uses.get(module)?.keys() ?? []) visit(used, [...trail, module]);
-      finished.add(module);
+    } else if (!finished.has(part)) {
+      for (const used of uses.get(part)?.keys() ?? []) visit(used, [...trail, part]);
+      finished.add(part);
     }
   }
-  for (const module of uses.keys()) visit(module, []);
+  for (const part of uses.keys()) visit(part, []);
   return found;
 }
+
+/** The cycles between a crate's top-level modules. @param {Sources} sources */
+export const cycles = (sources) => between(sources, (file) => moduleOf(file).split("/")[0]);
+
+/** The cycles between the files in and below `folder`. @param {Sources} sources @param {string} folder */
+export const fileCycles = (sources, folder) => between(sources, (file) => (file.startsWith(folder) ? file : undefined));

@@ -10,6 +10,7 @@ pub mod ids;
 pub mod limits;
 mod named_enum;
 pub mod observation;
+pub mod paths;
 pub mod read;
 pub mod receipt;
 pub mod shell_policy;

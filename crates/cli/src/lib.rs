@@ -1,22 +1,12 @@
-//! The `pi-tmux-agents` executable: commands, the broker, and everything that touches the machine.
+//! The `pi-tmux-agents` executable: its arguments and its screens.
 
-pub mod batch;
-pub mod broker;
 pub mod check;
-pub mod client;
 pub mod commands;
-pub mod custody;
+mod controller;
 pub mod dashboard;
-pub mod fleet;
-pub mod host;
-pub mod inspection;
-pub mod keeper;
-pub mod land;
-pub mod launch;
-mod operator;
+mod doctor;
 pub mod output;
 pub mod plan;
+pub mod predecessor;
 pub mod present;
-pub mod store;
-pub mod supervisor;
-pub mod trial;
+mod roles;

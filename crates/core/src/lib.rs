@@ -11,7 +11,7 @@ pub mod concern;
 pub mod config;
 pub mod document;
 pub mod duration;
-pub mod fleet;
+pub mod fleet_tools;
 pub mod manifest;
 pub mod markdown;
 pub mod observer;

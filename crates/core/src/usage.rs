@@ -48,3 +48,43 @@ impl Usage {
         self.peak_context_tokens = self.peak_context_tokens.max(later.peak_context_tokens).max(later.context_tokens);
     }
 }
+
+/// The totals that a person reads.
+#[derive(Clone, Copy, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+pub struct Spending {
+    pub calls: u64,
+    /// Input, output and cache.
+    pub tokens: u64,
+    /// In dollars, as the providers reported it.
+    pub cost: f64,
+}
+
+impl From<&Usage> for Spending {
+    fn from(usage: &Usage) -> Self {
+        Self { calls: usage.provider_calls, tokens: usage.operational_tokens(), cost: usage.cost_total }
+    }
+}
+
+impl Spending {
+    pub fn include(&mut self, other: Self) {
+        *self = [*self, other].into_iter().sum();
+    }
+
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            calls: self.calls.saturating_sub(earlier.calls),
+            tokens: self.tokens.saturating_sub(earlier.tokens),
+            cost: self.cost - earlier.cost,
+        }
+    }
+}
+
+impl std::iter::Sum for Spending {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, one| Self {
+            calls: sum.calls + one.calls,
+            tokens: sum.tokens + one.tokens,
+            cost: sum.cost + one.cost,
+        })
+    }
+}

@@ -133,4 +133,9 @@ impl RunView {
             },
         }
     }
+
+    pub fn why_not_approved(&self) -> agents_base::Error {
+        let code = self.status.reason.map_or("not_approved", |reason| reason.as_str());
+        agents_base::Error::refused(code, &self.status.explanation, self.status.next_hint(&self.manifest.plan))
+    }
 }

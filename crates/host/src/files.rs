@@ -167,3 +167,8 @@ pub fn read_user_text(name: &str, path: &Path, limit: usize) -> Result<String> {
     text::check(name, &content, limit)?;
     Ok(content)
 }
+
+/// `since` is in milliseconds since 1970.
+pub fn changed_since(path: &Path, since: u64) -> std::io::Result<bool> {
+    Ok(path.metadata()?.modified()? >= std::time::UNIX_EPOCH + std::time::Duration::from_millis(since))
+}

@@ -2,6 +2,7 @@
 
 pub mod clock;
 pub mod files;
+pub mod liveness;
 #[cfg(target_os = "linux")]
 mod mounts;
 pub mod paths;

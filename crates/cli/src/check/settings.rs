@@ -51,7 +51,7 @@ impl Settings {
         let CheckSettings { options, checks_above, setup_above, origins } =
             args.resolve(project, &entry, file.as_ref().map(|file| (&file.settings, file.folder())))?;
         let allow_known_failures = options.allow_known_failures;
-        let mut checks = crate::trial::for_engine(&options, checks_above, setup_above);
+        let mut checks = agents_run::trial::for_engine(&options, checks_above, setup_above);
         let is_proposed = checks.commands.is_empty();
         if is_proposed {
             let none = |cause: String| {

@@ -86,7 +86,7 @@ enum Format {
 
 pub fn run(args: &Args, as_json: bool) -> Result<Outcome> {
     // In a git hook, or under an agent, the environment would mislead the checks.
-    crate::host::environment::Environment::current().give_to_programs();
+    agents_pi::environment::Environment::current().give_to_programs();
     let request = Request { change: &args.change, checks: &args.checks, allowed: &args.allow };
     if args.stop_hook {
         return as_stop_hook(&request, as_json);

@@ -1,16 +1,18 @@
 //! The hidden subcommands, which are a run's own processes. A sweep knows them by the run directory that follows.
 
-use crate::broker::{self, Notice};
-use crate::host::handover;
-use crate::host::panes::Session;
+use crate::dashboard;
 use crate::output::Outcome;
 use crate::plan::typed;
-use crate::store::run_dir::RunDir;
-use crate::supervisor::Supervisor;
-use crate::{dashboard, keeper};
+use crate::present::person::AtTerminal;
 use agents_base::Result;
 use agents_core::roles::RoleId;
 use agents_git::snapshot::Checkout;
+use agents_pi::handover;
+use agents_run::broker::{self, Notice};
+use agents_run::keeper;
+use agents_run::panes::Session;
+use agents_run::store::run_dir::RunDir;
+use agents_run::supervisor::Supervisor;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -56,7 +58,7 @@ impl Command {
     pub fn run(self) -> Result<Outcome> {
         match self {
             Self::Schemas => {
-                let schemas = agents_core::config::schemas().into_iter().chain(agents_core::fleet::schemas());
+                let schemas = agents_core::config::schemas().into_iter().chain(agents_fleet::rules::schemas());
                 let schemas = schemas.chain([("output.json", super::output_schema())]);
                 return Ok(Outcome::new(Schemas(schemas.collect()), ""));
             }
@@ -77,7 +79,9 @@ impl Command {
                     .inspect_err(|error| Notice::Failed(error.clone()).send())
             }
             Self::Monitor { dir, environment } => monitor(&RunDir::new(dir), &environment),
-            Self::Task { dir } => crate::batch::task_process::serve(&dir, super::runs::batch::task::carry_out),
+            Self::Task { dir } => agents_run::batch::task_process::serve(&dir, |order| {
+                agents_run::batch::task::carry_out(order, &AtTerminal::UNASKED)
+            }),
             Self::RunAgent { dir, role, generation } => keeper::keep(RunDir::new(dir), role, generation),
         }
         .map(|()| Outcome::new((), ""))

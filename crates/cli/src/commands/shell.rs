@@ -1,11 +1,12 @@
 //! `_shell`: the body of the read-only `shell` tool. Its input comes through the environment, so nothing is quoted.
 
 use crate::output::Outcome;
-use crate::store::run_dir::RunDir;
-use crate::trial;
+use crate::present::person::AtTerminal;
 use agents_base::shell_policy::ShellPolicy;
 use agents_base::{Error, Result};
 use agents_host::sandbox;
+use agents_run::store::run_dir::RunDir;
+use agents_run::trial;
 
 pub fn run() -> Result<Outcome> {
     let policy: Option<ShellPolicy> =
@@ -18,7 +19,7 @@ pub fn run() -> Result<Outcome> {
         ));
     };
     let status = match &policy.run {
-        Some(run) => trial::shell::run(&RunDir::new(run), policy.clone(), &script)?,
+        Some(run) => trial::shell::run(&RunDir::new(run), policy.clone(), &script, &AtTerminal::UNASKED)?,
         None => sandbox::run(&policy, &agents_evidence::caches::place(&policy, None)?, &script)?,
     };
     std::process::exit(status)

@@ -1,9 +1,9 @@
 //! Follows a checkout while a run is approved, so that the dashboard can say when the files no longer match.
 
-use crate::store::run_dir::RunDir;
-use crate::supervisor::Event;
 use agents_core::manifest::Repository;
 use agents_git::git;
+use agents_run::store::run_dir::RunDir;
+use agents_run::supervisor::Event;
 use notify::{PathOp, Watcher};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -36,7 +36,7 @@ impl ApprovalWatch {
             loop {
                 // Watching anew each time takes in new folders; looking only afterwards misses no edit.
                 let watcher = watch_folders(&repository.root, wake.clone());
-                let tree = crate::custody::look(&dir, &repository).ok();
+                let tree = agents_run::custody::look(&dir, &repository).ok();
                 // Without a watcher, "still matches" could go stale unnoticed.
                 *seen.lock().expect("no holder panics") = (watcher.is_some() || tree.is_none()).then_some(tree);
                 if events.send(Event::Redraw).is_err() || !await_change(&wakes) {

@@ -7,8 +7,9 @@ mod layout;
 mod tests;
 
 use crate::present::closing::Closing;
-use crate::supervisor::{Display, Event};
 use agents_core::view::RunView;
+use agents_run::person::Display;
+use agents_run::supervisor::Event;
 use approval_watch::ApprovalWatch;
 use nix::sys::termios::{self, InputFlags, LocalFlags, SetArg};
 use ratatui::backend::CrosstermBackend;
@@ -36,7 +37,7 @@ impl Screen {
             modes.input_flags.remove(InputFlags::IXON);
             let _ = termios::tcsetattr(std::io::stdin(), SetArg::TCSANOW, &modes);
         }
-        let colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let colour = crate::output::terminal::allows_colour();
         Self {
             terminal: Terminal::new(CrosstermBackend::new(std::io::stdout())).ok(),
             colour,
@@ -50,7 +51,7 @@ impl Screen {
 impl Display for Screen {
     fn show(&mut self, view: &RunView) {
         let mut view = view.clone();
-        let dir = crate::store::run_dir::RunDir::new(&view.manifest.coord);
+        let dir = agents_run::store::run_dir::RunDir::new(&view.manifest.coord);
         let watched = view.approved_tree().and(view.manifest.workspace.repository.as_ref());
         if let Some(repository) = watched.filter(|_| !view.is_landed()) {
             let start = || ApprovalWatch::start(dir.clone(), repository.clone(), self.events.clone());
@@ -60,7 +61,7 @@ impl Display for Screen {
         } else {
             self.watch = None;
         }
-        view.land_refusal = crate::land::refusal::standing(&dir, &view);
+        view.land_refusal = agents_run::land::refusal::standing(&dir, &view);
         // While the run moves only the title is shown, and that is read once a round.
         if !view.status.state.is_moving() || self.closing.as_ref().is_none_or(|(round, _)| *round != view.run.round) {
             self.closing = Closing::of(&dir, &view).ok().map(|closing| (view.run.round, closing));

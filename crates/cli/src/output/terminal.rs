@@ -32,7 +32,11 @@ pub fn size() -> (usize, usize) {
 
 pub fn wants_colour() -> bool {
     let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-    is_present() && !is_dumb && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    is_present() && !is_dumb && allows_colour()
+}
+
+pub fn allows_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// Shows `text` in the user's `pager`, a shell command, with the settings that git gives it. False if it cannot run.

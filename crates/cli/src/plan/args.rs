@@ -233,6 +233,6 @@ impl StartArgs {
 }
 
 /// What a pair of flags such as `--with-probe` and `--without-probe` says, if either is given.
-pub(super) fn switch(on: bool, off: bool) -> Option<bool> {
+pub fn switch(on: bool, off: bool) -> Option<bool> {
     (on || off).then_some(on)
 }

@@ -36,7 +36,7 @@ pub fn read(args: &StartArgs, task: String) -> Result<Brief> {
 
 pub fn check_role_tasks(brief: &Brief, plan: &Plan) -> Result<()> {
     match brief.role_tasks.keys().find(|role| !plan.roles.contains_key(role)) {
-        Some(role) => Err(super::team::absent(&format!("--{role}-task"), role)),
+        Some(role) => Err(agents_run::resources::absent(&format!("--{role}-task"), role)),
         None => Ok(()),
     }
 }

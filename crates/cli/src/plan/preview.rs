@@ -1,7 +1,7 @@
 //! What `start` answers, as JSON. It never holds a task, a prompt or a custom role's paths.
 
-use super::describe::{self, Warning};
-use super::{Planned, capsule};
+use super::warnings::Warning;
+use super::{Planned, describe};
 use crate::output::run::{CustomRoleOrigin, PlannedRole, RepairPolicy, WorkflowPolicy, tool_policy};
 use agents_base::ids::{Digest, SessionName};
 use agents_base::shell_policy::Protection;
@@ -12,6 +12,7 @@ use agents_core::manifest::{
 use agents_core::options::{CheckOptions, Origins, RunOptions};
 use agents_core::roles::RoleId;
 use agents_host::paths;
+use agents_run::capsule;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;

@@ -1,6 +1,5 @@
 //! Finds a project's shared file, and keeps the record of which ones this user has approved.
 
-use crate::land::target::common_dir;
 use crate::output;
 use agents_base::ids::Digest;
 use agents_base::limits::SETTINGS_FILE_BYTES;
@@ -9,6 +8,7 @@ use agents_core::config::PROJECT_FILE;
 use agents_core::options::ProjectFile;
 use agents_core::trust::Source;
 use agents_host::{files, paths};
+use agents_run::land::target::common_dir;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -63,7 +63,7 @@ impl Found {
     }
 
     pub fn approve(&self) -> Result<()> {
-        crate::client::require_operator("init")?;
+        agents_run::operator::require_operator("init")?;
         files::replace(&self.approval(), [self.path.as_os_str().as_bytes(), b"\n"].concat())
     }
 

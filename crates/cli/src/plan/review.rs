@@ -4,10 +4,9 @@ use super::change::{self, ChangeArgs, ChosenChange};
 use super::{Planned, StartArgs, brief};
 use agents_base::limits::{INTENT_BYTES, INTENT_COMMITS};
 use agents_base::text::{clip, printable};
-use agents_base::{Error, PROGRAM, Result};
+use agents_base::{Error, Result};
 use agents_core::manifest::Review;
 use agents_core::roles::{Flow, RoleId};
-use agents_core::view::RunView;
 use agents_git::snapshot::Checkout;
 use agents_git::{git, history};
 use std::path::Path;
@@ -76,19 +75,6 @@ pub fn resolve(args: &ReviewArgs) -> Result<(Planned, ChosenChange)> {
         plan.session = plan.session.for_review();
     }
     Ok((planned, change))
-}
-
-/// After a rebase, a merge or a switch, the files measured from a review's base would hold other people's commits.
-pub fn require_same_base(view: &RunView) -> Result<()> {
-    let root = view.manifest.workspace.checkout();
-    let before = view.run.candidate.as_ref().and_then(|candidate| candidate.head.clone());
-    let now = git::resolve(root, "HEAD^{commit}")?;
-    let fork_point = |head: &Option<String>| head.as_ref().and_then(|head| history::fork_point(root, head).ok());
-    if before == now || fork_point(&before) == fork_point(&now) {
-        return Ok(());
-    }
-    let message = "The branch no longer begins where it did, so this review's base is out of date.";
-    Err(Error::refused("base_moved", message, format!("Give `{PROGRAM} review` again.")))
 }
 
 /// The commit messages, each within an equal share of the room.

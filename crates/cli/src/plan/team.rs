@@ -1,19 +1,18 @@
 //! Who is on a run's team, and with which model, skills and context.
 
 use super::args::{StartArgs, TeamArgs, switch};
-use super::resources;
 use super::settings::Location;
-use crate::host::models;
 use agents_base::limits::{CUSTOM_ROLES, WORKER_SKILLS};
 use agents_base::{Error, Result};
 use agents_core::config::file::Config;
 use agents_core::config::registry::require_custom;
 use agents_core::config::team::{Layers, Profile};
 use agents_core::manifest::{CustomPolicy, RoleSpec};
-use agents_core::options::{Choice, Origin, Project};
-use agents_core::options::{Origins, ProjectFile, at_most};
+use agents_core::options::{Choice, Origin, Origins, Project, ProjectFile, at_most};
 use agents_core::roles::{Contract, Model, RoleId, Thinking};
 use agents_core::trust::Boundary;
+use agents_pi::models;
+use agents_run::resources::{self, absent};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -176,19 +175,6 @@ fn built_in_member<'a>(roles: &'a mut Roles, flag: &str, role: &RoleId) -> Resul
         return Err(Error::refused("invalid_role", format!("{flag} is for built-in roles, not {role}."), hint));
     }
     roles.get_mut(role).ok_or_else(|| absent(flag, role))
-}
-
-pub fn absent(flag: &str, role: &RoleId) -> Error {
-    let add = match role.as_str().parse() {
-        Ok(Contract::Django) => "--with-django-expert".into(),
-        Ok(contract) => format!("--with-{contract}"),
-        Err(_) => format!("--custom-role {role} PROVIDER MODEL THINKING"),
-    };
-    Error::refused(
-        "role_not_enabled",
-        format!("{flag} needs {role}, which is not on this team."),
-        format!("Add {add}."),
-    )
 }
 
 fn repeated(flag: &str, what: &dyn std::fmt::Display) -> Error {

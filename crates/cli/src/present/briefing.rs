@@ -2,13 +2,13 @@
 
 use super::closing::Closing;
 use super::{concerns, report, text};
-use crate::store::run_dir::RunDir;
 use agents_base::limits::{BRIEFING_BYTES, KIB};
 use agents_base::text::clip;
 use agents_base::{PROGRAM, Result};
 use agents_core::observer;
 use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::view::RunView;
+use agents_run::store::run_dir::RunDir;
 
 /// Kept free for the closing sentences.
 const CLOSING_BYTES: usize = 2 * KIB;
@@ -19,7 +19,7 @@ pub fn briefing(dir: &RunDir, view: &RunView) -> Result<(String, Vec<String>)> {
     let (plan, run, status) = (&view.manifest.plan, &view.run, &view.status);
     let mut head = vec![format!("## {}: {}", plan.session, status.state), Closing::of(dir, view)?.for_markdown()];
     head.extend(text::next(view).map(|_| "The next step is the user's: that command, or /or-dashboard.".into()));
-    if let Some(detail) = report::waiting_detail(dir, view)? {
+    if let Some(detail) = super::waiting::detail(dir, view)? {
         head.push(format!("### What it waits on\n\n{}", clip(&render::quote(&detail), DETAIL_BYTES)));
     }
     let open = concerns::in_full(dir, view)?;

@@ -1,20 +1,19 @@
 //! "Can I merge this?": what a person must know of a run that has stopped moving. Every screen tells it from here.
 
 use super::fit::{Item, Section, Tone};
-use super::{concerns, report, text};
+use super::{concerns, text};
 use crate::output::terminal::{self, Style};
-use crate::store::run_dir::RunDir;
 use agents_base::observation::Facts;
 use agents_base::shell_policy::Protection;
 use agents_base::{PROGRAM, Result};
 use agents_core::concern::FullConcern;
-use agents_core::manifest::Brief;
 use agents_core::prompt::patch::FileStat;
 use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::report::{Report, Severity};
 use agents_core::roles::{Kind, RoleId};
 use agents_core::view::RunView;
 use agents_core::workflow::{Reason, State};
+use agents_run::store::run_dir::RunDir;
 use unicode_width::UnicodeWidthStr;
 
 pub const OUTCOME: &str = "Outcome";
@@ -38,15 +37,6 @@ pub struct Closing {
     in_full: String,
     /// Its findings are then what was asked for, and a terminal gets them all.
     only_reviews: bool,
-}
-
-/// The title of the task or, after a landing, of the follow-up.
-pub fn title(dir: &RunDir, view: &RunView) -> Result<String> {
-    let request = match view.run.follow_up_request() {
-        Some(message) => dir.text(message)?,
-        None => dir.json::<Brief>(&view.manifest.brief)?.task,
-    };
-    Ok(agents_core::commit::title(&request))
 }
 
 impl Closing {
@@ -89,7 +79,7 @@ impl Closing {
             Section::new(SPENT, 1, [Item::plain(spent)]),
         ];
         Ok(Self {
-            title: title(dir, view)?,
+            title: dir.title(view)?,
             headline: format!("{}: {}, round {}", view.manifest.plan.session, status.state, run.round),
             sections: sections.into_iter().filter(|section| !section.items.is_empty()).collect(),
             next: text::next(view).map(|next| format!("Next: {next}")),
@@ -171,7 +161,7 @@ fn waits_on(dir: &RunDir, view: &RunView) -> Result<Vec<Item>> {
         let entries = lists.iter().flat_map(|(kind, list)| list.iter().map(move |entry| format!("{kind}: {entry}")));
         return Ok([summary].into_iter().chain(entries).map(Item::plain).collect());
     }
-    let mut detail = report::waiting_detail(dir, view)?;
+    let mut detail = super::waiting::detail(dir, view)?;
     if let Some(candidate) = view.run.candidate.as_ref().filter(|it| detail.is_none() && !it.is_reviewable()) {
         let output = dir.json::<Evidence>(&candidate.evidence)?.check_output.concat();
         let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();

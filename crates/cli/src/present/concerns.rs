@@ -1,10 +1,10 @@
 //! A run's concerns, for people and for a parent Pi.
 
-use crate::store::run_dir::RunDir;
 use agents_base::Result;
 use agents_base::observation::{ConcernCode, Waiver};
 use agents_core::concern::{Concern, FullConcern};
 use agents_core::view::RunView;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -1,35 +1,17 @@
 //! What a role said and did, as plain lines.
 
-use crate::store::conversations::{self, Conversation, Entry, SKIPPED};
-use crate::store::run_dir::RunDir;
-use agents_base::text::{clip, head, one_line, printable};
+use agents_base::text::printable;
 use agents_core::roles::RoleId;
+use agents_pi::conversation::{self, Conversation, Entry, SKIPPED};
+use agents_pi::message::{self, brief, brief_call, text_of};
+use agents_run::store::run_dir::RunDir;
 use serde_json::Value;
 
-const LINE_BYTES: usize = 300;
 /// Enough for the latest call, unless that writes a large file.
 const END_BYTES: u64 = 64 << 10;
-/// The arguments that say most about a call.
-const TELLING: &[&str] = &["command", "pattern", "path", "question", "verdict", "summary"];
-
-pub fn brief(text: &str) -> String {
-    clip(&one_line(&printable(head(text, 4 * LINE_BYTES))), LINE_BYTES)
-}
-
-pub fn text_of(message: &Value) -> String {
-    let parts = message["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
-    parts.chain(message["content"].as_str()).collect()
-}
-
-pub fn tool_call(name: &str, arguments: &Value) -> String {
-    let telling: Vec<_> = TELLING.iter().filter_map(|key| arguments[key].as_str()).collect();
-    let said = if telling.is_empty() { arguments.to_string() } else { telling.join(" ") };
-    brief(&format!("{name} {said}"))
-}
 
 fn tool_calls(message: &Value) -> impl Iterator<Item = String> {
-    let calls = message["content"].as_array().into_iter().flatten().filter(|part| part["type"] == "toolCall");
-    calls.map(|call| tool_call(call["name"].as_str().unwrap_or_default(), &call["arguments"]))
+    message::tool_calls(message).map(|call| brief_call(call.name, call.arguments))
 }
 
 /// Each is safe for a terminal.
@@ -59,7 +41,7 @@ pub fn lines(Entry { kind, message, custom_type, details, .. }: &Entry) -> Vec<S
 
 /// The tool call that a role has asked for last.
 pub fn latest_call(dir: &RunDir, role: &RoleId) -> Option<String> {
-    let newest = conversations::files_in(&dir.conversations(role)).pop()?;
+    let newest = conversation::files_in(&dir.conversations(role)).pop()?;
     let replies = Conversation::open_end(&newest, END_BYTES)?.filter(|entry| entry.message["role"] == "assistant");
     tool_calls(&replies.last()?.message).last()
 }

@@ -1,11 +1,11 @@
 //! What the reviewer and the specialists found in the latest tree that they looked at.
 
-use crate::store::run_dir::RunDir;
 use agents_base::Result;
 use agents_core::prompt::{Texts, render};
 use agents_core::report::{Finding, Report, Severity};
 use agents_core::roles::RoleId;
 use agents_core::view::RunView;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 

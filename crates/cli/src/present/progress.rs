@@ -2,10 +2,10 @@
 
 use super::{conversation, fit, text};
 use crate::output;
-use crate::store::run_dir::RunDir;
-use crate::supervisor::Display;
 use agents_core::view::RunView;
 use agents_core::workflow::{Activity, Event, State};
+use agents_run::person::Display;
+use agents_run::store::run_dir::RunDir;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::time::{Duration, Instant};
 

@@ -2,18 +2,18 @@
 
 use super::broker_state::{self, Broker, Workflow};
 use super::concerns::{self, ConcernState, EvidenceState};
-use crate::host::panes::Pane;
 use crate::output::run::{
     FileListing, RoleWithState, RunFolder, RunIdentity, RunName, RunPaths, RunRole, RunWorkspace,
 };
 use crate::output::usage::UsageFigures;
 use crate::plan::{self, Settings};
-use crate::store::run_dir::RunDir;
 use agents_base::gate::{CheckResult, Counts};
 use agents_base::shell_policy::Protection;
 use agents_core::budget::Ceilings;
 use agents_core::roles::RoleId;
 use agents_core::view::RunView;
+use agents_run::panes::Pane;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;

@@ -3,12 +3,12 @@
 
 use super::closing::{CHECKS, Closing, FILES, OUTCOME, SPENT, SUMMARY};
 use super::fit::{Item, Section};
-use crate::store::run_dir::RunDir;
 use agents_base::Result;
 use agents_base::gate::CheckResult;
 use agents_base::text::clip;
 use agents_core::markdown;
 use agents_core::view::RunView;
+use agents_run::store::run_dir::RunDir;
 
 /// With these, the receipt at the end stays within GitHub's limit.
 const ITEMS: usize = 20;

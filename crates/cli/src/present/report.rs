@@ -2,24 +2,15 @@
 
 use super::closing::Closing;
 use super::{concerns, text};
-use crate::store::run_dir::RunDir;
+use agents_base::Result;
 use agents_base::observation::Facts;
-use agents_base::{Error, Result};
 use agents_core::manifest::Brief;
 use agents_core::markdown;
 use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::report::{Report, Severity};
 use agents_core::view::RunView;
-use agents_core::workflow::{Reason, Record, Reported};
-
-/// What the run waits on, in the words of the worker or the program concerned.
-pub fn waiting_detail(dir: &RunDir, view: &RunView) -> Result<Option<String>> {
-    if let (Some(Reason::Plan), Some(plan)) = (view.status.reason, &view.run.plan) {
-        return Ok(Some(render::report(&dir.json(plan)?, &[]).replace("\n> ", "\n").trim_start_matches("> ").into()));
-    }
-    let stored = view.status.detail.as_ref().map(|digest| dir.text(digest)).transpose()?;
-    Ok(stored.map(|text| serde_json::from_str::<Error>(&text).map_or(text, |error| error.to_string())))
-}
+use agents_core::workflow::{Record, Reported};
+use agents_run::store::run_dir::RunDir;
 
 /// The critical findings of the specialists who advised on the approved round.
 pub fn overruled(dir: &RunDir, view: &RunView) -> Result<Vec<String>> {
@@ -48,7 +39,7 @@ pub fn markdown(dir: &RunDir, view: &RunView, history: &[Record]) -> Result<Stri
     }
     let open = concerns::in_full(dir, view)?;
     parts.extend((!open.is_empty()).then(|| format!("## Concerns\n\n{}", concerns::list(&open))));
-    if let Some(detail) = waiting_detail(dir, view)? {
+    if let Some(detail) = super::waiting::detail(dir, view)? {
         parts.push(format!("## What it waits on\n\n{}", markdown::quote(&detail)));
     }
     parts.push(format!("## Task\n\n{}", markdown::quote(&dir.json::<Brief>(&view.manifest.brief)?.task)));

@@ -7,11 +7,11 @@ use crate::output::predecessor::{PredecessorStatus, PredecessorWorkflow};
 use crate::output::run::RoleWithState;
 use crate::output::table;
 use crate::output::usage::{TotalUsage, UsageFigures};
-use crate::store::predecessor::Retained;
-use crate::store::run_dir::RunDir;
+use crate::predecessor::Retained;
 use agents_base::Result;
 use agents_core::workflow::Reason;
 use agents_host::tmux::Tmux;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -37,7 +37,7 @@ struct PredecessorDashboard {
 /// Its `status`. The predecessor's workers live in a tmux session, and without it nothing recorded as moving moves.
 pub fn status(dir: &RunDir) -> Result<PredecessorStatus> {
     let mut status = Retained::open(dir)?.status()?;
-    let latest = crate::store::catalog::of_session(dir.session()).first() == Some(dir);
+    let latest = agents_run::store::catalog::of_session(dir.session()).first() == Some(dir);
     status.running = latest && Tmux::default().has_session(dir.session());
     if let Some(workflow) = status.broker.as_mut().map(|broker| &mut broker.workflow)
         && !status.running

@@ -2,7 +2,7 @@
 
 use crate::output::table;
 use agents_core::roles::RoleId;
-use agents_core::usage::Usage;
+use agents_core::usage::Spending;
 use agents_core::view::RunView;
 use agents_core::workflow::{Next, NextCommand};
 
@@ -36,13 +36,9 @@ pub fn span(millis: u64) -> String {
     }
 }
 
-pub fn spending(usage: &Usage) -> String {
-    format!(
-        "{}, {} tokens, ${:.2}",
-        counted(usage.provider_calls, "call"),
-        tokens(usage.operational_tokens()),
-        usage.cost_total
-    )
+pub fn spending(spent: impl Into<Spending>) -> String {
+    let spent = spent.into();
+    format!("{}, {} tokens, ${:.2}", counted(spent.calls, "call"), tokens(spent.tokens), spent.cost)
 }
 
 /// What a role is doing, in a word or two.

@@ -1,12 +1,12 @@
 //! `agents ask`.
 
-use crate::fleet::dispatch::{self, Request};
-use crate::fleet::tasks::Authority;
-use crate::fleet::{admission, now, timestamp, user_name};
 use crate::output::{self, Exit, Outcome};
 use agents_base::Result;
-use agents_core::fleet::gates::{self, Disposition};
-use agents_core::fleet::limits::EXECUTION_SECONDS;
+use agents_fleet::dispatch::{self, Request};
+use agents_fleet::rules::gates::{self, Disposition};
+use agents_fleet::rules::limits::EXECUTION_SECONDS;
+use agents_fleet::tasks::Authority;
+use agents_fleet::{admission, now, timestamp, user_name};
 use agents_host::clock;
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -1,12 +1,12 @@
 //! `agents new` and `agents compile`.
 
-use crate::fleet::authoring;
-use crate::fleet::registry::Registry;
 use crate::output::Outcome;
 use agents_base::{Error, PROGRAM, Result};
-use agents_core::fleet::manifest::AgentName;
-use agents_core::fleet::scaffold::Scaffold;
-use agents_core::fleet::{persona, task};
+use agents_fleet::authoring;
+use agents_fleet::registry::Registry;
+use agents_fleet::rules::manifest::AgentName;
+use agents_fleet::rules::scaffold::Scaffold;
+use agents_fleet::rules::{persona, task};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;

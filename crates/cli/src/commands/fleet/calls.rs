@@ -1,17 +1,17 @@
 //! `agents dispatch`, `agents spawn` and `agents release`.
 
-use crate::fleet::dispatch::{self, Request};
-use crate::fleet::release;
-use crate::fleet::spawn::{self, Placement};
 use crate::output::{self, Outcome};
 use agents_base::read::plain_text;
 use agents_base::{Error, PROGRAM, Result};
-use agents_core::fleet::gates::{self, Disposition, Pair};
-use agents_core::fleet::limits::{DISPATCH_OBJECTIVE_CHARS, EXECUTION_SECONDS};
-use agents_core::fleet::manifest::AgentName;
-use agents_core::fleet::peer::ReportBack;
-use agents_core::fleet::records::launch::Terminal;
-use agents_core::fleet::task;
+use agents_core::fleet_tools::ReportBack;
+use agents_fleet::dispatch::{self, Request};
+use agents_fleet::release;
+use agents_fleet::rules::gates::{self, Disposition, Pair};
+use agents_fleet::rules::limits::{DISPATCH_OBJECTIVE_CHARS, EXECUTION_SECONDS};
+use agents_fleet::rules::manifest::AgentName;
+use agents_fleet::rules::records::launch::Terminal;
+use agents_fleet::rules::task;
+use agents_fleet::spawn::{self, Placement};
 use agents_host::{files, tmux};
 use std::path::{Path, PathBuf};
 use std::time::Duration;

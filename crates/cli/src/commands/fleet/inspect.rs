@@ -1,11 +1,11 @@
 //! `agents list`, `agents show` and `agents validate`.
 
 use super::or_dash;
-use crate::fleet::history::{self, History};
-use crate::fleet::registry::{Agent, Registry};
-use crate::fleet::resolve::Resolved;
 use crate::output::{Exit, Outcome, table};
 use agents_base::{Error, PROGRAM, Result, text};
+use agents_fleet::history::{self, History};
+use agents_fleet::registry::{Agent, Registry};
+use agents_fleet::resolve::Resolved;
 use schemars::JsonSchema;
 use serde::Serialize;
 

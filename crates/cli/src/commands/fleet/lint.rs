@@ -1,11 +1,11 @@
 //! `agents lint`.
 
-use crate::fleet::lint::{self, Options};
 use crate::output::{Exit, Outcome, table};
 use agents_base::{Error, Result};
-use agents_core::fleet::limits::{REPOSITORIES, STALE_AFTER_DAYS};
-use agents_core::fleet::lint::State;
-use agents_core::fleet::to_json;
+use agents_fleet::lint::{self, Options};
+use agents_fleet::rules::limits::{REPOSITORIES, STALE_AFTER_DAYS};
+use agents_fleet::rules::lint::State;
+use agents_fleet::rules::to_json;
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;

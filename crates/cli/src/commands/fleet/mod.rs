@@ -8,24 +8,24 @@ mod lint;
 mod peer;
 mod task;
 
-use crate::fleet::child::Child;
-use crate::fleet::spawn::WINDOW_COMMAND;
 use crate::output::Outcome;
 use agents_base::Result;
-use agents_core::fleet::peer::PeerKind;
+use agents_fleet::child::Child;
+use agents_fleet::rules::peer::PeerKind;
+use agents_fleet::spawn::WINDOW_COMMAND;
 use std::path::PathBuf;
 
 crate::outputs! {
     inspect::AgentList => ["agents list"],
     inspect::AgentDetails => ["agents show"],
     inspect::AgentValidations => ["agents validate"],
-    agents_core::fleet::lint::Report => ["agents lint"],
+    agents_fleet::rules::lint::Report => ["agents lint"],
     authoring::AgentCreated => ["agents new"],
     authoring::AgentCompiled => ["agents compile"],
-    crate::fleet::dispatch::Dispatched => ["agents dispatch", "agents ask"],
+    agents_fleet::dispatch::Dispatched => ["agents dispatch", "agents ask"],
     ask::UnsettledAnswer => ["agents ask"],
-    crate::fleet::spawn::Spawned => ["agents spawn"],
-    crate::fleet::release::Released => ["agents release"],
+    agents_fleet::spawn::Spawned => ["agents spawn"],
+    agents_fleet::release::Released => ["agents release"],
     task::TaskOutput => ["task add", "task claim", "task done"],
     task::TaskDetails => ["task show"],
     task::TaskList => ["task list"],
@@ -88,7 +88,9 @@ impl Command {
         match self {
             Self::Agents(command) => command.run(as_json),
             Self::Task(command) => command.run(),
-            Self::Window { dir, address } => Child::load(&dir)?.live_in_window(&address).map(|()| Outcome::new((), "")),
+            Self::Window { dir, address } => {
+                Child::load(&dir)?.live_in_window(&address, hold_open).map(|()| Outcome::new((), ""))
+            }
             Self::Peer { dir, kind } => peer::send(&dir, kind),
             Self::Inbox { session, taken } => peer::inbox(&session, &taken),
         }
@@ -110,6 +112,11 @@ impl Agents {
             Self::Release(command) => command.run(),
         }
     }
+}
+
+fn hold_open(ending: &str) {
+    crate::output::note(&format!("{ending} Press Enter to close this window."));
+    let _ = std::io::stdin().read_line(&mut String::new());
 }
 
 fn or_dash(value: Option<impl ToString>) -> String {

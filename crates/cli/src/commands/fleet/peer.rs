@@ -1,13 +1,13 @@
 //! The two ends of the mailbox, which only our extensions call.
 
-use crate::fleet::child::Child;
-use crate::fleet::registry;
 use crate::output::Outcome;
-use crate::store::mailbox::Mailbox;
-use crate::store::records::Records;
 use agents_base::Result;
 use agents_base::error::IoContext;
-use agents_core::fleet::peer::{PeerKind, session_target};
+use agents_fleet::child::Child;
+use agents_fleet::registry;
+use agents_fleet::rules::peer::{PeerKind, session_target};
+use agents_fleet::store::mailbox::Mailbox;
+use agents_fleet::store::records::Records;
 use agents_host::files;
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -1,13 +1,13 @@
 //! `task`: the built-in ledger.
 
-use crate::fleet::tasks::{Authority, lease_is_live};
-use crate::fleet::{now, timestamp, user_name};
 use crate::output::{Outcome, table};
-use crate::store::ledger::Evidence;
 use agents_base::{Error, PROGRAM, Result, text};
 use agents_core::duration::Dialect;
-use agents_core::fleet::limits::{LEASE_DAYS, TITLE_BYTES};
-use agents_core::fleet::task::{CLAIMED, Task, parse_id};
+use agents_fleet::rules::limits::{LEASE_DAYS, TITLE_BYTES};
+use agents_fleet::rules::task::{CLAIMED, Task, parse_id};
+use agents_fleet::store::ledger::Evidence;
+use agents_fleet::tasks::{Authority, lease_is_live};
+use agents_fleet::{now, timestamp, user_name};
 use agents_git::git;
 use agents_host::clock;
 use schemars::JsonSchema;

@@ -1,27 +1,13 @@
-//! `controller`: one lasting Pi conversation that belongs to no project. Its names are the predecessor's,
-//! so a conversation begun there goes on here.
+//! `controller`.
 
-use crate::client;
-use crate::host::handover::{self, Offer};
-use crate::host::pi;
+use crate::controller::{CONVERSATION, ControllerPane, SESSION, State, TARGET, WINDOW, pane, root, start, state, stop};
 use crate::output::{self, Outcome};
-use agents_base::error::IoContext;
 use agents_base::{Error, PROGRAM, Result};
-use agents_host::tmux::{Script, Tmux};
-use agents_host::{clock, files, paths};
+use agents_host::tmux::Tmux;
+use agents_run::operator::require_operator;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-
-const SESSION: &str = "pi-orchestrator-controller";
-const TARGET: &str = "=pi-orchestrator-controller:";
-const WINDOW: &str = "controller";
-const CONVERSATION: &str = "pi-tmux-orchestrator-controller-v1";
-/// Tells our pane from those of any other session of that name.
-const MARK: &str = "@pi_tmux_agents_controller";
-const PROMPT: &str = "You are the user's controller for teams of coding agents. Your own folder is no project: \
-    name the project whenever you start a run with tmux_orchestrator, and leave all edits to the teams.";
+use serde::Serialize;
+use std::path::PathBuf;
 
 #[derive(Serialize, JsonSchema)]
 struct ControllerStatus {
@@ -41,15 +27,6 @@ struct ControllerStatus {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct ControllerPane {
-    id: String,
-    pid: u32,
-    dead: bool,
-    command: String,
-    title: String,
-}
-
-#[derive(Serialize, JsonSchema)]
 struct ControllerPaths {
     root: PathBuf,
     session_dir: PathBuf,
@@ -57,15 +34,6 @@ struct ControllerPaths {
 }
 
 crate::outputs! { ControllerStatus => ["controller start", "controller status", "controller attach", "controller stop"] }
-
-/// `controller.json`.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct State {
-    version: u32,
-    created_at: Option<String>,
-    last_started_at: Option<String>,
-}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -106,40 +74,14 @@ impl Command {
                 tmux.attach(TARGET).map(|()| Outcome::new((), ""))
             }
             Self::Stop { confirm } => {
-                client::require_operator("controller stop")?;
+                require_operator("controller stop")?;
                 pane(&tmux).ok_or_else(absent)?;
                 output::confirm(confirm, "end the controller's Pi")?;
-                tmux.run(Script::of(["kill-session", "-t", TARGET]))?;
+                stop(&tmux)?;
                 Ok(answer(&tmux, true))
             }
         }
     }
-}
-
-fn root() -> PathBuf {
-    paths::agent_dir().join("orchestrator-controller")
-}
-
-/// Ours, or else the predecessor's `state.json`, which is only read.
-fn state() -> Option<State> {
-    let read = |name| serde_json::from_slice(&std::fs::read(root().join(name)).ok()?).ok();
-    ["controller.json", "state.json"].into_iter().find_map(read)
-}
-
-fn pane(tmux: &Tmux) -> Option<ControllerPane> {
-    let format =
-        format!("#{{{MARK}}}\t#{{pane_id}}\t#{{pane_pid}}\t#{{pane_dead}}\t#{{pane_current_command}}\t#{{pane_title}}");
-    let listing = tmux.run(Script::of(["list-panes", "-s", "-t", TARGET, "-F", &format])).ok()?;
-    listing.lines().find_map(|line| match line.splitn(6, '\t').collect::<Vec<_>>()[..] {
-        ["1", id, pid, dead, command, title] => Some(ControllerPane {
-            id: id.into(),
-            pid: pid.parse().ok()?,
-            dead: dead == "1",
-            command: command.into(),
-            title: title.into(),
-        }),
-        _ => None,
-    })
 }
 
 fn answer(tmux: &Tmux, stopped: bool) -> Outcome {
@@ -167,63 +109,4 @@ fn answer(tmux: &Tmux, stopped: bool) -> Outcome {
         stopped,
     };
     Outcome::new(data, words)
-}
-
-fn start(tmux: &Tmux) -> Result<()> {
-    client::require_operator("controller start")?;
-    pi_command()?;
-    which::which("pi").map_err(|_| {
-        Error::external("pi_not_found", "There is no `pi` on PATH.", format!("Run `{PROGRAM} doctor`."))
-    })?;
-    ["sessions", "workspace"].iter().try_for_each(|name| files::create_private_dir(&root().join(name)))?;
-    let _only_starter = files::lock(&root().join("start.lock"))?;
-    match pane(tmux) {
-        Some(pane) if pane.dead => drop(tmux.run(Script::of(["kill-session", "-t", TARGET]))?),
-        Some(_) => {
-            let hint = format!("Show it with `{PROGRAM} controller attach`.");
-            return Err(Error::refused("already_running", "The controller is running already.", hint));
-        }
-        None if tmux.has_session(SESSION) => {
-            let message = format!("A tmux session named {SESSION} exists, and {PROGRAM} did not start it.");
-            return Err(Error::refused("session_exists", message, "Quit the Pi in it, or rename that session."));
-        }
-        None => {}
-    }
-    let offer = Offer::new()?;
-    let script = Script::of(["new-session", "-d", "-s", SESSION, "-n", WINDOW, "--"])
-        .with([paths::executable()?, "_controller".into(), offer.address()])
-        .then(["set-option", "-t", TARGET, "destroy-unattached", "off"])
-        .then(["set-option", "-p", "-t", TARGET, "remain-on-exit", "on"])
-        .then(["set-option", "-p", "-t", TARGET, MARK, "1"]);
-    tmux.run(script)?;
-    offer.give()?;
-    let now = Some(clock::rfc3339(clock::now()));
-    let created_at = state().and_then(|earlier| earlier.created_at).or(now.clone());
-    let state = output::to_json(State { version: 1, created_at, last_started_at: now });
-    files::replace(&root().join("controller.json"), state.to_string())
-}
-
-fn pi_command() -> Result<std::process::Command> {
-    let launch = pi::Launch {
-        discovery: pi::Discovery::NoExtensionsOrContextFiles,
-        appended_prompt: Some(PROMPT),
-        tools: Some(vec!["tmux_orchestrator", "read", "bash", "grep", "find", "ls"]),
-        extensions: vec![paths::packaged("extension/parent/index.js")?],
-        skills: vec![paths::packaged("extension/skills")?],
-        name: Some(WINDOW.into()),
-        session_dir: Some(root().join("sessions")),
-        session_id: Some(CONVERSATION),
-        ..pi::Launch::default()
-    };
-    let mut command = launch.command();
-    command.current_dir(root().join("workspace")).env("PI_TMUX_AGENTS_CONTROLLER", "1");
-    Ok(command)
-}
-
-/// The controller's pane: it takes the environment of whoever started it, never tmux's stale copy.
-pub fn become_pi(address: &Path) -> Result<Outcome> {
-    let (environment, _starter_waits) = handover::take(address)?;
-    // SAFETY: no thread has been started yet.
-    unsafe { environment.adopt() };
-    Err(pi_command()?.exec()).at("run", "pi".as_ref())
 }

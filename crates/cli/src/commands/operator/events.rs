@@ -1,9 +1,9 @@
 //! `events`.
 
-use super::stored::Stored;
 use crate::commands::runs::Target;
 use crate::output::events::{EventPage, WorkerRegistry};
 use crate::output::{Outcome, table};
+use crate::present::stored::Stored;
 use crate::present::supervisor_api::RunAddress;
 use crate::present::text::or_dash;
 use agents_base::Result;

@@ -3,7 +3,6 @@
 mod completions;
 mod controller;
 mod events;
-mod stored;
 mod supervisor;
 
 use crate::output::{Outcome, Registry};
@@ -51,7 +50,9 @@ impl Command {
             Self::Supervisor(command) => command.run(),
             Self::Controller(command) => command.run(as_json),
             Self::Completions { shell } => Ok(completions::run(shell)),
-            Self::ControllerPane { environment } => controller::become_pi(&environment),
+            Self::ControllerPane { environment } => {
+                crate::controller::become_pi(&environment).map(|never| match never {})
+            }
         }
     }
 }

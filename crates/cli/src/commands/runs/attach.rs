@@ -1,10 +1,10 @@
 //! `attach`.
 
-use crate::host::panes::Session;
 use crate::output::Outcome;
-use crate::store::catalog;
-use crate::store::run_dir::RunDir;
 use agents_base::{Error, PROGRAM, Result};
+use agents_run::panes::Session;
+use agents_run::store::catalog;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -1,18 +1,18 @@
 //! `diff`.
 
 use super::Target;
-use crate::custody;
 use crate::output::Outcome;
 use crate::output::run::RunName;
 use crate::output::terminal::{self, Style};
 use crate::present::projection;
-use crate::store::catalog;
-use crate::store::database::Database;
 use agents_base::text::printable;
 use agents_base::{Error, PROGRAM, Result};
 use agents_core::workflow::Record;
 use agents_git::git;
 use agents_host::process;
+use agents_run::custody;
+use agents_run::store::catalog;
+use agents_run::store::database::Database;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -3,14 +3,15 @@
 use crate::output::predecessor::PredecessorStatus;
 use crate::output::run::{RunFolder, RunName};
 use crate::output::{Outcome, table, terminal};
-use crate::present::{closing, fit, projection, retained, text};
-use crate::store::run_dir::RunDir;
-use crate::store::spending::{self, Spending};
-use crate::store::{catalog, predecessor};
+use crate::predecessor;
+use crate::present::{fit, projection, retained, text};
 use agents_base::{Error, PROGRAM, Result};
+use agents_core::usage::Spending;
 use agents_core::view::RunView;
 use agents_core::workflow::{Reason, State};
 use agents_host::clock;
+use agents_run::store::run_dir::RunDir;
+use agents_run::store::{catalog, spending};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -78,7 +79,7 @@ fn outcome(view: &RunView) -> String {
 }
 
 fn of_view(dir: &RunDir, view: &RunView) -> Entry {
-    let title = closing::title(dir, view).unwrap_or_default();
+    let title = dir.title(view).unwrap_or_default();
     let cost = format!("${:.2}", view.run.usage().cost_total);
     Entry {
         row: vec![outcome(view), age(&view.manifest.created_at), cost, title.clone()],
@@ -135,14 +136,10 @@ fn fitted(rows: &[Vec<String>]) -> String {
     table(&rows)
 }
 
-fn in_words(spent: Spending) -> String {
-    format!("{}, {} tokens, ${:.2}", text::counted(spent.calls, "call"), text::tokens(spent.tokens), spent.cost)
-}
-
 pub fn run(args: &Args) -> Result<Outcome> {
     let runs = catalog::all();
     let since = args.since.map(|period| clock::now().saturating_sub(period.as_millis().try_into().unwrap_or(u64::MAX)));
-    let spent = since.map(|since| [spending::of_runs(&runs, since), spending::of_standing_agents(since)]);
+    let spent = since.map(|since| [spending::of_runs(&runs, since), agents_fleet::spending::since(since)]);
     let (open, finished): (Vec<_>, Vec<_>) =
         runs.into_iter().partition(|dir| catalog::may_be_unsettled(dir) || dir.is_running());
     let shown = if args.all { finished.len() } else { finished.len().min(RECENT) };
@@ -159,8 +156,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     };
     let total = spent.map(|parts| parts.into_iter().sum::<Spending>());
     if let Some((total, [_, agents])) = total.zip(spent) {
-        words = format!("{}\n\nSpent in that time: {}.", words.trim_end(), in_words(total));
-        words.extend((agents.calls > 0).then(|| format!("\nBy standing agents: {}.", in_words(agents))));
+        words = format!("{}\n\nSpent in that time: {}.", words.trim_end(), text::spending(total));
+        words.extend((agents.calls > 0).then(|| format!("\nBy standing agents: {}.", text::spending(agents))));
     }
     let data = |entries: Vec<Entry>| entries.into_iter().map(|entry| entry.data).collect();
     let data = RunList {

@@ -4,11 +4,11 @@ use super::Target;
 use crate::output::Outcome;
 use crate::output::run::RunName;
 use crate::present::{conversation, projection};
-use crate::store::catalog;
-use crate::store::conversations::{self, Conversation, Entry};
-use crate::store::run_dir::RunDir;
 use agents_base::{Error, Result};
 use agents_core::roles::RoleId;
+use agents_pi::conversation::{Conversation, Entry, files_in};
+use agents_run::store::catalog;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::{BTreeMap, VecDeque};
@@ -63,7 +63,7 @@ impl Merged<'_> {
     /// Gives `show` each line that has been written since the last call.
     fn drain(&mut self, mut show: impl FnMut(LogLine) -> std::io::Result<()>) -> std::io::Result<()> {
         for role in &self.roles {
-            for path in conversations::files_in(&self.dir.conversations(role)) {
+            for path in files_in(&self.dir.conversations(role)) {
                 let opened = (!self.sources.contains_key(&path)).then(|| Conversation::open(&path)).flatten();
                 self.sources.extend(opened.map(|opened| (path, (role.clone(), opened, None))));
             }

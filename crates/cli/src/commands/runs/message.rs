@@ -3,8 +3,7 @@
 use super::{Acknowledgement, Idempotency, Target};
 use crate::output::Outcome;
 use crate::output::run::NextStep;
-use crate::store::run_dir::RunDir;
-use crate::{client, plan};
+use crate::plan;
 use agents_base::limits::MESSAGE_BYTES;
 use agents_base::{Result, text};
 use agents_core::manifest::Transport;
@@ -12,6 +11,8 @@ use agents_core::roles::RoleId;
 use agents_core::wire::Command;
 use agents_core::workflow::{Delivery, Next, NextCommand};
 use agents_host::files;
+use agents_run::client;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -84,7 +85,7 @@ fn give(dir: &RunDir, idempotency: &Idempotency, command: &Command) -> Result<Gi
 }
 
 pub fn send(args: SendArgs) -> Result<Outcome> {
-    let dir = args.target.select_as_operator("send")?;
+    let dir = args.target.named().select_as_operator("send")?;
     let message = match &args.message_file {
         Some(path) => files::read_user_text("message", path, MESSAGE_BYTES)?,
         None => args.message.unwrap_or_default(),
@@ -106,7 +107,7 @@ pub fn send(args: SendArgs) -> Result<Outcome> {
 }
 
 pub fn abort(args: AbortArgs) -> Result<Outcome> {
-    let dir = args.target.select_as_operator("abort")?;
+    let dir = args.target.named().select_as_operator("abort")?;
     let data =
         Aborted { given: give(&dir, &args.idempotency, &Command::Abort { role: args.role.clone() })?, aborted: true };
     Ok(Outcome::new(data, format!("Aborted the turn of {}. `send` or `resume` sets it going again.", args.role)))

@@ -2,15 +2,13 @@
 
 mod ask;
 mod attach;
-pub(super) mod batch;
+mod batch;
 mod clean;
 mod diff;
-pub mod land;
+mod land;
 mod list;
-mod listing;
 mod logs;
 mod message;
-mod push;
 mod report;
 mod restart;
 mod resume;
@@ -21,19 +19,19 @@ mod stop;
 mod undo;
 mod verify;
 
-use crate::client;
 use crate::output::run::RunName;
 use crate::output::{Exit, Outcome, Output, Registry};
 use crate::plan::StartArgs;
-use crate::present::closing::{self, Closing};
+use crate::present::closing::Closing;
 use crate::present::projection::{self, RunStatus};
 use crate::present::text;
-use crate::store::catalog;
-use crate::store::run_dir::RunDir;
+use agents_base::Result;
 use agents_base::ids::Id;
-use agents_base::{Error, Result};
 use agents_core::roles::RoleId;
 use agents_core::view::RunView;
+use agents_run::client;
+use agents_run::selection::Named;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -185,69 +183,12 @@ pub struct Target {
 }
 
 impl Target {
+    fn named(&self) -> Named<'_> {
+        Named { session: self.session.as_deref(), run: self.run.as_deref() }
+    }
+
     pub fn select(&self) -> Result<RunDir> {
-        let select = || catalog::select(self.session.as_deref(), self.run.as_deref());
-        let is_in_place = |dir: &RunDir| dir.header().map_or(true, |header| header.project.exists());
-        let dir = match select() {
-            Ok(dir) if is_in_place(&dir) => dir,
-            _ => crate::land::follow_moved_project().and_then(|()| select())?,
-        };
-        if let Some(workspace) = dir.header().ok().and_then(|header| header.workspace) {
-            crate::custody::note_own_output(&dir, &workspace);
-        }
-        Ok(dir)
-    }
-
-    /// For a command that changes the run, which only a person may give.
-    fn select_as_operator(&self, action: &str) -> Result<RunDir> {
-        client::require_operator(action)?;
-        let dir = self.select()?;
-        dir.manifest().map(|_| dir)
-    }
-
-    /// As [`Self::select`], except that with no name given it passes over a landed run or a review for one that waits to be.
-    fn select_to_land(&self) -> Result<RunDir> {
-        let usual = self.select_as_operator("land");
-        let looked_at = |dir: &RunDir| {
-            let mut view = catalog::stored_view(dir).ok()?;
-            crate::land::forget_lost_landing(dir, &mut view);
-            Some(view)
-        };
-        let is_landed =
-            |dir: &RunDir| looked_at(dir).is_some_and(|view| view.is_landed() || !view.manifest.plan.writes());
-        let is_in_doubt = usual.as_ref().map_or_else(|error| error.code == "session_ambiguous", is_landed);
-        if self.session.is_some() || self.run.is_some() || !is_in_doubt {
-            return usual;
-        }
-        let waits = |view: &RunView| view.has_change_to_land() && view.run.undone.is_none();
-        let here = agents_host::paths::project(None)?;
-        let is_waiting =
-            |dir: &RunDir| catalog::concerns(dir, &here) && catalog::stored_view(dir).is_ok_and(|it| waits(&it));
-        if catalog::all().iter().any(is_waiting) { self.select_one_that("land", waits) } else { usual }
-    }
-
-    /// For a command that must not guess: with no name given, the project's only run that `fits`.
-    fn select_one_that(&self, action: &str, fits: impl Fn(&RunView) -> bool) -> Result<RunDir> {
-        client::require_operator(action)?;
-        if self.session.is_some() || self.run.is_some() {
-            return self.select_as_operator(action);
-        }
-        let here = agents_host::paths::project(None)?;
-        let mut runs = catalog::all();
-        runs.retain(|dir| catalog::concerns(dir, &here) && catalog::stored_view(dir).is_ok_and(|view| fits(&view)));
-        if runs.len() < 2 {
-            return runs.pop().map_or_else(|| self.select_as_operator(action), Ok);
-        }
-        let names: Vec<_> = runs
-            .iter()
-            .map(|dir| {
-                let title = catalog::stored_view(dir).and_then(|view| closing::title(dir, &view)).unwrap_or_default();
-                format!("{}  {}  {title}", dir.short_id(), dir.session())
-            })
-            .collect();
-        let message = format!("`{action}` fits several runs, so nothing was done:\n  {}", names.join("\n  "));
-        let sessions: Vec<_> = runs.iter().map(RunDir::session).collect();
-        Err(Error::refused("session_ambiguous", message, "Name the one you mean.").with("sessions", sessions))
+        self.named().select()
     }
 }
 
@@ -295,10 +236,5 @@ fn verdict<Data: Output>(view: RunView, data: impl FnOnce(RunStatus) -> Data) ->
         // A text that cannot be read must not hide the outcome.
         Err(error) => Outcome::new(data, format!("{error}\n\n{}", text::status(&view))),
     };
-    if view.is_approved() { outcome } else { outcome.falling_short(Exit::NotApproved, not_approved(&view)) }
-}
-
-fn not_approved(view: &RunView) -> Error {
-    let code = view.status.reason.map_or("not_approved", |reason| reason.as_str());
-    Error::refused(code, &view.status.explanation, view.status.next_hint(&view.manifest.plan))
+    if view.is_approved() { outcome } else { outcome.falling_short(Exit::NotApproved, view.why_not_approved()) }
 }

@@ -1,14 +1,12 @@
 //! `report`.
 
 use super::Target;
-use crate::client;
 use crate::output::Outcome;
 use crate::output::run::RunName;
 use crate::output::usage::{TotalUsage, UsageFigures};
 use crate::present::broker_state::{self, Workflow};
 use crate::present::closing::Closing;
 use crate::present::{briefing, concerns, projection, report, sarif};
-use crate::store::database::Database;
 use agents_base::Result;
 use agents_base::ids::{Digest, Id};
 use agents_core::concern::FullConcern;
@@ -17,6 +15,8 @@ use agents_core::prompt::Texts;
 use agents_core::report::Verdict;
 use agents_core::roles::{Kind, Model, RoleId};
 use agents_core::workflow::Record;
+use agents_run::client;
+use agents_run::store::database::Database;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -127,7 +127,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         workflow: broker_state::workflow(&view),
         task: dir.json::<Brief>(&view.manifest.brief)?.task,
         closing,
-        waiting_on: report::waiting_detail(&dir, &view)?,
+        waiting_on: crate::present::waiting::detail(&dir, &view)?,
         approved_over: report::overruled(&dir, &view)?,
         concerns: concerns::in_full(&dir, &view)?,
         evidence: concerns::evidence(&view),

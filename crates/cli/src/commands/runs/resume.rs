@@ -1,22 +1,21 @@
 //! `resume` and `continue`.
 
 use super::{Acknowledgement, Idempotency, Target};
-use crate::client;
-use crate::launch::Prepared;
 use crate::output::{self, Outcome};
-use crate::plan::{self, LimitArgs};
+use crate::plan::LimitArgs;
 use crate::present::concerns;
-use crate::present::progress::Progress;
+use crate::present::person::AtTerminal;
 use crate::present::projection::RunStatus;
-use crate::store::catalog;
-use crate::store::run_dir::RunDir;
 use agents_base::ids::Id;
 use agents_base::limits::REASON_BYTES;
-use agents_base::{Error, PROGRAM, Result, text};
+use agents_base::{PROGRAM, Result, text};
 use agents_core::options::CheckLayer;
-use agents_core::view::RunView;
 use agents_core::wire::Command;
 use agents_core::workflow::Stage;
+use agents_run::client;
+use agents_run::steering::{self, Going};
+use agents_run::store::catalog;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -63,15 +62,12 @@ pub struct ContinueArgs {
 }
 
 pub fn run(Args { confirmed, limits, check }: &Args) -> Result<Outcome> {
-    let dir = confirmed.target.select_as_operator("resume")?;
+    let dir = confirmed.target.named().select_as_operator("resume")?;
     let view = catalog::stored_view(&dir)?;
     let allowance = limits.apply(&view.run.allowance)?;
     CheckLayer { checks: Some(check.clone()), ..CheckLayer::default() }.check()?;
     let checks = (!check.is_empty()).then(|| check.clone());
-    let edited = was_edited_since_review(&dir, &view)?;
-    if edited && !view.manifest.plan.writes() {
-        plan::review::require_same_base(&view)?;
-    }
+    let edited = steering::needs_new_review(&dir, &view)?;
     let action = match (&checks, edited) {
         (Some(checks), _) => format!("check {} with {} from now on", dir.session(), checks.join("; ")),
         (None, true) => format!("have the files of {} checked and reviewed as they are now", dir.session()),
@@ -81,26 +77,12 @@ pub fn run(Args { confirmed, limits, check }: &Args) -> Result<Outcome> {
     go_on(&dir, &confirmed.idempotency.id(), &Command::Resume { allowance, checks, edited, new_environment: false })
 }
 
-fn was_edited_since_review(dir: &RunDir, view: &RunView) -> Result<bool> {
-    let is_reviewed = matches!(view.run.stage, Stage::Ready | Stage::Concerns | Stage::ChangesRequested)
-        && !view.is_landed()
-        && view.manifest.plan.reviewed_commit().is_none();
-    let Some(repository) = view.manifest.workspace.repository.as_ref().filter(|_| is_reviewed) else {
-        return Ok(false);
-    };
-    Ok(Some(&crate::custody::look(dir, repository)?) != view.run.tree())
-}
-
 pub fn accept(AcceptArgs { confirmed, reason }: &AcceptArgs) -> Result<Outcome> {
-    let dir = confirmed.target.select_one_that("accept", |view| view.run.stage == Stage::Concerns)?;
+    let dir = confirmed.target.named().select_one_that("accept", |view| view.run.stage == Stage::Concerns)?;
     reason.iter().try_for_each(|reason| text::check("reason", reason, REASON_BYTES))?;
     let view = catalog::stored_view(&dir)?;
     if view.run.stage == Stage::Concerns {
-        if was_edited_since_review(&dir, &view)? {
-            let message = "The files have changed since they were reviewed, so there is nothing to accept yet.";
-            let hint = format!("Have them checked and reviewed: {PROGRAM} resume {} --yes", dir.session());
-            return Err(Error::refused("changed_since_review", message, hint));
-        }
+        steering::require_as_reviewed(&dir, &view)?;
         let mut waiting = concerns::in_full(&dir, &view)?;
         waiting.retain(|concern| concern.blocking && concern.waived_by.is_none());
         let action = format!(
@@ -114,7 +96,7 @@ pub fn accept(AcceptArgs { confirmed, reason }: &AcceptArgs) -> Result<Outcome> 
 }
 
 pub fn carry_on(args: &ContinueArgs) -> Result<Outcome> {
-    let dir = args.target.select_as_operator("continue")?;
+    let dir = args.target.named().select_as_operator("continue")?;
     let action = match catalog::stored_view(&dir)?.run.stage {
         Stage::PlanApproval => format!("accept the plan of {}, and let it be carried out", dir.session()),
         _ => format!("allow {} one more repair round", dir.session()),
@@ -143,15 +125,9 @@ fn give(dir: &RunDir, id: &Id, command: &Command, until_rest: bool) -> Result<Ou
         };
         Ok(Outcome::new(Resumed { accepted: accepted(duplicate), status: None }, words))
     };
-    if crate::launch::has_team(dir) {
-        return client::command(dir, id, command).and_then(going);
-    }
-    let latest_event = catalog::stored_view(dir)?.recent.last().map_or(0, |event| event.sequence);
-    match Prepared::again(dir, id, command)? {
-        None => going(true),
-        Some(prepared) if prepared.manifest.plan.headless => {
-            prepared.in_foreground(&mut Progress::after(latest_event)).map(outcome)
-        }
-        Some(prepared) => prepared.in_tmux().and_then(|_| going(false)),
+    match steering::go_on(dir, id, command, &AtTerminal::UNASKED)? {
+        Going::Repeat => going(true),
+        Going::Elsewhere => going(false),
+        Going::Rested(view) => Ok(outcome(*view)),
     }
 }

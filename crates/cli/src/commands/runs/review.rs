@@ -1,14 +1,14 @@
 //! `review`.
 
 use super::start;
-use crate::client;
 use crate::output::{self, Outcome};
 use crate::plan::change::ChosenChange;
 use crate::plan::review::{self, ReviewArgs};
 use crate::present::findings::{self, OpenFinding};
 use crate::present::projection::RunStatus;
-use crate::store::run_dir::RunDir;
 use agents_base::Result;
+use agents_run::operator::require_operator;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -23,7 +23,7 @@ struct Reviewed {
 crate::outputs! { Reviewed => ["review"] }
 
 pub fn run(args: &ReviewArgs, as_json: bool) -> Result<Outcome> {
-    client::require_operator("review")?;
+    require_operator("review")?;
     let (planned, change) = review::resolve(args)?;
     if !planned.plan.headless {
         return start::launch_in_tmux(&args.run, as_json, planned);

@@ -3,10 +3,12 @@
 use crate::output::run::RunWorkspace;
 use crate::output::{self, Outcome};
 use crate::plan::{self, Planned, Preview, StartArgs};
+use crate::present::person::AtTerminal;
 use crate::present::progress::Progress;
-use crate::{client, launch};
 use agents_base::{Error, Result};
 use agents_core::view::RunView;
+use agents_run::launch;
+use agents_run::operator::require_operator;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -23,14 +25,14 @@ crate::outputs! { Started => ["start", "review"], Preview => ["start", "run", "r
 pub(super) fn dry_run(mut planned: Planned) -> Result<Outcome> {
     launch::admit(&mut planned.plan, planned.named_session)?;
     if planned.plan.check_models {
-        plan::check_models(&planned.plan)?;
+        agents_run::resources::check_models(&planned.plan)?;
     }
     let (data, text) = plan::preview(&planned, None);
     Ok(Outcome::new(data, text))
 }
 
 pub fn in_tmux(args: &StartArgs, as_json: bool) -> Result<Outcome> {
-    client::require_operator("start")?;
+    require_operator("start")?;
     launch_in_tmux(args, as_json, plan::resolve(args, false)?)
 }
 
@@ -45,7 +47,7 @@ pub(super) fn launch_in_tmux(args: &StartArgs, as_json: bool, mut planned: Plann
     if args.dry_run {
         return dry_run(planned);
     }
-    let prepared = launch::create(planned.plan.clone(), &planned.brief, planned.named_session)?;
+    let prepared = launch::create(planned.plan.clone(), &planned.brief, planned.named_session, &AtTerminal::UNASKED)?;
     let dir = prepared.dir.clone();
     let view = prepared.in_tmux()?;
     planned.plan = view.manifest.plan;
@@ -63,7 +65,7 @@ pub(super) fn launch_in_tmux(args: &StartArgs, as_json: bool, mut planned: Plann
 }
 
 pub fn in_foreground(args: &StartArgs) -> Result<Outcome> {
-    client::require_operator("run")?;
+    require_operator("run")?;
     if args.attach {
         return Err(Error::refused("invalid_arguments", "`run` has no panes to attach to.", "Use `start --attach`."));
     }
@@ -77,7 +79,7 @@ pub fn in_foreground(args: &StartArgs) -> Result<Outcome> {
 /// Makes the run, and sees it through in this process.
 pub(super) fn supervise(planned: Planned) -> Result<RunView> {
     planned.warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
-    let prepared = launch::create(planned.plan, &planned.brief, planned.named_session)?;
+    let prepared = launch::create(planned.plan, &planned.brief, planned.named_session, &AtTerminal::UNASKED)?;
     output::note(&format!("Running {}. Ctrl-C interrupts it, and `resume` goes on.", prepared.dir.session()));
     prepared.in_foreground(&mut Progress::after(0))
 }

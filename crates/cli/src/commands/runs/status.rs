@@ -1,13 +1,12 @@
 //! `status` and `wait`.
 
 use super::Target;
-use crate::client;
-use crate::host::panes;
 use crate::output::{Exit, Outcome};
+use crate::predecessor;
 use crate::present::{projection, retained, text};
-use crate::store::predecessor;
 use agents_base::{Error, Result};
 use agents_host::tmux::Tmux;
+use agents_run::{client, panes};
 use std::time::{Duration, Instant};
 
 crate::outputs! {

@@ -1,11 +1,11 @@
 //! `stop`.
 
 use super::Target;
-use crate::launch;
 use crate::output::run::{RunFolder, RunName};
 use crate::output::{self, Outcome};
 use crate::present::projection;
 use agents_base::{PROGRAM, Result};
+use agents_run::launch;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let dir = args.target.select_as_operator("stop")?;
+    let dir = args.target.named().select_as_operator("stop")?;
     let session = dir.session();
     output::confirm(args.yes, &format!("end every process of {session}"))?;
     launch::stop(&dir, &agents_host::random_id())?;

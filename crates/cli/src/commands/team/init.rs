@@ -3,8 +3,6 @@
 use crate::check::proposal;
 use crate::check::stop_hook::Agent;
 use crate::check::stop_hook::install::{self, Installation};
-use crate::client;
-use crate::land::hooks::Hooks;
 use crate::output::{self, Outcome};
 use crate::plan::project_file::{self, Found};
 use agents_base::error::IoContext;
@@ -16,6 +14,8 @@ use agents_evidence::runner::{self, Ran};
 use agents_evidence::{Checks, Progress};
 use agents_host::paths;
 use agents_host::shell::Workdir;
+use agents_run::land::hooks::Hooks;
+use agents_run::operator::require_operator;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::io::Write;
@@ -70,7 +70,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    client::require_operator("init")?;
+    require_operator("init")?;
     CheckLayer { checks: Some(args.check.clone()), ..CheckLayer::default() }.check()?;
     let here = paths::project(args.project.as_deref())?;
     let (found, folder) = match args.project {

@@ -3,10 +3,8 @@
 mod doctor;
 mod init;
 mod models;
-mod programs;
 mod role;
 mod role_registry;
-mod role_store;
 
 use crate::output::{Outcome, Registry};
 use agents_base::Result;

@@ -1,10 +1,10 @@
-use crate::host::models::{Catalog, Listed, default_model, project_trust};
-use crate::host::pi::trust_flag;
 use crate::output::{Outcome, table};
 use agents_base::Result;
 use agents_core::roles::Model;
 use agents_core::spelling::closest;
 use agents_host::paths;
+use agents_pi::models::{Catalog, Listed, default_model, project_trust};
+use agents_pi::pi::trust_flag;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;

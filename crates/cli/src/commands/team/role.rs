@@ -1,16 +1,12 @@
 use super::role_registry::listing;
-use super::role_store::RoleStore;
 use crate::output::{self, Outcome};
 use crate::plan::one_of;
-use agents_base::ids::Digest;
-use agents_base::limits::{CUSTOM_PROMPT_BYTES, CUSTOM_ROLES, CUSTOM_SKILL_BYTES, CUSTOM_SKILLS, SETTINGS_FILE_BYTES};
-use agents_base::{Error, PROGRAM, Result, text};
+use crate::roles::edit::{self, Change};
+use crate::roles::store::RoleStore;
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::config::agent_file::AgentFile;
-use agents_core::config::registry::Registry;
 use agents_core::manifest::{CustomRole, Resource};
 use agents_core::roles::{CUSTOM_PREFIX, Contract, RoleId};
-use agents_core::trust::{Content, Source};
-use agents_host::files::read_user_text;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -137,20 +133,6 @@ fn section(title: &str, text: &str) -> String {
     format!("===== {title} =====\n{}\n\n", text.trim_end())
 }
 
-fn read_prompt(path: &Path) -> Result<AgentFile> {
-    // Front matter does not count toward the prompt's limit.
-    let whole = read_user_text("prompt", path, SETTINGS_FILE_BYTES)
-        .map_err(|error| if error.code == "prompt_too_large" { prompt_too_large() } else { error })?;
-    Some(AgentFile::split(&whole)?).filter(|file| file.body.len() <= CUSTOM_PROMPT_BYTES).ok_or_else(prompt_too_large)
-}
-
-fn prompt_too_large() -> Error {
-    Error {
-        hint: "Shorten it, or move part of it to a --skill.".into(),
-        ..text::too_large("prompt", CUSTOM_PROMPT_BYTES)
-    }
-}
-
 fn ignored_fields(prompt: &AgentFile) -> String {
     if prompt.fields.is_empty() {
         return String::new();
@@ -161,18 +143,6 @@ fn ignored_fields(prompt: &AgentFile) -> String {
     )
 }
 
-fn check_room(registry: &Registry, id: &RoleId) -> Result<()> {
-    if registry.get(id).is_ok() {
-        let hint = format!("Replace its prompt with `{PROGRAM} role approve {id} --prompt FILE`, or remove it first.");
-        return Err(Error::refused("role_exists", format!("{id} is registered already."), hint));
-    }
-    if registry.roles.len() >= CUSTOM_ROLES {
-        let message = format!("The registry is at its limit of {CUSTOM_ROLES} roles.");
-        return Err(Error::refused("registry_full", message, format!("Make room with `{PROGRAM} role remove NAME`.")));
-    }
-    Ok(())
-}
-
 fn add(
     store: &RoleStore,
     id: RoleId,
@@ -181,23 +151,12 @@ fn add(
     skills: &[PathBuf],
     yes: bool,
 ) -> Result<Outcome> {
-    check_room(&store.read()?, &id)?;
-    agents_core::options::at_most("skills", skills.len(), CUSTOM_SKILLS)?;
-    let prompt = read_prompt(prompt)?;
-    let texts = skills.iter().map(|path| read_user_text("skill", path, CUSTOM_SKILL_BYTES));
-    let texts = texts.collect::<Result<Vec<_>>>()?;
+    let (prompt, texts) = edit::read_new(store, &id, prompt, skills)?;
     let shown = skills.iter().zip(&texts).map(|(path, text)| section(&format!("skill {}", path.display()), text));
     let review =
         section(&format!("prompt of {id}"), &prompt.body) + &shown.collect::<String>() + &ignored_fields(&prompt);
     let review = confirm(review, yes, &format!("register this text as {id}, in {}", store.folder(&id).display()))?;
-    let role = store.edit(|registry| {
-        check_room(registry, &id)?;
-        let skills = texts.iter().zip(1..).map(|(text, slot)| store.copy(&id, slot, text)).collect::<Result<_>>()?;
-        let role = CustomRole { prompt: store.copy(&id, 0, &prompt.body)?, id: id.clone(), contract, skills };
-        role.verify_registered(store.boundary())?;
-        registry.roles.push(role.clone());
-        Ok(role)
-    })?;
+    let role = edit::register(store, &id, contract, &prompt, &texts)?;
     let text = format!(
         "{review}Registered {id} (contract {contract}). Its prompt is now {}\n\
          Use it: {PROGRAM} run TASK --custom-role {id} PROVIDER MODEL medium",
@@ -210,24 +169,10 @@ fn add(
 
 fn approve(store: &RoleStore, id: &RoleId, replacement: Option<&Path>, yes: bool) -> Result<Outcome> {
     let before = store.read()?.get(id)?.clone();
-    let replacement = replacement.map(read_prompt).transpose()?;
-    let mut changes = Vec::new();
-    let mut review = String::new();
-    for (slot, pinned) in before.resources().enumerate() {
-        let (name, limit) = before.slot(slot);
-        let current = Source { name: &name, path: &pinned.path, limit }.read_trusted(store.boundary());
-        let intact = current.as_ref().is_ok_and(|content| content.sha256 == pinned.sha256);
-        let earlier = current.clone().ok().filter(|_| intact).map(|content| content.text);
-        let now = match replacement.as_ref().filter(|_| slot == 0) {
-            Some(file) => Content { text: file.body.clone(), sha256: Digest::of(&file.body) },
-            None => current?,
-        };
-        if !intact || now.sha256 != pinned.sha256 {
-            let earlier = earlier.or_else(|| store.approved(id, &pinned.sha256));
-            review += &section(&name, &difference(earlier.as_deref(), &now.text));
-            changes.push((slot, now));
-        }
-    }
+    let replacement = replacement.map(edit::read_prompt).transpose()?;
+    let changes = edit::changes(store, &before, replacement.as_ref())?;
+    let shown = |change: &Change| section(&change.name, &difference(change.earlier.as_deref(), &change.now.text));
+    let mut review: String = changes.iter().map(shown).collect();
     let answer = |role: &CustomRole, text: String| {
         let fields = replacement.as_ref().map_or(&[][..], |file| &file.fields);
         let changed = !changes.is_empty();
@@ -241,22 +186,7 @@ fn approve(store: &RoleStore, id: &RoleId, replacement: Option<&Path>, yes: bool
     }
     review.extend(replacement.as_ref().map(ignored_fields));
     let review = confirm(review, yes, &format!("approve these changes to {id}"))?;
-    let role = store.edit(|registry| {
-        let role = registry.roles.iter_mut().find(|role| **role == before).ok_or_else(|| {
-            Error::refused("role_changed", format!("Another command changed {id} meanwhile."), "Run this one again.")
-        })?;
-        for (slot, now) in &changes {
-            let pinned = if *slot == 0 { &mut role.prompt } else { &mut role.skills[slot - 1] };
-            *pinned = match slot {
-                0 if replacement.is_some() => store.copy(id, 0, &now.text)?,
-                _ => Resource { path: pinned.path.clone(), sha256: now.sha256.clone() },
-            };
-            store.remember(id, &now.sha256, &now.text)?;
-        }
-        // What was shown is what is pinned: an edit made while the question was open fails here.
-        role.verify_registered(store.boundary())?;
-        Ok(role.clone())
-    })?;
+    let role = edit::pin(store, &before, &changes, replacement.is_some())?;
     answer(
         &role,
         format!("{review}Approved {id}. New runs use this text; a run that pinned the old one cannot restart it."),
@@ -300,12 +230,7 @@ fn list(store: &RoleStore) -> Result<Outcome> {
 }
 
 fn remove(store: &RoleStore, id: &RoleId) -> Result<Outcome> {
-    store.read()?.get(id)?;
-    let role = store.edit(|registry| {
-        let role = registry.get(id)?.clone();
-        registry.roles.retain(|other| other.id != *id);
-        Ok(role)
-    })?;
+    let role = edit::remove(store, id)?;
     let text = format!("Removed {id} from the registry. Its prompt is still in {}", role.prompt.path.display());
     Ok(Outcome::new(RegisteredRole { registry_path: &store.location.path, role: &role }, text))
 }

@@ -7,7 +7,6 @@ pub use log::Log;
 pub use places::{Place, Places};
 
 use super::{concerns, findings};
-use crate::store::run_dir::RunDir;
 use agents_base::gate::{CheckResult, GateOutcome};
 use agents_base::ids::Digest;
 use agents_base::observation::ConcernCode;
@@ -18,6 +17,7 @@ use agents_core::prompt::{Evidence, Texts};
 use agents_core::report::Severity;
 use agents_core::view::RunView;
 use agents_core::workflow::Stage;
+use agents_run::store::run_dir::RunDir;
 use log::{Alert, Driver, Fingerprints, Invocation, Rule, Run, Suppression, Text, Tool};
 use std::collections::HashMap;
 

@@ -1,8 +1,6 @@
 //! A place in the reviewed tree for everything that is reported. GitHub shows nothing that lacks one.
 
 use super::log::{Artifact, Location, PhysicalLocation, Region};
-use crate::custody;
-use crate::store::run_dir::RunDir;
 use agents_base::Result;
 use agents_base::blob::{Blob, Committed};
 use agents_base::limits::CROSSED_FILE_BYTES;
@@ -11,6 +9,8 @@ use agents_core::view::RunView;
 use agents_git::blobs::Files;
 use agents_git::git;
 use agents_git::snapshot::Checkout;
+use agents_run::custody;
+use agents_run::store::run_dir::RunDir;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::path::{Component, Path, PathBuf};
 

@@ -1,34 +1,43 @@
 //! `batch`.
 
 mod summary;
-pub mod task;
 
-use crate::batch::record::Target;
-use crate::batch::schedule::{self, Terms};
-use crate::batch::task_process::INTERRUPTED;
-use crate::batch::{Batch, Source, branch};
-use crate::land::pull_request::Destination;
 use crate::output::{self, Exit, Outcome};
 use crate::plan::batch::BatchArgs;
-use crate::supervisor::notify;
-use crate::{client, plan};
+use crate::plan::{self, Planned};
+use crate::present::person::AtTerminal;
 use agents_base::{Error, Result};
-use agents_git::git;
+use agents_run::batch::record::Target;
+use agents_run::batch::schedule::{self, Terms};
+use agents_run::batch::task_process::INTERRUPTED;
+use agents_run::batch::{Batch, Opening, Source, branch};
+use agents_run::land::pull_request::Destination;
+use agents_run::operator::require_operator;
+use agents_run::supervisor::notify;
 use summary::Summary;
 
 crate::outputs! { Summary => ["batch"] }
 
 pub fn run(args: &BatchArgs) -> Result<Outcome> {
-    client::require_operator("batch")?;
+    require_operator("batch")?;
     let source = Source::read(&args.list()?, args.by)?;
-    let mut batch = Batch::open(args, source, plan::batch::resolve(args)?)?;
+    let planned = plan::batch::resolve(args)?;
+    let opening = Opening {
+        shard: args.shard,
+        branch: args.branch.as_deref(),
+        named_session: planned.named_session,
+        lands: args.land,
+        restart: args.restart,
+        dry_run: args.run.dry_run,
+    };
+    let mut batch = Batch::open(&opening, source, planned.plan.clone(), planned.brief.clone(), &AtTerminal::UNASKED)?;
     let target = branch::choose(&batch, args.branch.as_deref(), args.land)?;
     let pushed = target.branch.as_ref().filter(|_| args.pr);
     let destination = pushed.map(|name| Destination::of(&batch.root, name, target.from.as_deref())).transpose()?;
     if args.run.dry_run {
-        return dry_run(&batch, target);
+        return dry_run(&batch, &planned, target);
     }
-    let pause = if batch.is_complete() { None } else { sit(&mut batch, args, &target)? };
+    let pause = if batch.is_complete() { None } else { sit(&mut batch, &planned, args, &target)? };
     let mut summary = Summary::of(&batch, target.branch.clone(), false);
     let is_interrupted = pause.as_ref().is_some_and(|why| why.code == INTERRUPTED);
     let mut shortfall = pause.clone().or(summary.shortfall()).map(|why| (Exit::NotApproved, why));
@@ -48,47 +57,27 @@ pub fn run(args: &BatchArgs) -> Result<Outcome> {
     })
 }
 
-fn dry_run(batch: &Batch, target: Target) -> Result<Outcome> {
-    if batch.planned.plan.check_models {
-        plan::check_models(&batch.planned.plan)?;
+fn dry_run(batch: &Batch, planned: &Planned, target: Target) -> Result<Outcome> {
+    if batch.plan.check_models {
+        agents_run::resources::check_models(&batch.plan)?;
     }
-    let (preview, settings) = plan::preview(&batch.planned, None);
+    let (preview, settings) = plan::preview(planned, None);
     let mut summary = Summary::of(batch, target.branch, true);
     summary.plan = Some(preview);
     Ok(Outcome::new(&summary, format!("{settings}\n\n{}", summary.reading())))
 }
 
 /// Works through what is left. Gives why the whole batch paused, if it did.
-fn sit(batch: &mut Batch, args: &BatchArgs, target: &Target) -> Result<Option<Error>> {
-    batch.planned.warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+fn sit(batch: &mut Batch, planned: &Planned, args: &BatchArgs, target: &Target) -> Result<Option<Error>> {
+    planned.warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
     batch.source.list.notes.iter().for_each(|note| output::note(&format!("warning: {note}")));
-    let edited = git::bytes(&batch.root, &["diff", "--name-only", "-z", "HEAD", "--"])?;
-    if git::entries(&edited).any(|path| !batch.root.join(git::path(path)).starts_with(&batch.source.path)) {
-        output::note("warning: The tasks start from a commit, so they do not see your uncommitted work.");
-    }
-    // Better now than after the first task has been paid for.
-    git::line(&batch.root, &["var", "GIT_COMMITTER_IDENT"]).map_err(|error| Error {
-        hint: "Set user.name and user.email with `git config`; the commits are made as you.".into(),
-        ..error
-    })?;
-    batch.record.target = Some(target.clone());
-    batch.record.is_settled = false;
-    batch.save()?;
-    target.create(&batch.root)?;
-    output::note("Ctrl-C interrupts the batch, and the same command goes on.");
     let terms = Terms {
         jobs: args.jobs.unwrap_or(1) as usize,
         is_independent: args.is_independent(),
         max_task_cost: args.max_task_cost.and_then(|limit| limit.0),
+        lands: args.land,
     };
-    let pause = schedule::work(batch, target.clone(), &terms).filter(|_| !batch.is_complete());
-    if batch.is_complete() {
-        batch.record.is_settled = true;
-        batch.record.settled_cost = batch.spent().cost;
-        batch.save()?;
-    }
-    batch.record.target.iter().filter(|_| !args.land).for_each(|target| target.remove_if_unused(&batch.root));
-    Ok(pause)
+    schedule::sit(batch, target, &terms, &AtTerminal::UNASKED)
 }
 
 fn open_pull_request(batch: &Batch, target: &Target, destination: &Destination, summary: &mut Summary) -> Result<()> {
@@ -110,7 +99,7 @@ fn open_pull_request(batch: &Batch, target: &Target, destination: &Destination, 
 }
 
 fn announce(batch: &Batch, summary: &Summary, why: Option<&Error>) {
-    let plan = &batch.planned.plan;
+    let plan = &batch.plan;
     let Some(script) = &plan.options.notify else { return };
     let facts = [
         ("PROJECT", plan.project.display().to_string()),

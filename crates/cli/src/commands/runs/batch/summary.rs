@@ -1,15 +1,15 @@
 //! What a batch says at its end, and in a dry run.
 
-use crate::batch::record::Spent;
-use crate::batch::{Batch, Row};
-use crate::land::pull_request::PullRequest;
 use crate::output::table;
 use crate::plan::Preview;
-use crate::present::text::{counted, short, tokens};
+use crate::present::text::{counted, short, spending};
 use agents_base::ids::SessionName;
 use agents_base::text::{clip, one_line};
 use agents_base::{Error, named_enum};
 use agents_core::markdown;
+use agents_core::usage::Spending;
+use agents_run::batch::{Batch, Row};
+use agents_run::land::pull_request::PullRequest;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -29,7 +29,7 @@ pub struct Summary {
     /// What the list's writer may not expect of how it was read.
     notes: Vec<String>,
     /// By every run that the list has had.
-    spent: Spent,
+    spent: Spending,
     /// Null without `--pr`.
     pub pull_request: Option<PullRequest>,
     /// In a dry run: what each run would start from.
@@ -58,7 +58,7 @@ struct BatchTask {
     concerns: Vec<String>,
     /// Its worktree, if it is done and that holds files which exist nowhere else.
     kept_worktree: Option<PathBuf>,
-    spent: Spent,
+    spent: Spending,
 }
 
 impl BatchTask {
@@ -139,7 +139,7 @@ impl Summary {
     }
 
     fn spending(&self) -> String {
-        format!("{}, {} tokens, ${:.2}", counted(self.spent.calls, "call"), tokens(self.spent.tokens), self.spent.cost)
+        spending(self.spent)
     }
 
     pub fn reading(&self) -> String {
@@ -195,7 +195,7 @@ impl Summary {
                 )
             }));
         }
-        lines.push(format!("{} Spent: {}.", self.headline(), self.spending()));
+        lines.push(format!("{} Spending: {}.", self.headline(), self.spending()));
         lines.extend(self.pull_request.as_ref().and_then(PullRequest::describe));
         match (pause, self.shortfall()) {
             (Some(why), _) => lines.push(format!("The batch is paused. {} {}", why.message, why.hint)),

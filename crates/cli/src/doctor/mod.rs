@@ -1,0 +1,7 @@
+//! What `doctor` looks at: whether a run would work here.
+
+mod examination;
+mod programs;
+
+pub use examination::{Examination, ModelCheck, TmuxSettings, examine};
+pub use programs::{Finding, Status};

@@ -1,0 +1,222 @@
+//! One sitting of a batch: which task starts next, what it may spend, and what ends the sitting early.
+
+use super::Batch;
+use super::record::{Done, Target};
+use super::task_process::{self, Leash, Order};
+use crate::person::Person;
+use agents_base::text::clip;
+use agents_base::{Error, Result};
+use agents_core::manifest::{Brief, Plan};
+use agents_core::workflow::Reason;
+use agents_git::git;
+use agents_host::signals;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::mpsc;
+
+/// What would stop every other task just the same.
+const SHARED_TROUBLES: &[Reason] = &[
+    Reason::ProviderAuth,
+    Reason::ProviderUsageLimit,
+    Reason::ProviderRateLimit,
+    Reason::ProviderUnavailable,
+    Reason::ModelUnavailable,
+    Reason::CheckBroken,
+    Reason::DiskFull,
+];
+
+/// In dollars: what adding costs up can leave over by itself.
+const ROUNDING: f64 = 1e-9;
+
+pub struct Terms {
+    pub jobs: usize,
+    /// Whether each task starts from the base, and fails alone.
+    pub is_independent: bool,
+    pub max_task_cost: Option<f64>,
+    /// Whether the commits go to the user's own branch.
+    pub lands: bool,
+}
+
+enum Event {
+    Ended(usize, Result<Done>),
+    Said(usize, String),
+    Signalled,
+}
+
+struct Running {
+    /// `None` once it has been told to stop.
+    leash: Option<Leash>,
+    /// Whether its share of the batch's limit binds it before its own limit does.
+    is_on_share: bool,
+    /// What is kept for it out of the batch's limit.
+    reserved: f64,
+}
+
+struct Sitting<'a> {
+    batch: &'a mut Batch,
+    terms: &'a Terms,
+    person: &'a dyn Person,
+    target: Target,
+    list_path: String,
+    /// Rows, by their index.
+    queue: VecDeque<usize>,
+    running: BTreeMap<usize, Running>,
+    events: mpsc::Sender<Event>,
+    pause: Option<Error>,
+}
+
+/// Works through what is left. Gives why the whole batch paused, if it did.
+pub fn sit(batch: &mut Batch, target: &Target, terms: &Terms, person: &dyn Person) -> Result<Option<Error>> {
+    let edited = git::bytes(&batch.root, &["diff", "--name-only", "-z", "HEAD", "--"])?;
+    if git::entries(&edited).any(|path| !batch.root.join(git::path(path)).starts_with(&batch.source.path)) {
+        person.note("warning: The tasks start from a commit, so they do not see your uncommitted work.");
+    }
+    // Better now than after the first task has been paid for.
+    git::line(&batch.root, &["var", "GIT_COMMITTER_IDENT"]).map_err(|error| Error {
+        hint: "Set user.name and user.email with `git config`; the commits are made as you.".into(),
+        ..error
+    })?;
+    batch.record.target = Some(target.clone());
+    batch.record.is_settled = false;
+    batch.save()?;
+    target.create(&batch.root)?;
+    person.note("Ctrl-C interrupts the batch, and the same command goes on.");
+    let pause = work(batch, target.clone(), terms, person).filter(|_| !batch.is_complete());
+    if batch.is_complete() {
+        batch.record.is_settled = true;
+        batch.record.settled_cost = batch.spent().cost;
+        batch.save()?;
+    }
+    batch.record.target.iter().filter(|_| !terms.lands).for_each(|target| target.remove_if_unused(&batch.root));
+    Ok(pause)
+}
+
+/// Works until no task can go further.
+fn work(batch: &mut Batch, target: Target, terms: &Terms, person: &dyn Person) -> Option<Error> {
+    let (events, inbox) = mpsc::channel();
+    let signalled = events.clone();
+    let _watch = signals::watch(&signals::ENDING, move |_| drop(signalled.send(Event::Signalled)));
+    let queue = (0..batch.rows.len()).filter(|index| batch.entry(&batch.rows[*index]).done.is_none()).collect();
+    let list_path = batch.source.path_for_workers(&batch.plan.project);
+    let mut sitting =
+        Sitting { batch, terms, person, target, list_path, queue, running: BTreeMap::new(), events, pause: None };
+    loop {
+        if let Err(error) = sitting.start_more() {
+            sitting.pause.get_or_insert(error);
+        }
+        if sitting.running.is_empty() {
+            return sitting.pause;
+        }
+        match inbox.recv().expect("the sitting holds a sender") {
+            Event::Ended(index, outcome) => sitting.ended(index, outcome),
+            Event::Said(index, line) => person.note(&format!("{} {line}", sitting.label(index))),
+            Event::Signalled => {
+                sitting.pause = Some(task_process::interrupted());
+                sitting.running.values_mut().for_each(|running| running.leash = None);
+            }
+        }
+    }
+}
+
+impl Sitting<'_> {
+    fn start_more(&mut self) -> Result<()> {
+        while self.pause.is_none() && self.running.len() < self.terms.jobs {
+            let Some(&index) = self.queue.front() else { break };
+            let share = self.batch.plan.allowance.ceilings.max_cost.map(|limit| {
+                let spent = self.batch.spent().cost - self.batch.record.settled_cost;
+                let reserved: f64 = self.running.values().map(|running| running.reserved).sum();
+                let starting = (self.terms.jobs - self.running.len()).min(self.queue.len());
+                let left = limit - spent - reserved;
+                if left > ROUNDING { Ok(left / starting as f64) } else { Err(out_of_money(limit)) }
+            });
+            match share.transpose() {
+                Ok(share) => self.start(index, share)?,
+                // A task that ends may leave some over.
+                Err(_) if !self.running.is_empty() => break,
+                Err(error) => return Err(error),
+            }
+            self.queue.pop_front();
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, index: usize, share: Option<f64>) -> Result<()> {
+        let batch = &mut *self.batch;
+        let entry = batch.rows[index].entry;
+        if batch.record.tasks[entry].run().is_none() {
+            let session = batch.record.name_a_run(&batch.name)?;
+            batch.record.set_aside.include(std::mem::take(&mut batch.record.tasks[entry].spent));
+            batch.record.tasks[entry].session = Some(session);
+            batch.save()?;
+        }
+        let (entry, task) = (&batch.record.tasks[entry], batch.task(&batch.rows[index]));
+        let start = if self.terms.is_independent { self.target.base.clone() } else { self.target.tip(&batch.root)? };
+        let session = entry.session.clone().expect("it has just been named");
+        let mut plan = Plan { session, start_commit: Some(start), ..batch.plan.clone() };
+        plan.options.notify = None;
+        let of_batch = share.map(|share| entry.spent.cost + share);
+        let ceiling = of_batch.into_iter().chain(self.terms.max_task_cost).reduce(f64::min);
+        plan.allowance.ceilings.max_cost = ceiling;
+        let brief = Brief { task: batch.source.list.brief(task, &self.list_path), ..batch.brief.clone() };
+        let order = Order { plan, brief, target: self.target.clone(), lands: batch.record.lands };
+
+        let (label, lines, events) = (self.label(index), self.events.clone(), self.events.clone());
+        self.person.note(&format!("{label} {}", clip(&self.batch.task(&self.batch.rows[index]).title, 100)));
+        let said = move |line| drop(lines.send(Event::Said(index, line)));
+        let ended = move |outcome| drop(events.send(Event::Ended(index, outcome)));
+        let leash = Some(task_process::start(&self.batch.home.path, &order, said, ended)?);
+        let spent = self.batch.entry(&self.batch.rows[index]).spent.cost;
+        let reserved = ceiling.map_or(0.0, |ceiling| (ceiling - spent).max(0.0));
+        self.running.insert(index, Running { leash, is_on_share: of_batch.is_some() && ceiling == of_batch, reserved });
+        Ok(())
+    }
+
+    fn label(&self, index: usize) -> String {
+        format!("[{}/{}]", index + 1, self.batch.rows.len())
+    }
+
+    fn ended(&mut self, index: usize, outcome: Result<Done>) {
+        let label = self.label(index);
+        let is_on_share = self.running.remove(&index).is_some_and(|running| running.is_on_share);
+        let (record, row) = (&mut self.batch.record, &mut self.batch.rows[index]);
+        let entry = &mut record.tasks[row.entry];
+        let spent_before = entry.spent.cost;
+        entry.note_spending();
+        row.waits = None;
+        match outcome {
+            Ok(done) => {
+                self.person.note(&format!(
+                    "{label} {}",
+                    if done.commit.is_some() { "committed" } else { "done, with no change" }
+                ));
+                self.target.latest = done.commit.clone().or(self.target.latest.take());
+                record.target = Some(self.target.clone());
+                entry.done = Some(done);
+            }
+            // Its share is used up, which the batch's limit may not be.
+            Err(why) if why.code == Reason::MaxCost.as_str() && is_on_share && entry.spent.cost > spent_before => {
+                row.waits = self.batch.plan.allowance.ceilings.max_cost.map(out_of_money);
+                self.queue.push_front(index);
+            }
+            Err(why) => {
+                self.person.note(&format!("{label} waits: {}", why.message));
+                let is_shared = SHARED_TROUBLES.iter().any(|reason| why.code == reason.as_str());
+                // A run that could not be made failed for no reason of its task's.
+                if is_shared || why.code == "batch_branch_in_use" || entry.run().is_none() {
+                    let hint = if is_shared { "Mend that, then give the same command again." } else { &why.hint };
+                    self.pause.get_or_insert(Error { hint: hint.into(), ..why.clone() });
+                } else if !self.terms.is_independent {
+                    self.queue.clear();
+                }
+                row.waits = Some(why);
+            }
+        }
+        if let Err(error) = self.batch.save() {
+            self.pause.get_or_insert(error);
+        }
+    }
+}
+
+fn out_of_money(limit: f64) -> Error {
+    let hint = format!("Give the command again with --max-cost {}.", limit * 2.0);
+    Error::refused(Reason::MaxCost.as_str(), format!("The batch reached its limit of ${limit}."), hint)
+}

@@ -1,0 +1,160 @@
+//! One task of a batch, from wherever it stands to its commit. Every step can be taken again.
+
+use super::record::Done;
+use super::task_process::{Order, interrupted};
+use crate::delivery::{self, Ending, Request};
+use crate::land::removal;
+use crate::operator::require_operator;
+use crate::person::Person;
+use crate::store::catalog;
+use crate::store::run_dir::RunDir;
+use crate::{client, launch, steering};
+use agents_base::limits::BATCH_MERGE_REPAIRS;
+use agents_base::{Error, Result};
+use agents_core::provider::Trouble;
+use agents_core::view::RunView;
+use agents_core::wire::Command;
+use agents_core::workflow::{Landing, NextCommand, Reason, Role, State};
+use agents_host::signals::{self, Watch};
+
+pub fn carry_out(order: Order, person: &dyn Person) -> Result<Done> {
+    require_operator("batch")?;
+    let watch = signals::catch();
+    let outcome = bring_to_rest(&order, &watch, person).and_then(|dir| commit(&dir, &order, &watch, person));
+    outcome.map_err(|error| if watch.interrupted() { interrupted() } else { error })
+}
+
+fn look(dir: &RunDir) -> Result<RunView> {
+    client::view(dir).map(|view| client::with_approval_checked(dir, view))
+}
+
+fn require_wanted(watch: &Watch) -> Result<()> {
+    if watch.interrupted() { Err(interrupted()) } else { Ok(()) }
+}
+
+/// Starts the task's run, or sets it going again unless it waits for a person.
+fn bring_to_rest(order: &Order, watch: &Watch, person: &dyn Person) -> Result<RunDir> {
+    if let Some(dir) = catalog::of_session(order.plan.session.as_str()).into_iter().next() {
+        if launch::has_team(&dir) {
+            person.note("Another command is running this task. Waiting for it.");
+            while launch::has_team(&dir) {
+                require_wanted(watch)?;
+                std::thread::sleep(client::STORE_PAUSE);
+            }
+        }
+        delivery::recover(&dir)?;
+        change_models(&dir, order)?;
+        let view = look(&dir)?;
+        if view.run.base.is_some() {
+            return go_on(&dir, &view, order, person).map(|()| dir);
+        }
+        // It was cut off while its worktree was made, before any work.
+        launch::end_processes(&dir);
+        removal::remove(&dir)?;
+    }
+    let prepared = launch::create(order.plan.clone(), &order.brief, true, person)?;
+    let dir = prepared.dir.clone();
+    require_wanted(watch)?;
+    prepared.in_foreground(&mut *person.progress(0)).map(|_| dir)
+}
+
+/// A role that its provider has stopped gets the model that the command names now, if that is a new one.
+fn change_models(dir: &RunDir, order: &Order) -> Result<()> {
+    let view = catalog::stored_view(dir)?;
+    for (id, role) in &view.run.roles {
+        let is_stopped = role.trouble().is_some();
+        let model = order.plan.roles.get(id).and_then(|spec| spec.model.clone());
+        if is_stopped && model.is_some() && model != role.model && model != view.manifest.plan.roles[id].model {
+            client::command(
+                dir,
+                &agents_host::random_id(),
+                &Command::Restart { role: id.clone(), model, thinking: None },
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn go_on(dir: &RunDir, view: &RunView, order: &Order, person: &dyn Person) -> Result<()> {
+    let (status, plan) = (&view.status, &order.plan);
+    let needs_no_answer = status.next.as_ref().is_some_and(|next| next.command == NextCommand::Resume)
+        || status.reason == Some(Reason::RepairRoundLimit);
+    if !needs_no_answer || status.state == State::Stopped {
+        return Ok(());
+    }
+    let is_mended =
+        status.reason == Some(Reason::CheckBroken) && view.run.checks(&view.manifest.plan) != plan.checking.checks;
+    let command = Command::Resume {
+        allowance: plan.allowance.clone(),
+        checks: is_mended.then(|| plan.checking.checks.clone()),
+        edited: status.reason == Some(Reason::ChangedSinceApproval),
+        new_environment: false,
+    };
+    match steering::go_on(dir, &agents_host::random_id(), &command, person) {
+        Err(error) if error.code != "limit_not_raised" => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Lands the approved run. If the branch has moved against it, a reviewed round resolves that.
+fn commit(dir: &RunDir, order: &Order, watch: &Watch, person: &dyn Person) -> Result<Done> {
+    let mut repairs = 0;
+    loop {
+        require_wanted(watch)?;
+        let view = look(dir)?;
+        let (Some(approval), Some(repository), true) =
+            (&view.run.approval, &view.manifest.workspace.repository, view.is_approved())
+        else {
+            return Err(why_it_waits(&view));
+        };
+        order.target.require_in_place(&repository.origin, order.lands)?;
+        let request = Request {
+            branch: order.target.branch.as_deref().filter(|_| !order.lands),
+            shares_branch: true,
+            repair: repairs < BATCH_MERGE_REPAIRS,
+            ..Request::default()
+        };
+        match delivery::deliver(dir, &request, person) {
+            Ok(Ending::Repair(command)) => {
+                steering::go_on(dir, &agents_host::random_id(), &command, person)?;
+                repairs += 1;
+                continue;
+            }
+            Ok(Ending::Landed(..)) => {}
+            // So that the run counts as finished once its worktree is gone.
+            Err(error) if error.code == "nothing_to_land" => {
+                let (commit, tree) = (order.target.tip(&repository.origin)?, approval.tree.clone().unwrap_or_default());
+                client::command(
+                    dir,
+                    &agents_host::random_id(),
+                    &Command::Land { landing: Landing { commit, tree, result: None } },
+                )?;
+            }
+            Err(error) => return Err(error),
+        }
+        let landed = catalog::stored_view(dir)?;
+        // A landing with no result only found the change there.
+        let commit = landed.run.landing.as_ref().filter(|landing| landing.result.is_some()).map(|it| it.commit.clone());
+        let is_removed = removal::remove_spent_worktree(dir, &landed).unwrap_or(false);
+        return Ok(Done {
+            commit,
+            receipt: approval.receipt.clone(),
+            concerns: view.run.open_concerns().map(|concern| concern.code.to_string()).collect(),
+            kept: (!is_removed).then(|| repository.root.clone()),
+        });
+    }
+}
+
+fn why_it_waits(view: &RunView) -> Error {
+    let why = view.why_not_approved();
+    let waiting = view.status.role.as_ref().and_then(|id| view.run.roles.get(id));
+    match view.status.reason {
+        // Every other task would be told the same.
+        _ if waiting.and_then(Role::trouble) == Some(Trouble::UnsupportedModel) => {
+            Error { code: Reason::ModelUnavailable.to_string(), ..why }
+        }
+        Some(Reason::MaxCost) => Error { hint: "Give the command again with a higher --max-task-cost.".into(), ..why },
+        Some(Reason::Undone) => Error { hint: "Reword the task to have it done anew, or tick it.".into(), ..why },
+        _ => why,
+    }
+}

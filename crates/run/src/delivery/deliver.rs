@@ -1,0 +1,162 @@
+//! The whole of `land`: the turn, the question, the checks, the commit, its record, and the pull request.
+
+use super::push::Push;
+use crate::client;
+use crate::land::hooks::{AFTER_COMMIT, Hooks};
+use crate::land::pull_request::PullRequest;
+use crate::land::target::{self, Branch};
+use crate::land::{self, Approved, Attempt, Obstacle, Wording, side_branch};
+use crate::person::{Person, Question};
+use crate::store::run_dir::RunDir;
+use agents_base::{Error, Result};
+use agents_core::view::RunView;
+use agents_core::wire::Command;
+use agents_core::workflow::Landing;
+use agents_git::disk::Step;
+use agents_git::snapshot::Checkout;
+use std::path::PathBuf;
+
+type Body = fn(&RunDir, &RunView) -> Result<String>;
+
+#[derive(Default)]
+pub struct Request<'a> {
+    /// The paragraphs of the commit's message, in place of the implementer's.
+    pub message: &'a [String],
+    /// Where this or `hooks` is not given, the run's own option decides.
+    pub signoff: Option<bool>,
+    pub hooks: Option<bool>,
+    /// A new branch for the commit, which leaves the user's files and branch alone.
+    pub branch: Option<&'a str>,
+    /// `branch` may exist, for a caller that lands several runs on it.
+    pub shares_branch: bool,
+    /// Asks for a pull request, and writes its text.
+    pub pull_request_body: Option<Body>,
+    /// Whether an obstacle leads to a reviewed round instead of a refusal.
+    pub repair: bool,
+}
+
+pub enum Ending {
+    Landed(Box<Delivered>),
+    /// The run's files are ready for the round that this command opens.
+    Repair(Box<Command>),
+}
+
+pub struct Delivered {
+    pub landing: Landing,
+    /// What the commit changes; absent if the branch had the change already.
+    pub steps: Option<Vec<Step>>,
+    pub branch: Option<String>,
+    pub checkout: PathBuf,
+    pub checked_again: bool,
+    pub left_in_files: bool,
+    pub hooks_run: Vec<&'static str>,
+    pub hooks_skipped: Vec<&'static str>,
+    pub pull_request: Option<PullRequest>,
+    /// Why the pull request that was asked for is not open.
+    pub unopened: Option<Error>,
+}
+
+fn record(dir: &RunDir, landing: &Landing) -> Result<()> {
+    client::command(dir, &agents_host::random_id(), &Command::Land { landing: landing.clone() })?;
+    land::close(dir)
+}
+
+/// Finishes or takes back a landing that was cut off.
+pub fn recover(dir: &RunDir) -> Result<()> {
+    let Some(repository) = dir.manifest()?.workspace.repository else { return Ok(()) };
+    land::recover(dir, &repository)?.map_or(Ok(()), |landing| record(dir, &landing))
+}
+
+pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<Ending> {
+    client::require_this_release(dir)?;
+    let runs_turn = land::take_turn(&dir.path, person)?;
+    recover(dir)?;
+    let view = client::view(dir)?;
+    let (approved, plan) = (land::approved(dir, &view)?, &view.manifest.plan);
+    let checkout = target::checkout(dir, approved.repository)?;
+    let checkouts_turn = land::take_turn(checkout.git_dir(), person)?;
+    let signs_off = request.signoff.unwrap_or(plan.options.signoff);
+    let wording = Wording { paragraphs: request.message, signs_off };
+    let branch = choose_branch(dir, &approved, &checkout, request, wording)?;
+    let push = request.pull_request_body.map(|_| Push::of(dir, &approved, &checkout, &branch)).transpose()?;
+    let hooks = Hooks::of(&checkout.root)?;
+    let runs_hooks = request.hooks.unwrap_or(plan.options.hooks);
+    let blocked = |obstacle: &Obstacle| {
+        if !request.repair {
+            return Err(obstacle.explain());
+        }
+        person.confirm(Question { action: &obstacle.remedy(), ..Question::default() })?;
+        obstacle.prepare_repair().map(|command| Ending::Repair(command.into()))
+    };
+    let place = place(branch.short_name(), &checkout.root);
+    let (landing, proposal) = match land::propose(&approved, &checkout, &branch)? {
+        Attempt::Blocked(obstacle) => return blocked(&obstacle),
+        Attempt::AlreadyThere(landing) => {
+            if let Some(push) = &push {
+                person.confirm(Question { action: &push.action(), files: None, warning: &push.warning() })?;
+            }
+            // A new branch starts from one that has the change.
+            branch.commit.iter().try_for_each(|tip| side_branch::advance(dir, &checkout, &branch, tip))?;
+            (landing, None)
+        }
+        Attempt::Ready(proposal) => {
+            let message = proposal.message(wording)?;
+            let subject = message.lines().next().unwrap_or_default();
+            let mut action = format!("commit the approved change of {} to {place}, as \"{subject}\"", dir.session());
+            action.extend(push.iter().map(|push| format!(", then {}", push.action())));
+            let warning: String = push.iter().map(Push::warning).collect();
+            person.confirm(Question { action: &action, files: Some(&proposal.steps), warning: &warning })?;
+            match proposal.check(message, runs_hooks.then_some(&hooks), person)? {
+                Ok(message) => (proposal.land(&message)?, Some(proposal)),
+                Err(obstacle) => return blocked(&obstacle),
+            }
+        }
+    };
+    record(dir, &landing)?;
+    // A hook may call us, and a push may be slow.
+    drop((runs_turn, checkouts_turn));
+    let due = hooks.names.iter().copied().filter(|_| proposal.is_some());
+    let (hooks_run, hooks_skipped): (Vec<_>, _) =
+        due.partition(|name| runs_hooks && (*name != AFTER_COMMIT || branch.is_checked_out()));
+    if hooks_run.contains(&AFTER_COMMIT) {
+        hooks.after_commit(&approved, &checkout, person)?;
+    }
+    let open = |(push, body): (Push, Body)| {
+        Ok(push.carry_out(dir, &approved.subject(&checkout.root, wording)?, &body(dir, &view)?, person))
+    };
+    let (pull_request, unopened) = push.zip(request.pull_request_body).map(open).transpose()?.unzip();
+    let delivered = Delivered {
+        landing,
+        steps: proposal.as_ref().map(|proposal| proposal.steps.clone()),
+        unopened: unopened.flatten(),
+        branch: branch.short_name().map(Into::into),
+        checkout: checkout.root.clone(),
+        checked_again: proposal.as_ref().is_some_and(|proposal| proposal.needs_check()),
+        left_in_files: !branch.is_checked_out() && approved.worked_in(&checkout.root) && proposal.is_some(),
+        hooks_run,
+        hooks_skipped,
+        pull_request,
+    };
+    Ok(Ending::Landed(Box::new(delivered)))
+}
+
+fn choose_branch(
+    dir: &RunDir,
+    approved: &Approved,
+    checkout: &Checkout,
+    request: &Request,
+    wording: Wording,
+) -> Result<Branch> {
+    let current = Branch::of(checkout, approved.tree)?;
+    match request.branch {
+        Some(name) => side_branch::select(dir, checkout, &current, name, request.shares_branch),
+        None if request.pull_request_body.is_some() => {
+            side_branch::for_pull_request(dir, checkout, &current, &approved.subject(&checkout.root, wording)?)
+        }
+        None => Ok(current),
+    }
+}
+
+pub fn place(branch: Option<&str>, checkout: &std::path::Path) -> String {
+    format!("{} in {}", branch.unwrap_or("the detached HEAD"), checkout.display())
+}

@@ -1,0 +1,130 @@
+//! What a candidate is: its tree, what the checks make of it, what became of the user's work, and its patch.
+
+mod gate;
+mod patch;
+
+pub use gate::Subject;
+
+use crate::custody;
+use agents_base::Result;
+use agents_base::limits::{CONCERN_FACTS, PATCH_BYTES, PATCH_SINCE_BYTES};
+use agents_base::observation::{ConcernCode, Observation};
+use agents_base::paths::names;
+use agents_core::activation::PathCounts;
+use agents_core::concern::Observed;
+use agents_core::prompt::Evidence;
+use agents_core::workflow::Candidate;
+use agents_git::snapshot::{Change, Checkout, Survey};
+use std::collections::BTreeSet;
+
+pub fn inspect(subject: &Subject) -> Result<Candidate> {
+    let repository = subject.manifest.workspace.repository.as_ref();
+    // Before the checks, which may be slow or may fail.
+    let stashes = repository.map(|_| custody::put_back_stashes(subject.dir)).transpose()?.unwrap_or_default();
+    let position = subject.checkout.map(Checkout::position).transpose()?.unwrap_or_default();
+    let plan = &subject.manifest.plan;
+    let head = plan.reviewed_commit().map(String::from).or(position.0.clone());
+    // A commit in the run's own worktree is not the user's.
+    let users =
+        head.as_ref().filter(|_| plan.review.is_some() && (!plan.options.worktree || head == plan.start_commit));
+    let committed = subject.checkout.zip(users).map(|(checkout, head)| checkout.resolve(&format!("{head}^{{tree}}")));
+    let committed = committed.transpose()?.flatten();
+    let gate = gate::run(subject, head.as_deref())?;
+    let mut evidence = Evidence {
+        check_output: gate::explain_failures(subject, &gate.checks)?,
+        unsettled_paths: names(&gate.unsettled),
+        not_established: gate.not_established,
+        ..Evidence::default()
+    };
+    let (mut paths, mut observations) = (PathCounts::default(), Vec::new());
+    if let (Some(checkout), Some(base), Some(survey)) = (subject.checkout, &subject.run.base, &gate.files) {
+        // The git calls do not depend on each other, and the next role is waiting, so they run side by side.
+        std::thread::scope(|scope| {
+            let described = scope.spawn(|| describe(subject, checkout, base, &survey.tree, &mut evidence));
+            let kept = scope.spawn(|| keep(checkout, base, &survey.tree));
+            let changes = checkout.changes(base, &survey.tree)?;
+            paths = count(&changes);
+            if plan.writes() {
+                observations = custody::observe(subject.dir, subject.manifest, checkout, survey, &position, &stashes)?;
+            }
+            observations.extend(binding(checkout, survey, &changes, plan.writes())?);
+            kept.join().expect("git calls do not panic")?;
+            described.join().expect("git calls do not panic")
+        })?;
+    }
+    let observed = gate.observations.into_iter().chain(observations).map(|Observation { code, mut facts }| {
+        facts.paths.truncate(CONCERN_FACTS);
+        facts.tests.truncate(CONCERN_FACTS);
+        Ok(Observed { code, facts: subject.dir.put_json(&facts)? })
+    });
+    Ok(Candidate {
+        tree: gate.files.map(|survey| survey.tree),
+        head,
+        committed,
+        paths,
+        checks: gate.checks.into_iter().map(|check| check.ran.result).collect(),
+        gate: gate.outcome,
+        rewritten: gate.rewritten,
+        unsettled: !gate.unsettled.is_empty(),
+        observed: observed.collect::<Result<_>>()?,
+        tests_detect_change: gate.tests_detect_change,
+        evidence: subject.dir.put_json(&evidence)?,
+    })
+}
+
+fn keep(checkout: &Checkout, base: &str, tree: &str) -> Result<()> {
+    // `land --repair` moves the base, and a run of release 0.1 keeps its own by a ref.
+    if let Some(start) = checkout.start().filter(|start| start.base != base) {
+        checkout.keep(base, Some(&start.base))?;
+    }
+    checkout.keep(tree, Some(base)).map(drop)
+}
+
+fn count(changes: &[Change]) -> PathCounts {
+    let mut counts = PathCounts::default();
+    for change in changes {
+        let plain =
+            [&change.old_mode, &change.new_mode].iter().all(|mode| matches!(mode.as_str(), "100644" | "000000"));
+        counts.add(&change.path.to_string_lossy(), plain);
+    }
+    counts
+}
+
+fn describe(subject: &Subject, checkout: &Checkout, base: &str, tree: &str, evidence: &mut Evidence) -> Result<()> {
+    let roles = subject.run.roles.values();
+    let looked_at: BTreeSet<_> = roles.filter_map(|role| role.last_report.as_ref()?.tree.as_ref()).collect();
+    let folder = subject.dir.shared();
+    std::thread::scope(|scope| {
+        let since = scope.spawn(|| {
+            let since = |earlier: &String| {
+                Ok((earlier.clone(), patch::bounded(checkout, earlier, tree, PATCH_SINCE_BYTES, &folder)?))
+            };
+            looked_at.into_iter().map(since).collect::<Result<_>>()
+        });
+        evidence.change = Some(patch::bounded(checkout, base, tree, PATCH_BYTES, &folder)?);
+        evidence.since = since.join().expect("git calls do not panic")?;
+        Ok(())
+    })
+}
+
+/// Where the tree says less than the files do.
+fn binding(checkout: &Checkout, survey: &Survey, changes: &[Change], writes: bool) -> Result<Vec<Observation>> {
+    let lists = [
+        (
+            ConcernCode::AlteredByGit,
+            "A git filter or attribute stores these files otherwise than the checks read them, so no tree binds them whole.",
+            checkout.altered_by_git(survey, changes)?,
+        ),
+        (
+            ConcernCode::OutsideTree,
+            "These ignored, very large or passing files changed during the run. No tree binds that, and it will not land.",
+            if writes { checkout.changed_outside_tree(survey) } else { Vec::new() },
+        ),
+    ];
+    let lists = lists.into_iter().filter(|(.., paths)| !paths.is_empty());
+    let lists = lists.map(|(code, summary, paths)| Observation::of_paths(code, summary, names(&paths)));
+    let summary = "No file differs from the start.";
+    Ok(lists
+        .chain(changes.is_empty().then(|| Observation::of_paths(ConcernCode::NoChange, summary, Vec::new())))
+        .collect())
+}

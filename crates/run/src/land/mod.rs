@@ -1,0 +1,33 @@
+//! Everything that changes or deletes what is the user's: `land`, `undo` and the removal of a run.
+//!
+//! Each works on trees alone until its last step, decides from git and the disk as they are now, and refuses
+//! where that step would destroy an only copy.
+
+mod approved;
+mod change;
+pub mod hooks;
+mod intent;
+mod message;
+mod moved;
+mod obstacle;
+mod proposal;
+pub mod pull_request;
+mod rebase;
+mod recheck;
+pub mod refusal;
+pub mod removal;
+mod room;
+pub mod side_branch;
+pub mod target;
+mod turn;
+pub mod undo;
+
+pub use approved::{Approved, approved};
+pub use change::forget_lost_landing;
+pub use intent::{close, recover};
+pub use message::{Wording, recent_subjects};
+pub use moved::follow_moved_project;
+pub use obstacle::Obstacle;
+pub use proposal::{Attempt, Proposal, propose};
+pub use rebase::start_follow_up;
+pub use turn::take_turn;

@@ -1,0 +1,249 @@
+//! A conflict, a failed check or a hook that keeps a change from landing, and the round that resolves it.
+
+use super::approved::Approved;
+use super::rebase::{bring_files, require_only_own_commits};
+use super::target::{self, Branch, Standing};
+use super::turn::lock_runs;
+use crate::custody;
+use crate::store::catalog;
+use agents_base::paths::{names, some_of};
+use agents_base::{Error, PROGRAM, Result};
+use agents_core::roles::RoleId;
+use agents_core::wire::Command;
+use agents_core::workflow::{Delivery, Rebase};
+use agents_git::disk::Step;
+use agents_git::git;
+use agents_git::merge::{self, Merged};
+use agents_git::snapshot::Checkout;
+use agents_host::signals;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+pub struct Obstacle<'a> {
+    pub(super) approved: &'a Approved<'a>,
+    pub(super) checkout: &'a Checkout,
+    pub(super) branch: &'a Branch,
+    pub(super) base: String,
+    pub(super) merged: Merged,
+    pub(super) cause: Cause,
+}
+
+pub(super) enum Cause {
+    Merge,
+    /// With their output.
+    Checks(String),
+    /// The checks fail in a trial copy whatever tree it holds.
+    NotEstablished(String),
+    Hook(Objection),
+}
+
+/// A commit hook failed, changed the tree, or both.
+pub(super) struct Objection {
+    pub hook: &'static str,
+    /// Completes "The hook …".
+    pub failure: Option<String>,
+    /// The tree that it made.
+    pub rewritten: Option<String>,
+}
+
+impl Obstacle<'_> {
+    /// Where the branch has not moved, only the user's uncommitted work sets it apart from the run's base.
+    fn branch_has_moved(&self) -> bool {
+        let run = &self.approved.view.run;
+        let reviewed_on = run.candidate.as_ref().and_then(|candidate| candidate.head.as_ref());
+        self.branch.commit.is_some() && self.branch.commit.as_ref() != reviewed_on.or(run.head.as_ref())
+    }
+
+    fn is_repairable(&self) -> bool {
+        let has_own_worktree = self.approved.repository.worktree_branch.is_some();
+        let follows_checkout = !matches!(self.branch.standing, Standing::Aside(_));
+        let can_hold_merge = has_own_worktree || (follows_checkout && self.approved.worked_in(&self.checkout.root));
+        self.branch_has_moved() && can_hold_merge && !matches!(self.cause, Cause::NotEstablished(_))
+    }
+
+    pub fn explain(&self) -> Error {
+        let (session, branch) = (self.approved.dir.session(), self.branch.describe());
+        let Merged { conflicts, dropped, .. } = &self.merged;
+        let left_out = || {
+            let changes = self.checkout.changes(&self.branch.tree, &self.base).unwrap_or_default();
+            some_of(changes.into_iter().map(|change| change.path))
+        };
+        let repair = match self.is_repairable() {
+            true => format!("`{PROGRAM} land {session} --repair --yes` opens a reviewed round to resolve it."),
+            false if matches!(self.branch.standing, Standing::Aside(_)) => {
+                format!("Land it on another --branch, or apply `{PROGRAM} diff {session}` by hand.")
+            }
+            false => format!(
+                "Land it in {}, or apply `{PROGRAM} diff {session}` by hand.",
+                self.approved.repository.origin.display()
+            ),
+        };
+        let (code, message, hint) = match (&self.cause, self.branch_has_moved()) {
+            (Cause::Hook(objection), _) => return self.explain_hook(objection),
+            (Cause::NotEstablished(why), _) => (
+                "check_not_established",
+                format!(
+                    "Nothing was changed: the commit would not be the approved tree, and could not be checked. {why}"
+                ),
+                "Name the ignored files that the checks need in .worktreeinclude, then land again. For a run that worked in place, `git stash -u` of your own work lets them run in your checkout."
+                    .into(),
+            ),
+            (Cause::Checks(said), true) => {
+                ("check_failed", format!("Nothing was changed: merged with {branch}, {said}"), repair)
+            }
+            (Cause::Checks(said), false) => (
+                "check_failed",
+                format!(
+                    "Nothing was changed: without the work that was uncommitted at the start ({}), {said}",
+                    left_out()
+                ),
+                "Commit the part of that work which the change needs, then land again.".into(),
+            ),
+            (Cause::Merge, false) => (
+                "dirty_overlap",
+                format!(
+                    "The change builds on work that was uncommitted at the start, in {}. Nothing was changed.",
+                    some_of(self.paths())
+                ),
+                "Commit that work first, or commit both together by hand.".into(),
+            ),
+            (Cause::Merge, true) if dropped.is_empty() => (
+                "merge_conflict",
+                format!("The change conflicts with {branch} in {}. Nothing was changed.", some_of(conflicts)),
+                repair,
+            ),
+            (Cause::Merge, true) => (
+                "merge_dropped_change",
+                format!(
+                    "A merge driver of yours would leave the change out of {}. Nothing was changed.",
+                    some_of(dropped)
+                ),
+                repair,
+            ),
+        };
+        Error::refused(code, message, hint).with("paths", names(self.paths())).with("repairable", self.is_repairable())
+    }
+
+    fn rewritten_paths(&self, objection: &Objection) -> Vec<PathBuf> {
+        let changes = objection.rewritten.iter().flat_map(|made| self.checkout.changes(&self.merged.tree, made));
+        changes.flatten().map(|change| change.path).collect()
+    }
+
+    /// Completes "The hook …".
+    fn account(&self, objection: &Objection) -> String {
+        let rewrote = format!("rewrote {}", some_of(self.rewritten_paths(objection)));
+        match (&objection.failure, &objection.rewritten) {
+            (Some(failure), None) => failure.clone(),
+            (Some(failure), Some(_)) => format!("{rewrote}, and {failure}"),
+            (None, _) => format!("{rewrote}, and nobody has reviewed that."),
+        }
+    }
+
+    fn explain_hook(&self, objection: &Objection) -> Error {
+        let repair = format!("`{PROGRAM} land {} --hooks --repair --yes`", self.approved.dir.session());
+        let (code, hint) = match objection {
+            Objection { rewritten: Some(_), .. } => (
+                "hook_changed_tree",
+                format!(
+                    "{repair} puts its result in the run's files, and has that checked and reviewed. Then land again."
+                ),
+            ),
+            Objection { hook: "pre-commit", .. } => {
+                ("hook_failed", format!("{repair} has the implementer mend it, in a reviewed round. Then land again."))
+            }
+            _ => (
+                "hook_failed",
+                format!("Land again with -m or --signoff, or let {repair} have the message rewritten and reviewed."),
+            ),
+        };
+        let message = format!("Nothing was changed: the {} hook {}", objection.hook, self.account(objection));
+        let error = Error::refused(code, message, hint).with("hook", objection.hook).with("repairable", true);
+        error.with("paths", names(self.rewritten_paths(objection)))
+    }
+
+    /// What `--repair` does. Completes "This will …".
+    pub fn remedy(&self) -> String {
+        let session = self.approved.dir.session();
+        match &self.cause {
+            Cause::Hook(Objection { hook, .. }) => {
+                format!("open a round of {session} on the result of the {hook} hook")
+            }
+            _ => format!(
+                "merge {} in {} into the files of {session}, and open a round on that",
+                self.branch.describe(),
+                self.checkout.root.display()
+            ),
+        }
+    }
+
+    /// The run keeps its base: only the hook's own edits are carried into its files, if they fit there.
+    fn prepare_round_on(&self, objection: &Objection) -> Result<Command> {
+        let Approved { dir, repository, tree, .. } = *self.approved;
+        let mut text =
+            format!("Your change cannot be committed. The {} hook {}", objection.hook, self.account(objection));
+        let workspace = custody::workspace(dir, repository)?;
+        let carried = objection.rewritten.as_ref().map(|made| merge::onto(&workspace, tree, &self.merged.tree, made));
+        if let Some(carried) = carried.transpose()?.filter(Merged::is_clean) {
+            target::require_idle(&workspace)?;
+            let watch = signals::catch();
+            let _no_run_starts = lock_runs(&watch)?;
+            catalog::require_no_writer(&workspace.root, Some(dir))?;
+            let steps = Step::between(&workspace, tree, &carried.tree)?;
+            bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &carried.tree, &watch)?;
+            text += "\nIts edits are now in the files. Keep them.";
+        }
+        text += "\nMend whatever else it asks for, in the files or in commit_message, and leave the hook as it is.";
+        Ok(Command::Send { role: RoleId::implementer(), text, delivery: Delivery::Steer })
+    }
+
+    fn paths(&self) -> BTreeSet<&PathBuf> {
+        self.merged.conflicts.iter().chain(&self.merged.dropped).collect()
+    }
+
+    /// Puts the merge in the run's files, and gives the command that opens a round on it.
+    pub fn prepare_repair(&self) -> Result<Command> {
+        if let Cause::Hook(objection) = &self.cause {
+            return self.prepare_round_on(objection);
+        }
+        let Some(head) = self.branch.commit.clone().filter(|_| self.is_repairable()) else {
+            return Err(self.explain());
+        };
+        let Approved { dir, repository, .. } = *self.approved;
+        let workspace = custody::workspace(dir, repository)?;
+        target::require_idle(&workspace)?;
+        let watch = signals::catch();
+        let _no_run_starts = lock_runs(&watch)?;
+        catalog::require_no_writer(&workspace.root, Some(dir))?;
+        let base = match repository.worktree_branch {
+            Some(_) => {
+                require_only_own_commits(self.checkout, self.approved.view, repository, self.approved.tree)?;
+                let steps = Step::between(&workspace, self.approved.tree, &self.merged.tree)?;
+                bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
+                git::line(&workspace.root, &["reset", "--quiet", "--mixed", &head])?;
+                self.branch.tree.clone()
+            }
+            // The user's uncommitted work in other files goes into the base, as at the start.
+            None => {
+                let steps = Step::between(&workspace, &self.branch.tree, &self.merged.tree)?;
+                bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
+                let back: Vec<_> = steps.iter().map(Step::reversed).collect();
+                merge::with_steps(&workspace, &workspace.snapshot()?, &back)?
+            }
+        };
+        workspace.keep(&base, self.approved.view.run.head.as_deref())?;
+        let trouble = match &self.cause {
+            Cause::Checks(said) => format!("Make the checks pass again. {said}"),
+            _ if self.merged.conflicts.is_empty() => {
+                format!("See that both sides hold together in {}.", some_of(self.paths()))
+            }
+            _ => format!(
+                "Resolve the conflicts, keeping the intent of both sides and leaving no marker: {}.",
+                some_of(self.paths())
+            ),
+        };
+        let text = format!(
+            "The user's branch has moved on, and the files now hold your approved change merged with it. {trouble}"
+        );
+        Ok(Command::Repair { onto: Rebase { base, head }, text })
+    }
+}

@@ -1,0 +1,90 @@
+//! Puts a run's files on a newer commit of the user's branch: for a follow-up, and for a repair.
+
+use super::change::Comparison;
+use super::target::Branch;
+use super::{removal, room};
+use crate::custody;
+use crate::store::catalog;
+use crate::store::run_dir::RunDir;
+use agents_base::paths::{names, some_of};
+use agents_base::{Error, PROGRAM, Result};
+use agents_core::manifest::Repository;
+use agents_core::view::RunView;
+use agents_core::workflow::Rebase;
+use agents_git::disk::{Disk, Index, Step};
+use agents_git::rewrite::Rewrite;
+use agents_git::snapshot::Checkout;
+use agents_git::{git, merge};
+use agents_host::signals;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// Records a new start at the user's `HEAD`. Gives nothing if that lacks the landed change, which then goes on.
+pub fn start_follow_up(dir: &RunDir, repository: &Repository, timeout: Duration) -> Result<Option<Rebase>> {
+    let view = catalog::stored_view(dir)?;
+    let (Some(start), Some(landed)) = (&view.run.base, view.run.tree()) else { return Ok(None) };
+    let checkout = custody::checkout(dir, &repository.origin)?;
+    let branch = Branch::of(&checkout, landed)?;
+    let comparison = Comparison { dir, view: &view, checkout: &checkout, branch: &branch };
+    let (Some(head), true) = (branch.commit.clone(), comparison.has_all(start, landed)?) else { return Ok(None) };
+    let mut base = None;
+    if repository.worktree_branch.is_some() {
+        require_only_own_commits(&checkout, &view, repository, landed)?;
+        let workspace = custody::workspace(dir, repository)?;
+        // What the set-up command made is in no commit, and stays.
+        let began_on = view.run.head.as_deref().unwrap_or(git::empty_tree(landed));
+        let moved = [workspace.changes(began_on, &head)?, workspace.changes(start, landed)?].concat();
+        let moved: BTreeSet<_> = moved.into_iter().map(|change| change.path).collect();
+        let mut steps = Step::between(&workspace, landed, &branch.tree)?;
+        steps.retain(|step| moved.contains(&step.path));
+        let tree = merge::with_steps(&workspace, landed, &steps)?;
+        bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &tree, &signals::catch())?;
+        git::line(&workspace.root, &["reset", "--quiet", "--mixed", &head])?;
+        workspace.keep(&tree, Some(&head))?;
+        // An edit by hand in the worktree is part of the new change.
+        base = Some(tree);
+    }
+    custody::forget_git_commands(dir)?;
+    let files = custody::begin(dir, repository, timeout)?;
+    Ok(Some(Rebase { base: base.unwrap_or(files), head }))
+}
+
+/// Each file must be at one end of its step, so that a repair that was cut off can be given again.
+pub(super) fn bring_files(dir: &RunDir, workspace: &Checkout, steps: &[Step]) -> Result<Rewrite> {
+    let (disk, index) = (Disk::at(workspace, steps)?, Index::at(workspace, steps)?);
+    let is_sparse =
+        |step: &Step| disk.is_absent(&step.path) && index.get(&step.path).is_some_and(|staged| staged.skip_worktree);
+    let unwritten = steps.iter().filter(|step| !disk.holds(&step.path, &step.to) && !is_sparse(step)).cloned();
+    let (files, edited): (Vec<_>, Vec<_>) = unwritten.partition(|step| disk.holds(&step.path, &step.from));
+    if !edited.is_empty() {
+        let paths = names(edited.iter().map(|step| &step.path));
+        let place = workspace.root.display();
+        let message =
+            format!("Your branch would overwrite what {place} holds in {}. Nothing was changed.", some_of(&paths));
+        let hint = format!(
+            "Undo those edits, keeping a copy, and try again. `{PROGRAM} diff {}` shows the approved change.",
+            dir.session()
+        );
+        return Err(Error::refused("changed_since_approval", message, hint).with("paths", paths));
+    }
+    room::require_no_loss(workspace, &files, BTreeSet::new())?;
+    Ok(Rewrite { files, index: Vec::new(), seals: disk.seals })
+}
+
+/// The worktree's branch is about to be reset.
+pub(super) fn require_only_own_commits(
+    checkout: &Checkout,
+    view: &RunView,
+    repository: &Repository,
+    tree: &str,
+) -> Result<()> {
+    let commits = removal::unreached_commits(checkout, view, repository, tree)?;
+    let Some(newest) = commits.first() else { return Ok(()) };
+    let message =
+        format!("{} has commits that no other branch reaches. Nothing was changed.", repository.root.display());
+    Err(Error::refused(
+        "changed_since_approval",
+        message,
+        format!("Keep them with `git branch NAME {newest}`, then try again."),
+    ))
+}

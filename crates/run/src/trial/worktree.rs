@@ -1,0 +1,67 @@
+//! Where a run's workers work: the user's checkout, a worktree of the run's own, or a copy of the commit under review.
+
+use super::inputs::Inputs;
+use crate::person::Person;
+use crate::store::run_dir::RunDir;
+use agents_base::Result;
+use agents_core::manifest::{Manifest, Repository};
+use agents_evidence::copy::{Purpose, Worktree};
+use agents_git::git;
+use agents_git::snapshot::Checkout;
+use agents_host::shell::Workdir;
+use agents_host::{files, process};
+
+/// What Pi reads from a project, which people often keep out of git.
+const INSTRUCTIONS: &[&str] = &[
+    "AGENTS.md",
+    "AGENTS.override.md",
+    "CLAUDE.md",
+    "**/.pi/*.md",
+    "**/.pi/settings.json",
+    "**/.pi/mcp.json",
+    "**/.pi/extensions/",
+    "**/.pi/prompts/",
+    "**/.pi/skills/",
+    "**/.agents/skills/",
+];
+
+/// Where the run's files are, and its checks run if it may write.
+pub fn workdir(dir: &RunDir, manifest: &Manifest) -> Workdir {
+    let (workspace, scratch) = (&manifest.workspace, &dir.worktree_scratch());
+    let own = workspace.repository.as_ref().filter(|repository| repository.worktree_branch.is_some());
+    let variables = own.map(|Repository { origin, root, .. }| Worktree { origin, root, scratch }.variables());
+    Workdir {
+        root: workspace.checkout().into(),
+        directory: workspace.directory.clone(),
+        variables: variables.unwrap_or_default(),
+    }
+}
+
+/// As [`workdir`], unless the checkout's files have nothing to do with the commit under review.
+pub fn workers_workdir(dir: &RunDir, manifest: &Manifest) -> Result<Workdir> {
+    let Some(commit) = manifest.plan.reviewed_commit() else { return Ok(workdir(dir, manifest)) };
+    let source = Checkout::open(manifest.workspace.checkout(), &dir.snapshots())?;
+    let inputs = Inputs::of(dir, manifest, &[])?;
+    let copy = inputs.copy(&source, Purpose::Reading, inputs.unwatched("reading"))?;
+    copy.show_files(commit)?;
+    Ok(copy.workdir)
+}
+
+/// Makes the run's worktree, if it has one. What the set-up command leaves is part of the base, not of the change.
+pub fn create(dir: &RunDir, manifest: &Manifest, person: &dyn Person) -> Result<()> {
+    let Some(Repository { root, origin, head: Some(head), worktree_branch: Some(branch) }) =
+        &manifest.workspace.repository
+    else {
+        return Ok(());
+    };
+    files::create_private_dir(root.parent().unwrap_or(root))?;
+    let mut add = git::command(origin, &["worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", branch]);
+    // Git fails on another run's worktree that is half made or half gone.
+    crate::store::catalog::lock().and_then(|_one_at_a_time| process::line(add.arg(root).arg(head)))?;
+    let source = Checkout::open(origin, &dir.snapshots())?;
+    Worktree { origin, root, scratch: &dir.worktree_scratch() }.fill(&source, head, INSTRUCTIONS)?;
+    files::create_private_dir(&manifest.workspace.directory)?;
+    let Some(setup) = &manifest.plan.checking.setup else { return Ok(()) };
+    person.note(&format!("Setting up: {setup}"));
+    Inputs::of(dir, manifest, &[])?.in_foreground(&|_| (), |runner| runner.set_up(&workdir(dir, manifest)))
+}
