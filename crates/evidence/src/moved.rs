@@ -12,13 +12,14 @@ pub fn with_their_code<'p>(
     added: &[(&'p str, Purpose)],
     texts: impl Fn(&str, &str) -> Option<(String, String)>,
 ) -> BTreeSet<&'p str> {
-    let name = |path: &'p str| path.rsplit('/').next();
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
-    added.iter().for_each(|file| by_name.entry(name(file.0)).or_default().push(*file));
+    for file in added {
+        names(file.0).for_each(|name| by_name.entry(name).or_default().push(*file));
+    }
     let pairs = |purpose: Purpose| {
         let by_name = &by_name;
         removed.iter().filter(move |old| old.1 == purpose).flat_map(move |old| {
-            let namesakes = by_name.get(&name(old.0)).into_iter().flatten().take(NAMESAKES);
+            let namesakes = names(old.0).filter_map(|name| by_name.get(name)).flatten().take(NAMESAKES);
             namesakes.filter(move |new| new.1 == purpose).map(|new| (old.0, new.0))
         })
     };
@@ -38,9 +39,16 @@ pub fn with_their_code<'p>(
     moved
 }
 
-/// The names in each path before the end that both share.
+/// A file's name and, for one that is named after its folder and so may be renamed with it, the rest of that.
+fn names(path: &str) -> impl Iterator<Item = &str> {
+    let mut parts = path.rsplit('/');
+    let name = parts.next().unwrap_or(path);
+    [name].into_iter().chain(parts.next().and_then(|folder| name.strip_prefix(folder)))
+}
+
+/// The folders of each path, without the last ones that both share.
 fn folders<'p>(old: &'p str, new: &'p str) -> [Vec<&'p str>; 2] {
-    let shared = old.rsplit('/').zip(new.rsplit('/')).take_while(|(old, new)| old == new).count();
+    let shared = 1 + old.rsplit('/').zip(new.rsplit('/')).skip(1).take_while(|(old, new)| old == new).count();
     [old, new].map(|path| path.split('/').take(path.split('/').count() - shared).collect())
 }
 

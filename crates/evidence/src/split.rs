@@ -270,8 +270,8 @@ mod tests {
         let altered = |code_moves: bool, body: &str| {
             let (old, new) = (test("a", "f(1)"), test("b", body));
             let files = [
-                ("a/x_test.go", &*old, ""),
-                ("lib/b/x_test.go", "", &*new),
+                ("a/a_test.go", &*old, ""),
+                ("lib/b/b_test.go", "", &*new),
                 ("a/x.go", "1", ""),
                 ("lib/b/x.go", "", "1"),
             ];
