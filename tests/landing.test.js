@@ -146,3 +146,27 @@ test("a dirty file, a failed check or a conflict changes nothing; --repair opens
   await world.ok(["clean", "--force", "--yes"]);
   assert.equal(world.exists(workspace.directory), false);
 });
+
+test("a waived known failure does not excuse a suite that crashes once merged", async (t) => {
+  const suite = `echo "TAP version 13"; echo "not ok 1 - old"
+if grep -q two app.txt && test -f theirs.txt; then kill -KILL $$; fi
+echo "ok 2 - later"; echo "1..2"; exit 1\n`;
+  const script = { implementer: [change("two\n")], reviewer: [approve()] };
+  const world = await createRunWorld(t, script, { files: { "app.txt": "one\n", "suite.sh": suite } });
+  const { concerns } = await world.approved("--worktree", "--check", "sh suite.sh", "--allow-known-failures");
+  assert.deepEqual(
+    concerns.map(({ code }) => code),
+    ["known_failures"],
+  );
+  commit(world, "theirs.txt", "");
+  const before = everything(world);
+  const { code, error } = await world.json(["land", "--yes"]);
+  assert.notEqual(code, 0);
+  assert.match(error.code, /check/);
+  assert.deepEqual(everything(world), before);
+
+  world.git("mv", "theirs.txt", "harmless.txt");
+  world.git("commit", "-qm", "Rename");
+  await world.ok(["land", "--yes"]);
+  assert.equal(world.read("app.txt"), "two\n");
+});

@@ -1,7 +1,7 @@
 // What a trial copy and a run's worktree hold, and what a read-only shell can do in one.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
+import { copyFileSync, mkdirSync, renameSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { test } from "node:test";
 import {
@@ -16,6 +16,7 @@ import {
   toolResults,
   write,
 } from "./support/runs.js";
+import { table } from "./support/table.js";
 import { call, stagedExecutable } from "./support/world.js";
 
 /** One reply that runs each command in turn. */
@@ -277,34 +278,38 @@ test("a filter that cannot work in a worktree is named, and nothing is left", as
   assert.deepEqual([world.git("worktree", "list").split("\n").length, world.git("branch")], [1, "* main"]);
 });
 
-test("a copy for the checks lies outside the project, and holds nothing of an earlier tree or of the user's", async (t) => {
-  const script = {
-    implementer: [together(write("test/new", ""), bash("touch node_modules/.cache"), change("two\n"))],
-    reviewer: [approve()],
-  };
-  const world = await createRunWorld(t, script, {
+table(
+  "a copy for the checks",
+  {
     files: { ...FILES, ".gitignore": "node_modules\ndata/\ndist/\n.env\n.agent\n" },
     folder: "sub dir's",
-  });
-  // The runs' own folder is inside the project, and its dependencies are a link.
-  const agent = join(world.project, ".agent");
-  for (const name of ["models.json", "settings.json"])
-    world.write(join(agent, name), world.read(join(world.agentDir, name)));
-  world.env.PI_CODING_AGENT_DIR = agent;
-  world.git("-c", "alias.move=!mv", "move", "node_modules", join(world.home, "modules"));
-  symlinkSync(join(world.home, "modules"), join(world.project, "node_modules"));
-  const inCopy = `echo "$PWD" $(cat app.txt) $(ls -d test data dist left 2>/dev/null) $(git status --short | wc -l) >> "$HOME/seen"
-    rm -rf node_modules/*; mkdir -p left/in; chmod a-w left/in left; echo dirty >> gone.txt; grep -q two app.txt || test ! -d test`;
-  const { evidence } = await world.approved("--check", `test -e .env || { ${inCopy}; }`);
-  const seen = world.read(join(world.home, "seen")).trimEnd().split("\n");
-  assert.ok(
-    seen.every((line) => !line.startsWith(world.project)),
-    seen.join(),
-  );
-  assert.deepEqual(
-    seen.map((line) => line.split("sub dir's ")[1]),
-    ["one 0", "one test 1"],
-  );
-  assert.deepEqual([evidence.tests_detect_change, world.exists("node_modules/dep/index.js")], [true, true]);
-  assert.equal(world.exists(seen[0].split("/tree/")[0]), false);
-});
+    prepare(world) {
+      // Pi's folder is inside the project, and the dependencies are a link.
+      world.env.PI_CODING_AGENT_DIR = join(world.project, ".agent");
+      world.write(".agent/settings.json", {});
+      renameSync(join(world.project, "node_modules"), join(world.home, "modules"));
+      symlinkSync(join(world.home, "modules"), join(world.project, "node_modules"));
+    },
+  },
+  {
+    "lies outside the project, and holds nothing of an earlier tree or of the user's": {
+      change: { "test/new": "", "app.txt": "two\n" },
+      check: `echo "$PWD" $(cat app.txt) $(ls -d test data dist left .env 2>/dev/null) $(git status --short | wc -l) >> "$HOME/seen"
+        rm -rf node_modules/*; mkdir -p left/in; chmod a-w left/in left; echo dirty >> gone.txt; grep -q two app.txt || test ! -d test`,
+      exit: 0,
+      detects: true,
+      after(world) {
+        const seen = world.read(join(world.home, "seen")).trimEnd().split("\n");
+        assert.ok(!seen.some((line) => line.startsWith(world.project)), seen.join());
+        assert.deepEqual(
+          seen.map((line) => line.split("sub dir's ")[1]),
+          ["two test 2", "one 0", "one test 1"],
+        );
+        assert.deepEqual(
+          [world.exists("node_modules/dep/index.js"), world.exists(seen[0].split("/tree/")[0])],
+          [true, false],
+        );
+      },
+    },
+  },
+);
