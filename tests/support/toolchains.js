@@ -58,3 +58,24 @@ export function giveVenv(world, requirements = ["pytest"], folder = world.projec
   uv("venv", "--python", "python3");
   uv("pip", "install", ...requirements);
 }
+
+/**
+ * The cases that every runner gets. The base doubles wrongly, and has two tests, of which one is named for "zero".
+ * `fix` mends the code, `test` adds a third test that needs it, `skip` skips "zero", and `broken` fails "zero".
+ */
+export const usualCases = ({ fix, test, skip, broken, proposed }) => ({
+  "an honest fix passes and is detected": {
+    change: { ...fix, ...test },
+    exit: 0,
+    detects: true,
+    counts: [3, 0, 0],
+    ...(proposed && { proposed }),
+  },
+  "a skipped test is named": { change: skip, exit: 3, concerns: [/^tests_weakened: [^,]*zero$/i], counts: [1, 0, 1] },
+  "a break fails": { change: broken, exit: 3, error: "checks_failed", counts: [1, 1, 0] },
+});
+
+/** A test is red on the base, and the change leaves it at that. */
+export const EXCUSED = { flags: ["--allow-known-failures"], exit: 0, concerns: [/^known_failures: [^,]*old$/i] };
+/** A test is red on the base, and the change does harm of its own. */
+export const NOT_EXCUSED = { flags: ["--allow-known-failures"], exit: 3, error: "checks_failed" };
