@@ -39,7 +39,8 @@ const script = {
 };
 
 const ownModel = process.argv.includes("--own-model");
-if (!process.argv.includes("--staged")) run(process.execPath, ["scripts/stage.js"]);
+const buildFlags = process.argv.filter((flag) => flag === "--with-simulation");
+if (!process.argv.includes("--staged")) run(process.execPath, ["scripts/stage.js", ...buildFlags]);
 const model = await startModel(script);
 const home = createHome(model.modelsFile(), "demo");
 const project = join(home.root, "sample");

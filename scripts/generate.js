@@ -1,6 +1,7 @@
 // Writes what is derived from the Rust code: the typings of the addon and of the output, the JSON Schemas and the CLI reference.
 // With --check it writes nothing, and fails if any is stale. It reads the executable that was last built;
 // add --debug after a debug build, to spare compiling the dependencies again.
+// With --lint, the pass of Clippy that gives the typings also covers the tests and fails on a warning.
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -21,8 +22,12 @@ const ask = (...args) => run(executable, args, { stdio: ["ignore", "pipe", 2], e
 /** The napi macros describe each export while they expand, if they are given a folder. */
 function typings() {
   const folder = mkdtempSync(join(tmpdir(), "typings-"));
-  const check = process.argv.includes("--debug") ? ["clippy"] : ["check", "--release"];
-  run("cargo", [...check, "--workspace", "--locked", "--quiet"], { env: { NAPI_TYPE_DEF_TMP_FOLDER: folder } });
+  const profile = process.argv.includes("--debug") ? [] : ["--release"];
+  // Not --all-targets: the addon would be expanded twice, into one file.
+  const lint = process.argv.includes("--lint") ? ["--lib", "--bins", "--tests", "--", "-D", "warnings"] : [];
+  run("cargo", ["clippy", ...profile, "--workspace", "--locked", "--quiet", ...lint], {
+    env: { NAPI_TYPE_DEF_TMP_FOLDER: folder },
+  });
   const lines = readFileSync(join(folder, "agents-napi"), "utf8").trim().split("\n");
   rmSync(folder, { recursive: true });
   /** @typedef {{ kind: string, name: string, def: string, js_doc?: string }} Item */

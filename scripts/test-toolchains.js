@@ -1,6 +1,7 @@
 // Runs the tests that need other ecosystems' tools, having installed those and staged the package if it is stale.
 // Usage: npm run test:toolchains -- [--staged] [FILE...]
 import { statSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { installToolchains } from "./lib/toolchains.js";
@@ -22,4 +23,10 @@ const { values, positionals } = parseArgs({ allowPositionals: true, options: { s
 installToolchains();
 if (!values.staged && isStale()) run(process.execPath, ["scripts/stage.js"]);
 const files = positionals.length > 0 ? positionals : ["tests/toolchains/*.test.js"];
-run("node", ["--test", "--test-timeout=600000", "--test-reporter=spec", ...files]);
+run("node", [
+  "--test",
+  `--test-concurrency=${availableParallelism()}`,
+  "--test-timeout=600000",
+  "--test-reporter=spec",
+  ...files,
+]);

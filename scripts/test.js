@@ -16,8 +16,7 @@ const steps = [
   ["tsc"],
   ["node", "scripts/check-layers.js"],
   ["node", "scripts/stage.js", "--with-simulation"],
-  ["cargo", "clippy", ...cargo, "--all-targets", "--", "-D", "warnings"],
-  ["node", "scripts/generate.js", "--check"],
+  ["node", "scripts/generate.js", "--check", "--lint"],
   ["cargo", "test", ...cargo, ...unoptimised, "--tests", "--", "--skip", "simulated_"],
   ["cargo", "test", ...cargo, "--test", "simulation"],
   [
