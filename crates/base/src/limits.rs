@@ -89,8 +89,17 @@ pub const PROTECTED_FILES: usize = 2000;
 pub const TEST_NAMES: usize = 20_000;
 pub const TEST_NAME_BYTES: usize = 200;
 pub const TEST_PATHS: usize = 32;
+/// Of the ignored files that are tried in a copy, to see whether the checks need them: in one folder or of one kind,
+/// and in all.
+pub const SPARE_KIND_BYTES: u64 = 16 << 20;
+pub const SPARE_KIND_FILES: usize = 2000;
+pub const SPARE_BYTES: u64 = 64 << 20;
+/// Runs of the checks, to find which of those they need.
+pub const SEARCH_RUNS: usize = 10;
+/// In each folder above a checkout, the entries that can be reached from a copy.
+pub const NEIGHBOURS: usize = 5000;
 /// The trees on which the engine may run the checks for one change, a second try included.
-pub const EXAMINED_TREES: u64 = 5;
+pub const EXAMINED_TREES: u64 = 6;
 /// What `check` keeps between calls: results, and copies that hold a tree's files and nothing else.
 pub const CACHED_SECONDS: u64 = 7 * 24 * 3600;
 pub const CACHED_RESULTS: usize = 1000;

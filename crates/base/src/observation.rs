@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 named_enum!(ConcernCode {
     TestsWeakened = "tests_weakened",
     TestsProveNothing = "tests_prove_nothing",
+    ChecksBlind = "checks_blind",
     NeedsIgnoredFiles = "needs_ignored_files",
     /// Git stores something else than what the checks read.
     AlteredByGit = "altered_by_git",
@@ -32,7 +33,7 @@ impl ConcernCode {
             HistoryChanged | FlakyCheck | NoChange | OutsideTree => None,
             UserWorkLost | WroteOutside | KnownFailures => Some(Waiver::Operator),
             _ if strict => Some(Waiver::Operator),
-            TestsWeakened | TestsProveNothing | NeedsIgnoredFiles | AlteredByGit | SpecialistFinding => {
+            TestsWeakened | TestsProveNothing | ChecksBlind | NeedsIgnoredFiles | AlteredByGit | SpecialistFinding => {
                 Some(Waiver::Reviewer)
             }
         }
@@ -47,6 +48,7 @@ impl ConcernCode {
         match self {
             Self::TestsWeakened => "tests were removed, skipped or changed",
             Self::TestsProveNothing => "the tests pass without the change",
+            Self::ChecksBlind => "the tests never load the changed code",
             Self::NeedsIgnoredFiles => "it needs a file that git ignores",
             Self::AlteredByGit => "git stores other bytes than were checked",
             Self::SpecialistFinding => "a specialist's grave finding is open",

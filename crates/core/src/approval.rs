@@ -64,6 +64,9 @@ pub struct Shown {
     pub not_established: Vec<String>,
     /// False if they were turned off, and their controls with them. Receipts before release 0.3 do not say.
     pub experiments: Option<bool>,
+    /// Sentences on the ignored files that the trial copies got and lacked.
+    #[serde(default)]
+    pub copies: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -142,6 +145,7 @@ impl Receipt {
             Ok(Shown {
                 tests_detect_change: candidate.tests_detect_change,
                 not_established: evidence.not_established,
+                copies: evidence.copies,
                 experiments: Some(plan.checking.experiments),
             })
         };

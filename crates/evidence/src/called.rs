@@ -117,6 +117,12 @@ impl Called {
         self.is_understood() && all.iter().any(|words| lints(words)) && !all.iter().any(|words| runs_tests(words))
     }
 
+    pub fn checks_types(&self) -> bool {
+        let is_checker = |word: &str| crate::ecosystems::lists(|it| it.type_checkers, word);
+        let mut all = self.scripts.iter().flat_map(|script| &script.steps).map(Step::words);
+        all.any(|words| lints(&words) && words.iter().take(3).any(|word| has_word(base_name(word), is_checker)))
+    }
+
     /// Whether it tells its runner to stop at the first failure, which not every runner admits to.
     pub(super) fn fails_fast(&self) -> bool {
         self.fails_fast

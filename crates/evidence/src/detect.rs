@@ -10,6 +10,8 @@ const HOOK_MANAGERS: &[&str] =
 pub struct Proposal {
     pub checks: Vec<String>,
     pub setup: Option<String>,
+    /// For checks that turn out to need what it builds.
+    pub build: Option<String>,
     /// Whether the project asks for commit hooks.
     pub hooks: bool,
 }
@@ -21,9 +23,10 @@ pub fn propose(folder: &impl Folder) -> Proposal {
     if !checks.iter().any(|check| check.contains("test")) {
         checks.extend(fallbacks.into_iter().flat_map(|commands| commands.checks));
     }
+    let build = found.iter().find_map(|commands| commands.build.clone());
     let setup: Vec<_> = found.into_iter().filter_map(|commands| commands.setup).collect();
     let hooks = HOOK_MANAGERS.iter().any(|path| folder.has(path));
-    Proposal { checks, setup: (!setup.is_empty()).then(|| setup.join(" && ")), hooks }
+    Proposal { checks, build, setup: (!setup.is_empty()).then(|| setup.join(" && ")), hooks }
 }
 
 #[cfg(test)]

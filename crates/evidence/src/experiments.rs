@@ -10,11 +10,12 @@ use crate::results::Results;
 use crate::runner::{Ran, Runner, SETUP_FAILED};
 use agents_base::blob::{Blob, Committed};
 use agents_base::limits::CROSSED_FILE_BYTES;
-use agents_base::{Error, Result};
+use agents_base::{Error, Result, text};
 use agents_git::blobs::Files;
 use agents_git::git;
+use agents_host::clock;
 use agents_host::trace;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
 
 pub struct Experiments<'a> {
@@ -23,11 +24,13 @@ pub struct Experiments<'a> {
     pub untracked: &'a Untracked<'a>,
     /// Opened when it is first needed.
     copy: RefCell<Option<TrialCopy<'a>>>,
+    /// The tree of the change's `head`, once it has been asked for.
+    committed: OnceCell<Option<String>>,
 }
 
 impl<'a> Experiments<'a> {
     pub fn new(change: Change<'a>, runner: Runner<'a>, untracked: &'a Untracked<'a>) -> Self {
-        Self { change, runner, untracked, copy: RefCell::default() }
+        Self { change, runner, untracked, copy: RefCell::default(), committed: OnceCell::new() }
     }
 
     pub fn results(&self) -> Results<'_> {
@@ -44,8 +47,15 @@ impl<'a> Experiments<'a> {
         tree.and_then(|tree| self.kept_or_run(stage, &tree, added)).or_else(|error: Error| {
             self.runner.require_wanted()?;
             trace::error("experiment", &error);
+            self.copy.take().into_iter().for_each(TrialCopy::discard);
             Ok(Err(format!("no trial copy could be made ({})", error.message.trim_end_matches('.'))))
         })
+    }
+
+    /// As [`Self::outcomes`], but the checks run whatever is known.
+    pub fn fresh_outcomes(&self, stage: Stage, tree: &str) -> Result<Outcomes> {
+        self.results().forget(tree)?;
+        self.outcomes(stage, Ok(tree.into()), &[])
     }
 
     fn kept_or_run(&self, stage: Stage, tree: &str, added: &[PathBuf]) -> Result<Outcomes> {
@@ -56,7 +66,10 @@ impl<'a> Experiments<'a> {
         tracing::info!(tree, added = added.len(), "experiment");
         let outcomes = match self.run(&self.runner.checks.commands, tree, added) {
             Ok(ran) => Ok(ran.iter().map(Ran::outcome).collect::<Vec<_>>()),
-            Err(error) if error.code == SETUP_FAILED => Err("the --setup command fails in a trial copy".to_owned()),
+            Err(error) if error.code == SETUP_FAILED => {
+                let said = text::one_line(text::tail(&error.message, 400));
+                Err(format!("the --setup command fails in a trial copy ({})", said.trim_end_matches('.')))
+            }
             Err(error) => return Err(error),
         };
         // A check that a signal ended, as when the machine shuts down, has said nothing of the tree.
@@ -73,8 +86,32 @@ impl<'a> Experiments<'a> {
             Some(copy) => copy,
             none => none.insert(TrialCopy::open(repository, scratch, Purpose::Checks, self.runner)?),
         };
-        copy.show(View { tree, head, staged: true }, self.untracked, added)?;
+        let commit = self.commit_of(tree, head)?;
+        copy.show(View { tree, head: Some(&commit), staged: true }, self.untracked, added)?;
         self.runner.run_all(commands, &copy.workdir)
+    }
+
+    /// A check that asks git for the files must see `tree` as it will be once it is committed.
+    fn commit_of(&self, tree: &str, head: Option<&str>) -> Result<String> {
+        let source = self.change.repository.source;
+        match head {
+            Some(head) if self.is_committed(tree)? => Ok(head.into()),
+            _ => source.scratch_commit_at(clock::now() / 1000, tree, head.as_slice(), "chore: try the change"),
+        }
+    }
+
+    pub fn is_committed(&self, tree: &str) -> Result<bool> {
+        let Change { repository, head, .. } = self.change;
+        if self.committed.get().is_none() {
+            let found = head.map(|head| repository.source.resolve(&format!("{head}^{{tree}}"))).transpose()?;
+            self.committed.get_or_init(|| found.flatten());
+        }
+        Ok(self.committed.get().is_some_and(|committed| committed.as_deref() == Some(tree)))
+    }
+
+    /// The files of the tree that the checks have just changed in the copy.
+    pub fn altered(&self) -> Result<Vec<PathBuf>> {
+        self.copy.borrow().as_ref().map_or(Ok(Vec::new()), TrialCopy::altered)
     }
 
     /// For when the last tree has been tried.

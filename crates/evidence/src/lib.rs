@@ -3,6 +3,7 @@
 //! [`examine`] is the entry. It knows no run, role, broker or terminal: it is given a repository, two trees, the
 //! checks and a scratch folder, tells its [`Progress`], and gives a [`Report`].
 
+mod blindness;
 pub mod caches;
 mod called;
 pub mod copy;
@@ -11,7 +12,10 @@ mod declared;
 pub mod detect;
 mod ecosystems;
 mod engine;
+mod examination;
 mod experiments;
+mod gate;
+mod git_use;
 pub mod judge;
 mod lost;
 mod manifests;
@@ -26,13 +30,15 @@ mod request;
 mod results;
 pub mod runner;
 mod script;
+mod search;
 pub mod split;
 mod syntax;
 mod tally;
 mod words;
 
 pub use called::Called;
-pub use engine::{NEEDS_CHECKOUT, examine};
+pub use engine::examine;
+pub use gate::NEEDS_CHECKOUT;
 pub use outcome::Outcome;
 pub use paths::Pattern;
 pub use progress::{Progress, Stage};

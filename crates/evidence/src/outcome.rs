@@ -2,6 +2,7 @@
 
 use crate::output;
 use agents_base::gate::Counts;
+use agents_base::ids::Digest;
 use serde::{Deserialize, Serialize};
 
 /// One check on one tree.
@@ -10,6 +11,8 @@ pub struct Outcome {
     /// Absent if it was killed at its time limit.
     pub exit: Option<i32>,
     pub tally: output::Tally,
+    /// Of its last words, to tell whether two runs ended with the same error.
+    pub ending: Option<Digest>,
 }
 
 impl Outcome {
@@ -20,6 +23,12 @@ impl Outcome {
 
     pub fn passed(&self) -> bool {
         self.exit == Some(0)
+    }
+
+    /// Whether no test came to run, as far as a runner said.
+    pub fn ran_no_test(&self) -> bool {
+        let none_passed = self.counts().is_none_or(|counts| counts.passed == 0);
+        !self.tally.runner || self.tally.count() == 0 || (none_passed && self.tally.has(output::Sign::Aborted))
     }
 
     /// It was not found, could not be started, or never ended.

@@ -1,30 +1,48 @@
 //! What a change made in place has outside its tree, and so would not take along.
 
-use crate::copy::Untracked;
-use crate::request::{Checks, Repository};
+use crate::copy::spare::files_at;
+use crate::copy::{Untracked, enclosing};
+use crate::experiments::Experiments;
 use agents_base::Result;
+use agents_base::limits::IGNORED_FILES;
 use agents_base::observation::{ConcernCode, Observation};
 use agents_git::snapshot::{Checkout, changed_at};
 use agents_host::paths;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+const CLOCK_TICK_MILLIS: u64 = 4;
+
 pub fn names(paths: &[PathBuf]) -> Vec<String> {
     paths.iter().map(|path| path.to_string_lossy().into()).collect()
 }
 
-/// The ignored files that were made since the source's start, with the `claimed` ones last.
-pub fn made(repository: &Repository, checks: &Checks, claimed: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let source = repository.source;
-    if source.start().is_none() {
-        return Ok(Vec::new());
-    }
-    let reports = checks.junit.as_ref().map(|path| source.root.join(repository.checks_folder(checks)).join(path));
+/// The ignored files that were made between the source's start and `until`, when the checks began, whatever their
+/// folders are called. The `claimed` ones come last. What the checks made, they make again.
+pub fn made(experiments: &Experiments, claimed: &[PathBuf], until: SystemTime) -> Result<Vec<PathBuf>> {
+    let (repository, checks, untracked) =
+        (experiments.change.repository, experiments.runner.checks, experiments.untracked);
+    let root = &repository.source.root;
+    let Some(start) = repository.source.start() else { return Ok(Vec::new()) };
+    let reports = checks.junit.as_ref().map(|path| root.join(repository.checks_folder(checks)).join(path));
     let not_the_change: Vec<_> = reports.into_iter().chain([paths::agent_dir()]).collect();
-    let mut made = source.new_ignored()?;
-    made.retain(|path| {
-        !not_the_change.iter().any(|folder| source.root.join(path).starts_with(folder)) && !claimed.contains(path)
-    });
+    let until = until.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+    // A file's clock may run a tick behind ours.
+    let is_authors =
+        |file: &PathBuf| untracked.is_new(file) && changed_at(&root.join(file)) < Some(until - CLOCK_TICK_MILLIS);
+    let (handmade, mut made) = (untracked.handmade_dependencies()?, Vec::new());
+    for entry in &untracked.listed()?.ignored {
+        let is_installed = enclosing(root, entry).is_some() && !handmade.iter().any(|folder| entry.starts_with(folder));
+        if is_installed || not_the_change.iter().any(|folder| root.join(entry).starts_with(folder)) {
+            continue;
+        }
+        match files_at(root, entry, IGNORED_FILES) {
+            Some(files) => made.extend(files.into_iter().filter(is_authors)),
+            None => made.extend((!start.ignored.covers(entry)).then(|| entry.clone())),
+        }
+    }
+    untracked.withheld.replace(handmade);
+    made.retain(|path| !claimed.contains(path));
     Ok([made, claimed.into()].concat())
 }
 

@@ -15,6 +15,8 @@ pub enum Progress<'a> {
 pub enum Stage {
     Candidate,
     Retry,
+    Search,
+    Committed,
     Experiment(Experiment),
 }
 
@@ -26,6 +28,10 @@ impl Stage {
             Self::Experiment(Experiment::Base) => "running the checks on the base",
             Self::Experiment(Experiment::BaseTests) => "running the base's tests on the new code",
             Self::Experiment(Experiment::NewTests) => "running the new tests on the base's code",
+            Self::Search => "finding the ignored files that a copy needs",
+            Self::Committed => "running the checks that ask git on the commit to be",
+            Self::Experiment(Experiment::CodeUnloadable) => "seeing whether the tests load the changed code",
+            Self::Experiment(Experiment::TestsUnloadable) => "seeing whether the checks run the new tests",
             Self::Experiment(Experiment::Copy | Experiment::CopyWithIgnored) => "running the checks in a clean copy",
         }
     }

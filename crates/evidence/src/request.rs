@@ -45,21 +45,13 @@ pub struct Repository<'a> {
     pub source: &'a Checkout,
     /// The top of the user's own checkout, which may be the source.
     pub origin: &'a Path,
-    /// The top of a further checkout that paths in the environment may lead to.
-    pub worktree: Option<&'a Path>,
+    /// The top and the scratch folder of a [`crate::copy::Worktree`] in which the change was made.
+    pub worktree: Option<(&'a Path, &'a Path)>,
     /// The project's folder, from the top.
     pub within: &'a Path,
 }
 
 impl Repository<'_> {
-    /// The tops of the checkouts that a copy stands in for.
-    pub(crate) fn checkouts(&self) -> Vec<PathBuf> {
-        let tops = [Some(self.source.root.as_path()), self.worktree, Some(self.origin)];
-        let mut tops: Vec<_> = tops.into_iter().flatten().map(PathBuf::from).collect();
-        tops.dedup();
-        tops
-    }
-
     /// Where `checks` run, from the top.
     pub(crate) fn checks_folder(&self, checks: &Checks) -> &Path {
         self.within.ancestors().nth(checks.checks_above).unwrap_or("".as_ref())
@@ -74,6 +66,8 @@ pub struct Scratch {
     pub locks: PathBuf,
     /// Holds what the checks made of other trees, so that none is tried twice.
     pub results: PathBuf,
+    /// Holds which ignored files each project needs in a copy, so that finding them is paid once.
+    pub needs: PathBuf,
     /// Whether `results` serves other changes too, so that the dependencies may have been replaced since. The copy is
     /// then emptied of all but a large tree's files, which the next change need not write again.
     pub is_shared: bool,
@@ -121,6 +115,11 @@ pub enum Question<'a> {
     Everything {
         /// Whether the experiments also run while a check fails that fails on the base too.
         despite_old_failures: bool,
+    },
+    /// How the checks fare on a tree that is its own base, once its copy has the ignored files that they need.
+    Copy {
+        /// Run nothing unless the checkout has ignored files that have not been tried with these checks.
+        only_to_search: bool,
     },
     /// Only whether the checks pass.
     Passes {

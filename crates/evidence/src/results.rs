@@ -51,6 +51,10 @@ impl Results<'_> {
         Ok(kept.outcomes)
     }
 
+    pub fn forget(&self, tree: &str) -> Result<()> {
+        files::remove_tree(&self.file("outcomes", tree, &[]))
+    }
+
     /// Whether a failed check may run once more on `tree`. It may once for each change, across crashes too.
     pub fn may_retry(&self, tree: &str) -> bool {
         self.scratch.is_shared || !self.file("retried", tree, &[]).exists()
@@ -62,8 +66,10 @@ impl Results<'_> {
 
     fn file(&self, kind: &str, tree: &str, added: &[PathBuf]) -> PathBuf {
         let stamp = |path: &PathBuf| (Name(path.clone()), Stamp::at(&self.untracked.source.root.join(path)));
-        let added: Vec<_> = added.iter().map(stamp).collect();
-        let key = serde_json::to_vec(&(VERSION, tree, self.checks, Name(self.within.into()), added));
+        let brought = self.untracked.brought().unwrap_or_default();
+        let added: Vec<_> = added.iter().chain(&brought).map(stamp).collect();
+        let withheld = self.untracked.withheld.borrow().len();
+        let key = serde_json::to_vec(&(VERSION, tree, self.checks, Name(self.within.into()), added, withheld));
         self.scratch.results.join(format!("{}.{kind}", Digest::of(key.expect("plain data"))))
     }
 }

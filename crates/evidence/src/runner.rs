@@ -1,5 +1,6 @@
 //! Runs the commands that the user wrote, checks and set-up alike: the one place where we use a shell.
 
+use crate::ecosystems;
 use crate::outcome::Outcome;
 use crate::output::{JunitReader, Reader, Tally};
 use crate::progress::Progress;
@@ -7,15 +8,15 @@ use crate::request::Checks;
 use agents_base::error::IoContext;
 use agents_base::excerpt::excerpt;
 use agents_base::gate::CheckResult;
+use agents_base::ids::Digest;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_base::{Error, Result, text};
-use agents_host::process::{self, Capture};
-use agents_host::shell::{self, Workdir};
+use agents_host::contained::Contained;
+use agents_host::process::Capture;
+use agents_host::shell::Workdir;
 use agents_host::{signals, sweep};
-use nix::sys::signal::{Signal, killpg};
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
@@ -46,7 +47,10 @@ pub struct Ran {
 
 impl Ran {
     pub fn outcome(&self) -> Outcome {
-        Outcome { exit: self.result.exit, tally: self.tally.clone() }
+        // Times, counters and the names of temporary folders differ from run to run, and all have digits.
+        let end = self.output.split_whitespace().map(|word| word.rsplit('/').next().unwrap_or(word));
+        let steady: Vec<_> = end.rev().filter(|word| !word.contains(char::is_numeric)).take(20).collect();
+        Outcome { exit: self.result.exit, tally: self.tally.clone(), ending: Some(Digest::of(steady.join(" "))) }
     }
 
     pub fn excerpt(&self, bytes: usize) -> String {
@@ -110,20 +114,11 @@ fn execute(
 ) -> Result<Ran> {
     let started = Instant::now();
     let (pipe, writer) = std::io::pipe().at("run a command in", directory)?;
-    let mut child = {
-        let mut command = shell::command(script, directory);
-        command.envs(crate::ecosystems::check_variables(workdir.variables.clone()));
-        command.stdout(writer.try_clone().at("run a command in", directory)?).stderr(writer);
-        process::spawn(sweep::mark(&mut command, owner, part))?
-    };
     let reader = Arc::new(Mutex::new(Reader::new(&workdir.root.to_string_lossy())));
     let output = Capture::start(Tee { pipe, reader: reader.clone() }, OUTPUT_BYTES);
-    let status = process::wait_within(&mut child, Duration::from_secs(seconds));
+    let (variables, limit) = (ecosystems::check_variables(workdir.variables.clone()), Duration::from_secs(seconds));
+    let exit = Contained { script, workdir, directory, variables, owner, part, limit }.run(writer)?;
     let millis = started.elapsed().as_millis() as u64;
-    let _ = killpg(process::pid(&child), Signal::SIGKILL);
-    sweep::end_marked(owner, Some(part));
-
-    let exit = status.map(|status| status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)));
     let output = output.finish();
     let tally = reader.lock().map(|mut reader| std::mem::take(&mut *reader).finish()).unwrap_or_default();
     Ok(Ran { result: CheckResult { command: script.into(), exit, millis, ..CheckResult::default() }, output, tally })

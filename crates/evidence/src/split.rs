@@ -41,6 +41,8 @@ pub enum Edit {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shape {
     pub code: Vec<String>,
+    /// Files that the change removes.
+    pub removed: Vec<String>,
     /// Tests that were added or changed.
     pub tests: Vec<String>,
     /// Those in a new file of code, which cannot be had without it.
@@ -53,6 +55,13 @@ pub struct Shape {
     /// Whether it changes any file that lists dependencies.
     pub touches_manifests: bool,
     pub declared: Fates,
+}
+
+impl Shape {
+    /// The files of code that a test could load.
+    pub fn source(&self) -> impl Iterator<Item = &String> {
+        self.code.iter().filter(|path| !self.removed.contains(path) && crate::ecosystems::unloadable(path).is_some())
+    }
 }
 
 #[derive(Debug, Default)]
@@ -77,6 +86,7 @@ pub fn split(files: &[ChangedFile], rules: &Rules, read: &dyn Fn(Side, &str) -> 
     let rest = files.iter().enumerate().filter(|(_, file)| !moved.contains(file.path.as_str()));
     rest.for_each(|(index, file)| splitter.take(index, file));
     let Splitter { mut split, before, after, .. } = splitter;
+    split.shape.removed = files.iter().filter(|file| !file.in_new).map(|file| file.path.clone()).collect();
     split.shape.declared = declared::fates(before, after);
     split
 }

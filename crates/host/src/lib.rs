@@ -1,6 +1,8 @@
 //! The machine: files, processes, signals, tmux and the sandbox. Programs start by argv, never by typed keys.
 
 pub mod clock;
+pub mod contained;
+mod fence;
 pub mod files;
 pub mod liveness;
 #[cfg(target_os = "linux")]

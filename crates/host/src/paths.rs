@@ -37,6 +37,11 @@ pub fn state_root() -> PathBuf {
     agent_dir().join("orchestrations")
 }
 
+/// Holds which ignored files each project needs in a copy.
+pub fn needs_root() -> PathBuf {
+    agent_dir().join("orchestration-needs")
+}
+
 /// For copies and worktrees where Pi's folder is a hidden one.
 pub fn visible_home() -> PathBuf {
     resolved(&home().join("pi-worktrees"))
@@ -48,6 +53,11 @@ pub fn home_for_copies(checkouts: &[&Path]) -> Result<PathBuf> {
     let is_hidden = |folder: &Path| folder.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
     let suits = |folder: &PathBuf| !is_hidden(folder) && !checkouts.iter().any(|top| folder.starts_with(top));
     [agent_dir(), visible_home()].into_iter().find(suits).map_or_else(runtime_dir, Ok)
+}
+
+/// Every folder that [`home_for_copies`] can give.
+pub fn homes_for_copies() -> Vec<PathBuf> {
+    [Ok(agent_dir()), Ok(visible_home()), runtime_dir()].into_iter().flatten().collect()
 }
 
 pub fn executable() -> Result<PathBuf> {

@@ -106,13 +106,14 @@ fn unavailable(cause: &dyn std::fmt::Display) -> Error {
 }
 
 #[cfg(target_os = "linux")]
-mod landlock_rules {
+pub(crate) mod landlock_rules {
     use agents_base::shell_policy::{DEVICES, ShellPolicy};
     use landlock::{
         ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetError,
         Scope, path_beneath_rules,
     };
-    use std::path::{Path, PathBuf};
+    use std::collections::BTreeSet;
+    use std::path::PathBuf;
 
     /// Version 1 already denies writes; newer kernels also get truncation, signals and sockets.
     fn base() -> Result<Ruleset, RulesetError> {
@@ -131,7 +132,7 @@ mod landlock_rules {
 
     pub fn create(policy: &ShellPolicy, writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
         let everything = AccessFs::from_write(ABI::V9) | AccessFs::ReadFile;
-        let readable = policy.hidden.as_deref().map_or_else(|| vec!["/".into()], all_but);
+        let readable = policy.hidden.as_deref().map_or_else(|| vec!["/".into()], |hidden| all_but(&[hidden.into()]));
         let holds_checkout = |device: &&&str| policy.checkout.as_ref().is_some_and(|root| root.starts_with(device));
         base()?
             .handle_access(everything)?
@@ -142,11 +143,20 @@ mod landlock_rules {
             .add_rules(path_beneath_rules(writable, everything))
     }
 
-    /// Landlock can only grant, so a folder is hidden by granting what lies beside it and beside its ancestors.
-    fn all_but(hidden: &Path) -> Vec<PathBuf> {
-        let entries = hidden.ancestors().skip(1).filter_map(|ancestor| ancestor.read_dir().ok()).flatten().flatten();
+    /// `None` where files could then not be moved between folders, which ordinary tools need.
+    pub fn all_writable_but(guarded: &[PathBuf], open: &[PathBuf]) -> Option<RulesetCreated> {
+        let writing = AccessFs::from_write(ABI::V3);
+        let rules = base().ok().filter(|_| can_move())?.handle_access(writing).ok()?.create().ok()?;
+        rules.add_rules(path_beneath_rules(all_but(guarded).iter().chain(open), writing)).ok()
+    }
+
+    /// Landlock can only grant, so a folder is left out by granting what lies beside it and beside its ancestors.
+    fn all_but(folders: &[PathBuf]) -> Vec<PathBuf> {
+        let above: BTreeSet<_> = folders.iter().flat_map(|folder| folder.ancestors().skip(1)).collect();
+        let entries = above.iter().filter_map(|ancestor| ancestor.read_dir().ok()).flatten().flatten();
         // A link may lead back to an ancestor. What it leads to is granted under its own name.
         let real = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
-        real.map(|entry| entry.path()).filter(|path| !hidden.starts_with(path)).collect()
+        let is_apart = |path: &PathBuf| !folders.iter().any(|it| it.starts_with(path) || path.starts_with(it));
+        real.map(|entry| entry.path()).filter(is_apart).collect()
     }
 }

@@ -19,10 +19,21 @@ pub fn command(script: &str, directory: &Path) -> Command {
 }
 
 /// Where commands run: a checkout, a run's worktree or a trial copy.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Workdir {
     /// The top of the tree.
     pub root: PathBuf,
     pub directory: PathBuf,
     pub variables: Variables,
+    pub fence: Fence,
+}
+
+/// Where commands may not write. All else stays as writable as the system lets us leave it.
+#[derive(Clone, Default)]
+pub struct Fence {
+    pub guarded: Vec<PathBuf>,
+    /// Writable although they may lie in one of those.
+    pub open: Vec<PathBuf>,
+    /// Folders that tools make on first use. Some systems cannot let a command make one beside a guarded folder.
+    pub expected: Vec<PathBuf>,
 }

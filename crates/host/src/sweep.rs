@@ -26,19 +26,29 @@ pub fn mark<'a>(command: &'a mut Command, owner: &Path, part: &str) -> &'a mut C
 
 /// Ends everything that works for `owner`, or for one part of it, except the calling process.
 pub fn end_marked(owner: &Path, part: Option<&str>) {
-    end(|process| {
+    end(works_for(owner, part), None);
+}
+
+/// As [`end_marked`], but for `holder`, which keeps the orphans where they can be found. Its group gets no grace.
+pub fn end_held(owner: &Path, part: &str, holder: u32) {
+    let (is_marked, holder) = (works_for(owner, Some(part)), Pid::from_u32(holder));
+    end(|process| process.pid() == holder || is_marked(process), Some(holder));
+}
+
+fn works_for(owner: &Path, part: Option<&str>) -> impl Fn(&Process) -> bool {
+    move |process| {
         let marked = variable(process, OWNER_VARIABLE).is_some_and(|value| Path::new(&value) == owner)
             && part.is_none_or(|part| variable(process, PART_VARIABLE).is_some_and(|value| value == part));
         let subcommand = matches!(process.cmd(), [_, name, dir, rest @ ..]
             if name.as_encoded_bytes().starts_with(b"_") && dir == owner.as_os_str()
                 && part.is_none_or(|part| rest.first().is_some_and(|first| first == part)));
         marked || subcommand
-    });
+    }
 }
 
 /// Ends every descendant of the calling process.
 pub fn end_descendants() {
-    end(|process| process.pid() == own_pid());
+    end(|process| process.pid() == own_pid(), None);
 }
 
 /// The owner named by the mark on this process or on its nearest marked ancestor.
@@ -113,7 +123,7 @@ fn outlives_our_sessions(server: &Process) -> bool {
 }
 
 /// Asks once with TERM, then insists with KILL, looking again until nothing is left.
-fn end(is_root: impl Fn(&Process) -> bool) {
+fn end(is_root: impl Fn(&Process) -> bool, holder: Option<Pid>) {
     let started = Instant::now();
     // With the start time, an id that the system hands out again is not taken for the old process.
     let mut known: HashSet<(Pid, u64)> = HashSet::new();
@@ -128,7 +138,9 @@ fn end(is_root: impl Fn(&Process) -> bool) {
         let ours = |process: &&Process| {
             lineage(process).any(|ancestor| is_root(ancestor) || known.contains(&identity(ancestor)))
         };
-        let alive = |process: &&Process| process.pid() != own_pid() && process.status() != ProcessStatus::Zombie;
+        let alive = |process: &&Process| {
+            process.pid() != own_pid() && Some(process.pid()) != holder && process.status() != ProcessStatus::Zombie
+        };
         let found: Vec<_> = system.processes().values().filter(alive).filter(ours).collect();
         for server in found.iter().filter(|process| is_tmux_server(process)) {
             is_users.entry(server.pid()).or_insert_with(|| outlives_our_sessions(server));
@@ -149,7 +161,8 @@ fn end(is_root: impl Fn(&Process) -> bool) {
         }
         for target in targets {
             let pid = nix::unistd::Pid::from_raw(target.0.as_u32() as i32);
-            if started.elapsed() > GRACE {
+            let group = nix::unistd::getpgid(Some(pid)).ok().map(|group| Pid::from_u32(group.as_raw() as u32));
+            if started.elapsed() > GRACE || (holder.is_some() && group == holder) {
                 let _ = kill(pid, Signal::SIGKILL);
             } else if known.insert(target) {
                 let _ = kill(pid, Signal::SIGTERM);

@@ -22,8 +22,7 @@ pub fn results(root: &Path) -> Result<PathBuf> {
 
 /// Every folder that may hold `results` or `copies`.
 fn all_places() -> Vec<PathBuf> {
-    let homes = [Ok(paths::agent_dir()), Ok(paths::visible_home()), paths::runtime_dir()];
-    homes.into_iter().flatten().map(|home| home.join(FOLDER)).collect()
+    paths::homes_for_copies().into_iter().map(|home| home.join(FOLDER)).collect()
 }
 
 /// One call's own folder, for its snapshot and its copy. Calls at the same time each get another.
@@ -53,7 +52,13 @@ impl Slot {
             if end_abandoned(&path) {
                 path.read_dir().at("list", &path)?.flatten().try_for_each(|entry| files::remove_tree(&entry.path()))?;
             }
-            let scratch = Scratch { copies: path.clone(), locks: path.join("store"), results, is_shared: true };
+            let scratch = Scratch {
+                copies: path.clone(),
+                locks: path.join("store"),
+                results,
+                needs: paths::needs_root(),
+                is_shared: true,
+            };
             files::create_private_dir(&scratch.locks)?;
             return Ok(Self { path, scratch, is_finished: false, is_used: false, _claim: claim, watch });
         }

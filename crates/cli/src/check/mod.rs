@@ -3,6 +3,7 @@
 pub mod cache;
 mod examination;
 pub mod proposal;
+pub mod rehearsal;
 mod settings;
 pub mod stop_hook;
 mod verdict;

@@ -65,7 +65,10 @@ impl Settings {
             let (levels, proposal) = found.ok_or_else(|| none(format!("found no tests in {}", project.display())))?;
             (checks.commands, checks.checks_above) = (proposal.checks, levels);
             // A copy gets what is installed in the checkout, which is much quicker than installing it again.
-            if checks.setup.is_none() && proposal.setup.is_some() && !Untracked::of(source).has_dependencies()? {
+            if checks.setup.is_none()
+                && proposal.setup.is_some()
+                && !Untracked::of(source, &agents_host::paths::needs_root()).has_dependencies()?
+            {
                 (checks.setup, checks.setup_above) = (proposal.setup, levels);
             }
         }

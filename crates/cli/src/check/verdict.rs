@@ -3,8 +3,8 @@
 use super::settings::Settings;
 use crate::plan::change::ChosenChange;
 use agents_base::gate::GateOutcome;
-use agents_base::limits::CONCERN_FACTS;
-use agents_base::observation::{ConcernCode, Observation, Waiver};
+use agents_base::limits::{CONCERN_FACTS, CONCERN_NAMES};
+use agents_base::observation::{ConcernCode, Observation, Waiver, some_of};
 use agents_core::concern::FullConcern;
 use agents_evidence::judge::Blame;
 use agents_evidence::{Checked, Report};
@@ -59,8 +59,16 @@ impl Verdict {
         self.report.checks.iter().filter(|check| !matches!(check.blame, None | Some(Blame::Known(..))))
     }
 
+    /// A sentence, if the checks changed the tree as they ran.
+    pub fn rewrite(&self) -> Option<String> {
+        let paths: Vec<_> = self.report.unsettled.iter().map(|path| path.to_string_lossy()).collect();
+        let said =
+            || format!("The checks change {}, so what they ran on is not this tree.", some_of(&paths, CONCERN_NAMES));
+        (!paths.is_empty()).then(said)
+    }
+
     pub fn passes(&self) -> bool {
-        self.failures().next().is_none() && self.unanswered().next().is_none()
+        self.report.unsettled.is_empty() && self.failures().next().is_none() && self.unanswered().next().is_none()
     }
 
     /// The code of what holds the change back, if anything does.
@@ -68,6 +76,7 @@ impl Verdict {
         match self.report.outcome {
             _ if self.passes() => None,
             GateOutcome::Broken => Some("check_broken"),
+            _ if !self.report.unsettled.is_empty() => Some("checks_failed"),
             GateOutcome::Failed => Some("checks_failed"),
             GateOutcome::Passed | GateOutcome::KnownFailures => Some("concerns"),
         }

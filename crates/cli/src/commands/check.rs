@@ -34,6 +34,8 @@ struct CheckedChange<'a> {
     evidence: EvidenceState,
     /// What the experiments left open, and why.
     not_established: &'a [String],
+    /// Sentences on the ignored files that the copy got and lacked.
+    copies: Vec<String>,
     concerns: &'a [FullConcern],
     /// The screen, for a narrow dialog.
     closing: String,
@@ -121,6 +123,7 @@ fn print(format: Format, as_json: bool, subject: &Subject, verdict: &Verdict) ->
         checks: verdict.report.checks.iter().map(|check| (&check.ran.result).into()).collect(),
         evidence: EvidenceState { tests_detect_change: verdict.report.tests_detect_change },
         not_established: &verdict.report.not_established,
+        copies: verdict.report.copies(),
         concerns: &verdict.concerns,
         closing: closing.for_dialog(),
         markdown: &markdown,
@@ -140,7 +143,7 @@ fn print(format: Format, as_json: bool, subject: &Subject, verdict: &Verdict) ->
         Format::Markdown => Outcome::new(data, &markdown),
         Format::Sarif => {
             let failed: Vec<_> = verdict.failures().map(|check| &check.ran.result).collect();
-            let log = sarif::of_evidence(&verdict.concerns, &failed, &places()?);
+            let log = sarif::of_evidence(&verdict.concerns, &failed, verdict.rewrite(), &places()?);
             Outcome::new(data, serde_json::to_string_pretty(&log).expect("plain data"))
         }
         Format::Github => {

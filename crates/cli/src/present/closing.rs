@@ -213,11 +213,14 @@ fn shown(view: &RunView, evidence: &Evidence) -> Vec<Item> {
         Some(Item::new(format!("The change's tests {}.", render::tests_verdict(candidate)?), tone))
     });
     let doubts = evidence.not_established.iter().map(|what| Item::plain(format!("Not established: {what}")));
+    let is_off = !view.manifest.plan.checking.experiments;
+    let otherwise = if is_off { "The experiments are turned off." } else { "No test was seen to detect the change." };
     let none = view.run.candidate.is_some() && verdict.is_none() && evidence.not_established.is_empty();
     verdict
         .into_iter()
         .chain(doubts)
-        .chain(none.then(|| Item::plain("No test was seen to detect the change.")))
+        .chain(none.then(|| Item::plain(otherwise)))
+        .chain(evidence.copies.iter().map(Item::plain))
         .collect()
 }
 

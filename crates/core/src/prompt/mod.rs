@@ -38,6 +38,9 @@ pub struct Evidence {
     /// What the experiments could not show, and why.
     #[serde(default)]
     pub not_established: Vec<String>,
+    /// Sentences on the ignored files that the trial copies got and lacked.
+    #[serde(default)]
+    pub copies: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

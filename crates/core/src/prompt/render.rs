@@ -81,13 +81,15 @@ pub fn checks_in(style: &Style, candidate: &Candidate, evidence: &super::Evidenc
     if candidate.unsettled {
         let paths = (style.line)(&some_of(&evidence.unsettled_paths, CONCERN_NAMES));
         lines.push(format!(
-            "The checks change files on every run, so no tree can be approved. Have git ignore what they generate: {paths}"
+            "The checks change files on every run, so no tree can be approved. Make their edit part of the change, \
+            or have git ignore what they generate: {paths}"
         ));
     } else if candidate.rewritten {
         lines.push("The checks rewrote files, and were run again on the result.".into());
     }
     lines.extend(tests_verdict(candidate).map(|verdict| format!("The change's tests {verdict}.")));
     lines.extend(evidence.not_established.iter().map(|what| format!("Not established: {}", (style.line)(what))));
+    lines.extend(evidence.copies.iter().map(|sentence| (style.line)(sentence)));
     lines.join("\n")
 }
 

@@ -1,5 +1,5 @@
-//! The ignored files that a copy is given: dependency folders, and what `.worktreeinclude` lists. Other ignored files
-//! are the user's data, or were built from another tree's code.
+//! The ignored files that a copy is given: dependency folders, what `.worktreeinclude` lists, and what the checks
+//! were seen to need. Other ignored files are the user's data, or were built from another tree's code.
 
 use super::folders::Folder;
 use super::listing::Listing;
@@ -26,14 +26,14 @@ pub(super) struct Wanted {
 /// Nothing is taken that `tree` has. `earlier` is absent for a copy that has been given nothing yet.
 pub(super) fn find(untracked: &Untracked, tree: &Listing, earlier: Option<&Given>) -> Result<Wanted> {
     let (root, listed) = (&untracked.source.root, untracked.listed()?);
-    let mut paths: BTreeSet<PathBuf> = listed.included.iter().cloned().collect();
+    let mut paths: BTreeSet<PathBuf> = listed.included.iter().cloned().chain(untracked.brought()?).collect();
     for entry in &listed.ignored {
         // A folder that the tree has files in gives only what is ignored in it.
         paths.extend(enclosing(root, entry).map(|top| if tree.has_folder(top) { entry } else { top }.into()));
     }
     let is_inner = |path: &Path| path.ancestors().skip(1).any(|outer| paths.contains(outer));
     let is_free = |path: &Path| !tree.has_folder(path) && !path.ancestors().any(|outer| tree.has_entry(outer));
-    let tops = paths.iter().filter(|path| !is_inner(path) && is_free(path));
+    let tops = paths.iter().filter(|path| !is_inner(path) && is_free(path) && !untracked.is_withheld(path));
     let compiled = listed.ignored.iter().filter(|path| earlier.is_none() && is_free(path));
     let compiled = compiled.filter(|path| !paths.iter().any(|other| other.starts_with(path)));
     let compiled = compiled.filter_map(|path| {
@@ -69,7 +69,7 @@ impl Wanted {
         for folder in &self.folders {
             let path = folder.path.as_path();
             // A set-up command or a check may have removed the copy's, or rewritten a single file.
-            if earlier.and_then(|before| before.get(path)) != now.get(path) || !relocation.to.join(path).is_dir() {
+            if earlier.and_then(|before| before.get(path)) != now.get(path) || !folder.has_twin(relocation) {
                 folder.copy(relocation)?;
             }
         }

@@ -48,16 +48,28 @@ impl Folder {
 
     /// Replaces its twin. Files keep their times, by which build tools know them to be current.
     pub fn copy(&self, relocation: &Relocation) -> Result<()> {
-        let top = relocation.to.join(&self.path);
+        self.copy_below(&relocation.to, relocation)
+    }
+
+    /// Whether its twin is there and, if it is a single file, has not been written since.
+    pub fn has_twin(&self, relocation: &Relocation) -> bool {
+        let (twin, top) = (relocation.to.join(&self.path).symlink_metadata().ok(), self.entries.first());
+        twin.zip(top).is_some_and(|(twin, (_, own))| {
+            twin.file_type() == own.file_type() && (!own.is_file() || twin.modified().ok() == own.modified().ok())
+        })
+    }
+
+    pub fn copy_below(&self, to: &Path, relocation: &Relocation) -> Result<()> {
+        let top: PathBuf = to.components().chain(self.path.components()).collect();
         files::remove_tree(&top)?;
         let (folders, rest): (Vec<_>, Vec<_>) = self.entries.iter().partition(|(_, metadata)| metadata.is_dir());
         std::fs::create_dir_all(top.parent().unwrap_or(&top)).at("create", &top)?;
         for (path, _) in folders {
-            let folder = relocation.to.join(path);
+            let folder = to.join(path);
             std::fs::create_dir(&folder).at("create", &folder)?;
         }
         let copy_all = |entries: &[&(PathBuf, Metadata)]| {
-            entries.iter().try_for_each(|(path, metadata)| match self.copy_entry(path, metadata, relocation) {
+            entries.iter().try_for_each(|(path, metadata)| match self.copy_entry(path, metadata, to, relocation) {
                 // It went while we worked, or is another user's. A check that needs it will say so.
                 Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => Ok(()),
                 outcome => outcome.at("copy", &self.root.join(path)),
@@ -71,8 +83,8 @@ impl Folder {
         })
     }
 
-    fn copy_entry(&self, path: &Path, metadata: &Metadata, relocation: &Relocation) -> std::io::Result<()> {
-        let (from, to) = (self.root.join(path), relocation.to.join(path));
+    fn copy_entry(&self, path: &Path, metadata: &Metadata, to: &Path, relocation: &Relocation) -> std::io::Result<()> {
+        let (from, to) = (self.root.join(path), to.join(path));
         if metadata.is_symlink() {
             return std::os::unix::fs::symlink(self.link_target(path, from.read_link()?, relocation), to);
         }
@@ -89,12 +101,13 @@ impl Folder {
 
     /// A link into the checkout leads into the copy, and a link out of it leads where it did.
     fn link_target(&self, link: &Path, target: PathBuf, relocation: &Relocation) -> PathBuf {
-        if target.is_absolute() {
-            return relocation.twin(&target).unwrap_or(target);
-        }
         let folder = link.parent().unwrap_or(link);
         let climbs = target.components().take_while(|part| *part == Component::ParentDir).count();
-        if climbs > folder.components().count() { self.root.join(folder).join(target) } else { target }
+        if target.is_relative() && climbs <= folder.components().count() {
+            return target;
+        }
+        let whole = self.root.join(folder).join(target);
+        relocation.twin(&whole).unwrap_or(whole)
     }
 }
 

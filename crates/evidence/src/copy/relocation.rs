@@ -1,48 +1,123 @@
 //! Makes commands in a copy see the copy's code, though the user's environment leads to the checkout's.
 
+use super::checkouts;
 use crate::ecosystems::{self, Relocated};
 use agents_base::Result;
-use agents_host::shell::Variables;
+use agents_git::snapshot::Name;
+use agents_host::shell::{Fence, Variables};
+use agents_host::{files, paths, process};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// These say where the user is, not where the project is, even if their home is the repository.
 const FIXED_PREFIXES: &[&str] = &["HOME", "PWD", "OLDPWD", "TMP", "XDG_", "PI_", "GIT_", "SSH_", "SHELL", "_"];
+const ENVIRONMENT_NOTE: &str = "environment.json";
+const ENDS_PATH: &str = "\"':;)\r\n\t ";
+/// In one path of a script.
+const SPACES: usize = 8;
 
 pub struct Relocation {
-    /// The tops of the checkouts that the copy stands in for.
+    /// The tops of the checkouts that the copy stands in for. One that lies inside another comes before it.
     pub from: Vec<PathBuf>,
     pub to: PathBuf,
     /// A folder outside the copy, for what belongs to it but to no tree.
     pub scratch: PathBuf,
+    /// Where the project's environment lies outside the checkout, if the copy has been given a copy of it.
+    pub environments: Vec<PathBuf>,
 }
 
 impl Relocation {
-    /// The place in the copy of a path in a checkout.
+    /// `known` are tops of checkouts of one repository.
+    pub fn new(known: &[&Path], to: PathBuf, scratch: PathBuf) -> Self {
+        let from = checkouts::all(known).into_iter().filter(|top| *top != to).collect();
+        let noted = std::fs::read(scratch.join(ENVIRONMENT_NOTE)).ok();
+        let noted = noted.and_then(|bytes| serde_json::from_slice::<Vec<Name>>(&bytes).ok()).unwrap_or_default();
+        Self { from, to, scratch, environments: noted.into_iter().map(PathBuf::from).collect() }
+    }
+
+    pub fn environment_folder(&self) -> PathBuf {
+        self.scratch.join("environment")
+    }
+
+    /// `environments` are the user's own, and then any copy of it that this one is made from.
+    pub fn note_environments(&mut self, environments: Vec<PathBuf>) -> Result<()> {
+        let names: Vec<_> = environments.iter().cloned().map(Name).collect();
+        self.environments = environments;
+        files::write_scratch(&self.scratch.join(ENVIRONMENT_NOTE), serde_json::to_vec(&names).expect("plain data"))
+    }
+
+    /// The place in the copy of a path that leads into a checkout or its environment, by whatever links.
     pub fn twin(&self, path: &Path) -> Option<PathBuf> {
-        let within = self.from.iter().find_map(|checkout| path.strip_prefix(checkout).ok())?;
-        (!path.starts_with(&self.to)).then(|| self.to.components().chain(within.components()).collect())
+        if !path.is_absolute() || path.starts_with(&self.to) || path.starts_with(&self.scratch) {
+            return None;
+        }
+        // Links inside the checkout are not followed: the copy has its own, and they may lead out again.
+        let (mut real, mut rest) = (PathBuf::new(), path.components());
+        while let Some(part) = rest.next() {
+            real = real.join(part).canonicalize().ok()?;
+            let whole: PathBuf = real.components().chain(rest.clone()).collect();
+            if let Some(twin) = self.direct_twin(&whole).filter(|_| !rest.clone().any(|it| it == Component::ParentDir))
+            {
+                return Some(twin);
+            }
+        }
+        None
+    }
+
+    fn direct_twin(&self, path: &Path) -> Option<PathBuf> {
+        let environment = self.environment_folder();
+        let environments = self.environments.iter().map(|folder| (folder, &environment));
+        let mut places = environments.chain(self.from.iter().map(|top| (top, &self.to)));
+        let (within, to) = places.find_map(|(from, to)| Some((path.strip_prefix(from).ok()?, to)))?;
+        Some(to.components().chain(within.components()).collect())
     }
 
     /// Points a copied script at the copy.
     pub fn rewrite(&self, file: &Path, mode: u32) -> std::io::Result<()> {
         let Ok(text) = String::from_utf8(std::fs::read(file)?) else { return Ok(()) };
-        let names = self.from.iter().filter_map(|checkout| checkout.to_str());
-        let (Some(from), Some(to)) = (names.into_iter().find(|name| text.contains(name)), self.to.to_str()) else {
+        let (mut rewritten, mut rest) = (String::new(), text.as_str());
+        while let Some(at) = rest.find('/') {
+            let (before, from_slash) = rest.split_at(at);
+            let begins_path =
+                before.is_empty() || before.ends_with(|last| ENDS_PATH.contains(last) || "=!(".contains(last));
+            // A path may hold spaces, so it is tried as far as a quote or the end of the line, and then word by word.
+            let long = from_slash.find(|next| ENDS_PATH.contains(next) && next != ' ').unwrap_or(from_slash.len());
+            let ends = from_slash[..long].match_indices(' ').map(|(end, _)| end).take(SPACES).chain([long]);
+            let found =
+                ends.filter(|_| begins_path).find_map(|end| Some((end, self.twin(from_slash[..end].as_ref())?)));
+            let word = from_slash.find(|next| ENDS_PATH.contains(next)).unwrap_or(from_slash.len());
+            let (end, twin) = found.unwrap_or((word, from_slash[..word].into()));
+            let slash =
+                if from_slash[..end].ends_with('/') && !twin.to_string_lossy().ends_with('/') { "/" } else { "" };
+            rewritten.extend([before, &twin.to_string_lossy(), slash]);
+            rest = &from_slash[end..];
+        }
+        rewritten += rest;
+        if rewritten == text {
             return Ok(());
-        };
-        let mut pieces = text.split(from);
-        let mut rewritten = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            // `/work/app` is not the start of `/work/app-2`.
-            let is_whole = piece.chars().next().is_none_or(|next| "/\"':\r\n ".contains(next));
-            rewritten += if is_whole { to } else { from };
-            rewritten += piece;
         }
         std::fs::remove_file(file)?;
         std::fs::write(file, rewritten)?;
         std::fs::set_permissions(file, std::fs::Permissions::from_mode(mode))
+    }
+
+    /// Keeps commands out of every checkout, and out of the environments that the user has active.
+    pub fn fence(&self) -> Fence {
+        let active = ecosystems::every(|it| it.environment_variables).filter_map(paths::from_env);
+        let programs = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
+        let is_environment =
+            |folder: &PathBuf| ecosystems::every(|it| it.environment_marks).any(|it| folder.join(it).is_file());
+        let on_path = programs.iter().filter_map(|folder| Some(folder.parent()?.to_owned())).filter(is_environment);
+        let guarded = self.from.iter().chain(&self.environments).cloned().chain(active).chain(on_path);
+        let git_dir = self.from.first().map(|top| checkouts::common_dir(top));
+        let names = [".cache", ".local", ".config"].into_iter().chain(ecosystems::every(|it| it.home_folders));
+        let expected: Vec<_> = names.map(|name| paths::home().join(name)).collect();
+        // A home may be a checkout itself.
+        let is_apart = |folder: &&PathBuf| !self.from.iter().any(|top| top.starts_with(folder));
+        let in_home = expected.iter().filter(|_| self.from.iter().any(|top| paths::home().starts_with(top)));
+        let open = in_home.filter(is_apart).cloned().chain([self.to.clone(), self.scratch.clone()]).collect();
+        Fence { guarded: guarded.chain(git_dir).filter(|folder| folder.is_absolute()).collect(), open, expected }
     }
 
     /// For build output that would otherwise be shared with a checkout.
@@ -50,21 +125,23 @@ impl Relocation {
         self.scratch.join("build")
     }
 
-    fn described(&self) -> Relocated<'_> {
-        Relocated { from: &self.from, to: &self.to, scratch: &self.scratch, build: self.build_folder() }
+    fn with_description<T>(&self, work: impl FnOnce(&Relocated) -> T) -> T {
+        let environment = self.environments.first().map(|_| self.environment_folder());
+        let Self { from, to, scratch, .. } = self;
+        work(&Relocated { from, to, scratch, build: self.build_folder(), environment: environment.as_deref() })
     }
 
     /// Writes what [`Self::variables`] names.
     pub fn prepare(&self) -> Result<()> {
-        ecosystems::ALL.iter().try_for_each(|it| (it.prepare_copy)(&self.described()))
+        self.with_description(|copy| ecosystems::ALL.iter().try_for_each(|it| (it.prepare_copy)(copy)))
     }
 
     /// What to change in this process's environment, for a command in the copy.
     pub fn variables(&self) -> Variables {
         let moved = |(name, value): (OsString, OsString)| Some((self.moved(&name, &value)?, name));
         let mut variables: Variables =
-            std::env::vars_os().filter_map(moved).map(|(value, name)| (name, value)).collect();
-        ecosystems::ALL.iter().for_each(|it| (it.copy_variables)(&self.described(), &mut variables));
+            process::environment().into_iter().filter_map(moved).map(|(value, name)| (name, value)).collect();
+        self.with_description(|copy| ecosystems::ALL.iter().for_each(|it| (it.copy_variables)(copy, &mut variables)));
         variables
     }
 

@@ -57,7 +57,7 @@ impl ReadOnlyShell {
         link_writable(&policy.writable, &copy.source.root, &root);
         files::create_private_dir(&build)?;
         files::create_private_dir(&mirror)?;
-        policy.writable.extend([root.clone(), copy.git_dir().join("lfs"), build]);
+        policy.writable.extend([root.clone(), copy.git_dir().join("lfs"), copy.relocation.environment_folder(), build]);
         policy.readable.push(copy.home.clone());
         let protected = shown.files.iter().map(|(path, _)| path.0.clone()).take(PROTECTED_FILES);
         let protected = protected.chain([".git".into()]).collect();
@@ -86,7 +86,7 @@ fn bring_up_to_date(
         return Ok((shown, None));
     }
     files::remove_tree(&notes)?;
-    let (commit, untracked) = (commit_of(source, base, head)?, Untracked::of(source));
+    let (commit, untracked) = (commit_of(source, base, head)?, Untracked::of(source, &copy.needs));
     let view = View { tree, head: Some(&commit), staged: false };
     let listing = copy.write(view, &untracked)?;
     // Tools expect the folders that they write in to be there. What the user keeps in them stays behind.

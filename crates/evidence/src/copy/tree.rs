@@ -1,5 +1,6 @@
 //! Writes a tree's files into a folder, with a git folder of its own and its submodules filled.
 
+use super::checkouts::common_dir;
 use super::listing::Listing;
 use super::untracked::{build_output, is_dependency_folder};
 use agents_base::Result;
@@ -56,6 +57,17 @@ impl TreeFolder<'_> {
         write_files(self.source, &self.root, &self.index(), tree)
     }
 
+    /// The files of the tree that it was last given which have changed or gone since.
+    pub fn altered(&self) -> Result<Vec<PathBuf>> {
+        let status = ["-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff"];
+        let mut git = self.source.git(&[]);
+        git.arg("--git-dir").arg(self.source.git_dir()).arg("--work-tree").arg(&self.root).args(status);
+        git.args(["--ignore-submodules=all", "--no-relative"])
+            .current_dir(&self.root)
+            .env("GIT_INDEX_FILE", self.index());
+        Ok(git::entries(&process::stdout(&mut git, b"")?).map(|path| git::path(path).into()).collect())
+    }
+
     /// Removes all but the tree's files. With `kept`, those stay too, and what a command installed or compiled here.
     pub fn remove_strays(&self, listing: &Listing, kept: Option<&BTreeSet<PathBuf>>) -> Result<()> {
         let (spares_installed, none) = (kept.is_some(), BTreeSet::new());
@@ -91,7 +103,7 @@ impl TreeFolder<'_> {
 
     /// A repository that borrows the source's objects and settings, and has a copy of its branches and tags.
     fn write_git(&self, view: View) -> Result<()> {
-        let (objects, common) = (self.source.object_dirs(), common_dir(self.source));
+        let (objects, common) = (self.source.object_dirs(), common_dir(&self.source.root));
         let write = |name: &str, bytes: &[u8]| files::write_scratch(&self.git_dir.join(name), bytes);
         let line = |path: &Path| [path.as_os_str().as_bytes(), b"\n"].concat();
         for name in ["refs", "index", "index.lock", "shallow"] {
@@ -132,12 +144,6 @@ pub fn write_files(source: &Checkout, root: &Path, index: &Path, tree: &str) -> 
     git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
     git.current_dir(root).env("GIT_INDEX_FILE", index);
     process::stdout_within(&mut git, b"", Duration::from_secs(DEFAULT_SILENCE_SECONDS)).map(drop)
-}
-
-/// The git folder that all of a repository's worktrees share.
-pub fn common_dir(source: &Checkout) -> PathBuf {
-    let named = std::fs::read_to_string(source.git_dir().join("commondir")).unwrap_or_default();
-    agents_host::paths::resolved(&source.git_dir().join(named.trim_end_matches('\n')))
 }
 
 /// git-crypt looks for its key in the git folder of the checkout at hand, and only the first one has it.

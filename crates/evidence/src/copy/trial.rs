@@ -1,8 +1,10 @@
 //! A trial copy: a disposable folder that is shown one tree after another.
 
 use super::dependencies::{self, Given};
+use super::environment::{self, Origin};
 use super::folders::Folder;
 use super::listing::Listing;
+use super::neighbours;
 use super::relocation::Relocation;
 use super::tree::{TreeFolder, View};
 use super::untracked::Untracked;
@@ -18,7 +20,7 @@ use agents_host::files;
 use agents_host::shell::Workdir;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// A scratch folder has at most one copy for each. A read-only role can write in its own, so no check may trust that.
@@ -38,6 +40,10 @@ pub struct TrialCopy<'a> {
     pub(super) home: PathBuf,
     pub workdir: Workdir,
     pub(super) relocation: Relocation,
+    origin: &'a Path,
+    pub(super) needs: PathBuf,
+    /// Until the environment and the neighbours have been brought up to date, which is done once.
+    surroundings: Option<Origin<'a>>,
     /// The paths of the tree that it was last shown.
     shown: Option<Listing>,
     _lock: File,
@@ -64,12 +70,17 @@ impl<'a> TrialCopy<'a> {
             }
         };
         let home = scratch.copies.join(name);
-        // Some tools take the project's name from its folder.
-        let root = home.join("tree").join(repository.origin.file_name().unwrap_or("project".as_ref()));
-        let directory = root.components().chain(repository.within.components()).collect();
-        let relocation = Relocation { from: repository.checkouts(), to: root.clone(), scratch: home.clone() };
-        let workdir = Workdir { root, directory, variables: Vec::new() };
-        Ok(Self { runner, source: repository.source, home, workdir, relocation, shown: None, _lock: lock })
+        let Repository { source, origin, worktree, within } = *repository;
+        let root = neighbours::place(&home.join("tree"), origin);
+        let directory = root.components().chain(within.components()).collect();
+        let known: Vec<_> = [&*source.root, origin].into_iter().chain(worktree.map(|(top, _)| top)).collect();
+        let relocation = Relocation::new(&known, root.clone(), home.clone());
+        let workdir = Workdir { root, directory, ..Workdir::default() };
+        let worktree_scratch = worktree.filter(|(top, _)| *top == source.root).map(|(_, scratch)| scratch);
+        let project = origin.join(repository.checks_folder(runner.checks));
+        let surroundings = Some(Origin { project, source: &source.root, worktree_scratch });
+        let needs = scratch.needs.clone();
+        Ok(Self { runner, source, origin, home, needs, workdir, relocation, surroundings, shown: None, _lock: lock })
     }
 
     /// Makes the copy hold `view` and nothing that an earlier tree or command left, then runs the set-up command.
@@ -103,10 +114,26 @@ impl<'a> TrialCopy<'a> {
             return files::remove_tree(&self.home);
         }
         self.folder().remove_strays(listing, None)?;
+        neighbours::clear(&self.workdir.root, self.origin, true)?;
         let is_kept = |path: &PathBuf| self.workdir.root.starts_with(path) || *path == self.git_dir();
         let beside = self.home.read_dir().at("list", &self.home)?.flatten().map(|entry| entry.path());
         beside.filter(|path| !is_kept(path)).try_for_each(|path| files::remove_tree(&path))?;
         self.put_notes(&Notes { given: None, ..notes })
+    }
+
+    /// Frees its room on the disk.
+    pub fn discard(self) {
+        let _ = files::remove_tree(&self.home);
+    }
+
+    /// The files of the tree that a command has changed or removed.
+    pub fn altered(&self) -> Result<Vec<PathBuf>> {
+        self.folder().altered()
+    }
+
+    /// The place in the copy of a path that leads into a checkout.
+    pub fn twin(&self, path: &Path) -> Option<PathBuf> {
+        self.relocation.twin(path)
     }
 
     fn take_notes(&self) -> Result<Option<Notes>> {
@@ -126,8 +153,14 @@ impl<'a> TrialCopy<'a> {
         let (earlier, source) = (self.take_notes()?, self.source);
         if earlier.is_none() {
             files::remove_tree(&self.home)?;
+            self.relocation.environments.clear();
         }
         files::create_private_dir(&self.workdir.root)?;
+        neighbours::clear(&self.workdir.root, self.origin, false)?;
+        if let Some(origin) = self.surroundings.take() {
+            environment::bring(&origin, &mut self.relocation)?;
+            neighbours::link(self.origin, &self.relocation);
+        }
         let (folder, given) = (self.folder(), earlier.as_ref().and_then(|notes| notes.given.as_ref()));
         let listing = std::thread::scope(|scope| {
             let listing = scope.spawn(|| Listing::of(source, view.tree));
@@ -147,6 +180,7 @@ impl<'a> TrialCopy<'a> {
         files::create_private_dir(&self.workdir.directory)?;
         self.relocation.prepare()?;
         self.workdir.variables = self.relocation.variables();
+        self.workdir.fence = self.relocation.fence();
         self.put_notes(&Notes { source: Name(source.root.clone()), written, given })?;
         Ok(listing)
     }

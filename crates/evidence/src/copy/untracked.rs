@@ -1,12 +1,15 @@
 //! What a checkout has beside its tree: the ignored files, and among them the installed dependencies.
 
 use super::folders::Folder;
+use super::needs::{Kinds, Needs};
+use super::spare::{Spare, is_litter, stem};
 use crate::ecosystems::{self, BuildOutput, Ecosystem, Words, every, lists};
 use agents_base::Result;
 use agents_git::git;
-use agents_git::snapshot::Checkout;
+use agents_git::snapshot::{Checkout, Start, changed_at};
+use agents_host::paths;
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -22,9 +25,14 @@ pub struct Untracked<'a> {
     patterns: &'a [&'a str],
     listed: RefCell<Option<Rc<Listed>>>,
     folders: RefCell<HashMap<PathBuf, Rc<Folder>>>,
+    spare: RefCell<Option<Rc<Spare>>>,
+    /// The kinds of spare files that a copy gets.
+    pub(crate) needed: RefCell<Kinds>,
+    /// Dependency folders that it does not get.
+    pub(crate) withheld: RefCell<Vec<PathBuf>>,
 }
 
-pub(super) struct Listed {
+pub(crate) struct Listed {
     /// Each file or folder that an ignore rule matches, but not what lies in such a folder.
     pub ignored: Vec<PathBuf>,
     /// What the user asked to have in every copy.
@@ -32,21 +40,95 @@ pub(super) struct Listed {
 }
 
 impl<'a> Untracked<'a> {
-    pub fn of(source: &'a Checkout) -> Self {
-        Self::including(source, &[])
+    /// `needs` is the folder in which the engine remembers which ignored files a project needs.
+    pub fn of(source: &'a Checkout, needs: &Path) -> Self {
+        Self::including(source, needs, &[])
     }
 
-    pub(super) fn including(source: &'a Checkout, patterns: &'a [&'a str]) -> Self {
-        Self { source, patterns, listed: RefCell::default(), folders: RefCell::default() }
+    pub(super) fn including(source: &'a Checkout, needs: &Path, patterns: &'a [&'a str]) -> Self {
+        let (listed, folders, spare, withheld) = Default::default();
+        Self {
+            source,
+            patterns,
+            listed,
+            folders,
+            spare,
+            needed: Needs::read(needs, &source.root).needed.into(),
+            withheld,
+        }
+    }
+
+    /// The ignored files that are neither dependencies nor included. What was made since the source's start is no
+    /// part of the project, and may be the very thing that a change needs and lacks.
+    pub(crate) fn spare(&self) -> Result<Rc<Spare>> {
+        if let Some(spare) = &*self.spare.borrow() {
+            return Ok(spare.clone());
+        }
+        let (root, listed) = (&self.source.root, self.listed()?);
+        let included: HashSet<_> = listed.included.iter().map(PathBuf::as_path).collect();
+        let is_own =
+            |path: &Path| !root.join(path).join(".git").exists() && !paths::agent_dir().starts_with(root.join(path));
+        let is_spare = |path: &&PathBuf| enclosing(root, path).is_none() && !is_litter(root, path) && is_own(path);
+        let entries: Vec<_> = listed.ignored.iter().filter(is_spare).collect();
+        let tracked = if entries.is_empty() { Vec::new() } else { self.source.bytes(&["ls-files", "-z"])? };
+        let sources = git::entries(&tracked).map(git::path);
+        let sources =
+            sources.filter(|path| ecosystems::unloadable(&path.to_string_lossy()).is_some()).map(stem).collect();
+        let is_users = |file: &Path| !included.contains(file) && !self.is_new(file);
+        Ok(self.spare.borrow_mut().insert(Rc::new(Spare::among(root, &entries, &sources, &is_users))).clone())
+    }
+
+    /// Whether an ignored file was made since the source's start.
+    pub(crate) fn is_new(&self, file: &Path) -> bool {
+        let root = &self.source.root;
+        let is_later = |start: &&Start| changed_at(&root.join(file)).is_some_and(|at| at > start.at);
+        self.source.start().filter(is_later).is_some_and(|start| !start.had_file(root, file))
+    }
+
+    /// The spare files that a copy gets.
+    pub(crate) fn brought(&self) -> Result<Vec<PathBuf>> {
+        let needed = self.needed.borrow();
+        if needed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let spare = self.spare()?;
+        Ok(needed.iter().filter_map(|kind| spare.kinds.get(kind)).flatten().cloned().collect())
+    }
+
+    pub(super) fn is_withheld(&self, path: &Path) -> bool {
+        self.withheld.borrow().iter().any(|folder| path.starts_with(folder))
+    }
+
+    /// Folders that are named like those of dependencies, but that were filled by hand since the source's start.
+    pub(crate) fn handmade_dependencies(&self) -> Result<Vec<PathBuf>> {
+        let is_record = |path: &Path| every(|it| it.install_records).any(|name| path.ends_with(name));
+        let is_handmade = |path: &PathBuf| {
+            let (folder, start) = (self.folder(path), self.source.start());
+            start.is_some_and(|start| !start.ignored.covers(path))
+                && !is_named(|it| it.recorded_folders, path)
+                && !path.to_string_lossy().starts_with('.')
+                && !is_environment(&self.source.root.join(path))
+                && !folder.entries.iter().any(|(inner, _)| is_record(inner))
+        };
+        Ok(self.dependency_paths()?.into_iter().filter(is_handmade).collect())
+    }
+
+    /// An installed file that is named and placed like `path`.
+    pub(crate) fn namesake(&self, path: &Path, is_same: &dyn Fn(&Path) -> bool) -> Result<Option<PathBuf>> {
+        let folders: Vec<_> = self.dependency_paths()?.iter().map(|folder| self.folder(folder)).collect();
+        let alike =
+            folders.iter().flat_map(|folder| &folder.entries).filter(|(it, _)| it.file_name() == path.file_name());
+        Ok(alike.map(|(installed, _)| installed.clone()).find(|it| is_same(&self.source.root.join(it))))
     }
 
     /// For after a command has run in the checkout.
     pub(crate) fn forget(&self) {
         self.listed.take();
         self.folders.take();
+        self.spare.take();
     }
 
-    pub(super) fn listed(&self) -> Result<Rc<Listed>> {
+    pub(crate) fn listed(&self) -> Result<Rc<Listed>> {
         if let Some(listed) = &*self.listed.borrow() {
             return Ok(listed.clone());
         }
@@ -65,7 +147,8 @@ impl<'a> Untracked<'a> {
 
     /// Whether any dependencies are installed in the checkout.
     pub fn has_dependencies(&self) -> Result<bool> {
-        Ok(!self.dependency_paths()?.is_empty())
+        let has_environment = || ecosystems::ALL.iter().any(|it| (it.environment)(&self.source.root).is_some());
+        Ok(!self.dependency_paths()?.is_empty() || has_environment())
     }
 
     /// One number for all that a copy is given, which changes when any of it does.
@@ -95,7 +178,15 @@ impl<'a> Untracked<'a> {
                 is_all_new && (path.starts_with(folder.path.join("bin")) || is_named(|it| it.environment_marks, path))
             };
             let later = content().filter(|(path, time)| from < *time && *time < to && !is_script(path));
-            written.extend(later.map(|(path, _)| (*path).clone()));
+            let is_own =
+                |path: &Path| ecosystems::ALL.iter().any(|it| (it.is_own_install)(&self.source.root.join(path)));
+            // Each is a look at the disk, and the project's own install has few files.
+            written.extend(
+                later
+                    .enumerate()
+                    .filter(|(index, (path, _))| *index > 100 || !is_own(path))
+                    .map(|(_, (path, _))| (*path).clone()),
+            );
         }
         written.sort();
         Ok(written)
@@ -134,7 +225,7 @@ fn without_slash(entry: &[u8]) -> PathBuf {
 }
 
 /// The outermost dependency folder that is, or holds, `path`.
-pub(super) fn enclosing<'p>(root: &Path, path: &'p Path) -> Option<&'p Path> {
+pub(crate) fn enclosing<'p>(root: &Path, path: &'p Path) -> Option<&'p Path> {
     let folders = path.ancestors().filter(|folder| folder.file_name().is_some());
     folders.filter(|folder| is_dependency_folder(&root.join(folder))).last()
 }

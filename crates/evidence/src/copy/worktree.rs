@@ -1,16 +1,19 @@
 //! A linked worktree, prepared as a trial copy is, so that it sees what the user's checkout would.
 
-use super::dependencies;
+use super::checkouts::common_dir;
+use super::environment::{self, Origin};
 use super::listing::Listing;
 use super::relocation::Relocation;
 use super::tree;
 use super::untracked::Untracked;
+use super::{dependencies, neighbours};
+use crate::request::Repository;
 use agents_base::{Error, Result};
 use agents_git::git;
 use agents_git::snapshot::Checkout;
 use agents_host::process;
-use agents_host::shell::Variables;
-use std::path::Path;
+use agents_host::shell::Workdir;
+use std::path::{Path, PathBuf};
 
 pub struct Worktree<'a> {
     /// The top of the user's checkout.
@@ -21,21 +24,40 @@ pub struct Worktree<'a> {
 }
 
 impl Worktree<'_> {
-    fn relocation(&self) -> Relocation {
-        Relocation { from: vec![self.origin.into()], to: self.root.into(), scratch: self.scratch.into() }
+    /// Where a worktree of `origin` stands below `folder`, so that it can reach what lies beside that.
+    pub fn place(folder: &Path, origin: &Path) -> PathBuf {
+        neighbours::place(folder, origin)
     }
 
-    /// What to change in the environment, for a command in it.
-    pub fn variables(&self) -> Variables {
-        self.relocation().variables()
+    /// For after the worktree at `root` has been removed.
+    pub fn remove_surroundings(root: &Path, origin: &Path) {
+        neighbours::unlink(root, origin);
+    }
+
+    fn relocation(&self) -> Relocation {
+        Relocation::new(&[self.origin], self.root.into(), self.scratch.into())
+    }
+
+    /// `directory` is the project's folder in it. Git keeps a worktree's index in the repository, which stays open.
+    pub fn workdir(&self, directory: &Path) -> Workdir {
+        let relocation = self.relocation();
+        let mut fence = relocation.fence();
+        let git_dir = common_dir(self.origin);
+        fence.guarded.retain(|folder| *folder != git_dir);
+        fence.open.push(git_dir);
+        Workdir { root: self.root.into(), directory: directory.into(), variables: relocation.variables(), fence }
     }
 
     /// Fills a worktree that git added at `head` with no files. `patterns` pick further untracked files to bring.
-    pub fn fill(&self, source: &Checkout, head: &str, patterns: &[&str]) -> Result<()> {
-        let git_dir = git::line(self.root, &["rev-parse", "--absolute-git-dir"])?;
-        tree::share_filter_keys(&tree::common_dir(source), git_dir.as_ref())?;
-        let (listing, relocation) = (Listing::of(source, head)?, self.relocation());
-        dependencies::find(&Untracked::including(source, patterns), &listing, None)?.copy(&relocation, None)?;
+    pub fn fill(&self, repository: &Repository, needs: &Path, head: &str, patterns: &[&str]) -> Result<()> {
+        let (source, git_dir) = (repository.source, git::line(self.root, &["rev-parse", "--absolute-git-dir"])?);
+        tree::share_filter_keys(&common_dir(self.origin), git_dir.as_ref())?;
+        let (listing, mut relocation) = (Listing::of(source, head)?, self.relocation());
+        let origin =
+            Origin { project: self.origin.join(repository.within), source: self.origin, worktree_scratch: None };
+        environment::bring(&origin, &mut relocation)?;
+        neighbours::link(self.origin, &relocation);
+        dependencies::find(&Untracked::including(source, needs, patterns), &listing, None)?.copy(&relocation, None)?;
         git::line(self.root, &["reset", "-q", "--hard", "--no-recurse-submodules"]).map_err(explain_filter)?;
         fill_submodules(source, &listing, self.root)?;
         relocation.prepare()

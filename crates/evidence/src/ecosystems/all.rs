@@ -35,3 +35,8 @@ pub fn check_variables(mut variables: Variables) -> Variables {
 pub fn of_source(path: &str) -> Option<(&'static Ecosystem, Language)> {
     ALL.iter().find_map(|it| Some((it, (it.grammar)(path)?)))
 }
+
+/// A text that no test can load in place of a file of source, or `None` if the file is none.
+pub fn unloadable(path: &str) -> Option<&'static str> {
+    ALL.iter().find_map(|it| (it.unloadable)(path))
+}

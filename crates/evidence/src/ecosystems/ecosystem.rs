@@ -36,10 +36,14 @@ pub struct Ecosystem {
     pub grammar: fn(path: &str) -> Option<Language>,
     pub tests: fn(&Parsed) -> Vec<SourceTest>,
     pub inline_tests: Option<InlineTests>,
+    /// For a file of its source: a text in its place that no test can load, and that few linters mind.
+    pub unloadable: fn(path: &str) -> Option<&'static str>,
 
     // The words of its commands.
     pub runners: Words,
     pub linters: Words,
+    /// The linters that can test a change, by its types.
+    pub type_checkers: Words,
     /// For a linter that no single word names.
     pub lints: fn(words: &[&str]) -> bool,
     pub interpreters: Words,
@@ -85,7 +89,16 @@ pub struct Ecosystem {
     /// The folders of libraries that go with a folder of programs. Installing or removing a package changes one.
     pub libraries: fn(&Path) -> Vec<PathBuf>,
 
+    /// Whether a file among the dependencies is part of the project's own install, which its tools refresh.
+    pub is_own_install: fn(file: &Path) -> bool,
+    /// What its tools make in the home on first use.
+    pub home_folders: Words,
+
     // Copies.
+    /// The environment outside the checkout in which the project in this folder runs. Copies get a copy of it.
+    pub environment: fn(project: &Path) -> Option<PathBuf>,
+    /// Variables that name an environment which the user has active.
+    pub environment_variables: Words,
     /// Installers write absolute paths into the files of these folders.
     pub script_folders: Words,
     /// And into these files.
@@ -114,8 +127,10 @@ impl Ecosystem {
         grammar: |_| None,
         tests: |_| Vec::new(),
         inline_tests: None,
+        unloadable: |_| None,
         runners: &[],
         linters: &[],
+        type_checkers: &[],
         lints: |_| false,
         interpreters: &[],
         prefixes: &[],
@@ -138,6 +153,10 @@ impl Ecosystem {
         scratch_names: &[],
         hidden_content: &[],
         libraries: |_| Vec::new(),
+        is_own_install: |_| false,
+        home_folders: &[],
+        environment: |_| None,
+        environment_variables: &[],
         script_folders: &[],
         placed_files: &[],
         build_output: None,
@@ -266,6 +285,8 @@ pub trait Folder {
 pub struct Commands {
     pub checks: Vec<String>,
     pub setup: Option<String>,
+    /// For checks that turn out to need what it builds.
+    pub build: Option<String>,
     /// Whether to propose them only if no other check runs tests.
     pub is_fallback: bool,
 }
@@ -305,12 +326,19 @@ pub struct Relocated<'a> {
     pub scratch: &'a Path,
     /// For build output that would otherwise be shared with a checkout.
     pub build: PathBuf,
+    /// The copy of the environment that the project has outside the checkout.
+    pub environment: Option<&'a Path>,
 }
 
 /// The value that a command would see: the last in `variables`, or else this process's.
 pub fn value_of(variables: &Variables, name: &str) -> Option<std::ffi::OsString> {
     let set = variables.iter().rfind(|(other, _)| other == name).map(|(_, value)| value.clone());
     set.or_else(|| std::env::var_os(name)).filter(|value| !value.is_empty())
+}
+
+/// Whether the last part of `path`'s name is among `endings`.
+pub fn ends_in(path: &str, endings: &[&str]) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, end)| endings.contains(&end))
 }
 
 pub fn fits(pattern: &str, name: &str) -> bool {

@@ -69,5 +69,5 @@ fn propose(folder: &dyn Folder) -> Option<Commands> {
     };
     let target = ["test", "check", "tests"].into_iter().find(has)?;
     // Beside a language's own runner, a target of make's most often calls that very runner.
-    Some(Commands { checks: vec![format!("make {target}")], setup: None, is_fallback: true })
+    Some(Commands { checks: vec![format!("make {target}")], setup: None, build: None, is_fallback: true })
 }

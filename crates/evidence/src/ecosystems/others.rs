@@ -1,6 +1,6 @@
 //! Ecosystems of which we know only some names: the JVM, .NET, Ruby, PHP, Perl, C, shell scripts and more.
 
-use super::ecosystem::Ecosystem;
+use super::ecosystem::{Ecosystem, ends_in};
 
 pub const OTHERS: Ecosystem = Ecosystem {
     test_folders: &["androidtest", "*.tests"],
@@ -15,8 +15,29 @@ pub const OTHERS: Ecosystem = Ecosystem {
     interpreters: &["ruby", "perl", "php", "lua"],
     dependency_folders: &["vendor", ".bundle", "Pods", "deps", "elm-stuff", ".dart_tool", ".terraform"],
     script_folders: &["bin"],
+    unloadable,
+    install_records: &["installed.json"],
+    home_folders: &[".m2", ".gradle", ".nuget", ".dotnet", ".gem", ".bundle", ".hex", ".mix", ".pub-cache"],
+    cache_variables: |caches| {
+        // The JVM takes no notice of `TMPDIR`.
+        let options = std::env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
+        vec![("JAVA_TOOL_OPTIONS", format!("{options} -Djava.io.tmpdir=\"{}\"", caches.tmp.display()).trim().into())]
+    },
     ..Ecosystem::NONE
 };
+
+fn unloadable(path: &str) -> Option<&'static str> {
+    #[rustfmt::skip]
+    const BY_SYNTAX: &[&str] = &[
+        "java", "kt", "scala", "groovy", "cs", "fs", "swift", "rb", "pl", "pm", "lua", "ex", "exs", "erl", "hs", "ml",
+        "zig", "dart", "clj", "jl", "sh", "bash",
+    ];
+    match () {
+        () if ends_in(path, &["c", "h", "cc", "cpp", "cxx", "hpp", "hh", "m"]) => Some("#error made unloadable\n"),
+        () if ends_in(path, &["php"]) => Some("<?php throw new Error('made unloadable, as a control');\n"),
+        () => ends_in(path, BY_SYNTAX).then_some(")( made unloadable, as a control\n"),
+    }
+}
 
 /// Here the capital letter tells `UserTest` from `Latest`.
 fn is_test_class(path: &str) -> bool {

@@ -23,6 +23,8 @@ pub struct Failing<'a> {
     pub base: Option<&'a Outcome>,
     /// Whether the base ran with the dependencies that it asks for.
     pub same_dependencies: bool,
+    /// A sentence on what the checkout has and the gate's folder lacked, if there is anything.
+    pub lack: Option<&'a str>,
     /// Whether the tree has more tests than this many. Asked only when the runner may have left some unrun.
     pub has_more_tests: &'a dyn Fn(u64) -> bool,
 }
@@ -31,14 +33,14 @@ pub struct Failing<'a> {
 pub enum Blame {
     /// The base was not tried, or could not be.
     Untried,
-    /// It cannot run, whatever the change.
-    Broken,
+    /// It cannot run, whatever the change. The note says what its copy lacks.
+    Broken(Option<String>),
     /// It fails where the base does not, so it may be a flake. The note is for the implementer.
     New(Option<String>),
     /// It fails on the base too, but new failures may be hidden. The note says why.
     Unproven(String),
-    /// It fails on the base too, but fewer tests run now, as after a crash.
-    Fewer(String),
+    /// It fails on the base too, but not in the same way: fewer tests run now, as after a crash, or others fail.
+    Worse(String),
     /// Only these tests fail, and they failed on the base. The flag tells that linters after them never ran.
     Known(Vec<String>, bool),
 }
@@ -47,17 +49,31 @@ impl Failing<'_> {
     pub fn blame(&self) -> Blame {
         let (gate, now) = (self.gate, &self.gate.tally);
         let Some(base) = self.base else { return Blame::Untried };
+        let lack = || self.lack.map(|lack| format!("It fails in the same way on the base. {lack}"));
         if gate.could_not_run() && base.could_not_run() {
-            return Blame::Broken;
+            return Blame::Broken(lack());
         }
         if base.passed() {
             return Blame::New(None);
+        }
+        let has_same_failures = now.failed == base.tally.failed;
+        let is_unloaded = |outcome: &Outcome| outcome.tally.runner && outcome.tally.has(Sign::Aborted);
+        let neither_ran = gate.ran_no_test() && base.ran_no_test();
+        let is_stuck = (neither_ran && gate.ending == base.ending) || (is_unloaded(gate) && is_unloaded(base));
+        if self.lack.is_some() && is_stuck && has_same_failures {
+            return Blame::Broken(lack());
+        }
+        if neither_ran && now.runner && base.tally.runner && has_same_failures {
+            return Blame::Unproven("No test comes to run, on the base either.".into());
+        }
+        if base.ran_no_test() && !gate.ran_no_test() && !now.failed.is_empty() {
+            return Blame::Worse("It fails on the base too, but there no test came to run.".into());
         }
         let before = &base.tally;
         let fewer = || format!("{} ran there and {} run now", before.count(), if now.runner { now.count() } else { 0 });
         let is_cut_short = before.runner && before.count() > 0 && (!now.runner || now.count() < before.count());
         if is_cut_short && (!now.names_all_failures() || gate.could_not_run()) {
-            return Blame::Fewer(format!("It fails on the base too, but there it came to its tests: {}.", fewer()));
+            return Blame::Worse(format!("It fails on the base too, but there it came to its tests: {}.", fewer()));
         }
         let mut faults = FAULTS.iter().filter(|(sign, _)| now.has(*sign));
         if let Some((_, what)) = faults.clone().find(|(sign, _)| before.runner && !before.has(*sign)) {
@@ -79,7 +95,7 @@ impl Failing<'_> {
             return Blame::New(None);
         }
         match self.hidden().or(faults.next().map(|(_, what)| *what)) {
-            _ if is_cut_short => Blame::Fewer(format!("The same tests fail on the base, but {}.", fewer())),
+            _ if is_cut_short => Blame::Worse(format!("The same tests fail on the base, but {}.", fewer())),
             Some(why) => Blame::Unproven(format!("The same tests fail on the base, but {why}.")),
             None => Blame::Known(old, self.called.after_runner() == Later::Linters),
         }
@@ -108,7 +124,7 @@ impl Failing<'_> {
 impl Blame {
     /// Whether the check was seen to fare worse than on the base.
     pub fn is_worse(&self) -> bool {
-        matches!(self, Self::New(_) | Self::Fewer(_))
+        matches!(self, Self::New(_) | Self::Worse(_))
     }
 
     /// Whether comparing with a further tree could tell no more.
@@ -131,9 +147,9 @@ impl Blame {
     /// For whoever reads the check's output.
     pub fn note(&self) -> Option<&str> {
         match self {
-            Self::New(note) => note.as_deref(),
-            Self::Unproven(note) | Self::Fewer(note) => Some(note),
-            Self::Untried | Self::Broken | Self::Known(..) => None,
+            Self::New(note) | Self::Broken(note) => note.as_deref(),
+            Self::Unproven(note) | Self::Worse(note) => Some(note),
+            Self::Untried | Self::Known(..) => None,
         }
     }
 }
@@ -142,7 +158,7 @@ impl Blame {
 pub fn gate_outcome(blames: &[Option<Blame>]) -> GateOutcome {
     if blames.iter().all(Option::is_none) {
         GateOutcome::Passed
-    } else if blames.contains(&Some(Blame::Broken)) {
+    } else if blames.iter().any(|blame| matches!(blame, Some(Blame::Broken(_)))) {
         GateOutcome::Broken
     } else if blames.iter().flatten().all(|blame| matches!(blame, Blame::Known(..))) {
         GateOutcome::KnownFailures

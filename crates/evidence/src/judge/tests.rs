@@ -9,7 +9,7 @@ use agents_base::gate::GateOutcome;
 fn said(exit: i32, output: &str) -> Outcome {
     let mut reader = Reader::new("/p");
     reader.push(output.as_bytes());
-    Outcome { exit: Some(exit), tally: reader.finish() }
+    Outcome { exit: Some(exit), tally: reader.finish(), ending: None }
 }
 
 /// A runner that names every test. `!a` fails, and `~a` is skipped.
@@ -37,7 +37,8 @@ fn called(check: &str) -> Called {
 
 /// The conclusions in brief. Exactly the experiments of `script` must be asked for, in its order.
 fn found(shape: &Shape, ignored: &[String], gate: Outcome, script: &[(Experiment, Outcome)]) -> String {
-    let case = Case { shape, called: &[called("run-tests")], gate: &[gate], ignored, has_setup: false };
+    let case =
+        Case { shape, called: &[called("run-tests")], gate: &[gate], ignored, has_setup: false, is_faithful: false };
     let mut script = script.iter();
     let mut run = |asked| match script.next() {
         Some((expected, outcome)) if *expected == asked => Ok(Ok(vec![outcome.clone()])),
@@ -159,8 +160,14 @@ fn ignored_files_are_needed_only_if_adding_them_mends_the_copy() {
 #[test]
 fn a_linter_alone_asks_for_no_experiment() {
     let shape = shape(true, true, true);
-    let case =
-        Case { shape: &shape, called: &[called("ruff check")], gate: &[exit(0)], ignored: &[], has_setup: false };
+    let case = Case {
+        shape: &shape,
+        called: &[called("ruff check")],
+        gate: &[exit(0)],
+        ignored: &[],
+        has_setup: false,
+        is_faithful: false,
+    };
     assert_eq!(judge(&case, &mut Err), Ok(Conclusions::default()));
 }
 
@@ -172,6 +179,7 @@ fn a_new_failure_is_never_excused_by_an_old_one() {
             gate,
             base: Some(base),
             same_dependencies: true,
+            lack: None,
             has_more_tests: &|_| more,
         };
         gate_outcome(&[None, Some(failing.blame())])
@@ -208,7 +216,8 @@ fn a_new_failure_is_never_excused_by_an_old_one() {
 fn a_suite_that_crashed_is_worse_than_a_red_base_and_no_further_tree_excuses_it() {
     let blame = |gate: &Outcome, base: &Outcome| {
         let has_more_tests = &|_| false;
-        Failing { called: &called("t"), gate, base: Some(base), same_dependencies: true, has_more_tests }.blame()
+        Failing { called: &called("t"), gate, base: Some(base), same_dependencies: true, lack: None, has_more_tests }
+            .blame()
     };
     let (red, all) = (named("!a b c"), &|_: &[String]| true);
     for crashed in [named("!a"), exit(139), Outcome::default()] {
@@ -230,7 +239,7 @@ macro_rules! sample {
 fn blame_of(now: &str, before: &str, has_more_tests: bool) -> Blame {
     let [now, before] = &[now, before].map(|text| text.replace("/tmp/sample", "/p"));
     let (gate, base, has_more_tests) = (&said(1, now), Some(&said(1, before)), &|_| has_more_tests);
-    Failing { called: &called("t"), gate, base, same_dependencies: true, has_more_tests }.blame()
+    Failing { called: &called("t"), gate, base, same_dependencies: true, lack: None, has_more_tests }.blame()
 }
 
 #[test]

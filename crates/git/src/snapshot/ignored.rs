@@ -65,7 +65,9 @@ impl Checkout {
     /// Ignored files and folders that were not there at the start, known caches aside.
     pub fn new_ignored(&self) -> Result<Vec<PathBuf>> {
         let now = self.ignored()?;
-        let was_there = |path: &Path| self.start().is_some_and(|start| start.was_there(&self.root, path));
+        let was_there = |path: &Path| {
+            self.start().is_some_and(|start| start.ignored.covers(path) || start.had_file(&self.root, path))
+        };
         let is_environment = |path: &Path| self.root.join(path).join("pyvenv.cfg").exists();
         let paths = now.files.into_keys().chain(now.folders).map(PathBuf::from);
         Ok(paths.filter(|path| !expendable::is_cache(path) && !is_environment(path) && !was_there(path)).collect())

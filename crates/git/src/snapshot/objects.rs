@@ -65,11 +65,16 @@ impl Checkout {
 
     /// A commit on no branch, which depends on its arguments alone and needs no identity of the user's.
     pub fn scratch_commit(&self, tree: &str, parents: &[&str], subject: &str) -> Result<String> {
+        self.scratch_commit_at(0, tree, parents, subject)
+    }
+
+    /// The same, for tools that read its date.
+    pub fn scratch_commit_at(&self, seconds: u64, tree: &str, parents: &[&str], subject: &str) -> Result<String> {
         let mut git = self.git(&["commit-tree", "--no-gpg-sign", "-m", subject]);
         git.args(parents.iter().flat_map(|parent| ["-p", parent])).arg(tree);
         for who in ["AUTHOR", "COMMITTER"] {
             git.env(format!("GIT_{who}_NAME"), agents_base::PROGRAM).env(format!("GIT_{who}_EMAIL"), "");
-            git.env(format!("GIT_{who}_DATE"), "@0 +0000");
+            git.env(format!("GIT_{who}_DATE"), format!("@{seconds} +0000"));
         }
         process::line(&mut git)
     }

@@ -127,10 +127,10 @@ impl Start {
         self.ignored.files.iter().chain(&self.watched).map(|(name, stamp)| (name.0.as_path(), stamp))
     }
 
-    /// Whether the file at `path` was the user's at the start, under this name or another.
-    pub(super) fn was_there(&self, root: &Path, path: &Path) -> bool {
+    /// Whether this very file is known to have been there at the start, under this name or another.
+    pub fn had_file(&self, root: &Path, path: &Path) -> bool {
         let renamed = |now: Stamp| self.uncopied().any(|(_, stamp)| *stamp == now);
-        self.ignored.covers(path)
+        self.ignored.files.contains_key(path)
             || self.watched.contains_key(path)
             || self.untracked.contains(path)
             || Stamp::at(&root.join(path)).is_some_and(renamed)

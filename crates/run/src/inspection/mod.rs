@@ -33,6 +33,7 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
     let mut evidence = Evidence {
         check_output: gate::explain_failures(subject, &gate.checks)?,
         unsettled_paths: names(&gate.unsettled),
+        copies: gate.copies(),
         not_established: gate.not_established,
         ..Evidence::default()
     };

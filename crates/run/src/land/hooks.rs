@@ -88,18 +88,26 @@ impl Hooks {
         let inputs = Inputs::of(approved.dir, &approved.view.manifest, &[])?;
         inputs.with_copies(&|_| (), |runner| {
             let mut trial = inputs.copy(checkout, Purpose::Checks, runner)?;
-            trial.show(shown, &Untracked::of(checkout), &[])?;
+            trial.show(shown, &Untracked::of(checkout, &inputs.scratch.needs), &[])?;
             let copy = &trial.workdir;
             let root = &copy.root;
             let folder = self.install(root, &checkout.root, branch)?;
             let variables =
                 [copy.variables.clone(), variables(&checkout.root, ".git/index".as_ref(), &copy.variables)?];
-            let workdir = Workdir { root: root.clone(), directory: root.clone(), variables: variables.concat() };
+            let workdir = Workdir {
+                root: root.clone(),
+                directory: root.clone(),
+                variables: variables.concat(),
+                fence: copy.fence.clone(),
+            };
             files::write_scratch(&root.join(MESSAGE_FILE), message)?;
             for (name, arguments) in BEFORE_COMMIT.into_iter().filter(|(name, _)| self.names.contains(name)) {
                 person.note(&format!("Running the {name} hook."));
                 let program =
                     Some(folder.join(name)).filter(|twin| is_runnable(twin)).unwrap_or(self.folder.join(name));
+                // A hook may be a link to a script of the checkout's, which finds its project by its own path.
+                let program =
+                    trial.twin(&paths::resolved(&program)).filter(|twin| is_runnable(twin)).unwrap_or(program);
                 let failure = run(runner, &workdir, &program, arguments)?;
                 let rewritten = rewritten(checkout, root, tree)?;
                 if failure.is_some() || rewritten.is_some() {
@@ -122,7 +130,7 @@ impl Hooks {
     pub fn after_commit(&self, approved: &Approved, checkout: &Checkout, person: &dyn Person) -> Result<()> {
         let root = checkout.root.clone();
         let variables = variables(&root, &checkout.git_dir().join("index"), &Vec::new())?;
-        let workdir = Workdir { directory: root.clone(), root, variables };
+        let workdir = Workdir { directory: root.clone(), root, variables, ..Workdir::default() };
         let failure = Inputs::of(approved.dir, &approved.view.manifest, &[])?
             .in_foreground(&|_| (), |runner| run(runner, &workdir, &self.folder.join(AFTER_COMMIT), &[]))?;
         failure.iter().for_each(|failure| person.note(&format!("warning: The {AFTER_COMMIT} hook {failure}")));

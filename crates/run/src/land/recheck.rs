@@ -8,8 +8,8 @@ use crate::person::Person;
 use crate::trial::Inputs;
 use agents_base::Result;
 use agents_base::gate::GateOutcome;
-use agents_base::limits::{CHECK_OUTPUT_BYTES, CONCERN_FACTS};
-use agents_base::observation::{ConcernCode, Facts};
+use agents_base::limits::{CHECK_OUTPUT_BYTES, CONCERN_FACTS, CONCERN_NAMES};
+use agents_base::observation::{ConcernCode, Facts, some_of};
 use agents_core::prompt::render;
 use agents_core::texts::Texts;
 use agents_evidence::judge::{Blame, Experiment};
@@ -35,7 +35,15 @@ pub fn failure(
     let in_copy = |tree: &str| report(approved, checkout, branch, Candidate::Tree(tree), person);
     let doubt = match in_copy(tree) {
         Ok(report) => {
-            let Some(failed) = first_failure(&report) else { return Ok(None) };
+            let Some(failed) = first_failure(&report) else {
+                let said = || {
+                    format!(
+                        "The checks change {}, so what they pass on is not the tree to land.",
+                        some_of(&custody::names(&report.unsettled), CONCERN_NAMES)
+                    )
+                };
+                return Ok((!report.unsettled.is_empty()).then(|| Cause::Checks(said())));
+            };
             let needs_files = view.run.open_concerns().any(|concern| concern.code == ConcernCode::NeedsIgnoredFiles);
             if needs_files || failed.blame.as_ref().is_some_and(Blame::is_worse) {
                 return Ok(Some(Cause::Checks(describe(failed))));
@@ -53,7 +61,7 @@ pub fn failure(
     }
     // Some checks pass only where they passed before.
     let directory = view.manifest.workspace.directory.clone();
-    let workdir = &Workdir { root: repository.root.clone(), directory, variables: Vec::new() };
+    let workdir = &Workdir { root: repository.root.clone(), directory, ..Workdir::default() };
     let files = Candidate::Files { workdir, claimed: &[] };
     let report = report(approved, &custody::workspace(dir, repository)?, branch, files, person)?;
     let rewritten = || report.rewritten.then(|| "The checks changed the files that were to land.".to_owned());

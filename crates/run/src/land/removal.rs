@@ -234,6 +234,7 @@ pub fn remove(dir: &RunDir) -> Result<()> {
     if let Some(repository) = dir.manifest().ok().and_then(|manifest| manifest.workspace.repository) {
         remove_traces(dir, &repository)?;
     }
+    dir.remove_copies();
     catalog::remove(dir)
 }
 
@@ -256,6 +257,7 @@ fn remove_worktree(Repository { root, origin, worktree_branch, .. }: &Repository
         std::fs::rename(root, &doomed).at("remove", root)?;
     }
     files::remove_tree(&doomed)?;
+    agents_evidence::copy::Worktree::remove_surroundings(root, origin);
     if origin.join(".git").exists() {
         // Git fails on another run's worktree that is half made or half gone.
         let _one_at_a_time = catalog::lock()?;

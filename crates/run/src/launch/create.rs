@@ -11,6 +11,7 @@ use agents_core::manifest::{Brief, Manifest, Plan, Repository, Workspace};
 use agents_core::stored::upgrades::MANIFEST;
 use agents_core::versions;
 use agents_core::workflow::Run;
+use agents_evidence::copy::Worktree;
 use agents_git::git;
 use agents_host::liveness::Lock;
 use agents_host::tmux::Tmux;
@@ -82,7 +83,11 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool, person: &dyn Person) -
     let now = clock::now();
     let run_id = format!("{}{}", clock::format(now, "%Y%m%dT%H%M%SZ-%3f"), std::process::id());
     if let Some(repository) = workspace.repository.as_mut().filter(|_| plan.options.worktree) {
-        repository.root = paths::agent_dir().join(format!("orchestration-worktrees/{}-{run_id}", plan.session));
+        // The folder for sockets may do for a copy, but a restart may empty it.
+        let lasting = paths::home_for_copies(&[&repository.origin])?;
+        let folder =
+            if lasting == paths::visible_home() { lasting } else { paths::agent_dir().join("orchestration-worktrees") };
+        repository.root = Worktree::place(&folder.join(format!("{}-{run_id}", plan.session)), &repository.origin);
         repository.worktree_branch = Some(format!("{PROGRAM}/{}-{run_id}", plan.session));
         let within = plan.project.strip_prefix(&repository.origin).unwrap_or("".as_ref());
         workspace.directory = repository.root.components().chain(within.components()).collect();

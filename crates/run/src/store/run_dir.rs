@@ -89,14 +89,18 @@ impl RunDir {
         Ok(paths::runtime_dir()?.join(&Digest::of(self.path.as_os_str().as_encoded_bytes()).as_str()[..16]))
     }
 
-    /// Where the run's trial copies stand.
-    pub fn copies(&self) -> PathBuf {
-        self.path.join("copies")
+    /// Where the run's trial copies stand, given the tops of its checkouts.
+    pub fn copies(&self, checkouts: &[&Path]) -> Result<PathBuf> {
+        Ok(self.copies_in(&paths::home_for_copies(checkouts)?))
     }
 
-    /// Where they stand instead if the run's folder lies inside the project.
-    pub fn spare_copies(&self) -> Result<PathBuf> {
-        Ok(self.runtime()?.with_extension("copies"))
+    fn copies_in(&self, home: &Path) -> PathBuf {
+        match self.path.starts_with(home) {
+            true => self.path.join("copies"),
+            false => {
+                home.join(format!("copies-{}", &Digest::of(self.path.as_os_str().as_encoded_bytes()).as_str()[..12]))
+            }
+        }
     }
 
     /// Held by whoever uses the copy of this name.
@@ -106,7 +110,7 @@ impl RunDir {
 
     /// They can be large, and the next use makes them again. One that is in use stays.
     pub fn remove_copies(&self) {
-        for copies in [Ok(self.copies()), self.spare_copies()].into_iter().flatten() {
+        for copies in paths::homes_for_copies().iter().map(|home| self.copies_in(home)) {
             for copy in copies.read_dir().into_iter().flatten().flatten() {
                 if let Ok(Some(_lock)) = files::try_lock(&self.copy_lock(&copy.file_name().to_string_lossy())) {
                     let _ = files::remove_tree(&copy.path());
@@ -114,6 +118,7 @@ impl RunDir {
             }
             let _ = std::fs::remove_dir(copies);
         }
+        let _ = std::fs::remove_dir(paths::visible_home());
     }
 
     /// What belongs to the run's worktree but to no tree, such as its build output.

@@ -8,7 +8,8 @@ use agents_evidence::copy::{Purpose, TrialCopy};
 use agents_evidence::runner::{self, Runner};
 use agents_evidence::{Checks, Progress, Repository, Scratch};
 use agents_git::snapshot::Checkout;
-use agents_host::sweep;
+use agents_host::{paths, sweep};
+use std::path::PathBuf;
 
 /// The last two say how many folders above the project the commands run.
 pub fn for_engine(options: &CheckOptions, checks_above: usize, setup_above: usize) -> Checks {
@@ -30,6 +31,7 @@ pub struct Inputs<'a> {
     manifest: &'a Manifest,
     pub checks: Checks,
     pub scratch: Scratch,
+    worktree_scratch: PathBuf,
 }
 
 impl<'a> Inputs<'a> {
@@ -38,20 +40,21 @@ impl<'a> Inputs<'a> {
         let (plan, repository) = (&manifest.plan, manifest.workspace.repository.as_ref());
         let checks =
             Checks { commands: commands.into(), ..for_engine(&plan.checking, plan.checks_above, plan.setup_above) };
-        let is_inside = repository.is_some_and(|it| dir.path.starts_with(&it.root) || dir.path.starts_with(&it.origin));
-        let copies = if is_inside { dir.spare_copies()? } else { dir.copies() };
+        let checkouts: Vec<_> = repository.iter().flat_map(|it| [it.root.as_path(), &it.origin]).collect();
+        let (copies, results) = (dir.copies(&checkouts)?, dir.path.join("experiments"));
         let scratch =
-            Scratch { copies, locks: dir.path.clone(), results: dir.path.join("experiments"), is_shared: false };
-        Ok(Self { dir, manifest, checks, scratch })
+            Scratch { copies, locks: dir.path.clone(), results, needs: paths::needs_root(), is_shared: false };
+        Ok(Self { dir, manifest, checks, scratch, worktree_scratch: dir.worktree_scratch() })
     }
 
     /// With the objects and dependencies of `source`.
     pub fn repository<'s>(&'s self, source: &'s Checkout) -> Repository<'s> {
         let workspace = &self.manifest.workspace;
+        let own = workspace.repository.as_ref().filter(|repository| repository.worktree_branch.is_some());
         Repository {
             source,
             origin: workspace.repository.as_ref().map_or(&source.root, |repository| &repository.origin),
-            worktree: Some(workspace.checkout()),
+            worktree: own.map(|repository| (repository.root.as_path(), self.worktree_scratch.as_path())),
             within: workspace.directory.strip_prefix(workspace.checkout()).unwrap_or("".as_ref()),
         }
     }

@@ -6,6 +6,7 @@ use crate::store::run_dir::RunDir;
 use agents_base::Result;
 use agents_core::manifest::{Manifest, Repository};
 use agents_evidence::copy::{Purpose, Worktree};
+use agents_evidence::{Candidate, Change, Question, Subject, examine};
 use agents_git::git;
 use agents_git::snapshot::Checkout;
 use agents_host::shell::Workdir;
@@ -29,11 +30,11 @@ const INSTRUCTIONS: &[&str] = &[
 pub fn workdir(dir: &RunDir, manifest: &Manifest) -> Workdir {
     let (workspace, scratch) = (&manifest.workspace, &dir.worktree_scratch());
     let own = workspace.repository.as_ref().filter(|repository| repository.worktree_branch.is_some());
-    let variables = own.map(|Repository { origin, root, .. }| Worktree { origin, root, scratch }.variables());
-    Workdir {
-        root: workspace.checkout().into(),
-        directory: workspace.directory.clone(),
-        variables: variables.unwrap_or_default(),
+    match own {
+        Some(Repository { origin, root, .. }) => Worktree { origin, root, scratch }.workdir(&workspace.directory),
+        None => {
+            Workdir { root: workspace.checkout().into(), directory: workspace.directory.clone(), ..Workdir::default() }
+        }
     }
 }
 
@@ -59,9 +60,29 @@ pub fn create(dir: &RunDir, manifest: &Manifest, person: &dyn Person) -> Result<
     // Git fails on another run's worktree that is half made or half gone.
     crate::store::catalog::lock().and_then(|_one_at_a_time| process::line(add.arg(root).arg(head)))?;
     let source = Checkout::open(origin, &dir.snapshots())?;
-    Worktree { origin, root, scratch: &dir.worktree_scratch() }.fill(&source, head, INSTRUCTIONS)?;
+    let inputs = Inputs::of(dir, manifest, &manifest.plan.checking.checks)?;
+    find_needs(&inputs, &source, head, person)?;
+    let worktree = Worktree { origin, root, scratch: &dir.worktree_scratch() };
+    worktree.fill(&inputs.repository(&source), &inputs.scratch.needs, head, INSTRUCTIONS)?;
     files::create_private_dir(&manifest.workspace.directory)?;
     let Some(setup) = &manifest.plan.checking.setup else { return Ok(()) };
     person.note(&format!("Setting up: {setup}"));
-    Inputs::of(dir, manifest, &[])?.in_foreground(&|_| (), |runner| runner.set_up(&workdir(dir, manifest)))
+    inputs.in_foreground(&|_| (), |runner| runner.set_up(&workdir(dir, manifest)))
+}
+
+/// The implementer must find a suite that runs as it does in the checkout, so this cannot wait for the first checks.
+fn find_needs(inputs: &Inputs, source: &Checkout, head: &str, person: &dyn Person) -> Result<()> {
+    if inputs.checks.commands.is_empty() || !inputs.checks.experiments {
+        return Ok(());
+    }
+    let (tree, repository) = (&source.line(&["rev-parse", &format!("{head}^{{tree}}")])?, &inputs.repository(source));
+    let (candidate, question) = (Candidate::Tree(tree), Question::Copy { only_to_search: true });
+    let change = Change { repository, scratch: &inputs.scratch, base: tree, candidate, head: Some(head), question };
+    match inputs.with_copies(&|_| (), |runner| examine(runner, Subject::Change(change))) {
+        Ok(report) => report.brought.iter().for_each(|sentence| person.note(sentence)),
+        Err(error) if error.code == "cancelled" => return Err(error),
+        // The worktree's own set-up and checks will say what is wrong.
+        Err(error) => agents_host::trace::error("search", &error),
+    }
+    Ok(())
 }

@@ -43,7 +43,9 @@ pub fn decide(request: &Request, event: &Event) -> Result<Option<String>> {
 }
 
 fn judge(request: &Request, event: &Event, subject: &mut Subject, note: &Note) -> Result<Option<String>> {
-    let surroundings = |subject: &Subject| agents_evidence::surroundings(&Untracked::of(&subject.source));
+    let surroundings = |subject: &Subject| {
+        agents_evidence::surroundings(&Untracked::of(&subject.source, &agents_host::paths::needs_root()))
+    };
     match note.read() {
         Some(Judgement::MayStop) => return Ok(None),
         Some(Judgement::GoBack { reason, surroundings: then }) if then == surroundings(subject)? => {

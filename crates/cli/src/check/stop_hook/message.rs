@@ -26,15 +26,19 @@ pub fn for_agent(verdict: &Verdict) -> Result<Option<String>> {
         format!("{command} {}.{note} Its output:\n{output}", ran.result.describe())
     };
     let concerns = verdict.unanswered().filter(|concern| concern.code != ConcernCode::KnownFailures);
-    let facts: Vec<_> = failures.iter().map(failure).chain(concerns.map(|concern| concern.in_brief())).collect();
+    let rewrite = verdict.rewrite().map(|said| format!("{said} Run them, and keep their edit."));
+    let facts: Vec<_> =
+        failures.iter().map(failure).chain(rewrite).chain(concerns.map(|concern| concern.in_brief())).collect();
     if !facts.is_empty() {
         let opening = format!("{PROGRAM} ran the project's checks on a copy of your change, and it is not ready.");
         return Ok(Some(format!("{opening}\n\n{}\n\n{CLOSING}", facts.join("\n\n"))));
     }
     // The user must hear that the gate is not working, and an error does not hold the agent.
-    match verdict.failures().find(|check| check.blame == Some(Blame::Broken)) {
-        Some(Checked { ran, .. }) => {
-            let message = format!("`{}` cannot run, on the base either:\n{}", ran.result.command, ran.excerpt(1000));
+    match verdict.failures().find(|check| matches!(check.blame, Some(Blame::Broken(_)))) {
+        Some(Checked { ran, blame }) => {
+            let lack = blame.as_ref().and_then(Blame::note).unwrap_or_default();
+            let message =
+                format!("`{}` cannot run, on the base either:\n{}\n{lack}", ran.result.command, ran.excerpt(1000));
             Err(Error::external("check_broken", message, format!("Mend the check; `{PROGRAM} check` tries it.")))
         }
         None => Ok(None),

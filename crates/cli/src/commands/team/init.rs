@@ -1,17 +1,21 @@
 //! `init`.
 
 use crate::check::proposal;
+use crate::check::rehearsal::{Rehearsal, rehearse};
 use crate::check::stop_hook::Agent;
 use crate::check::stop_hook::install::{self, Installation};
 use crate::output::{self, Outcome};
 use crate::plan::project_file::{self, Found};
+use crate::present::check::rehearsal;
+use crate::present::projection::CheckOutcome;
 use agents_base::error::IoContext;
+use agents_base::gate::{CheckResult, Counts};
 use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_base::{Error, PROGRAM, Result};
 use agents_core::config::PROJECT_FILE;
 use agents_core::options::{CheckLayer, ProjectFile};
 use agents_evidence::runner::{self, Ran};
-use agents_evidence::{Checks, Progress};
+use agents_evidence::{Checks, Progress, Stage};
 use agents_host::paths;
 use agents_host::shell::Workdir;
 use agents_run::land::hooks::Hooks;
@@ -49,6 +53,10 @@ struct Tried {
     passed: bool,
     /// Null if it ran out of time.
     exit: Option<i32>,
+    /// Null if no runner was heard.
+    counts: Option<Counts>,
+    /// Null if it did not come to run in a trial copy.
+    in_copy: Option<CheckOutcome>,
 }
 
 crate::outputs! { Initialised => ["init"] }
@@ -80,7 +88,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let folder = found.as_ref().map_or(folder, Found::folder).to_owned();
     // Settings that cannot take the hook are found before anything is written.
     args.stop_hook.iter().try_for_each(|agent| Installation::plan(*agent, &folder, 0).map(drop))?;
-    let (found, ran, mut text) = match found {
+    let (found, tried, mut text) = match found {
         Some(found) => approve(args, found)?,
         None => write(args, &folder)?,
     };
@@ -95,11 +103,11 @@ pub fn run(args: &Args) -> Result<Outcome> {
         text = [vec![text.trim_end().into(), added], notes].concat().join("\n");
         stop_hooks.push(StopHook { agent, path, timeout_seconds: seconds });
     }
-    Ok(Outcome::new(Initialised { stop_hooks, ..data(found, ran.as_deref()) }, text))
+    Ok(Outcome::new(Initialised { stop_hooks, ..data(found, tried) }, text))
 }
 
 /// The file, its checks' results if it is new, and what to say.
-type Done = (Found, Option<Vec<Ran>>, String);
+type Done = (Found, Option<Vec<Tried>>, String);
 
 fn approve(args: &Args, found: Found) -> Result<Done> {
     let path = found.path.display();
@@ -119,6 +127,7 @@ fn approve(args: &Args, found: Found) -> Result<Done> {
 fn write(args: &Args, folder: &Path) -> Result<Done> {
     let has_hooks = project_file::top(folder).is_some_and(|top| Hooks::of(top).is_ok_and(|it| !it.names.is_empty()));
     let (proposal, path) = (proposal::for_folder(folder), folder.join(PROJECT_FILE));
+    let build = proposal.build.clone();
     let hooks = (has_hooks || proposal.hooks).then_some(true);
     let mut settings =
         ProjectFile { checks: Some(proposal.checks), setup: proposal.setup, hooks, ..ProjectFile::new() };
@@ -130,8 +139,8 @@ fn write(args: &Args, folder: &Path) -> Result<Done> {
         let message = format!("Found no tests in {} for npm, pnpm, yarn, Cargo, Python, Go or make.", folder.display());
         return Err(Error::refused("no_checks_found", message, format!("Name them: {PROGRAM} init --check COMMAND")));
     }
-    let text = settings.text();
-    output::confirm_with(args.yes, &format!("try these checks once, and write {}", path.display()), text.trim_end())?;
+    let action = format!("try these checks here and in a copy, and write {}", path.display());
+    output::confirm_with(args.yes, &action, settings.text().trim_end())?;
     let ran = try_once(&checks, folder)?;
     let trouble = |ran: &Ran| {
         format!(
@@ -146,14 +155,31 @@ fn write(args: &Args, folder: &Path) -> Result<Done> {
         let message = format!("Nothing was written: {}", trouble(broken));
         return Err(Error::refused("check_broken", message, "Mend the command, or install what it needs."));
     }
+    let results: Vec<_> =
+        ran.iter().map(|ran| CheckResult { counts: ran.outcome().counts(), ..ran.result.clone() }).collect();
+    let in_copy = Checks { commands: checks, setup: settings.setup.clone(), ..Checks::default() };
+    let announce = |progress: Progress| match progress {
+        Progress::Began(Stage::Candidate) => output::note("Trying them in a copy."),
+        Progress::SettingUp(setup) => output::note(&format!("Setting the copy up: {setup}")),
+        _ => {}
+    };
+    let rehearsal = rehearse(folder, in_copy, build.as_deref(), &results, &announce)?;
+    let about_copy = rehearsal
+        .iter()
+        .flat_map(|it| rehearsal::describe(it, settings.setup.as_deref(), &results))
+        .collect::<Vec<_>>();
+    let tried = tried(&results, rehearsal.as_ref());
+    settings.setup = rehearsal.map_or(settings.setup.clone(), |rehearsal| rehearsal.setup);
+    let text = settings.text();
     std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).at("write", &path)?;
     let found = Found { digest: agents_base::ids::Digest::of(&text), settings, path };
     found.approve()?;
     let mut lines = vec![format!("Wrote and approved {}:\n{text}", found.path.display())];
-    lines.extend(ran.iter().map(|ran| match ran.result.passed() {
-        true => format!("`{}` {}.", ran.result.command, ran.result.describe()),
+    lines.extend(ran.iter().zip(&results).map(|(ran, result)| match result.passed() {
+        true => format!("`{}` {}.", result.command, result.describe_with_counts()),
         false => format!("warning: {}", trouble(ran)),
     }));
+    lines.extend(about_copy);
     if ran.iter().any(|ran| !ran.result.passed()) {
         let setup = found.settings.setup.as_ref().map(|setup| format!(" It may only need `{setup}`."));
         lines.push(format!(
@@ -162,12 +188,12 @@ fn write(args: &Args, folder: &Path) -> Result<Done> {
         ));
     }
     lines.push(format!("Commit it for your team. Then, from any folder: {PROGRAM} check, or {PROGRAM} run \"TASK\""));
-    Ok((found, Some(ran), lines.join("\n")))
+    Ok((found, Some(tried), lines.join("\n")))
 }
 
 /// In the project as it is. The set-up is not run, since it may replace what the user has installed.
 fn try_once(commands: &[String], folder: &Path) -> Result<Vec<Ran>> {
-    let workdir = Workdir { root: folder.into(), directory: folder.into(), variables: Vec::new() };
+    let workdir = Workdir { root: folder.into(), directory: folder.into(), ..Workdir::default() };
     let owner = paths::agent_dir().join(format!("init-{}", std::process::id()));
     let announce = |progress: Progress| {
         if let Progress::Running(command) = progress {
@@ -177,20 +203,27 @@ fn try_once(commands: &[String], folder: &Path) -> Result<Vec<Ran>> {
     runner::interruptible(&Checks::default(), &owner, &announce, |runner| runner.run_all(commands, &workdir))
 }
 
-fn data(Found { path, settings, .. }: Found, ran: Option<&[Ran]>) -> Initialised {
-    let tried = |Ran { result, .. }: &Ran| Tried {
+fn tried(results: &[CheckResult], rehearsal: Option<&Rehearsal>) -> Vec<Tried> {
+    let report = rehearsal.and_then(|rehearsal| rehearsal.report.as_ref().ok());
+    let tried = |(index, result): (usize, &CheckResult)| Tried {
         command: result.command.clone(),
         passed: result.passed(),
         exit: result.exit,
+        counts: result.counts,
+        in_copy: report.map(|report| (&report.checks[index].ran.result).into()),
     };
+    results.iter().enumerate().map(tried).collect()
+}
+
+fn data(Found { path, settings, .. }: Found, tried: Option<Vec<Tried>>) -> Initialised {
     Initialised {
         path,
-        written: ran.is_some(),
+        written: tried.is_some(),
         approved: true,
         checks: settings.checks.unwrap_or_default(),
         setup: settings.setup,
         hooks: settings.hooks.unwrap_or(false),
-        tried: ran.unwrap_or_default().iter().map(tried).collect(),
+        tried: tried.unwrap_or_default(),
         stop_hooks: Vec::new(),
     }
 }

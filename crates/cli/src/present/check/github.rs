@@ -18,8 +18,10 @@ pub fn annotations(verdict: &Verdict, places: &Places) -> String {
         let place = places.first_of(&concern.paths).unwrap_or_else(|| places.fallback());
         command(level, concern.code.as_str(), Some(place), &crate::present::concerns::line(concern))
     });
+    let rewrite =
+        verdict.rewrite().map(|said| command("error", "The checks change files", Some(places.fallback()), &said));
     let passed = verdict.passes().then(|| command("notice", "The change passes", None, &words::outcome(verdict)));
-    verdict.failures().map(failure).chain(concerns).chain(passed).collect()
+    verdict.failures().map(failure).chain(rewrite).chain(concerns).chain(passed).collect()
 }
 
 /// On one line, so that nothing in `message` can begin a command of its own.

@@ -3,5 +3,6 @@
 pub mod github;
 pub mod markdown;
 pub mod progress;
+pub mod rehearsal;
 pub mod screen;
 pub mod words;

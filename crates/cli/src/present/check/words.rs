@@ -8,6 +8,9 @@ use agents_evidence::Checked;
 use agents_evidence::judge::Blame;
 
 pub fn outcome(verdict: &Verdict) -> String {
+    if let Some(rewrite) = verdict.rewrite().filter(|_| verdict.failures().next().is_none()) {
+        return rewrite;
+    }
     let checks = match verdict.report.outcome {
         GateOutcome::Passed => "The checks pass",
         GateOutcome::KnownFailures => "The checks fail only where they fail on the base",
@@ -48,10 +51,15 @@ pub fn evidence(verdict: &Verdict) -> Vec<(String, Option<bool>)> {
     let said: Vec<_> = detection.into_iter().chain(doubts).collect();
     let otherwise = match () {
         () if !verdict.settings.checks.experiments => "The experiments are turned off.",
-        () if verdict.failures().next().is_some() => "The experiments wait until the checks pass.",
+        () if verdict.failures().next().is_some() || !report.unsettled.is_empty() => {
+            "The experiments wait until the checks pass."
+        }
         () => "No test was seen to detect the change.",
     };
-    if said.is_empty() { vec![(otherwise.into(), None)] } else { said }
+    let said = if said.is_empty() { vec![(otherwise.into(), None)] } else { said };
+    // A check that cannot run has said what its copy lacks.
+    let copies = report.brought.iter().chain(report.lack.iter().filter(|_| report.outcome != GateOutcome::Broken));
+    said.into_iter().chain(copies.map(|sentence| (sentence.clone(), None))).collect()
 }
 
 pub fn proposal(verdict: &Verdict) -> Option<String> {
@@ -61,7 +69,7 @@ pub fn proposal(verdict: &Verdict) -> Option<String> {
 
 pub fn next(verdict: &Verdict) -> Option<String> {
     if verdict.report.outcome == GateOutcome::Broken {
-        return Some("Install what it needs, or name another with --check COMMAND.".into());
+        return Some("Give it what it needs, or name another with --check COMMAND.".into());
     }
     if verdict.failures().any(|check| !check.blame.as_ref().is_some_and(Blame::is_worse)) {
         let lack = "If they pass in your checkout, a copy lacks something: see --setup and .worktreeinclude.";
@@ -70,6 +78,9 @@ pub fn next(verdict: &Verdict) -> Option<String> {
     let allow: String = verdict.unanswered().map(|concern| format!(" --allow {}", concern.code)).collect();
     match () {
         () if verdict.passes() => None,
+        () if verdict.rewrite().is_some() => {
+            Some("Run them in your checkout, keep their edit, and check again.".into())
+        }
         () if verdict.failures().next().is_some() => Some("Mend the change, and check it again.".into()),
         () => Some(format!("Mend it; or, if it is meant, add{allow}")),
     }

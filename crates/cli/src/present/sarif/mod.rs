@@ -53,10 +53,12 @@ pub fn log(dir: &RunDir, view: &RunView) -> Result<Log> {
     Ok(of_entries(entries, &places, has_verdict))
 }
 
-/// For a change that no model has reviewed.
-pub fn of_evidence(concerns: &[FullConcern], failed: &[&CheckResult], places: &Places) -> Log {
+/// For a change that no model has reviewed. `rewrite` says that the checks changed its files.
+pub fn of_evidence(concerns: &[FullConcern], failed: &[&CheckResult], rewrite: Option<String>, places: &Places) -> Log {
+    let rewrite =
+        rewrite.map(|message| Entry { rule: CHECK_FAILED, level: "error", message, place: None, waiver: None });
     let concerns = concerns.iter().map(|concern| of_concern(concern, places));
-    of_entries(concerns.chain(failed.iter().copied().map(of_failure)).collect(), places, true)
+    of_entries(concerns.chain(failed.iter().copied().map(of_failure)).chain(rewrite).collect(), places, true)
 }
 
 fn of_entries(entries: Vec<Entry>, places: &Places, has_verdict: bool) -> Log {

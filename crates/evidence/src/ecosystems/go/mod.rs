@@ -23,11 +23,18 @@ pub const GO: Ecosystem = Ecosystem {
     check_variables: flags::for_checks,
     dependency_folders: &["vendor"],
     install_records: &["modules.txt"],
+    unloadable: |path| path.ends_with(".go").then_some("made unloadable, as a control\n"),
+    home_folders: &["go"],
     ..Ecosystem::NONE
 };
 
 fn propose(folder: &dyn Folder) -> Option<Commands> {
-    folder.has("go.mod").then(|| Commands { checks: vec!["go test ./...".into()], setup: None, is_fallback: false })
+    folder.has("go.mod").then(|| Commands {
+        checks: vec!["go test ./...".into()],
+        setup: None,
+        build: None,
+        is_fallback: false,
+    })
 }
 
 fn tests(parsed: &Parsed) -> Vec<SourceTest> {

@@ -65,6 +65,12 @@ pub const JAVASCRIPT: Ecosystem = Ecosystem {
     recorded_folders: &["node_modules"],
     hidden_content: &[".pnpm", ".bin"],
     script_folders: &[".bin"],
+    unloadable: |path| {
+        let is_source = source::grammar(path).is_some() && !path.contains(".d.");
+        is_source.then_some("throw new Error(\"made unloadable, as a control\");\n")
+    },
+    type_checkers: &["tsc", "typecheck", "tsd"],
+    home_folders: &[".npm", ".yarn", ".bun"],
     ..Ecosystem::NONE
 };
 

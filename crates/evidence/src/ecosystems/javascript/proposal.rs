@@ -29,5 +29,10 @@ pub fn propose(folder: &dyn Folder) -> Option<Commands> {
         .iter()
         .any(|key| package[key].is_array() || package[key].as_object().is_some_and(|listed| !listed.is_empty()));
     let setup = (needs_packages || folder.has("pnpm-workspace.yaml")).then(|| install.into());
-    Some(Commands { checks: others.chain(test).map(command).collect(), setup, is_fallback: false })
+    Some(Commands {
+        checks: others.chain(test).map(command).collect(),
+        setup,
+        build: can_pass(&"build").then(|| command("build")),
+        is_fallback: false,
+    })
 }

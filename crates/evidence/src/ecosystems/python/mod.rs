@@ -6,7 +6,7 @@ mod places;
 mod proposal;
 mod source;
 
-use super::ecosystem::{Dependencies, Ecosystem, Words, has_flag};
+use super::ecosystem::{Dependencies, Ecosystem, Words, ends_in, has_flag};
 
 #[rustfmt::skip]
 const SET_UP_FILES: Words = &[
@@ -45,6 +45,13 @@ pub const PYTHON: Ecosystem = Ecosystem {
     placed_files: &["*.pth", "*.egg-link", "__editable__*"],
     copy_variables: places::copy_variables,
     prepare_copy: places::prepare_copy,
+    unloadable: |path| {
+        ends_in(path, &["py", "pyx"]).then_some("raise ImportError(\"made unloadable, as a control\")\n")
+    },
+    type_checkers: &["mypy", "pyright"],
+    is_own_install: places::is_own_install,
+    environment: places::environment,
+    environment_variables: &["VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"],
     ..Ecosystem::NONE
 };
 

@@ -27,5 +27,5 @@ pub fn propose(folder: &dyn Folder) -> Option<Commands> {
         _ => has_tests.then(|| "-m unittest".to_owned()),
     };
     let checks = runner.iter().map(|runner| format!("{python} {runner}")).collect();
-    Some(Commands { checks, setup: setup.map(Into::into), is_fallback: false })
+    Some(Commands { checks, setup: setup.map(Into::into), build: None, is_fallback: false })
 }

@@ -35,6 +35,8 @@ pub const RUST: Ecosystem = Ecosystem {
     }),
     build_output: Some(BuildOutput { is_at: places::is_output, is_reusable: places::is_compiled }),
     copy_variables: places::copy_variables,
+    unloadable: |path| path.ends_with(".rs").then_some("compile_error!(\"made unloadable, as a control\");\n"),
+    home_folders: &[".cargo"],
     ..Ecosystem::NONE
 };
 
@@ -46,5 +48,10 @@ fn runs_one_binary(check: &str) -> bool {
 fn propose(folder: &dyn Folder) -> Option<Commands> {
     let is_workspace = folder.text("Cargo.toml").lines().any(|line| line.trim().starts_with("[workspace"));
     let check = if is_workspace { "cargo test --workspace" } else { "cargo test" };
-    folder.has("Cargo.toml").then(|| Commands { checks: vec![check.into()], setup: None, is_fallback: false })
+    folder.has("Cargo.toml").then(|| Commands {
+        checks: vec![check.into()],
+        setup: None,
+        build: None,
+        is_fallback: false,
+    })
 }
