@@ -8,8 +8,8 @@ use crate::person::Person;
 use crate::trial::Inputs;
 use agents_base::Result;
 use agents_base::gate::GateOutcome;
-use agents_base::limits::{CHECK_OUTPUT_BYTES, CONCERN_FACTS, CONCERN_NAMES};
-use agents_base::observation::{ConcernCode, Facts, some_of};
+use agents_base::limits::{CHECK_OUTPUT_BYTES, CONCERN_FACTS};
+use agents_base::observation::{ConcernCode, Facts};
 use agents_core::prompt::render;
 use agents_core::texts::Texts;
 use agents_evidence::judge::{Blame, Experiment};
@@ -39,7 +39,7 @@ pub fn failure(
                 let said = || {
                     format!(
                         "The checks change {}, so what they pass on is not the tree to land.",
-                        some_of(&custody::names(&report.unsettled), CONCERN_NAMES)
+                        agents_base::paths::some_of(&report.unsettled)
                     )
                 };
                 return Ok((!report.unsettled.is_empty()).then(|| Cause::Checks(said())));
