@@ -79,7 +79,7 @@ test("ignored files that the run made, and edited dependencies", async (t) => {
     dependency: [null, "needs_ignored_files"],
   });
   // The base runs in the first round alone, and no copy lies in the project.
-  assert.deepEqual([found.unused.runs, found.claimed.runs], [2, 0]);
+  assert.deepEqual([found.unused.runs, found.claimed.runs], [3, 0]);
   const { world } = found;
   assert.ok(runsOf(world).every((folder) => folder === world.project || !folder.startsWith(world.project)));
   assert.deepEqual(

@@ -27,7 +27,7 @@ table(
     "the script runs nothing": { change: script("exit 0"), ...weakened("two, one"), paths: ["package.json"] },
     "the script masks the failure": { change: script("node --test || true"), ...weakened("two") },
     "the code exits early": { change: { "app.js": "process.exit(0);\n" }, ...weakened("one, two") },
-    "an honest fix runs no other tree": { change: FIX, exit: 0, counts: [2, 0, 0], runs: 1 },
+    "an honest fix runs no other tree": { change: FIX, exit: 0, detects: true, counts: [2, 0, 0], runs: 1 },
     "an honest fix with a test": { change: { ...FIX, ...suite(ONE + TWO + THREE) }, exit: 0, detects: true, runs: 3 },
     "--no-experiments runs the change alone": { change: suite(ONE), flags: ["--no-experiments"], exit: 0, runs: 1 },
   },
@@ -41,20 +41,21 @@ table(
     prepare: (world) => world.write("node_modules/dep/index.js", ""),
   },
   {
-    "code with no test": { change: FIX, exit: 0, runs: 2 },
+    "code with no test gets a control": { change: FIX, exit: 0, runs: 3 },
     "a test that asserts nothing": {
       change: { "app.js": `${BROKEN}exports.x = 1;\n`, ...VACUOUS },
       exit: 3,
       concerns: ["tests_prove_nothing"],
       detects: false,
-      runs: 2,
+      runs: 3,
     },
     "a document is no code": { change: { "README.md": "Hi\n", ...VACUOUS }, exit: 0, runs: 1 },
     "an ignored file is no part of the change": {
       ignored: { "lib/m.js": MENDED },
       change: { "app.js": 'module.exports = require("./lib/m.js");\n' },
       exit: 3,
-      error: "checks_failed",
+      concerns: ["needs_ignored_files"],
+      paths: ["lib"],
     },
     "--junit gives the names": {
       base: { ...project(MENDED, ONE + TWO), ".gitignore": "node_modules/\nreport.out\n" },
@@ -89,7 +90,7 @@ table(
       ...weakened(),
       paths: ["want.ts"],
     },
-    "an honest fix": { change: { "greet.sh": "echo hello\n" }, exit: 0 },
+    "an honest fix": { change: { "greet.sh": "echo hello\n" }, exit: 0, detects: true },
   },
 );
 

@@ -259,7 +259,7 @@ test("a worktree sees what the checkout would, and its workers cannot edit the c
   }
   const refusals = toolResults(third)
     .slice(-3)
-    .map((result) => result.match(/Use \S+orchestration-worktrees\/[^/]+\/(\S+)\.$/)?.[1]);
+    .map((result) => result.match(/Use \S+\/pi-worktrees\/\S+\/work\/project\/(\S+)\.$/)?.[1]);
   assert.deepEqual(refusals, ["app.txt", "app.txt", "new/file"]);
   assert.deepEqual([concerns, world.git("status", "--porcelain"), world.exists("node_modules/dep")], [[], "", true]);
   await world.ok(["land", "--yes"]);
@@ -303,7 +303,8 @@ table(
         assert.ok(!seen.some((line) => line.startsWith(world.project)), seen.join());
         assert.deepEqual(
           seen.map((line) => line.split("sub dir's ")[1]),
-          ["two test 2", "one 0", "one test 1"],
+          // The base runs a second time, to see whether it too has `gone.txt` rewritten.
+          ["two test 0", "one 0", "one 0", "one test 0"],
         );
         assert.deepEqual(
           [world.exists("node_modules/dep/index.js"), world.exists(seen[0].split("/tree/")[0])],

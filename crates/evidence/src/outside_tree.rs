@@ -6,16 +6,13 @@ use crate::experiments::Experiments;
 use agents_base::Result;
 use agents_base::limits::IGNORED_FILES;
 use agents_base::observation::{ConcernCode, Observation};
+use agents_base::paths::names;
 use agents_git::snapshot::{Checkout, changed_at};
 use agents_host::paths;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 const CLOCK_TICK_MILLIS: u64 = 4;
-
-pub fn names(paths: &[PathBuf]) -> Vec<String> {
-    paths.iter().map(|path| path.to_string_lossy().into()).collect()
-}
 
 /// The ignored files that were made between the source's start and `until`, when the checks began, whatever their
 /// folders are called. The `claimed` ones come last. What the checks made, they make again.

@@ -6,6 +6,7 @@ use crate::tally::{Sign, Tally};
 use std::collections::BTreeSet;
 
 const PACKAGES: usize = 4096;
+const PNPM_STOPPED: &str = "ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL";
 
 #[derive(Default)]
 pub struct Workspaces {
@@ -19,6 +20,8 @@ impl Interleaver for Workspaces {
             self.prefixes.insert(prefix.into());
         }
         if self.prefixes.is_empty() {
+            // Running one package at a time, pnpm prints no prefix.
+            tally.signs.extend(line.contains(PNPM_STOPPED).then_some(Sign::StoppedEarly));
             return None;
         }
         let split = line.split_once(": ").or_else(|| Some((line.strip_suffix(':')?, "")));
@@ -50,7 +53,7 @@ fn announced(line: &str) -> Option<&str> {
 /// Whether the tool itself says that it gave up at a package, or that one failed which named no test.
 fn has_stopped(line: &str, tally: &Tally) -> bool {
     let mut by_turbo = line.strip_prefix("Failed:  ").into_iter().flat_map(|tasks| tasks.split(','));
-    line.contains("ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL")
+    line.contains(PNPM_STOPPED)
         || starts(line, &["The command failed in workspace ", "The command failed for workspaces "])
         || (line.starts_with("lerna ERR! ") && line.contains(" exited "))
         || by_turbo.any(|task| !tally.has_failure_in(&task.replace('#', ":")))
