@@ -130,6 +130,7 @@ export type ConcernCode =
   | (
       | "tests_weakened"
       | "tests_prove_nothing"
+      | "checks_blind"
       | "needs_ignored_files"
       | "specialist_finding"
       | "user_work_lost"
@@ -267,6 +268,11 @@ export type TaskState = "done" | "waiting" | "pending";
  * via the `definition` "DoctorStatus".
  */
 export type DoctorStatus = "ok" | "warn" | "fail";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Agent".
+ */
+export type Agent = "claude" | "codex" | "gemini" | "cursor" | "pi";
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "ListEntry".
@@ -412,6 +418,7 @@ export interface Outputs {
   "agents validate": AgentValidations;
   attach: Attached;
   batch: BatchSummary;
+  check: CheckedChange;
   clean: Cleaned;
   completions: Completions;
   continue: Resumed;
@@ -883,13 +890,32 @@ export interface ContextPolicy {
  * via the `definition` "CheckOutcome".
  */
 export interface CheckOutcome {
+  /**
+   * The same on the base; null also if that was not tried.
+   */
+  base_counts: Counts | null;
   command: string;
+  /**
+   * Null if no runner was heard.
+   */
+  counts: Counts | null;
   /**
    * Null if it was killed at its time limit.
    */
   exit: number | null;
   millis: number;
   passed: boolean;
+}
+/**
+ * Of a runner's tests. These keys are stored, and printed.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Counts".
+ */
+export interface Counts {
+  failed: number;
+  passed: number;
+  skipped: number;
 }
 /**
  * A fact that the engine saw. `report` has its paths, test names and reason.
@@ -1541,7 +1567,7 @@ export interface BatchSummary {
    * Null without `--pr`.
    */
   pull_request: PullRequest | null;
-  spent: BatchSpent;
+  spent: Spending;
   /**
    * The open tasks of the list, or of this shard.
    */
@@ -1899,12 +1925,20 @@ export interface PullRequest {
   url: string | null;
 }
 /**
+ * The totals that a person reads.
+ *
  * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "BatchSpent".
+ * via the `definition` "Spending".
  */
-export interface BatchSpent {
+export interface Spending {
   calls: number;
+  /**
+   * In dollars, as the providers reported it.
+   */
   cost: number;
+  /**
+   * Input, output and cache.
+   */
   tokens: number;
 }
 /**
@@ -1936,7 +1970,7 @@ export interface BatchTask {
    * Its line, or its file.
    */
   source: string;
-  spent: BatchSpent;
+  spent: Spending;
   state: TaskState;
   /**
    * In a dry run: its title and its detail.
@@ -1946,9 +1980,95 @@ export interface BatchTask {
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "CheckedChange".
+ */
+export interface CheckedChange {
+  change: ChosenChange;
+  checks: CheckOutcome[];
+  /**
+   * The screen, for a narrow dialog.
+   */
+  closing: string;
+  concerns: FullConcern[];
+  /**
+   * Sentences on the ignored files that the copy got and lacked.
+   */
+  copies: string[];
+  evidence: EvidenceState;
+  markdown: string;
+  /**
+   * What the experiments left open, and why.
+   */
+  not_established: string[];
+  /**
+   * Whether the checks pass and no concern needs an answer.
+   */
+  passed: boolean;
+  /**
+   * Whether the checks are those that `init` would propose, since none was set.
+   */
+  proposed: boolean;
+  /**
+   * The tree that was checked.
+   */
+  tree: string;
+}
+/**
+ * What a review or a check looks at.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ChosenChange".
+ */
+export interface ChosenChange {
+  /**
+   * The commit that it is measured from; null if it begins the history.
+   */
+  base: string | null;
+  files: number;
+  /**
+   * One sentence.
+   */
+  summary: string;
+  /**
+   * Its latest commit; null before the repository's first.
+   */
+  tip: string | null;
+  /**
+   * Whether it has uncommitted work on top of `tip`.
+   */
+  uncommitted: boolean;
+}
+/**
+ * A concern with its texts, as reports and receipts give it.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "FullConcern".
+ */
+export interface FullConcern {
+  /**
+   * Whether it needs a waiver; false for one that is only shown.
+   */
+  blocking: boolean;
+  code: ConcernCode;
+  id: string;
+  paths: string[];
+  /**
+   * Why it was waived.
+   */
+  reason: string | null;
+  summary: string;
+  tests: string[];
+  waived_by: Waiver | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Cleaned".
  */
 export interface Cleaned {
+  /**
+   * How many results and copies that `check` had kept were removed.
+   */
+  cached: number;
   kept: CleanedRun[];
   removed: CleanedRun[];
 }
@@ -2050,7 +2170,7 @@ export interface Diagnosis {
    */
   commands: DoctorFinding[];
   /**
-   * Those, and everything else.
+   * Every finding, with those on the programs first.
    */
   findings: DoctorFinding[];
   model_checks: ModelCheck[];
@@ -2245,6 +2365,7 @@ export interface Initialised {
   hooks: boolean;
   path: string;
   setup: string | null;
+  stop_hooks: StopHook[];
   /**
    * Each check of a new file, as it fared once.
    */
@@ -2256,14 +2377,34 @@ export interface Initialised {
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "StopHook".
+ */
+export interface StopHook {
+  agent: Agent;
+  /**
+   * The agent's settings.
+   */
+  path: string;
+  timeout_seconds: number;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Tried".
  */
 export interface Tried {
   command: string;
   /**
+   * Null if no runner was heard.
+   */
+  counts: Counts | null;
+  /**
    * Null if it ran out of time.
    */
   exit: number | null;
+  /**
+   * Null if it did not come to run in a trial copy.
+   */
+  in_copy: CheckOutcome | null;
   passed: boolean;
 }
 /**
@@ -2501,21 +2642,6 @@ export interface UnreadableRun {
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "Spending".
- */
-export interface Spending {
-  calls: number;
-  /**
-   * In dollars, as the providers reported it.
-   */
-  cost: number;
-  /**
-   * Input, output and cache.
-   */
-  tokens: number;
-}
-/**
- * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Logs".
  */
 export interface Logs {
@@ -2601,28 +2727,6 @@ export interface RunReport {
    */
   waiting_on: string | null;
   workflow: Workflow;
-}
-/**
- * A concern with its texts, as reports and receipts give it.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "FullConcern".
- */
-export interface FullConcern {
-  /**
-   * Whether it needs a waiver; false for one that is only shown.
-   */
-  blocking: boolean;
-  code: ConcernCode;
-  id: string;
-  paths: string[];
-  /**
-   * Why it was waived.
-   */
-  reason: string | null;
-  summary: string;
-  tests: string[];
-  waived_by: Waiver | null;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2712,7 +2816,7 @@ export interface Restarted {
 export interface Reviewed {
   approval: ApprovalState | null;
   broker: Broker;
-  change: ReviewedChange;
+  change: ChosenChange;
   /**
    * On the latest candidate.
    */
@@ -2747,31 +2851,6 @@ export interface Reviewed {
   transport: Transport;
   truncated: Truncation;
   workspace: RunWorkspace;
-}
-/**
- * What a review looks at.
- *
- * This interface was referenced by `Outputs`'s JSON-Schema
- * via the `definition` "ReviewedChange".
- */
-export interface ReviewedChange {
-  /**
-   * The commit that it is measured from; null if it begins the history.
-   */
-  base: string | null;
-  files: number;
-  /**
-   * One sentence.
-   */
-  summary: string;
-  /**
-   * Its latest commit; null before the repository's first.
-   */
-  tip: string | null;
-  /**
-   * Whether it has uncommitted work on top of `tip`.
-   */
-  uncommitted: boolean;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema

@@ -53,7 +53,11 @@ fn found(shape: &Shape, ignored: &[String], gate: Outcome, script: &[(Experiment
 
 #[test]
 fn an_honest_change_raises_nothing_and_costs_few_runs() {
-    assert_eq!(found(&shape(true, false, false), &[], named("a b"), &[(Base, named("a !b"))]), "");
+    // These copies may lack something, so an old test's failure in one counts only once the candidate has passed there.
+    for (in_copy, expected) in [("a b", "true"), ("a !b", "")] {
+        let script = [(Base, named("a !b")), (Copy, named(in_copy))];
+        assert_eq!(found(&shape(true, false, false), &[], named("a b"), &script), expected);
+    }
     let script = [(Base, named("a")), (NewTests, named("a !b"))];
     assert_eq!(found(&shape(true, true, false), &[], named("a b"), &script), "true");
     let script = [(Base, named("!a")), (BaseTests, named("a")), (NewTests, named("!a !b"))];
@@ -298,4 +302,17 @@ fn a_package_that_moved_and_an_expected_failure_that_was_mended_weaken_nothing()
         let shape = split::split(&[file], &Rules { within: "", patterns: &[], called: &[] }, &read).shape;
         assert_eq!(found(&shape, &[], gate.clone(), &script), expected);
     }
+}
+
+#[test]
+fn a_pass_that_nothing_else_explains_gets_a_control() {
+    let shape = Shape { code: vec!["app.py".into()], ..Shape::default() };
+    let with = |gate: Outcome, control| found(&shape, &[], gate.clone(), &[(Base, gate), (CodeUnloadable, control)]);
+    assert_eq!(with(named("a b"), named("a b")), "checks_blind[]");
+    assert_eq!(with(named("a b"), named("a !b")), "");
+    assert_eq!(with(named("a b"), named("a ~b")), "", "a test that skips without the code has tried to load it");
+    assert_eq!(with(named("a b"), said(1, "ImportError: no")), "");
+    assert_eq!(with(named("a b"), said(1, "app.py:1:1: E501")), "?", "a linter came first");
+    assert_eq!(with(exit(0), exit(0)), "?");
+    assert_eq!(with(exit(0), exit(1)), "");
 }
