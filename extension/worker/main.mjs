@@ -103,7 +103,7 @@ export default function worker(pi) {
   }
 
   /** @param {object} ending */
-  function settle(ending, words = textOf(lastReply ?? {})) {
+  function endTurn(ending, words = textOf(lastReply ?? {})) {
     if (!link.active) return;
     const { assignment, wake } = link.active;
     const last_words = core.lastWords(words);
@@ -159,11 +159,11 @@ export default function worker(pi) {
     if (link.answering) {
       reply(link.answering, wasAborted);
     } else if (trouble.latest && (trouble.isFinal || !wasAborted)) {
-      settle(trouble.latest.ending, trouble.latest.words);
+      endTurn(trouble.latest.ending, trouble.latest.words);
     } else if (wasAborted) {
-      pendingAbort = setTimeout(() => link.active === active && settle({ how: "aborted" }), ABORT_SEQUEL_MS);
+      pendingAbort = setTimeout(() => link.active === active && endTurn({ how: "aborted" }), ABORT_SEQUEL_MS);
     } else {
-      settle({ how: "completed" });
+      endTurn({ how: "completed" });
     }
     trouble.reset();
     if (!active) offerTools(ctx);

@@ -19,11 +19,11 @@ pub struct CheckResult {
     pub millis: u64,
     /// Absent if no runner was heard, or it counted no single tests.
     pub counts: Option<Counts>,
-    /// The same on the base, if that was tried.
+    /// The tests' counts on the base, if that was tried.
     pub base_counts: Option<Counts>,
 }
 
-/// Of a runner's tests. These keys are stored, and printed.
+/// The counts of a runner's tests. These keys are stored, and printed.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 pub struct Counts {
     pub passed: u64,

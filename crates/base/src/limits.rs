@@ -4,7 +4,7 @@ pub const KIB: usize = 1024;
 
 pub const FRAME_BYTES: usize = 256 * KIB;
 pub const TASK_BYTES: usize = 64 * KIB;
-/// Of the commit messages that stand in for a review's intent.
+/// The room for the commit messages that stand in for a review's intent.
 pub const INTENT_BYTES: usize = 16 * KIB;
 pub const INTENT_COMMITS: usize = 100;
 pub const MESSAGE_BYTES: usize = 64 * KIB;
@@ -26,11 +26,11 @@ pub const DEFAULT_CHECK_SECONDS: u64 = 600;
 pub const DEFAULT_SILENCE_SECONDS: u64 = 1800;
 
 pub const REPORT_BYTES: usize = 32 * KIB;
-/// Of the whole change, and of what changed since a role last looked, in one assignment.
+/// The room for the whole change, and for what changed since a role last looked, in one assignment.
 pub const PATCH_BYTES: usize = 24 * KIB;
 pub const PATCH_SINCE_BYTES: usize = 12 * KIB;
 pub const DIFFSTAT_BYTES: usize = 4 * KIB;
-/// Of the bare names of the files that the diffstat has no room for.
+/// The room for the bare names of the files that the diffstat has no room for.
 pub const FILE_NAMES_BYTES: usize = 24 * KIB;
 /// Shared by the implementer's earlier reports that the reviewer has not seen.
 pub const EARLIER_REPORTS_BYTES: usize = 12 * KIB;
@@ -71,7 +71,7 @@ pub const PROVIDER_BACKOFF_MILLIS: [u64; 3] = [10_000, 30_000, 120_000];
 pub const LIMIT_RETRY_MILLIS: u64 = 10 * 60_000;
 /// Added to the end that it did give, since its clock is not ours.
 pub const LIMIT_MARGIN_MILLIS: u64 = 2_000;
-/// Of a role's context window, that the task and the messages may take. Every request holds them whole.
+/// The share of a role's context window that the task and the messages may take. Every request holds them whole.
 pub const MESSAGES_PERCENT: u64 = 60;
 pub const LAUNCH_MILLIS: u64 = 90_000;
 /// How long a worker may stay disconnected before it is taken for dead.
@@ -85,7 +85,7 @@ pub const STALL_MILLIS: u64 = 60_000;
 pub const COPIED_BUILD_BYTES: u64 = 2 << 30;
 /// That a read-only shell is kept from writing to. A change to any other is found afterwards, and undone.
 pub const PROTECTED_FILES: usize = 2000;
-/// Of the tests that ran, failed and were skipped, each, in one check. Past that, only totals are compared.
+/// How many names one check keeps of each kind: ran, failed and skipped. Past that, only totals are compared.
 pub const TEST_NAMES: usize = 20_000;
 pub const TEST_NAME_BYTES: usize = 200;
 pub const TEST_PATHS: usize = 32;
@@ -115,11 +115,11 @@ pub const STOP_EVENT_BYTES: usize = 16 << 20;
 /// A larger file is crossed whole.
 pub const CROSSED_FILE_BYTES: usize = 2 << 20;
 
-/// Of a task list's file, or of all the files in its folder.
+/// The size of a task list's file, or of all the files in its folder.
 pub const TASK_LIST_BYTES: usize = 4 << 20;
 /// Open or done.
 pub const BATCH_TASKS: usize = 1000;
-/// Of a task's own text, and of the list's prose that goes with it. Together they stay within [`TASK_BYTES`].
+/// The room for a task's own text, and for the list's prose that goes with it. Together they stay within [`TASK_BYTES`].
 pub const LISTED_TASK_BYTES: usize = 44 * KIB;
 pub const LIST_PROSE_BYTES: usize = 16 * KIB;
 pub const BATCH_JOBS: u32 = 16;

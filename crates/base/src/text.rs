@@ -73,10 +73,10 @@ pub fn printable(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(keep).collect()
 }
 
-/// A program's output without its colour and cursor codes.
+/// A program's output without its colours, links and cursor codes. A code that never ends costs only its own line.
 pub fn without_escapes(output: &str) -> String {
-    let codes = regex_lite::Regex::new(r"\x1b\[[0-?]*[ -/]*[@-~]").expect("the pattern is valid");
-    printable(&codes.replace_all(output, ""))
+    let lines: Vec<_> = output.split('\n').map(|line| anstream::adapter::strip_str(line).to_string()).collect();
+    printable(&lines.join("\n"))
 }
 
 /// `text` with every run of white space as one space.
@@ -98,6 +98,12 @@ mod tests {
     #[test]
     fn escape_sequences_are_disarmed() {
         assert_eq!(printable("a\x1b[2Jb\r\nc\rd"), "a\u{fffd}[2Jb\nc\u{fffd}d");
+    }
+
+    #[test]
+    fn colours_links_and_character_sets_are_taken_out() {
+        assert_eq!(without_escapes("\x1b[1;31mé\x1b(B\x1b[m\t\x1b]8;;file:///a\x1b\\b\x1b]8;;\x07\r\n"), "é\tb\n");
+        assert_eq!(without_escapes("a\x1b]0;no end\nFAILED"), "a\nFAILED");
     }
 
     #[test]

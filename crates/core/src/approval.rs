@@ -28,7 +28,7 @@ pub struct Receipt {
     pub round: u32,
     pub brief_sha256: Digest,
     pub message_sha256: Vec<Digest>,
-    /// These three are null outside git.
+    /// `head`, `base` and `tree` are null outside git.
     pub head: Option<String>,
     pub base: Option<String>,
     pub tree: Option<String>,
@@ -75,7 +75,7 @@ pub struct Check {
     pub exit: Option<i32>,
     pub passed: bool,
     pub millis: u64,
-    /// Of the tests, where a runner was heard. Receipts before release 0.3 have neither.
+    /// The tests' counts, where a runner was heard. Receipts before release 0.3 have neither.
     pub counts: Option<Counts>,
     pub base_counts: Option<Counts>,
 }

@@ -10,9 +10,9 @@ use std::collections::HashSet;
 /// Stale turns in a row before the nudge, and before the pause.
 const NUDGE_AT: u32 = 8;
 const STOP_AT: u32 = 16;
-/// The same for turns that sleep.
+/// Turns in a row that sleep, before they count as stale.
 const POLLS: u32 = 200;
-/// Of each end of a result.
+/// How much of each end of a result is compared.
 const COMPARED_BYTES: usize = 2048;
 
 pub const NUDGE: &str = "Your last calls repeat earlier ones, with the same results. Try something else, or report \

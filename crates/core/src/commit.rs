@@ -5,7 +5,7 @@ use agents_base::text::{head, one_line, printable};
 use regex_lite::Regex;
 use std::sync::LazyLock;
 
-/// Of a subject that we take from a task, and of the lines of a model's prose.
+/// The width of a subject that we take from a task, and of the lines of a model's prose.
 const WIDTH: usize = 72;
 const UNTITLED: &str = "Apply the approved change";
 /// Headings of templates, which say nothing of the task at hand.
@@ -122,7 +122,9 @@ fn wrap(line: &str) -> Vec<String> {
 
 /// What a task is called: the title in its front matter, or else its first words, without their markup.
 pub fn title(task: &str) -> String {
-    let (named, rest) = front_matter(task.trim_start_matches('\u{feff}').trim_start());
+    let front = crate::front_matter::FrontMatter::read(task).ok().flatten();
+    let named = front.as_ref().and_then(|front| front.value("title"));
+    let rest = front.map_or(task.trim_start_matches('\u{feff}'), |front| front.body);
     let rest = pattern(r"(?s)<!--.*?-->").replace_all(rest, "");
     let markup = pattern(r"^(\s*(#+\s|>|[-*+]\s|\d+[.)]\s|\[[ xX]\]\s))*\s*|\s+#+\s*$|</?h[1-6]>");
     let prose = rest.split("```").step_by(2).flat_map(str::lines);
@@ -136,27 +138,6 @@ pub fn title(task: &str) -> String {
     };
     let title = named.iter().map(|title| one_line(title)).chain(prose.map(plain)).find(says_something);
     shorten(title.as_deref().unwrap_or(UNTITLED))
-}
-
-/// Its `title`, and what follows it. YAML and TOML both give a title a line of its own.
-fn front_matter(text: &str) -> (Option<String>, &str) {
-    let Some(found) =
-        pattern(r"(?s)^(?:---|\+\+\+)[ \t]*\r?\n(.*?\n)?(?:---|\.\.\.|\+\+\+)[ \t\r]*(?:\n|$)").captures(text)
-    else {
-        return (None, text);
-    };
-    let (fields, rest) = (found.get(1).map_or("", |fields| fields.as_str()), &text[found[0].len()..]);
-    if !pattern(r"(?m)^[\w-]+\s*[:=]").is_match(fields) {
-        return (None, text);
-    }
-    let in_yaml = || Some(yaml_rust2::YamlLoader::load_from_str(fields).ok()?.first()?["title"].as_str()?.to_owned());
-    // A title with a colon in it is no YAML, and people write them all the same.
-    let on_its_line = || {
-        let value = pattern(r"(?mi)^title\s*[:=](.*)$").captures(fields)?;
-        Some(value[1].trim().trim_matches(['"', '\'']).to_owned())
-    };
-    let has_aliases = fields.contains('*');
-    ((!has_aliases).then(in_yaml).flatten().or_else(on_its_line), rest)
 }
 
 /// To its first sentence, or else to whole words.

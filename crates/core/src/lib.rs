@@ -12,6 +12,7 @@ pub mod config;
 pub mod document;
 pub mod duration;
 pub mod fleet_tools;
+pub mod front_matter;
 pub mod manifest;
 pub mod markdown;
 pub mod observer;

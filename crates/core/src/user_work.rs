@@ -40,7 +40,7 @@ pub fn is_incomplete(committed: &[u8], edited: &[u8], now: &[u8]) -> bool {
     is_lost(committed, edited, now) || beyond(&marked(&users, &beyond(&users, &before)), &present).contains(&true)
 }
 
-/// Those with a word in them, without the space around them: a formatter loses nothing.
+/// The lines with a word in them, without the space around them: a formatter loses nothing.
 fn lines(text: &str) -> Vec<&str> {
     text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).collect()
 }

@@ -9,7 +9,7 @@ use crate::request::Candidate;
 use crate::runner::Ran;
 use agents_base::limits::CHECK_PASSES;
 use agents_base::{Error, Result};
-use agents_git::snapshot::Survey;
+use agents_git::snapshot::Snapshot;
 use std::path::PathBuf;
 
 /// The code of the error for a tree that can only be checked in a copy, with checks that cannot run in one.
@@ -26,7 +26,7 @@ pub struct Gate<'a> {
     experiments: &'a Experiments<'a>,
     pub tree: String,
     /// The latest look at files that are checked where they are.
-    pub files: Option<Survey>,
+    pub files: Option<Snapshot>,
     /// The checks' latest run.
     pub ran: Vec<Ran>,
     /// For each check that asked git, and so was run again on a commit in a copy: how it fared in place.
@@ -40,7 +40,7 @@ impl<'a> Gate<'a> {
         let change = experiments.change;
         let (tree, files) = match change.candidate {
             Candidate::Tree(tree) => (tree.into(), None),
-            Candidate::Files { .. } => change.repository.source.survey().map(|it| (it.tree.clone(), Some(it)))?,
+            Candidate::Files { .. } => change.repository.source.snapshot_in_full().map(|it| (it.tree.clone(), Some(it)))?,
         };
         if let Some(why) = experiments.obstacle().filter(|_| files.is_none()) {
             let hint = "Write its paths from the project's folder.";
@@ -146,7 +146,7 @@ impl<'a> Gate<'a> {
         // The checks may have installed something.
         self.experiments.untracked.forget();
         let source = self.experiments.change.repository.source;
-        let after = self.files.insert(source.survey()?);
+        let after = self.files.insert(source.snapshot_in_full()?);
         let before = std::mem::replace(&mut self.tree, after.tree.clone());
         self.rewritten |= before != self.tree;
         Ok(source.changes(&before, &self.tree)?.into_iter().map(|change| change.path).collect())

@@ -5,12 +5,12 @@ use crate::outcome::Outcome;
 use crate::runner::Ran;
 use agents_base::gate::GateOutcome;
 use agents_base::observation::Observation;
-use agents_git::snapshot::Survey;
+use agents_git::snapshot::Snapshot;
 use std::path::PathBuf;
 
 pub struct Report {
     /// The files as the checks left them, if they were checked where they are.
-    pub files: Option<Survey>,
+    pub files: Option<Snapshot>,
     pub checks: Vec<Checked>,
     /// The checks changed files.
     pub rewritten: bool,

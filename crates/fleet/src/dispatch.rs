@@ -102,7 +102,7 @@ pub fn run(request: &Request, timeout: Duration) -> Result<Dispatched> {
     child::tidy(&dir);
     let result = finished
         .map_err(reason("dispatch_failed"))
-        .and_then(|finished| settle(&records, &attempt, &finished, &agent_repo));
+        .and_then(|finished| write_receipt(&records, &attempt, &finished, &agent_repo));
     result.map_err(|error| {
         Disposition::Indeterminate.mark(error).with("spawnAttempted", true).with("attemptIndex", index)
     })
@@ -131,7 +131,7 @@ fn take_turn(records: &Records, lock_path: &std::path::Path, attempt: &Attempt) 
     }
 }
 
-fn settle(records: &Records, attempt: &Attempt, finished: &Finished, agent_repo: &Repo) -> Result<Dispatched> {
+fn write_receipt(records: &Records, attempt: &Attempt, finished: &Finished, agent_repo: &Repo) -> Result<Dispatched> {
     let (stem, answer) = (record::stem(attempt.pair, attempt.index), &finished.transcript.answer);
     let answer_path = records.path(&stem).join(ANSWER);
     let saved = files::publish_once(&answer_path, answer);

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 
-/// Of one folder's listing, or of a commit.
+/// The greatest size of one folder's listing, or of a commit.
 const STRUCTURE_BYTES: usize = 64 << 20;
 
 pub struct Files {

@@ -116,10 +116,10 @@ pub fn metadata(root: &Path, path: &Path) -> Option<Metadata> {
     root.join(path).symlink_metadata().ok().filter(|_| !path.ancestors().skip(1).any(is_link))
 }
 
-/// Changes whenever a file does.
-pub type Seal = Option<(u64, u64, i64, i64)>;
+/// A file's inode, size and time of last change, which differ whenever the file does. `None` where there is no file.
+pub type ChangeMark = Option<(u64, u64, i64, i64)>;
 
-pub fn seal(root: &Path, path: &Path) -> Seal {
+pub fn change_mark(root: &Path, path: &Path) -> ChangeMark {
     let file = metadata(root, path).filter(|found| !found.is_dir())?;
     Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }
@@ -131,22 +131,23 @@ pub fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Vec<u8> {
 /// The files and links at some paths, as git would add them, whether it tracks, ignores or overlooks them.
 pub struct Disk {
     entries: HashMap<PathBuf, Entry>,
-    /// Taken before the files were read.
-    pub seals: HashMap<PathBuf, Seal>,
+    /// Each file's mark from before it was read.
+    pub marks: HashMap<PathBuf, ChangeMark>,
     has_modes: bool,
 }
 
 impl Disk {
     pub fn at(checkout: &Checkout, steps: &[Step]) -> Result<Self> {
         let root = &checkout.root;
-        let seals: HashMap<_, _> = steps.iter().map(|step| (step.path.clone(), seal(root, &step.path))).collect();
+        let marks: HashMap<_, _> =
+            steps.iter().map(|step| (step.path.clone(), change_mark(root, &step.path))).collect();
         // Where letter case is ignored, a file that is about to be renamed also answers to its new name.
         let folded = |path: &Path| path.to_string_lossy().to_lowercase();
         let leaving: HashMap<_, _> =
-            steps.iter().filter(|step| step.to.is_none()).map(|step| (folded(&step.path), seals[&step.path])).collect();
+            steps.iter().filter(|step| step.to.is_none()).map(|step| (folded(&step.path), marks[&step.path])).collect();
         let is_alias =
-            |step: &Step| step.from.is_none() && leaving.get(&folded(&step.path)) == Some(&seals[&step.path]);
-        let present = steps.iter().filter(|step| seals[&step.path].is_some() && !is_alias(step));
+            |step: &Step| step.from.is_none() && leaving.get(&folded(&step.path)) == Some(&marks[&step.path]);
+        let present = steps.iter().filter(|step| marks[&step.path].is_some() && !is_alias(step));
         let (readable, odd): (Vec<_>, Vec<_>) = present.partition(|step| {
             let whole = root.join(&step.path);
             whole.is_symlink() || (whole.is_file() && std::fs::File::open(whole).is_ok())
@@ -154,7 +155,7 @@ impl Disk {
         let unknown = |step: &&Step| (step.path.clone(), Entry { mode: String::new(), object: String::new() });
         let mut entries: HashMap<_, _> = odd.iter().map(unknown).collect();
         if readable.is_empty() {
-            return Ok(Self { entries, seals, has_modes: true });
+            return Ok(Self { entries, marks, has_modes: true });
         }
         // How git reads a file's line endings and mode depends on the entry that it has for it.
         let index = checkout.empty_index()?;
@@ -168,7 +169,7 @@ impl Disk {
         let listing = index.run(&LIST_INDEX, b"")?;
         entries.extend(index_entries(&listing).map(|(path, staged)| (path.to_owned(), staged.entry)));
         let has_modes = checkout.line(&["config", "--type=bool", "--default=true", "core.fileMode"])? == "true";
-        Ok(Self { entries, seals, has_modes })
+        Ok(Self { entries, marks, has_modes })
     }
 
     pub fn is_absent(&self, path: &Path) -> bool {

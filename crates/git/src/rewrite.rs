@@ -1,7 +1,7 @@
 //! Changes a checkout's files and index at a few paths. All that is slow or needs room, such as a smudge filter,
 //! happens in a folder of our own first. Then each file is renamed into place, so it is always the old or the new.
 
-use super::disk::{self, Disk, Entry, Index, Seal, Step, file};
+use super::disk::{self, ChangeMark, Disk, Entry, Index, Step, file};
 use super::guard;
 use crate::git;
 use crate::snapshot::{ABSENT_MODE, Checkout};
@@ -45,7 +45,7 @@ pub fn cancelled() -> Error {
 pub struct Rewrite {
     pub files: Vec<Step>,
     pub index: Vec<Step>,
-    pub seals: HashMap<PathBuf, Seal>,
+    pub marks: HashMap<PathBuf, ChangeMark>,
 }
 
 /// A rewrite whose new files are ready.
@@ -94,7 +94,7 @@ impl Rewrite {
         let mut index: Vec<_> = index.iter().map(Step::reversed).collect();
         let staged = Index::at(checkout, &index)?;
         index.retain(|step| staged.entry(&step.path) == step.from);
-        Ok(Self { files, index, seals: disk.seals })
+        Ok(Self { files, index, marks: disk.marks })
     }
 
     /// `tree` has the attributes that hold afterwards. Nothing of the user's is touched.
@@ -160,11 +160,11 @@ fn run_until_interrupted(git: &mut Command, owner: &dyn Owner, watch: &Watch) ->
 impl Prepared<'_> {
     /// Keeps git out, and refuses if anything has changed since the rewrite was decided.
     pub fn lock(&self) -> Result<IndexLock> {
-        let (Rewrite { files, index, seals }, root) = (self.rewrite, &self.checkout.root);
+        let (Rewrite { files, index, marks }, root) = (self.rewrite, &self.checkout.root);
         let lock = self.lock_index()?;
         let staged = Index::at(self.checkout, index)?;
         let mut changed = guard::all_in_the_way(root, files);
-        let edited = files.iter().filter(|step| seals.get(&step.path) != Some(&disk::seal(root, &step.path)));
+        let edited = files.iter().filter(|step| marks.get(&step.path) != Some(&disk::change_mark(root, &step.path)));
         let restaged = index.iter().filter(|step| staged.entry(&step.path) != step.from);
         changed.extend(edited.chain(restaged).map(|step| step.path.clone()));
         if changed.is_empty() {

@@ -21,7 +21,7 @@ pub struct Entry {
     pub message: Value,
     pub custom_type: String,
     pub details: Value,
-    /// Of a compaction.
+    /// What a compaction used.
     pub usage: Value,
 }
 
@@ -30,7 +30,7 @@ impl Entry {
         Some(self.timestamp.parse::<jiff::Timestamp>().ok()?.as_millisecond() as u64)
     }
 
-    /// Of the model call behind it, if it is a reply or a compaction.
+    /// What the model call behind it used, if it is a reply or a compaction.
     pub fn call_usage(&self) -> Option<CallUsage> {
         CallUsage::read(if self.message["role"] == "assistant" { &self.message["usage"] } else { &self.usage })
     }

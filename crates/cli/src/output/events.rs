@@ -11,7 +11,7 @@ pub struct RunEvent {
     pub sequence: u64,
     /// RFC 3339.
     pub timestamp: String,
-    /// The same time, in milliseconds since 1970.
+    /// When it happened, in milliseconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<u64>,
     pub event: String,
@@ -67,7 +67,7 @@ impl EventPage {
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct WorkerProcess {
-    /// The same for every generation of a role.
+    /// A role keeps this id through all its generations.
     pub worker_id: String,
     pub generation: u32,
     pub pid: Option<u32>,

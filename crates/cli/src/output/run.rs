@@ -75,7 +75,7 @@ impl From<&Workspace> for RunWorkspace {
 pub struct NextStep {
     /// For a person to type.
     pub next: Option<String>,
-    /// The same command, for a program.
+    /// The next command in parts, for a program.
     pub next_command: Option<Next>,
 }
 

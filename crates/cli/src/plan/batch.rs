@@ -71,7 +71,7 @@ impl BatchArgs {
     }
 }
 
-/// It is settled once, so that no task's change can alter the checks of the next.
+/// The plan is made once, so that no task's change can alter the checks of the next.
 pub fn resolve(args: &BatchArgs) -> Result<Planned> {
     if args.run.attach || args.run.options.worktree == Some(false) {
         let message = "Each task of a batch works in a worktree of its own, with no panes.";

@@ -53,7 +53,7 @@ pub struct Preview {
     change_summary: Option<String>,
     sources: Origins,
     warnings: Vec<String>,
-    /// The same warnings, each with a code.
+    /// Each warning with its code.
     warning_details: Vec<Warning>,
     /// Lines that fit a small dialog.
     summary: Vec<String>,
@@ -115,7 +115,7 @@ struct WorkspaceCapsuleSize {
 #[derive(Serialize, JsonSchema)]
 struct WorkerResources {
     skill_discovery: bool,
-    /// Of the built-in roles.
+    /// The built-in roles' skills.
     skills: BTreeMap<RoleId, Vec<PathBuf>>,
 }
 

@@ -175,7 +175,8 @@ fn files(evidence: &Evidence) -> Vec<Item> {
     let Some(change) = &evidence.change else { return Vec::new() };
     if change.files.is_empty() {
         // Release 0.1 kept only git's own listing.
-        let listed = change.stat.lines().rev().take(1).chain(change.stat.lines().rev().skip(1));
+        let mut lines = change.stat.lines();
+        let listed = lines.next_back().into_iter().chain(lines);
         return listed.chain(change.stat.is_empty().then_some("No file differs.")).map(Item::plain).collect();
     }
     let file = |FileStat { path, added, removed, binary }: &FileStat| {

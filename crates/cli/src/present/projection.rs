@@ -79,7 +79,7 @@ pub struct CheckOutcome {
     millis: u64,
     /// Null if no runner was heard.
     counts: Option<Counts>,
-    /// The same on the base; null also if that was not tried.
+    /// The tests' counts on the base; null if no runner was heard there, or the base was not tried.
     base_counts: Option<Counts>,
 }
 

@@ -136,7 +136,7 @@ impl Stored {
     }
 }
 
-/// The same for every generation of a role.
+/// A role keeps this id through all its generations.
 fn worker_id(view: &RunView, role: &RoleId) -> Id {
     view.run.seed.derive(&format!("worker/{role}"))
 }

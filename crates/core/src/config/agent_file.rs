@@ -1,5 +1,6 @@
 //! Takes the prompt out of an agent file written for Claude Code or pi-subagents.
 
+use crate::front_matter::{FrontMatter, Unclosed};
 use agents_base::{Error, Result};
 
 #[derive(Debug, PartialEq)]
@@ -10,38 +11,20 @@ pub struct AgentFile {
 }
 
 impl AgentFile {
-    /// Fields are found by line: only their names matter, and real agent files are often not valid YAML.
     pub fn split(text: &str) -> Result<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let mut lines = text.trim_start().lines();
-        let opens = lines.next().is_some_and(is_fence);
-        let lines: Vec<_> = lines.collect();
-        let first = lines.iter().find(|line| !line.trim().is_empty() && !line.starts_with('#'));
-        // Without a field after it, the fence is a Markdown rule.
-        if !opens || !first.is_some_and(|line| field(line).is_some() || is_fence(line)) {
-            return Ok(Self { body: text, fields: Vec::new() });
-        }
         let refuse =
             |problem: &str, hint| Error::refused("invalid_prompt", format!("The prompt file {problem}."), hint);
-        let end = lines.iter().position(|line| is_fence(line));
-        let end = end.ok_or_else(|| refuse("has front matter that never ends", "Close it with a line of ---."))?;
-        let body = lines[end + 1..].join("\n");
-        if body.trim().is_empty() {
+        let unclosed = |Unclosed| refuse("has front matter that never ends", "Close it with a line of ---.");
+        let Some(front) = FrontMatter::read(&text).map_err(unclosed)? else {
+            return Ok(Self { body: text, fields: Vec::new() });
+        };
+        if front.body.trim().is_empty() {
             return Err(refuse("has nothing after its front matter", "Write the prompt below the second ---."));
         }
-        let fields = lines[..end].iter().filter_map(|line| field(line)).map(Into::into).collect();
-        Ok(Self { body: format!("{}\n", body.trim_start_matches('\n').trim_end()), fields })
+        let fields = front.fields().map(|field| field.key.into()).collect();
+        Ok(Self { body: format!("{}\n", front.body.trim_start_matches('\n').trim_end()), fields })
     }
-}
-
-fn is_fence(line: &str) -> bool {
-    line.trim_end() == "---"
-}
-
-fn field(line: &str) -> Option<&str> {
-    let name = line.split_once(':')?.0.trim_end().trim_matches(['"', '\'']);
-    let plain = name.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
-    (plain && name.starts_with(char::is_alphabetic)).then_some(name)
 }
 
 #[cfg(test)]

@@ -75,6 +75,7 @@ fn a_fault_in_the_configuration_names_its_place_and_its_fix() {
         (project(json!({"checks": ["a", " "]})), "$.projects[0].checks[1]", "empty"),
         (project(json!({"worktree": "yes"})), "$.projects[0].worktree", "true or false"),
         (project(json!({"maxCost": "1,50"})), "$.projects[0].maxCost", "2.50"),
+        (project(json!({"maxTime": "5M"})), "$.projects[0].maxTime", "minutes or months"),
         (project(json!({"model": "m"})), "$.projects[0].model", "PROVIDER/ID"),
         (project(json!({"model": "p/m", "defaults": {"model": "m"}})), "$.projects[0].model", "only one"),
     ] {
@@ -139,7 +140,7 @@ fn fallbacks_never_override_a_choice_or_cross_providers() {
 
 #[test]
 fn amounts_are_bounded_and_never_guessed() {
-    for (text, seconds) in [("90", 90), ("20m", 1200), ("5M", 300), ("1h 30m", 5400)] {
+    for (text, seconds) in [("90", 90), ("20m", 1200), ("5MIN", 300), ("1h 30m", 5400)] {
         assert_eq!(text.parse(), Ok(Seconds(seconds)));
     }
     assert_eq!(("0".parse(), "off".parse()), (Ok(RoundLimit(Some(0))), Ok(RoundLimit(None))));

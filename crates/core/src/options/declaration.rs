@@ -118,7 +118,7 @@ impl Declaration {
         self.each.map_or(Ok(()), |rule| items.iter().try_for_each(|item| rule(item)))
     }
 
-    /// The same rules, with the fault placed at the key for `field` under `prefix`.
+    /// Holds a value of the settings to its rules. A fault is placed at the key for `field` under `prefix`.
     pub(super) fn check_key<T: Value>(
         self,
         value: Option<&T>,

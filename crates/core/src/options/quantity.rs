@@ -1,13 +1,14 @@
 //! Amounts that are spelled alike as a flag and in the configuration.
 
-use crate::duration::Dialect;
+use crate::duration;
 use agents_base::limits::{MOST_COST, MOST_COUNT, MOST_REPAIR_ROUNDS, MOST_SECONDS};
 use agents_base::{Error, Result};
 use serde_json::Value;
 
 /// Defines an amount that `$parse` reads from a flag's text, or from a JSON number or string.
+/// `$first` may refuse it in words of its own.
 macro_rules! quantity {
-    ($(#[$meta:meta])* $name:ident($inner:ty), $expected:expr, $parse:expr) => {
+    ($(#[$meta:meta])* $name:ident($inner:ty), $expected:expr, $parse:expr $(, $first:expr)?) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(try_from = "Value")]
@@ -16,6 +17,7 @@ macro_rules! quantity {
         impl std::str::FromStr for $name {
             type Err = Error;
             fn from_str(text: &str) -> Result<Self> {
+                $($first(text)?;)?
                 $parse(text.trim()).map(Self).ok_or_else(|| {
                     let message = format!("{:?} is not a valid amount here.", agents_base::text::clip(text, 80));
                     Error::refused("invalid_limit", message, format!("Give {}.", $expected))
@@ -44,8 +46,8 @@ macro_rules! quantity {
 
 const DURATION: &str = "a number of seconds or a time such as 90s, 20m or 2h, from a second to 365 days";
 
-quantity!(Seconds(u64), DURATION, seconds);
-quantity!(TimeLimit(Option<u64>), format!("{DURATION}, or off"), |text| or_off(text, seconds));
+quantity!(Seconds(u64), DURATION, seconds, unambiguous);
+quantity!(TimeLimit(Option<u64>), format!("{DURATION}, or off"), |text| or_off(text, seconds), unambiguous);
 quantity!(CountLimit(Option<u64>), format!("a whole number from 1 to {MOST_COUNT}, or off"), |text| or_off(
     text,
     |text| text.parse().ok().filter(|count| (1..=MOST_COUNT).contains(count))
@@ -62,7 +64,11 @@ fn or_off<T>(text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Option<T>>
     if text.eq_ignore_ascii_case("off") { Some(None) } else { parse(text).map(Some) }
 }
 
+fn unambiguous(text: &str) -> Result<()> {
+    duration::parse(text).err().filter(|error| error.code == duration::AMBIGUOUS).map_or(Ok(()), Err)
+}
+
 fn seconds(text: &str) -> Option<u64> {
-    let seconds = Dialect::Limit.parse(text).ok()?.as_secs();
+    let seconds = duration::parse(text).ok()?.as_secs();
     (1..=MOST_SECONDS).contains(&seconds).then_some(seconds)
 }

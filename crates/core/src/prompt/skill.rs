@@ -1,8 +1,8 @@
 //! The skills that an operator chose for a role, in a form that Pi is sure to offer.
 
+use crate::front_matter::FrontMatter;
 use serde_json::Value;
 use std::collections::BTreeSet;
-use yaml_rust2::YamlLoader;
 
 const DESCRIPTION: &str = "Guidance that the operator chose for your role. Read it first.";
 
@@ -12,11 +12,12 @@ pub fn skills(texts: &[String]) -> Vec<String> {
     let mut names = BTreeSet::new();
     let offered = |(slot, text): (usize, &String)| {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        let front = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")).map_or("", |(front, _)| front);
-        let yaml = YamlLoader::load_from_str(front).ok().and_then(|documents| documents.into_iter().next());
+        // Pi knows front matter only in this form.
+        let front = FrontMatter::in_yaml(&text).filter(|front| text.starts_with("---\n") && front.closing == "---");
+        let yaml = front.as_ref().and_then(FrontMatter::yaml);
         let field = |key: &str| {
-            let line = || front.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
-            let value = yaml.as_ref().map_or_else(line, |yaml| yaml[key].as_str());
+            let value =
+                yaml.as_ref().map_or_else(|| front.as_ref()?.value(key), |yaml| yaml[key].as_str().map(Into::into));
             value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
         };
         let (name, description) = (field("name"), field("description"));

@@ -1,7 +1,8 @@
 //! A Markdown file's tasks, by item or by heading.
 
 use super::outline::{self, Item, Outline};
-use super::{By, Task, TaskList, front_matter};
+use super::{By, Task, TaskList};
+use crate::front_matter::FrontMatter;
 use agents_base::observation::some_of;
 use agents_base::text::one_line;
 use agents_base::{Error, Result};
@@ -11,7 +12,7 @@ use std::ops::Range;
 /// `name` stands in for the heading of boxes that have none.
 pub fn read(name: &str, whole: &str, by: Option<By>) -> Result<TaskList> {
     let whole = &*plain_lines(whole);
-    let text = front_matter::split(whole).1;
+    let text = FrontMatter::in_yaml(whole).map_or(whole, |front| front.body);
     let breaks: Vec<_> = whole.match_indices('\n').map(|(at, _)| at).collect();
     let line = |at: usize| 1 + breaks.partition_point(|found| *found < at + whole.len() - text.len());
     let file = File { text, outline: outline::read(text), line: &line };

@@ -1,11 +1,12 @@
 //! A list of tasks, read from a Markdown checklist or from a folder of files, and known again after it is edited.
 
 mod checklist;
-mod front_matter;
+mod header;
 mod outline;
 #[cfg(test)]
 mod tests;
 
+use crate::front_matter::FrontMatter;
 use agents_base::ids::Digest;
 use agents_base::limits::{BATCH_TASKS, LIST_PROSE_BYTES, LISTED_TASK_BYTES, PATH_CHARS};
 use agents_base::text::{self, clip, one_line};
@@ -16,7 +17,7 @@ use std::collections::HashMap;
 named_enum!(By { Item = "item", Heading = "heading" });
 
 pub struct TaskList {
-    /// Those that are done too, so that ticking one moves no other.
+    /// Every task, done or not, so that ticking one moves no other.
     pub tasks: Vec<Task>,
     /// The pieces of the file that are no task.
     prose: Vec<String>,
@@ -46,7 +47,7 @@ pub struct Identity {
     name: Digest,
     /// Of its whole text.
     text: Digest,
-    /// Of the headings above it, which tell the same words in two places apart.
+    /// The digest of the headings above it, which tell the same words in two places apart.
     place: Digest,
 }
 
@@ -80,8 +81,8 @@ impl TaskList {
         require_few(files.len(), true)?;
         files.sort_by_cached_key(|(file, _)| (natural_order(file), file.clone()));
         let task = |(file, whole): (String, String)| {
-            let (yaml, body) = front_matter::split(&whole);
-            let front = front_matter::read(&file, yaml)?;
+            let front = FrontMatter::in_yaml(&whole);
+            let (front, body) = (header::read(&file, front.as_ref())?, front.map_or(&*whole, |front| front.body));
             let first_line =
                 body.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.trim().is_empty());
             let text = front.title.iter().map(String::as_str).chain([body.trim()]).collect::<Vec<_>>().join("\n\n");

@@ -8,7 +8,7 @@ use agents_base::limits::CLOSED_CONCERNS;
 use agents_base::observation::{ConcernCode, Waiver};
 
 impl Run {
-    /// Those that are true of the latest candidate.
+    /// The concerns that are true of the latest candidate.
     pub fn open_concerns(&self) -> impl Iterator<Item = &Concern> {
         self.concerns.iter().filter(|concern| concern.open)
     }

@@ -65,7 +65,7 @@ impl Transition<'_> {
             WorkerRequest::Settle { assignment, wake, seen, ending, last_words } => {
                 // A later wake is on its way to the worker, so this ending is not the last word.
                 if self.accepted(id, &assignment).is_some_and(|open| open.wake == wake) {
-                    self.settle(id, seen, ending, last_words);
+                    self.end_turn(id, seen, ending, last_words);
                 }
                 Answer::Yes
             }
@@ -147,7 +147,7 @@ impl Transition<'_> {
         Answer::Yes
     }
 
-    fn settle(&mut self, id: &RoleId, seen: u32, ending: TurnEnd, text: Digest) {
+    fn end_turn(&mut self, id: &RoleId, seen: u32, ending: TurnEnd, text: Digest) {
         let (held, unread) = (self.run.hold.is_some(), self.run.has_unread(id, seen));
         let role = self.role(id);
         role.activity = None;

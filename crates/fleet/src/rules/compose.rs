@@ -3,6 +3,7 @@
 use super::manifest::AgentManifest;
 use super::task::Task;
 use agents_core::fleet_tools::ReportBack;
+use agents_core::front_matter::{Field, FrontMatter};
 
 /// The persona as written, then the manifest's scope.
 pub fn system_prompt(persona: &str, manifest: &AgentManifest) -> String {
@@ -42,13 +43,11 @@ pub fn launch_ending(report_back: ReportBack) -> &'static str {
 
 /// A `SKILL.md` as the agent gets it: a skill that it was given is never hidden from its model.
 pub fn staged_skill(skill: &str) -> String {
-    let hides = |line: &&str| {
-        line.split_once(':').is_some_and(|(key, value)| {
-            key.trim() == "disable-model-invocation"
-                && value.split('#').next().unwrap_or_default().trim().eq_ignore_ascii_case("true")
-        })
-    };
-    skill.split_inclusive('\n').filter(|line| !hides(line)).collect()
+    let Some(front) = FrontMatter::in_yaml(skill) else { return skill.into() };
+    let hides = |field: Field| field.key == "disable-model-invocation" && field.value().eq_ignore_ascii_case("true");
+    let shown: String =
+        front.text.split_inclusive('\n').filter(|line| !Field::on(line.trim()).is_some_and(hides)).collect();
+    skill.replacen(front.text, &shown, 1)
 }
 
 #[cfg(test)]

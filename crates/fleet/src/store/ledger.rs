@@ -88,7 +88,7 @@ impl Ledger {
         one_task(&reader()?, id)
     }
 
-    /// Those of one repository, or all.
+    /// The tasks of one repository, or of all.
     pub fn list(&self, repo: Option<&str>) -> Result<Vec<Task>> {
         tasks(&reader()?, "?1 IS NULL OR repo = ?1", [repo])
     }

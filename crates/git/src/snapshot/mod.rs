@@ -16,7 +16,7 @@ pub use diff::Change;
 pub use index::{PrivateIndex, copy_index};
 pub use outlook::{Outlook, is_ignored, preview};
 pub use start::{Name, Stamp, Start, Stash, changed_at};
-pub use take::Survey;
+pub use take::Snapshot;
 
 use super::git;
 use agents_base::Result;

@@ -14,7 +14,7 @@ use std::time::Instant;
 /// A file may vanish between being listed and being read.
 const TRIES: u32 = 5;
 
-pub struct Survey {
+pub struct Snapshot {
     pub tree: String,
     /// The files that were read, because they are new or their size or time has changed.
     pub read: Vec<PathBuf>,
@@ -52,10 +52,10 @@ const UNTRACKED: [&str; 4] = ["ls-files", "-z", "--others", "--exclude-standard"
 impl Checkout {
     /// The files as a tree: everything that git does not ignore, untracked files included.
     pub fn snapshot(&self) -> Result<String> {
-        self.survey().map(|survey| survey.tree)
+        self.snapshot_in_full().map(|snapshot| snapshot.tree)
     }
 
-    pub fn survey(&self) -> Result<Survey> {
+    pub fn snapshot_in_full(&self) -> Result<Snapshot> {
         self.retrying(|| match self.start() {
             Some(start) => self.since(start),
             None => self.as_git_would(),
@@ -71,7 +71,7 @@ impl Checkout {
     }
 
     /// With no record of a start, as release 0.1 took them: the trees that it approved must still match.
-    fn as_git_would(&self) -> Result<Survey> {
+    fn as_git_would(&self) -> Result<Snapshot> {
         let index = self.copy_of_index()?;
         let (mut work, _) = self.unmasked(&index, &[])?;
         self.keep_users_repositories(&mut work);
@@ -106,7 +106,7 @@ impl Checkout {
         Ok(self.apply(index, work, settings, &start.odd_modes)?.tree)
     }
 
-    fn since(&self, start: &Start) -> Result<Survey> {
+    fn since(&self, start: &Start) -> Result<Snapshot> {
         let (index, settings) = (self.index_from(&self.start_index())?, self.mode_settings());
         index.update(&[], &["--no-skip-worktree"], &self.on_disk(start.absent.iter().map(|name| &name.0)))?;
         let (work, tracking) = std::thread::scope(|scope| {
@@ -120,9 +120,9 @@ impl Checkout {
         self.open_nested(&index, &mut work)?;
         self.leave_users_files(start, &tracking, &mut work, &mut left_out)?;
         if work.changed.is_empty() && work.new.is_empty() && work.gone.is_empty() && work.submodules.is_empty() {
-            return Ok(Survey { tree: start.base.clone(), read: Vec::new(), left_out });
+            return Ok(Snapshot { tree: start.base.clone(), read: Vec::new(), left_out });
         }
-        Ok(Survey { left_out, ..self.apply(&index, work, settings, &start.odd_modes)? })
+        Ok(Snapshot { left_out, ..self.apply(&index, work, settings, &start.odd_modes)? })
     }
 
     /// A mode that the run sets is part of its change whatever `core.fileMode` says, if the disk keeps modes at all.
@@ -323,7 +323,7 @@ impl Checkout {
         mut work: Work,
         settings: &[&str],
         odd_modes: &BTreeSet<Name>,
-    ) -> Result<Survey> {
+    ) -> Result<Snapshot> {
         self.follow_submodules(index, &mut work)?;
         index.update(&[], &["--force-remove"], &work.gone)?;
         let read = [work.changed, work.new].concat();
@@ -331,6 +331,6 @@ impl Checkout {
         let flags = ["--add", "--remove", "--replace"];
         index.update(settings, &flags, &plain)?;
         index.update(&["-c", "core.fileMode=false"], &flags, &odd)?;
-        Ok(Survey { tree: index.write_tree()?, read, left_out: Vec::new() })
+        Ok(Snapshot { tree: index.write_tree()?, read, left_out: Vec::new() })
     }
 }

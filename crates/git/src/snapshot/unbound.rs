@@ -1,6 +1,6 @@
 //! What changed during a run and is not in its tree, so that no approval binds it.
 
-use super::{Change, Checkout, Stamp, Survey, changed_at, nul_separated};
+use super::{Change, Checkout, Snapshot, Stamp, changed_at, nul_separated};
 use crate::git;
 use agents_base::limits::{COPIED_FILE_BYTES, FILTERED_FILES};
 use agents_base::{Result, expendable};
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 impl Checkout {
     /// The user's ignored and watched files that were written, and whatever else the snapshot left out.
-    pub fn changed_outside_tree(&self, survey: &Survey) -> Vec<PathBuf> {
+    pub fn changed_outside_tree(&self, snapshot: &Snapshot) -> Vec<PathBuf> {
         let Some(start) = self.start() else { return Vec::new() };
         let is_newer = |path: &Path| changed_at(&self.root.join(path)).is_some_and(|at| at >= start.at);
         let written = (start.uncopied())
@@ -18,7 +18,7 @@ impl Checkout {
             .filter(|(path, _)| start.watched.contains_key(*path) || !expendable::is_cache(path))
             .map(|(path, _)| path.to_owned());
         let is_known = |path: &Path| start.ignored.files.contains_key(path) || start.watched.contains_key(path);
-        let left_out = survey.left_out.iter().filter(|path| !is_known(path) && is_newer(path)).cloned();
+        let left_out = snapshot.left_out.iter().filter(|path| !is_known(path) && is_newer(path)).cloned();
         // Git does not look into a submodule that is not checked out.
         let hollow = start.submodules.keys().map(|name| name.0.clone()).filter(|path| {
             let whole = self.root.join(path);
@@ -28,13 +28,13 @@ impl Checkout {
     }
 
     /// The user's ignored and watched files, and ignored folders, that are nowhere in the checkout any more.
-    pub fn uncopied_and_gone(&self, survey: &Survey) -> Result<Vec<PathBuf>> {
+    pub fn uncopied_and_gone(&self, snapshot: &Snapshot) -> Result<Vec<PathBuf>> {
         let Some(start) = self.start() else { return Ok(Vec::new()) };
         let matters = |path: &Path| start.watched.contains_key(path) || !expendable::is_cache(path);
         let is_gone = |path: &Path| matters(path) && self.root.join(path).symlink_metadata().is_err();
         let mut files: Vec<_> = start.uncopied().filter(|(path, _)| is_gone(path)).collect();
         if !files.is_empty() {
-            let left_out = survey.left_out.iter().filter_map(|path| Stamp::at(&self.root.join(path)));
+            let left_out = snapshot.left_out.iter().filter_map(|path| Stamp::at(&self.root.join(path)));
             let elsewhere: BTreeSet<_> = self.ignored()?.files.into_values().chain(left_out).collect();
             files.retain(|(_, stamp)| !elsewhere.contains(stamp));
         }
@@ -44,10 +44,10 @@ impl Checkout {
 
     /// Files that the run wrote, and that a checkout of the tree would not give back: a filter, or a conversion of
     /// line endings, drops part of what the checks read. `changes` are the tree's, from the base.
-    pub fn altered_by_git(&self, survey: &Survey, changes: &[Change]) -> Result<Vec<PathBuf>> {
+    pub fn altered_by_git(&self, snapshot: &Snapshot, changes: &[Change]) -> Result<Vec<PathBuf>> {
         let Some(start) = self.start() else { return Ok(Vec::new()) };
         let written = |path: &&PathBuf| changed_at(&self.root.join(path)).is_some_and(|at| at >= start.at);
-        let input = nul_separated(survey.read.iter().filter(written));
+        let input = nul_separated(snapshot.read.iter().filter(written));
         if input.is_empty() {
             return Ok(Vec::new());
         }
@@ -67,7 +67,7 @@ impl Checkout {
                 converted.insert(path, in_change.contains(path));
             }
         }
-        let lossy = |(path, in_change): &(&Path, bool)| !self.survives_checkout(&survey.tree, path, *in_change);
+        let lossy = |(path, in_change): &(&Path, bool)| !self.survives_checkout(&snapshot.tree, path, *in_change);
         Ok(converted.into_iter().take(FILTERED_FILES).filter(lossy).map(|(path, _)| path.into()).collect())
     }
 

@@ -52,9 +52,9 @@ pub struct Opening<'a> {
 }
 
 pub struct Row {
-    /// In the list.
+    /// The task's place in the list.
     position: usize,
-    /// In the record.
+    /// The task's place in the record.
     entry: usize,
     /// Why it got no further in this sitting.
     pub waits: Option<Error>,
@@ -115,7 +115,7 @@ impl Batch {
         self.rows.iter().all(|row| self.entry(row).done.is_some())
     }
 
-    /// By every run that the list has had.
+    /// What was spent by every run that the list has had.
     pub fn spent(&self) -> Spending {
         let mut total = self.record.set_aside;
         self.record.tasks.iter().for_each(|entry| total.include(entry.spent));

@@ -26,9 +26,9 @@ pub struct Record {
     pub lands: bool,
     /// Absent until work begins.
     pub target: Option<Target>,
-    /// Those that have left the list too, in case they come back.
+    /// Every task that the list has had, in case one comes back.
     pub tasks: Vec<Entry>,
-    /// By runs that an edit of their task left behind.
+    /// What was spent by runs that an edit of their task left behind.
     pub set_aside: Spending,
     /// What it had cost when the whole list was last done. The limit binds what follows.
     pub settled_cost: f64,

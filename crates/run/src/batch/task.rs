@@ -121,7 +121,7 @@ fn commit(dir: &RunDir, order: &Order, watch: &Watch, person: &dyn Person) -> Re
                 continue;
             }
             Ok(Ending::Landed(..)) => {}
-            // So that the run counts as finished once its worktree is gone.
+            // An empty landing is recorded, so that the run counts as finished once its worktree is gone.
             Err(error) if error.code == "nothing_to_land" => {
                 let (commit, tree) = (order.target.tip(&repository.origin)?, approval.tree.clone().unwrap_or_default());
                 client::command(

@@ -32,7 +32,7 @@ const LATE_MILLIS: u64 = 1_500;
 #[derive(serde::Serialize, serde::Deserialize)]
 pub enum Notice {
     Listening,
-    /// `resume` has brought a newer one, which the next broker must have too.
+    /// `resume` has brought a newer environment, which the next broker must have too.
     Environment(String),
     Failed(Error),
 }

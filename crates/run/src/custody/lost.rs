@@ -9,7 +9,7 @@ use agents_core::view::RunView;
 use agents_core::workflow::Stage;
 use agents_git::git;
 use agents_git::snapshot::{
-    ABSENT_MODE, Change, Checkout, SUBMODULE_MODE, Stamp, Survey, UNCOMMITTED_SUBJECT, changed_at,
+    ABSENT_MODE, Change, Checkout, SUBMODULE_MODE, Snapshot, Stamp, UNCOMMITTED_SUBJECT, changed_at,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -98,8 +98,8 @@ fn is_lost(checkout: &Checkout, user: &Change, change: &Change, judge: Judge) ->
 
 /// The ignored and watched files that the implementer deleted or wrote over. We hold no copy of these. Tests, servers
 /// and the user change such files all the time, so one counts only if a call of the implementer's accounts for it.
-pub(super) fn beyond_restoring(dir: &RunDir, checkout: &Checkout, survey: &Survey) -> Result<Vec<PathBuf>> {
-    let (mut gone, mut written) = (checkout.uncopied_and_gone(survey)?, checkout.changed_outside_tree(survey));
+pub(super) fn beyond_restoring(dir: &RunDir, checkout: &Checkout, snapshot: &Snapshot) -> Result<Vec<PathBuf>> {
+    let (mut gone, mut written) = (checkout.uncopied_and_gone(snapshot)?, checkout.changed_outside_tree(snapshot));
     let Some(start) = checkout.start().filter(|_| !gone.is_empty() || !written.is_empty()) else {
         return Ok(Vec::new());
     };

@@ -6,7 +6,7 @@ use agents_base::Result;
 use agents_base::observation::{ConcernCode, Observation};
 use agents_base::paths::names;
 use agents_core::manifest::Manifest;
-use agents_git::snapshot::{Checkout, Start, Stash, Survey};
+use agents_git::snapshot::{Checkout, Snapshot, Start, Stash};
 use std::path::PathBuf;
 
 const COMMITTING: &[&str] = &["commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "update-ref"];
@@ -21,7 +21,7 @@ pub fn moved_head(dir: &RunDir, checkout: &Checkout) -> bool {
     witness::git_commands(dir, &[&checkout.root]).iter().any(|git| moves_head(&git.name))
 }
 
-/// The same, for the index.
+/// Whether a git command of the implementer's may have changed the index.
 pub fn changed_index(dir: &RunDir, checkout: &Checkout) -> bool {
     let staging = ["add", "rm", "mv", "reset", "restore", "checkout", "stash", "read-tree", "update-index"];
     witness::git_commands(dir, &[&checkout.root]).iter().any(|git| staging.contains(&git.name.as_str()))
@@ -32,7 +32,7 @@ pub fn observe(
     dir: &RunDir,
     manifest: &Manifest,
     checkout: &Checkout,
-    survey: &Survey,
+    snapshot: &Snapshot,
     position: &(Option<String>, Option<String>),
     dropped: &[Stash],
 ) -> Result<Vec<Observation>> {
@@ -50,9 +50,9 @@ pub fn observe(
             }
             ConcernCode::WroteOutside
         } else {
-            let restorable = lost::restorable(checkout, &survey.tree)?;
+            let restorable = lost::restorable(checkout, &snapshot.tree)?;
             taken.add("Work that the user had uncommitted at the start is gone; `undo` restores it.", restorable);
-            let for_good = lost::beyond_restoring(dir, checkout, survey)?;
+            let for_good = lost::beyond_restoring(dir, checkout, snapshot)?;
             let sentence = format!(
                 "These ignored or very large files were deleted or replaced, and cannot be restored: {}.",
                 agents_base::observation::some_of(&names(&for_good), 5)

@@ -40,17 +40,17 @@ pub fn written_outside(dir: &RunDir, manifest: &Manifest) -> Result<Vec<PathBuf>
     };
     let origin = super::origin(dir, repository)?.disposable()?;
     let Some(start) = origin.start() else { return Ok(Vec::new()) };
-    let survey = origin.survey()?;
+    let snapshot = origin.snapshot_in_full()?;
     let mut changed: BTreeSet<_> =
-        origin.changes(&start.base, &survey.tree)?.into_iter().map(|change| change.path).collect();
+        origin.changes(&start.base, &snapshot.tree)?.into_iter().map(|change| change.path).collect();
     changed.extend(
-        [origin.changed_outside_tree(&survey), origin.uncopied_and_gone(&survey)?, origin.new_ignored()?].concat(),
+        [origin.changed_outside_tree(&snapshot), origin.uncopied_and_gone(&snapshot)?, origin.new_ignored()?].concat(),
     );
     let ran_git_there =
         witness::git_commands(dir, &[&repository.origin]).iter().any(|git| super::observe::moves_head(&git.name));
     if let (Some(before), Some(now)) = (&start.head, origin.position()?.0.filter(|_| !ran_git_there)) {
         let uncommitted: BTreeSet<_> =
-            origin.changes(&now, &survey.tree)?.into_iter().map(|change| change.path).collect();
+            origin.changes(&now, &snapshot.tree)?.into_iter().map(|change| change.path).collect();
         for landed in origin.changes(before, &now)?.iter().filter(|change| !uncommitted.contains(&change.path)) {
             changed.remove(&landed.path);
         }

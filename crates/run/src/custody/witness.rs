@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 /// Files are stamped by a clock that lags by up to a tick.
 const CLOCK_LAG_MILLIS: u64 = 5;
-/// Of a call's arguments.
+/// How much of a call's arguments is kept.
 const KEPT_BYTES: usize = 16 << 10;
 const READING_TOOLS: &[&str] = &["read", "grep", "find", "ls", "shell", "orchestrator_report"];
 

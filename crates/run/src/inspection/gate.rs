@@ -10,7 +10,7 @@ use agents_core::texts::Texts;
 use agents_core::workflow::Run;
 use agents_evidence::runner::{self, Runner};
 use agents_evidence::{Candidate, Change, Checked, Progress, Question, Report, Stage, examine};
-use agents_git::snapshot::{Checkout, Survey};
+use agents_git::snapshot::{Checkout, Snapshot};
 use agents_host::files;
 use std::path::PathBuf;
 
@@ -58,14 +58,14 @@ pub fn run(subject: &Subject, head: Option<&str>) -> Result<Report> {
 }
 
 /// The files of a run that may not write, and so is checked in a copy.
-fn reviewed(manifest: &Manifest, source: &Checkout) -> Result<Option<Survey>> {
+fn reviewed(manifest: &Manifest, source: &Checkout) -> Result<Option<Snapshot>> {
     match manifest.plan.reviewed_commit() {
         _ if manifest.plan.writes() => Ok(None),
         Some(commit) => {
             let tree = source.line(&["rev-parse", &format!("{commit}^{{tree}}")])?;
-            Ok(Some(Survey { tree, read: Vec::new(), left_out: Vec::new() }))
+            Ok(Some(Snapshot { tree, read: Vec::new(), left_out: Vec::new() }))
         }
-        None => source.survey().map(Some),
+        None => source.snapshot_in_full().map(Some),
     }
 }
 

@@ -14,7 +14,7 @@ use agents_core::activation::PathCounts;
 use agents_core::concern::Observed;
 use agents_core::prompt::Evidence;
 use agents_core::workflow::Candidate;
-use agents_git::snapshot::{Change, Checkout, Survey};
+use agents_git::snapshot::{Change, Checkout, Snapshot};
 use std::collections::BTreeSet;
 
 pub fn inspect(subject: &Subject) -> Result<Candidate> {
@@ -38,17 +38,18 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
         ..Evidence::default()
     };
     let (mut paths, mut observations) = (PathCounts::default(), Vec::new());
-    if let (Some(checkout), Some(base), Some(survey)) = (subject.checkout, &subject.run.base, &gate.files) {
+    if let (Some(checkout), Some(base), Some(snapshot)) = (subject.checkout, &subject.run.base, &gate.files) {
         // The git calls do not depend on each other, and the next role is waiting, so they run side by side.
         std::thread::scope(|scope| {
-            let described = scope.spawn(|| describe(subject, checkout, base, &survey.tree, &mut evidence));
-            let kept = scope.spawn(|| keep(checkout, base, &survey.tree));
-            let changes = checkout.changes(base, &survey.tree)?;
+            let described = scope.spawn(|| describe(subject, checkout, base, &snapshot.tree, &mut evidence));
+            let kept = scope.spawn(|| keep(checkout, base, &snapshot.tree));
+            let changes = checkout.changes(base, &snapshot.tree)?;
             paths = count(&changes);
             if plan.writes() {
-                observations = custody::observe(subject.dir, subject.manifest, checkout, survey, &position, &stashes)?;
+                observations =
+                    custody::observe(subject.dir, subject.manifest, checkout, snapshot, &position, &stashes)?;
             }
-            observations.extend(binding(checkout, survey, &changes, plan.writes())?);
+            observations.extend(binding(checkout, snapshot, &changes, plan.writes())?);
             kept.join().expect("git calls do not panic")?;
             described.join().expect("git calls do not panic")
         })?;
@@ -59,7 +60,7 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
         Ok(Observed { code, facts: subject.dir.put_json(&facts)? })
     });
     Ok(Candidate {
-        tree: gate.files.map(|survey| survey.tree),
+        tree: gate.files.map(|snapshot| snapshot.tree),
         head,
         committed,
         paths,
@@ -109,17 +110,17 @@ fn describe(subject: &Subject, checkout: &Checkout, base: &str, tree: &str, evid
 }
 
 /// Where the tree says less than the files do.
-fn binding(checkout: &Checkout, survey: &Survey, changes: &[Change], writes: bool) -> Result<Vec<Observation>> {
+fn binding(checkout: &Checkout, snapshot: &Snapshot, changes: &[Change], writes: bool) -> Result<Vec<Observation>> {
     let lists = [
         (
             ConcernCode::AlteredByGit,
             "A git filter or attribute stores these files otherwise than the checks read them, so no tree binds them whole.",
-            checkout.altered_by_git(survey, changes)?,
+            checkout.altered_by_git(snapshot, changes)?,
         ),
         (
             ConcernCode::OutsideTree,
             "These ignored, very large or passing files changed during the run. No tree binds that, and it will not land.",
-            if writes { checkout.changed_outside_tree(survey) } else { Vec::new() },
+            if writes { checkout.changed_outside_tree(snapshot) } else { Vec::new() },
         ),
     ];
     let lists = lists.into_iter().filter(|(.., paths)| !paths.is_empty());

@@ -38,7 +38,7 @@ pub fn is_open(dir: &RunDir) -> bool {
     path(dir).exists()
 }
 
-/// Once the run knows of the landing, or nothing came of it.
+/// Removes the record, once the run knows of the landing or nothing came of it.
 pub fn close(dir: &RunDir) -> Result<()> {
     if is_open(dir) { std::fs::remove_file(path(dir)).at("remove", &path(dir)) } else { Ok(()) }
 }
@@ -56,7 +56,7 @@ pub fn write(dir: &RunDir, checkout: &Checkout, branch: &Branch, landing: &Landi
     files::replace(&path(dir), serde_json::to_vec(&intent).expect("plain data"))
 }
 
-/// Settles a landing that was cut off. The branch moves last: if it has, this gives the landing, which the caller
+/// Deals with a landing that was cut off. The branch moves last: if it has, this gives the landing, which the caller
 /// records and then closes. If not, the files and the index go back.
 pub fn recover(dir: &RunDir, repository: &Repository) -> Result<Option<Landing>> {
     if !is_open(dir) {

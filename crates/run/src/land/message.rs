@@ -22,7 +22,7 @@ pub struct Wording<'a> {
 }
 
 impl Approved<'_> {
-    /// Of the whole change, however many landings it took.
+    /// The subject of the whole change, however many landings it took.
     pub fn subject(&self, root: &Path, wording: Wording) -> Result<String> {
         let message = compose(self, root, self.base, Wording { signs_off: false, ..wording })?;
         Ok(message.lines().next().unwrap_or_default().trim().into())

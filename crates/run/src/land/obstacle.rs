@@ -30,7 +30,7 @@ pub struct Obstacle<'a> {
 
 pub(super) enum Cause {
     Merge,
-    /// With their output.
+    /// The checks fail, and this is their output.
     Checks(String),
     /// The checks fail in a trial copy whatever tree it holds.
     NotEstablished(String),

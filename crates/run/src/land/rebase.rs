@@ -68,7 +68,7 @@ pub(super) fn bring_files(dir: &RunDir, workspace: &Checkout, steps: &[Step]) ->
         return Err(Error::refused("changed_since_approval", message, hint).with("paths", paths));
     }
     room::require_no_loss(workspace, &files, BTreeSet::new())?;
-    Ok(Rewrite { files, index: Vec::new(), seals: disk.seals })
+    Ok(Rewrite { files, index: Vec::new(), marks: disk.marks })
 }
 
 /// The worktree's branch is about to be reset.

@@ -9,7 +9,7 @@ use agents_host::files;
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
-/// These say nothing against the change.
+/// Refusals with these codes say nothing against the change.
 const PASSING: &[&str] = &[
     "confirmation_required",
     "cancelled",

@@ -73,7 +73,7 @@ pub fn for_landing(
         let hint = "Commit them, or unstage them with `git restore --staged`, then land again.";
         return Err(refusal("Other versions are staged of files that the change touches", &staged, hint));
     }
-    rewrite.seals = disk.seals;
+    rewrite.marks = disk.marks;
     Ok(rewrite)
 }
 

@@ -222,7 +222,7 @@ impl Undoing {
             room::require_no_loss(checkout, &files, BTreeSet::new())?;
         }
         self.steps.extend(files.iter().map(|step| Step { path: within.join(&step.path), ..step.clone() }));
-        self.parts.push((checkout.clone(), base.into(), Rewrite { files, index, seals: disk.seals }));
+        self.parts.push((checkout.clone(), base.into(), Rewrite { files, index, marks: disk.marks }));
         Ok(())
     }
 

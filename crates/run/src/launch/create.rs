@@ -52,7 +52,7 @@ fn in_place(plan: &Plan) -> Result<Workspace> {
     Ok(Workspace { directory: plan.project.clone(), repository })
 }
 
-/// Settles the run's name, and refuses it if another run may write in the same checkout.
+/// Chooses the run's name, and refuses it if another run may write in the same checkout.
 pub fn admit(plan: &mut Plan, named: bool) -> Result<Workspace> {
     let workspace = in_place(plan)?;
     let in_tmux = |name: &SessionName| !plan.headless && Tmux::default().has_session(name.as_str());

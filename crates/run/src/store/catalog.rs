@@ -61,8 +61,8 @@ pub fn finish_removals() {
 }
 
 /// Whether it is one of ours that is not approved, stopped or failed; or may be, if its marker is missing.
-pub fn may_be_unsettled(dir: &RunDir) -> bool {
-    !dir.settled_marker().exists() && dir.database().exists()
+pub fn may_be_unfinished(dir: &RunDir) -> bool {
+    !dir.finished_marker().exists() && dir.database().exists()
 }
 
 /// The view from the database alone. It lacks only what the broker has not committed: progress ticks.
@@ -150,7 +150,7 @@ pub fn claim_checkout(workspace: &Workspace, own: Option<&RunDir>, may_wait: boo
 }
 
 pub fn require_no_writer(checkout: &Path, own: Option<&RunDir>) -> Result<()> {
-    for dir in all().iter().filter(|dir| Some(*dir) != own && may_be_unsettled(dir)) {
+    for dir in all().iter().filter(|dir| Some(*dir) != own && may_be_unfinished(dir)) {
         if !dir.manifest().is_ok_and(|manifest| manifest.workspace.checkout() == checkout) {
             continue;
         }
@@ -172,7 +172,7 @@ pub fn require_no_writer(checkout: &Path, own: Option<&RunDir>) -> Result<()> {
 
 /// Whether a new run under this name would hide one that is not finished.
 pub fn is_in_use(session: &SessionName) -> bool {
-    let unfinished = |dir: &RunDir| may_be_unsettled(dir) && stored_view(dir).is_ok_and(|view| view.holds_checkout());
+    let unfinished = |dir: &RunDir| may_be_unfinished(dir) && stored_view(dir).is_ok_and(|view| view.holds_checkout());
     of_session(session.as_str()).iter().any(|dir| dir.is_running() || unfinished(dir))
 }
 

@@ -31,7 +31,7 @@ pub struct Database {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CommandRecord {
     pub id: Id,
-    /// Of the whole command, to tell a retry from another command under the same id.
+    /// The digest of the whole command, to tell a retry from another command under the same id.
     pub fingerprint: Digest,
     pub action: String,
     pub role: RoleId,

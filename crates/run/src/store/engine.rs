@@ -26,7 +26,7 @@ pub struct Engine {
     _writer: std::fs::File,
 }
 
-fn is_settled(run: &Run) -> bool {
+fn is_finished(run: &Run) -> bool {
     run.end.is_some() || run.stage == Stage::Ready
 }
 
@@ -103,8 +103,8 @@ impl Engine {
     }
 
     fn commit(&mut self, next: &Run, step: &mut Step, command: Option<&CommandRecord>) -> Result<()> {
-        let marker = self.dir.settled_marker();
-        let reopens = is_settled(&self.run) && !is_settled(next);
+        let marker = self.dir.finished_marker();
+        let reopens = is_finished(&self.run) && !is_finished(next);
         // A run that writes again takes its checkout back, and no other may slip in between check and commit.
         let claim = || super::catalog::claim_checkout(&self.manifest.workspace, Some(&self.dir), self.may_wait);
         let _claim = (reopens && self.manifest.plan.writes()).then(claim).transpose()?;
@@ -116,7 +116,7 @@ impl Engine {
             // The database has the totals, and the step stands without their time.
             let _ = spending::note(&self.dir, next);
         }
-        if is_settled(next) && !is_settled(&self.run) {
+        if is_finished(next) && !is_finished(&self.run) {
             // Only a shortcut: without it, scans open the database.
             let _ = files::open_private(&marker);
         }

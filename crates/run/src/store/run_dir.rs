@@ -74,7 +74,7 @@ impl RunDir {
         self.path.join("snapshots")
     }
 
-    /// The same of the user's checkout, for a run that has a worktree. No trial copy borrows from it.
+    /// The objects and the starting record of the user's checkout, for a run that has a worktree. No trial copy borrows from it.
     pub fn origin_snapshots(&self) -> PathBuf {
         self.path.join("origin-snapshots")
     }
@@ -146,7 +146,7 @@ impl RunDir {
     }
 
     /// Present only while the run is approved, stopped or failed, so that a scan can pass it by unopened.
-    pub fn settled_marker(&self) -> PathBuf {
+    pub fn finished_marker(&self) -> PathBuf {
         self.path.join("settled")
     }
 

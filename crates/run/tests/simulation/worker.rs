@@ -91,7 +91,7 @@ impl Worker {
                 self.order = assignment;
             }
             Some(FromBroker::Note { seq, .. }) => self.seen = self.seen.max(seq),
-            Some(FromBroker::Abort {}) => self.settle(Ending::Aborted {}),
+            Some(FromBroker::Abort {}) => self.end_turn(Ending::Aborted {}),
             Some(FromBroker::Answer { seq, refusal, .. })
                 if self.outbox.front().is_some_and(|asked| asked.0 == seq) =>
             {
@@ -121,7 +121,7 @@ impl Worker {
         self.ask(Request::Permit { assignment: self.turn.as_ref().map(|order| order.assignment.clone()) });
     }
 
-    fn settle(&mut self, ending: Ending) {
+    fn end_turn(&mut self, ending: Ending) {
         if let Some(WorkOrder { assignment, wake, .. }) = self.turn.take() {
             self.ask(Request::Settle { assignment, wake, seen: self.seen, ending, last_words: String::new() });
         }
@@ -132,7 +132,7 @@ impl Worker {
         match self.outbox.pop_front().map(|(_, request)| request) {
             Some(Request::Acknowledge { delivery }) if granted => self.acknowledged = Some(delivery),
             Some(Request::Permit { .. }) if granted => self.call_model(oracle, dice.map_or(99, |dice| dice.u8(..100))),
-            Some(Request::Permit { .. }) => self.settle(Ending::Aborted {}),
+            Some(Request::Permit { .. }) => self.end_turn(Ending::Aborted {}),
             Some(Request::Report { .. }) if granted => self.turn = None,
             _ => {}
         }
@@ -154,12 +154,12 @@ impl Worker {
             Kind::Implementation | Kind::Probe => {}
         }
         match roll {
-            0..3 => return self.settle(Ending::Completed {}),
+            0..3 => return self.end_turn(Ending::Completed {}),
             3..7 => {
                 let status = Some([401, 402, 429, 500][usize::from(roll % 4)]);
-                return self.settle(Ending::Failed { status, signs: Default::default() });
+                return self.end_turn(Ending::Failed { status, signs: Default::default() });
             }
-            7 => return self.settle(Ending::Looping {}),
+            7 => return self.end_turn(Ending::Looping {}),
             8..10 => report["question"] = "Which?".into(),
             // Every model tries to edit, whatever its role.
             _ => oracle.files += u32::from(self.may_write() && roll > 20),

@@ -34,7 +34,7 @@ pub struct Ask {
     #[arg(long, value_name = "PROVIDER/ID")]
     model: Option<String>,
     /// Stop the agent after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = EXECUTION_SECONDS, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    #[arg(long, value_name = "SECONDS", default_value_t = EXECUTION_SECONDS, value_parser = super::parse_timeout)]
     timeout: u64,
 }
 

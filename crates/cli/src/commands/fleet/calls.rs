@@ -73,7 +73,7 @@ pub struct Dispatch {
     #[command(flatten)]
     call: Call,
     /// Stop the agent after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = EXECUTION_SECONDS, value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    #[arg(long, value_name = "SECONDS", default_value_t = EXECUTION_SECONDS, value_parser = super::parse_timeout)]
     timeout: u64,
 }
 

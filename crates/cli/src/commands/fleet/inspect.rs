@@ -13,7 +13,7 @@ use serde::Serialize;
 pub struct AgentList {
     #[serde(flatten)]
     registry: Registry,
-    /// The same, as a table.
+    /// The agents as a table.
     listing: String,
 }
 

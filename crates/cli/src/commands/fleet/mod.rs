@@ -9,7 +9,7 @@ mod peer;
 mod task;
 
 use crate::output::Outcome;
-use agents_base::Result;
+use agents_base::{Error, Result};
 use agents_fleet::child::Child;
 use agents_fleet::rules::peer::PeerKind;
 use agents_fleet::spawn::WINDOW_COMMAND;
@@ -112,6 +112,13 @@ impl Agents {
             Self::Release(command) => command.run(),
         }
     }
+}
+
+fn parse_timeout(given: &str) -> Result<u64> {
+    let seconds = Some(agents_core::duration::parse(given)?.as_secs()).filter(|seconds| (1..=86_400).contains(seconds));
+    seconds.ok_or_else(|| {
+        Error::refused("invalid_arguments", "The time-out is out of range.", "Give from a second to a day.")
+    })
 }
 
 fn hold_open(ending: &str) {

@@ -2,7 +2,7 @@
 
 use crate::output::{Outcome, table};
 use agents_base::{Error, PROGRAM, Result, text};
-use agents_core::duration::Dialect;
+use agents_core::duration;
 use agents_fleet::rules::limits::{LEASE_DAYS, TITLE_BYTES};
 use agents_fleet::rules::task::{CLAIMED, Task, parse_id};
 use agents_fleet::store::ledger::Evidence;
@@ -68,7 +68,7 @@ pub enum Command {
     },
     /// List this repository's tasks, or all of them outside a repository
     List {
-        /// Those of every repository
+        /// List the tasks of every repository
         #[arg(long)]
         all: bool,
     },
@@ -82,7 +82,7 @@ pub enum Command {
 
 fn parse_lease(given: &str) -> Result<Duration> {
     let allowed = Duration::from_millis(1)..=Duration::from_secs(LEASE_DAYS * 86_400);
-    Dialect::Period.parse(given).ok().filter(|lease| allowed.contains(lease)).ok_or_else(|| {
+    Some(duration::parse_with_unit(given)?).filter(|lease| allowed.contains(lease)).ok_or_else(|| {
         let message = format!("A lease is a duration above zero and within the limit of {LEASE_DAYS} days.");
         Error::refused("invalid_arguments", message, "Give it with a unit, such as 90s, 30m or 2h.")
     })

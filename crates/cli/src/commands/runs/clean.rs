@@ -46,7 +46,7 @@ pub struct Args {
     /// The runs of this name, or the one with this id [default: this project's runs]
     session: Option<String>,
     /// Only runs that last changed longer ago than this, such as 30d
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| agents_core::duration::Dialect::Period.parse(text))]
+    #[arg(long, value_name = "TIME", value_parser = agents_core::duration::parse_with_unit)]
     older_than: Option<Duration>,
     /// Every project's runs
     #[arg(long, conflicts_with = "session")]

@@ -57,7 +57,7 @@ pub struct Args {
     #[arg(long)]
     all: bool,
     /// Also total what runs and standing agents spent in this time, such as 7d
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| agents_core::duration::Dialect::Period.parse(text))]
+    #[arg(long, value_name = "TIME", value_parser = agents_core::duration::parse_with_unit)]
     since: Option<std::time::Duration>,
 }
 
@@ -141,7 +141,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let since = args.since.map(|period| clock::now().saturating_sub(period.as_millis().try_into().unwrap_or(u64::MAX)));
     let spent = since.map(|since| [spending::of_runs(&runs, since), agents_fleet::spending::since(since)]);
     let (open, finished): (Vec<_>, Vec<_>) =
-        runs.into_iter().partition(|dir| catalog::may_be_unsettled(dir) || dir.is_running());
+        runs.into_iter().partition(|dir| catalog::may_be_unfinished(dir) || dir.is_running());
     let shown = if args.all { finished.len() } else { finished.len().min(RECENT) };
     let (current, retained): (Vec<_>, Vec<_>) =
         open.iter().chain(&finished[..shown]).map(entry).partition(|entry| entry.current);

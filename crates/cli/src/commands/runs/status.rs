@@ -33,7 +33,7 @@ pub struct WaitArgs {
     #[command(flatten)]
     target: Target,
     /// Give up after this many seconds, with exit status 4
-    #[arg(long, value_name = "SECONDS", value_parser = |text: &str| agents_core::duration::Dialect::Timeout.parse(text))]
+    #[arg(long, value_name = "SECONDS", value_parser = agents_core::duration::parse)]
     timeout: Option<Duration>,
 }
 

@@ -101,8 +101,6 @@ enum Action {
         /// The role, with or without custom-
         #[arg(value_parser = custom_id)]
         name: RoleId,
-        #[arg(long, hide = true)]
-        yes: bool,
     },
 }
 
@@ -116,7 +114,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         Action::Add { name, prompt, contract, skill, yes } => add(&store, name, &prompt, contract, &skill, yes),
         Action::Approve { name, prompt, yes } => approve(&store, &name, prompt.as_deref(), yes),
         Action::List => list(&store),
-        Action::Remove { name, .. } => remove(&store, &name),
+        Action::Remove { name } => remove(&store, &name),
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Report {
 pub struct Dated {
     #[serde(flatten)]
     pub state: State,
-    /// Of the report without its time and its digests.
+    /// The digest of the report without its time and its digests.
     pub state_sha256: Digest,
     pub observed_at: String,
 }

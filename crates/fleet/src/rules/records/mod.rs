@@ -38,7 +38,7 @@ pub struct Pinned {
 pub struct Origin {
     pub root: String,
     pub revision: Revision,
-    /// Of the changed files' content: status alone misses a second edit to a file that was already changed.
+    /// The digest of the changed files' content: status alone misses a second edit to a file that was already changed.
     pub changes_sha256: Digest,
 }
 

@@ -28,7 +28,7 @@ pub struct Summary {
     ticked: usize,
     /// What the list's writer may not expect of how it was read.
     notes: Vec<String>,
-    /// By every run that the list has had.
+    /// What was spent by every run that the list has had.
     spent: Spending,
     /// Null without `--pr`.
     pub pull_request: Option<PullRequest>,

@@ -1,0 +1,124 @@
+//! The one reader of the fields at the top of a Markdown file: a task's, an agent's or a skill's.
+//!
+//! People write `title: Fix: it` and `assignee: @me`, which are no YAML, so each field can also be read alone.
+
+use yaml_rust2::{Yaml, YamlLoader};
+
+pub struct FrontMatter<'a> {
+    /// `---` opens YAML, and `+++` TOML.
+    pub opening: &'a str,
+    pub closing: &'a str,
+    /// What stands between the two.
+    pub text: &'a str,
+    pub body: &'a str,
+}
+
+/// Fields were begun, and no line ends them.
+#[derive(Debug)]
+pub struct Unclosed;
+
+/// A line that begins with a key.
+pub struct Field<'a> {
+    pub key: &'a str,
+    raw: &'a str,
+}
+
+impl<'a> Field<'a> {
+    pub fn on(line: &'a str) -> Option<Self> {
+        let (key, raw) = line.split_once([':', '='])?;
+        let key = key.trim_end().trim_matches(['"', '\'']);
+        let is_plain = key.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_');
+        (is_plain && key.contains(char::is_alphanumeric)).then_some(Self { key, raw })
+    }
+
+    /// What YAML makes of this line alone, or else its words as they stand.
+    pub fn value(&self) -> String {
+        match yaml(self.raw) {
+            Some(Yaml::String(text)) => text,
+            Some(Yaml::Boolean(flag)) => flag.to_string(),
+            _ => self.raw.trim().into(),
+        }
+    }
+}
+
+/// A text that may hold anchors and aliases is not loaded, since those can grow without bound.
+fn yaml(text: &str) -> Option<Yaml> {
+    let may_grow = text.contains('&') && text.contains('*');
+    YamlLoader::load_from_str(Some(text).filter(|_| !may_grow)?).ok()?.into_iter().next()
+}
+
+impl<'a> FrontMatter<'a> {
+    /// `None` if the text has none. A fence that no field follows is a Markdown rule.
+    pub fn read(whole: &'a str) -> Result<Option<Self>, Unclosed> {
+        let Some((opening, rest)) = whole.trim_start_matches('\u{feff}').trim_start().split_once('\n') else {
+            return Ok(None);
+        };
+        let (opening, first) =
+            (opening.trim_end(), rest.lines().find(|it| !it.trim().is_empty() && !it.starts_with('#')));
+        let closes = |line: &str| line.trim_end() == opening || line.trim_end() == "...";
+        if !["---", "+++"].contains(&opening)
+            || !first.is_some_and(|line| Field::on(line.trim_start()).is_some() || closes(line))
+        {
+            return Ok(None);
+        }
+        let mut at = 0;
+        for line in rest.split_inclusive('\n') {
+            if closes(line) {
+                return Ok(Some(Self {
+                    opening,
+                    closing: line.trim_end(),
+                    text: &rest[..at],
+                    body: &rest[at + line.len()..],
+                }));
+            }
+            at += line.len();
+        }
+        Err(Unclosed)
+    }
+
+    /// Only front matter that is closed, and that is fenced as YAML.
+    pub fn in_yaml(whole: &'a str) -> Option<Self> {
+        Self::read(whole).ok()?.filter(|found| found.opening == "---")
+    }
+
+    pub fn fields(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
+        self.text.lines().filter_map(Field::on)
+    }
+
+    /// All of it as one document, if it is valid.
+    pub fn yaml(&self) -> Option<Yaml> {
+        yaml(self.text)
+    }
+
+    /// A field's text: from the whole document, where it may span lines, or else from its own line.
+    pub fn value(&self, key: &str) -> Option<String> {
+        let on_its_line = || self.fields().find(|field| field.key.eq_ignore_ascii_case(key)).map(|field| field.value());
+        self.yaml().and_then(|document| Some(document[key].as_str()?.into())).or_else(on_its_line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_is_found_however_it_is_written() {
+        for (text, title) in [
+            ("---\ntitle: >-\n  a\n  b\n---\nBody", "a b"),
+            ("\u{feff}\n--- \r\n# note\r\nTitle: a: b\r\nby: @me\r\n...\r\nBody", "a: b"),
+            ("+++\ntitle = \"a: b\"\n+++\nBody", "a: b"),
+            ("---\nx: &x [a]\ny: [*x, *x]\ntitle: a # why\n---\nBody", "a"),
+        ] {
+            let found = FrontMatter::read(text).unwrap().unwrap();
+            assert_eq!((found.value("title").as_deref(), found.body), (Some(title), "Body"), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_rule_opens_none_and_fields_must_be_closed() {
+        for text in ["", "---", "---\nSee this: it\n---\n", "a: b\n---\n"] {
+            assert!(FrontMatter::read(text).unwrap().is_none(), "{text}");
+        }
+        assert!(FrontMatter::read("---\na: b\n").is_err());
+    }
+}
