@@ -53,27 +53,28 @@ impl<'a> FrontMatter<'a> {
         let Some((opening, rest)) = whole.trim_start_matches('\u{feff}').trim_start().split_once('\n') else {
             return Ok(None);
         };
-        let (opening, first) =
-            (opening.trim_end(), rest.lines().find(|it| !it.trim().is_empty() && !it.starts_with('#')));
-        let closes = |line: &str| line.trim_end() == opening || line.trim_end() == "...";
-        if !["---", "+++"].contains(&opening)
-            || !first.is_some_and(|line| Field::on(line.trim_start()).is_some() || closes(line))
-        {
+        let opening = opening.trim_end();
+        if !["---", "+++"].contains(&opening) {
             return Ok(None);
         }
+        let closes = |line: &str| line.trim_end() == opening || line.trim_end() == "...";
+        let first = rest.trim_start().lines().find(|line| !line.starts_with('#'));
+        let begins_with_field = first.is_some_and(|line| Field::on(line).is_some() || closes(line));
         let mut at = 0;
         for line in rest.split_inclusive('\n') {
             if closes(line) {
-                return Ok(Some(Self {
-                    opening,
-                    closing: line.trim_end(),
-                    text: &rest[..at],
-                    body: &rest[at + line.len()..],
-                }));
+                let found =
+                    Self { opening, closing: line.trim_end(), text: &rest[..at], body: &rest[at + line.len()..] };
+                return Ok(Some(found).filter(|it| begins_with_field || it.is_all_fields()));
             }
             at += line.len();
         }
-        Err(Unclosed)
+        if begins_with_field { Err(Unclosed) } else { Ok(None) }
+    }
+
+    /// A heading and a blank line before the first field could as well be Markdown, so then all must be valid YAML.
+    fn is_all_fields(&self) -> bool {
+        self.fields().next().is_some() && self.yaml().is_some_and(|yaml| yaml.is_hash())
     }
 
     /// Only front matter that is closed, and that is fenced as YAML.
@@ -106,6 +107,7 @@ mod tests {
         for (text, title) in [
             ("---\ntitle: >-\n  a\n  b\n---\nBody", "a b"),
             ("\u{feff}\n--- \r\n# note\r\nTitle: a: b\r\nby: @me\r\n...\r\nBody", "a: b"),
+            ("---\n# note\n\ntitle: a\n---\nBody", "a"),
             ("+++\ntitle = \"a: b\"\n+++\nBody", "a: b"),
             ("---\nx: &x [a]\ny: [*x, *x]\ntitle: a # why\n---\nBody", "a"),
         ] {

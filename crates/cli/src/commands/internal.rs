@@ -8,7 +8,6 @@ use agents_base::Result;
 use agents_core::roles::RoleId;
 use agents_git::snapshot::Checkout;
 use agents_pi::handover;
-use agents_run::broker::{self, Notice};
 use agents_run::keeper;
 use agents_run::panes::Session;
 use agents_run::store::run_dir::RunDir;
@@ -29,8 +28,6 @@ crate::outputs! { Schemas => ["_schemas"], TreeId<'_> => ["_snapshot"], typed::T
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    #[command(name = "_broker", hide = true)]
-    Broker { dir: PathBuf },
     /// The JSON Schemas of the files that users edit and of the output, by file name.
     #[command(name = "_schemas", hide = true)]
     Schemas,
@@ -70,13 +67,6 @@ impl Command {
                 let line = agents_host::files::read_user_text("task", &line_file, agents_base::limits::TASK_BYTES)?;
                 let command = <super::Cli as clap::CommandFactory>::command().find_subcommand(of).cloned();
                 return Ok(Outcome::new(typed::split(&line, command.expect("it is one of ours"))?, ""));
-            }
-            Self::Broker { dir } => {
-                let runtime =
-                    tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime can be built");
-                runtime
-                    .block_on(broker::serve(RunDir::new(dir)))
-                    .inspect_err(|error| Notice::Failed(error.clone()).send())
             }
             Self::Monitor { dir, environment } => monitor(&RunDir::new(dir), &environment),
             Self::Task { dir } => agents_run::batch::task_process::serve(&dir, |order| {

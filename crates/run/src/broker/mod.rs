@@ -18,9 +18,12 @@ use agents_core::workflow::{Input, Job};
 use agents_evidence::runner;
 use agents_host::{clock, sweep};
 use std::io::Write;
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
 
+/// The first argument of the broker's process. The run's folder follows it.
+pub const COMMAND: &str = "_broker";
 /// How often it looks at the clock while `--max-time` runs, so that it knows when the machine stood still.
 const PULSE_MILLIS: u64 = 2_000;
 /// A timer does not run while a laptop sleeps, so a long wait is taken in steps.
@@ -66,8 +69,26 @@ impl Host for Machine {
     }
 }
 
+/// The run whose broker this process was started as, if it was.
+pub fn asked_for() -> Option<RunDir> {
+    match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
+        [command, dir] if command == COMMAND => Some(RunDir::new(dir)),
+        _ => None,
+    }
+}
+
+pub fn main(dir: RunDir) -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime can be built");
+    let Err(error) = runtime.block_on(serve(dir)) else { return ExitCode::SUCCESS };
+    agents_host::trace::error(COMMAND, &error);
+    // Its standard error is the run's `broker.log`.
+    let _ = writeln!(std::io::stderr(), "error: {}\nhint: {}", error.message, error.hint);
+    Notice::Failed(error).send();
+    ExitCode::FAILURE
+}
+
 /// Serves the run until its supervisor is gone. An error means that the state cannot be read or stored.
-pub async fn serve(dir: RunDir) -> Result<()> {
+async fn serve(dir: RunDir) -> Result<()> {
     agents_host::trace::start(&dir.path);
     let engine = Engine::open(&dir)?;
     let (signals, mut inbox) = mpsc::channel(64);

@@ -24,7 +24,7 @@ impl BrokerProcess {
     pub fn start(dir: &RunDir, environment: &Environment, events: Sender<Event>) -> Result<Self> {
         let (log, mut command) = (dir.path.join("broker.log"), Command::new(paths::executable()?));
         // Out of the terminal's process group, so that Ctrl-C reaches the supervisor alone.
-        command.arg("_broker").arg(&dir.path).current_dir("/").process_group(0);
+        command.arg(crate::broker::COMMAND).arg(&dir.path).current_dir("/").process_group(0);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(files::open_private(&log)?);
         let mut child = process::spawn(environment.apply(&mut command))?;
         let (notices, dir) = (BufReader::new(child.stdout.take().expect("it is piped")), dir.clone());
