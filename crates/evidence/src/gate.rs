@@ -40,7 +40,9 @@ impl<'a> Gate<'a> {
         let change = experiments.change;
         let (tree, files) = match change.candidate {
             Candidate::Tree(tree) => (tree.into(), None),
-            Candidate::Files { .. } => change.repository.source.snapshot_in_full().map(|it| (it.tree.clone(), Some(it)))?,
+            Candidate::Files { .. } => {
+                change.repository.source.snapshot_in_full().map(|it| (it.tree.clone(), Some(it)))?
+            }
         };
         if let Some(why) = experiments.obstacle().filter(|_| files.is_none()) {
             let hint = "Write its paths from the project's folder.";
