@@ -810,7 +810,7 @@ export interface Workflow {
    */
   next: string | null;
   /**
-   * The same command, for a program.
+   * The next command in parts, for a program.
    */
   next_command: Next | null;
   open_findings: number;
@@ -891,7 +891,7 @@ export interface ContextPolicy {
  */
 export interface CheckOutcome {
   /**
-   * The same on the base; null also if that was not tried.
+   * The tests' counts on the base; null if no runner was heard there, or the base was not tried.
    */
   base_counts: Counts | null;
   command: string;
@@ -907,7 +907,7 @@ export interface CheckOutcome {
   passed: boolean;
 }
 /**
- * Of a runner's tests. These keys are stored, and printed.
+ * The counts of a runner's tests. These keys are stored, and printed.
  *
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "Counts".
@@ -1306,7 +1306,7 @@ export interface AgentList {
   agents: StandingAgent[];
   broken: BrokenAgent[];
   /**
-   * The same, as a table.
+   * The agents as a table.
    */
   listing: string;
 }
@@ -1631,7 +1631,7 @@ export interface Preview {
   trust: Trust;
   wait_for_limits_seconds: number | null;
   /**
-   * The same warnings, each with a code.
+   * Each warning with its code.
    */
   warning_details: Warning[];
   warnings: string[];
@@ -1882,7 +1882,7 @@ export interface Warning {
 export interface WorkerResources {
   skill_discovery: boolean;
   /**
-   * Of the built-in roles.
+   * The built-in roles' skills.
    */
   skills: {
     [k: string]: string[];
@@ -2295,7 +2295,7 @@ export interface PageCursor {
 export interface RunEvent {
   assignment_id: string | null;
   /**
-   * The same time, in milliseconds since 1970.
+   * When it happened, in milliseconds since 1970.
    */
   at?: number | null;
   /**
@@ -2351,7 +2351,7 @@ export interface WorkerRegistry {
   status: string;
   updated_at: string;
   /**
-   * The same for every generation of a role.
+   * A role keeps this id through all its generations.
    */
   worker_id: string;
 }
@@ -2616,7 +2616,7 @@ export interface PredecessorWorkflow {
    */
   next: string | null;
   /**
-   * The same command, for a program.
+   * The next command in parts, for a program.
    */
   next_command: Next | null;
   reason: Reason | null;
@@ -2929,7 +2929,7 @@ export interface Started {
   trust: Trust;
   wait_for_limits_seconds: number | null;
   /**
-   * The same warnings, each with a code.
+   * Each warning with its code.
    */
   warning_details: Warning[];
   warnings: string[];
@@ -3112,7 +3112,7 @@ export interface Sent {
    */
   next: string | null;
   /**
-   * The same command, for a program.
+   * The next command in parts, for a program.
    */
   next_command: Next | null;
   role: RoleId;

@@ -15,7 +15,7 @@ struct Item {
     is_test: bool,
     /// For an inline module of code: what it holds.
     inner: Vec<Item>,
-    /// For that too: where its last item ends.
+    /// For an inline module of code: where its last item ends.
     inner_end: Option<usize>,
 }
 
