@@ -45,8 +45,15 @@ impl<'a> Examination<'a> {
         self.find_needs()?;
         self.excuse_habitual_rewrites()?;
         let mut blames = self.blames()?;
+        if self.rerun_idle_checks(&blames)? {
+            blames = self.blames()?;
+        }
         if self.fall_back_to_checkout(&blames) || self.try_again(&blames)? {
             blames = self.blames()?;
+        }
+        if judge::gate_outcome(&blames) == GateOutcome::Broken {
+            // The user is about to mend that, perhaps where nothing that we look at changes.
+            self.experiments.results().forget(self.change.base)?;
         }
         let holds = matches!(judge::gate_outcome(&blames), GateOutcome::Passed | GateOutcome::KnownFailures);
         let is_old = |blame: &Blame| matches!(blame, Blame::Known(..) | Blame::Unproven(_));
@@ -128,6 +135,26 @@ impl<'a> Examination<'a> {
             self.gate.unsettled.clear();
         }
         self.experiments.runner.require_wanted()
+    }
+
+    /// A build tool that finds all up to date runs no test in place, though it runs some on the base. In a copy nothing
+    /// is up to date. Gives whether anything ran.
+    fn rerun_idle_checks(&mut self, blames: &Blames) -> Result<bool> {
+        let is_silent = |check: &usize| {
+            !self.gate.is_in_copy(*check) && blames[*check].is_none() && !self.gate.ran[*check].tally.runner
+        };
+        let mut idle: Vec<_> = (0..blames.len()).filter(is_silent).collect();
+        let holds = matches!(judge::gate_outcome(blames), GateOutcome::Passed | GateOutcome::KnownFailures);
+        if idle.is_empty() || !holds || !self.may_experiment() || !self.gate.unsettled.is_empty() {
+            return Ok(false);
+        }
+        let crossing = self.crossing(self.change.base)?;
+        idle.retain(|check| !crossing.called[*check].only_lints());
+        if !idle.is_empty() {
+            let base = self.outcomes(Experiment::Base, &crossing, &[])?.unwrap_or_default();
+            idle.retain(|check| base.get(*check).is_some_and(|outcome| !outcome.ran_no_test()));
+        }
+        if idle.is_empty() { Ok(false) } else { self.gate.run_on_commit(&idle).map(|()| true) }
     }
 
     /// A check that passed in place and fails on the commit to be counts only if it fares worse there than the base.
@@ -293,7 +320,9 @@ impl<'a> Examination<'a> {
         if in_place && !shape.touches_manifests {
             conclusions.observations.extend(outside_tree::edited_dependencies(untracked, self.began)?);
         }
-        let is_stale = |file: &PathBuf| shape.code.iter().any(|changed| stem(changed.as_ref()) == stem(file));
+        // What was built from source is never brought.
+        let inputs = || shape.code.iter().filter(|changed| ecosystems::unloadable(changed).is_none());
+        let is_stale = |file: &PathBuf| inputs().any(|changed| stem(changed.as_ref()) == stem(file));
         let stale: Vec<_> = untracked.brought()?.into_iter().filter(is_stale).collect();
         conclusions.not_established.extend((!stale.is_empty()).then(|| {
             let files = some_of(&names(&stale), 3);

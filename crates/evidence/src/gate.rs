@@ -29,7 +29,7 @@ pub struct Gate<'a> {
     pub files: Option<Snapshot>,
     /// The checks' latest run.
     pub ran: Vec<Ran>,
-    /// For each check that asked git, and so was run again on a commit in a copy: how it fared in place.
+    /// For each check that asked git or ran no test, and so was run again on a commit in a copy: how it fared in place.
     pub in_place: Vec<Option<Ran>>,
     pub rewritten: bool,
     pub unsettled: Vec<PathBuf>,
@@ -94,12 +94,13 @@ impl<'a> Gate<'a> {
         Ok(())
     }
 
-    /// Git knows nothing of a new file, or of the change as a commit, until the user's index or branch has it.
-    fn run_on_commit(&mut self, checks: &[usize]) -> Result<()> {
+    /// Runs these checks again in a copy. Git knows nothing of a new file, or of the change as a commit, until the
+    /// user's index or branch has it.
+    pub fn run_on_commit(&mut self, checks: &[usize]) -> Result<()> {
         let runner = self.experiments.runner;
         (runner.progress)(Progress::Began(Stage::Committed));
         // An earlier check may prepare a later one.
-        let last = checks.last().expect("one has asked");
+        let last = checks.last().expect("there is one");
         let Ok(again) = self.experiments.run(&self.commands()[..=*last], &self.tree, &[]) else {
             return runner.require_wanted();
         };

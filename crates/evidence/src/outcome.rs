@@ -1,6 +1,6 @@
 //! One check on one tree, as the judge sees it.
 
-use crate::output;
+use crate::{ecosystems, output};
 use agents_base::gate::Counts;
 use agents_base::ids::Digest;
 use serde::{Deserialize, Serialize};
@@ -28,12 +28,17 @@ impl Outcome {
     /// Whether no test came to run, as far as a runner said.
     pub fn ran_no_test(&self) -> bool {
         let none_passed = self.counts().is_none_or(|counts| counts.passed == 0);
-        !self.tally.runner || self.tally.count() == 0 || (none_passed && self.tally.has(output::Sign::Aborted))
+        // Node counts a file that throws as one test, which fails under the file's name.
+        let is_file = |name: &String| ecosystems::unloadable(name).is_some() && !self.tally.ran.contains_key(name);
+        let only_files_fail = !self.tally.failed.is_empty() && self.tally.failed.keys().all(is_file);
+        let is_unloaded = self.tally.has(output::Sign::Aborted) || only_files_fail;
+        !self.tally.runner || self.tally.count() == 0 || (none_passed && is_unloaded)
     }
 
     /// It was not found, could not be started, or never ended.
     pub fn could_not_run(&self) -> bool {
-        let is_unknown = !self.passed() && !self.tally.runner && self.tally.has(output::Sign::UnknownCommand);
+        let signs = [output::Sign::UnknownCommand, output::Sign::Untrusted];
+        let is_unknown = !self.passed() && !self.tally.runner && signs.into_iter().any(|sign| self.tally.has(sign));
         matches!(self.exit, None | Some(126 | 127)) || is_unknown
     }
 }

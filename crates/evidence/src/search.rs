@@ -112,8 +112,10 @@ impl Search<'_> {
             let outcomes = self.try_with(tree, &known, kinds, is_fresh)?;
             Ok::<_, agents_base::Error>(outcomes.is_some_and(|outcomes| is_as_good(score(&outcomes), score(&best))))
         };
+        // A file with which a red check passes by running fewer tests, such as a build tool's stamp, mends nothing.
+        let is_better = score(&best) != score(before) && is_as_good(score(&best), score(before));
         // A flaky test would otherwise make any file look needed.
-        if is_as_good(score(before), score(&best)) || does_as_well(&[], true)? {
+        if !is_better || does_as_well(&[], true)? {
             return Ok(Found::default());
         }
         let (mut size, mut runs) = (kept.len().div_ceil(2), 2);

@@ -60,6 +60,8 @@ pub enum Sign {
     NoTests,
     /// A launcher such as npm or make has no such script or target.
     UnknownCommand,
+    /// mise will not read the project's settings.
+    Untrusted,
     StaleLockFile,
     /// The names are those of packages.
     PackagesOnly,

@@ -20,7 +20,7 @@ pub struct Fenced {
 impl Drop for Fenced {
     fn drop(&mut self) {
         // Those that a tool has used stay.
-        self.made.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+        self.made.iter().rev().for_each(|folder| drop(std::fs::remove_dir(folder)));
     }
 }
 

@@ -6,12 +6,10 @@ use super::untracked::fingerprint;
 use crate::ecosystems;
 use agents_base::Result;
 use agents_host::{files, paths};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Where the copy's environment comes from.
 pub struct Origin<'a> {
-    /// The project's folder in the user's checkout.
-    pub project: PathBuf,
     /// The top of the checkout whose dependencies the copy gets.
     pub source: &'a Path,
     /// The scratch folder of that, if it is a worktree of ours, whose own environment then counts.
@@ -27,7 +25,7 @@ pub fn bring(origin: &Origin, relocation: &mut Relocation) -> Result<()> {
         Some(worktree) => [worktree.environments.clone(), vec![worktree.environment_folder()]].concat(),
         None if !relocation.environments.is_empty() => relocation.environments.clone(),
         None => {
-            let found = ecosystems::ALL.iter().find_map(|it| (it.environment)(&origin.project));
+            let found = ecosystems::ALL.iter().find_map(|it| (it.environment)(&relocation.project));
             let found =
                 found.map(|folder| paths::resolved(&folder)).filter(|folder| !folder.starts_with(origin.source));
             let Some(found) = found else { return Ok(()) };

@@ -4,7 +4,7 @@ use super::relocation::Relocation;
 use crate::ecosystems::lists;
 use agents_base::Result;
 use agents_base::error::IoContext;
-use agents_host::files;
+use agents_host::{files, paths};
 use std::fs::{File, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -106,8 +106,9 @@ impl Folder {
         if target.is_relative() && climbs <= folder.components().count() {
             return target;
         }
-        let whole = self.root.join(folder).join(target);
-        relocation.twin(&whole).unwrap_or(whole)
+        let whole = self.root.join(folder).join(&target);
+        // A worktree that it climbs out of may be gone before the link is.
+        relocation.twin(&whole).unwrap_or_else(|| if target.is_relative() { paths::resolved(&whole) } else { whole })
     }
 }
 

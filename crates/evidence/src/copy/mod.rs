@@ -5,6 +5,7 @@ mod checkouts;
 mod dependencies;
 mod environment;
 mod folders;
+mod installed;
 mod listing;
 pub(crate) mod needs;
 mod neighbours;
@@ -17,6 +18,7 @@ mod untracked;
 mod worktree;
 
 pub(crate) use checkouts::common_dir;
+pub use installed::Installed;
 pub use shell::ReadOnlyShell;
 pub use tree::View;
 pub use trial::{Purpose, TrialCopy};

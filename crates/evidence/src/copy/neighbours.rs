@@ -4,7 +4,7 @@
 use super::relocation::Relocation;
 use agents_base::Result;
 use agents_base::limits::NEIGHBOURS;
-use agents_host::files;
+use agents_host::{files, paths};
 use std::path::{Path, PathBuf};
 
 /// No project reaches for these by a relative path, and no tool that follows links should be led into them.
@@ -22,14 +22,21 @@ fn levels<'p>(root: &'p Path, origin: &'p Path) -> impl Iterator<Item = (&'p Pat
     root.ancestors().zip(origin.ancestors()).skip(1).filter(move |_| is_placed)
 }
 
+/// The folder above `root` that stands for `real`, if that lies above `origin`.
+pub fn stand_in(root: &Path, origin: &Path, real: &Path) -> Option<PathBuf> {
+    levels(root, origin).find(|(_, other)| *other == real).map(|(ours, _)| ours.into())
+}
+
 pub fn link(origin: &Path, relocation: &Relocation) {
+    // A tool that searches upwards would take the user's own settings, under another path, for a stranger's.
+    let settings = paths::resolved(&paths::home()).join(".config");
     for (ours, real) in levels(&relocation.to, origin) {
         let entries = real.read_dir().into_iter().flatten().flatten().take(NEIGHBOURS);
         for entry in entries.filter(|entry| entry.file_name() != ".git") {
             let path = entry.path();
             let may_lead_back =
                 entry.file_type().is_ok_and(|kind| kind.is_symlink()) || relocation.from.contains(&path);
-            if !NEVER.iter().any(|never| path == Path::new(never)) {
+            if path != settings && !NEVER.iter().any(|never| path == Path::new(never)) {
                 // This fails, rightly, for the folder that leads to the copy.
                 let target = may_lead_back.then(|| relocation.twin(&path)).flatten().unwrap_or(path);
                 let _ = std::os::unix::fs::symlink(target, ours.join(entry.file_name()));

@@ -1,6 +1,6 @@
 //! Makes commands in a copy see the copy's code, though the user's environment leads to the checkout's.
 
-use super::checkouts;
+use super::{checkouts, neighbours};
 use crate::ecosystems::{self, Relocated};
 use agents_base::Result;
 use agents_git::snapshot::Name;
@@ -21,6 +21,9 @@ pub struct Relocation {
     /// The tops of the checkouts that the copy stands in for. One that lies inside another comes before it.
     pub from: Vec<PathBuf>,
     pub to: PathBuf,
+    /// The top of the user's checkout, and the project's folder there.
+    origin: PathBuf,
+    pub project: PathBuf,
     /// A folder outside the copy, for what belongs to it but to no tree.
     pub scratch: PathBuf,
     /// Where the project's environment lies outside the checkout, if the copy has been given a copy of it.
@@ -28,12 +31,18 @@ pub struct Relocation {
 }
 
 impl Relocation {
-    /// `known` are tops of checkouts of one repository.
+    /// `known` are tops of checkouts of one repository, the user's first.
     pub fn new(known: &[&Path], to: PathBuf, scratch: PathBuf) -> Self {
         let from = checkouts::all(known).into_iter().filter(|top| *top != to).collect();
         let noted = std::fs::read(scratch.join(ENVIRONMENT_NOTE)).ok();
         let noted = noted.and_then(|bytes| serde_json::from_slice::<Vec<Name>>(&bytes).ok()).unwrap_or_default();
-        Self { from, to, scratch, environments: noted.into_iter().map(PathBuf::from).collect() }
+        let (origin, project) = (known[0].into(), known[0].into());
+        Self { from, to, origin, project, scratch, environments: noted.into_iter().map(PathBuf::from).collect() }
+    }
+
+    /// For a project that lies in `folder` of the checkout.
+    pub fn within(self, folder: &Path) -> Self {
+        Self { project: self.origin.components().chain(folder.components()).collect(), ..self }
     }
 
     pub fn environment_folder(&self) -> PathBuf {
@@ -127,8 +136,17 @@ impl Relocation {
 
     fn with_description<T>(&self, work: impl FnOnce(&Relocated) -> T) -> T {
         let environment = self.environments.first().map(|_| self.environment_folder());
-        let Self { from, to, scratch, .. } = self;
-        work(&Relocated { from, to, scratch, build: self.build_folder(), environment: environment.as_deref() })
+        let Self { from, to, scratch, project, .. } = self;
+        let stand_in = &|folder: &Path| neighbours::stand_in(to, &self.origin, folder).or_else(|| self.twin(folder));
+        work(&Relocated {
+            from,
+            to,
+            project,
+            stand_in,
+            scratch,
+            build: self.build_folder(),
+            environment: environment.as_deref(),
+        })
     }
 
     /// Writes what [`Self::variables`] names.

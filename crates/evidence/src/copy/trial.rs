@@ -73,12 +73,12 @@ impl<'a> TrialCopy<'a> {
         let Repository { source, origin, worktree, within } = *repository;
         let root = neighbours::place(&home.join("tree"), origin);
         let directory = root.components().chain(within.components()).collect();
-        let known: Vec<_> = [&*source.root, origin].into_iter().chain(worktree.map(|(top, _)| top)).collect();
-        let relocation = Relocation::new(&known, root.clone(), home.clone());
+        let known: Vec<_> = [origin, &*source.root].into_iter().chain(worktree.map(|(top, _)| top)).collect();
+        let relocation =
+            Relocation::new(&known, root.clone(), home.clone()).within(repository.checks_folder(runner.checks));
         let workdir = Workdir { root, directory, ..Workdir::default() };
         let worktree_scratch = worktree.filter(|(top, _)| *top == source.root).map(|(_, scratch)| scratch);
-        let project = origin.join(repository.checks_folder(runner.checks));
-        let surroundings = Some(Origin { project, source: &source.root, worktree_scratch });
+        let surroundings = Some(Origin { source: &source.root, worktree_scratch });
         let needs = scratch.needs.clone();
         Ok(Self { runner, source, origin, home, needs, workdir, relocation, surroundings, shown: None, _lock: lock })
     }

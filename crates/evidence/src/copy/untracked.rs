@@ -192,7 +192,7 @@ impl<'a> Untracked<'a> {
         Ok(written)
     }
 
-    fn dependency_paths(&self) -> Result<BTreeSet<PathBuf>> {
+    pub(super) fn dependency_paths(&self) -> Result<BTreeSet<PathBuf>> {
         let root = &self.source.root;
         let whole = |entry: &PathBuf| {
             let top = enclosing(root, entry).filter(|top| !is_named(|it| it.metadata_folders, top))?;

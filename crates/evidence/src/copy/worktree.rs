@@ -2,6 +2,7 @@
 
 use super::checkouts::common_dir;
 use super::environment::{self, Origin};
+use super::installed::{self, Installed};
 use super::listing::Listing;
 use super::relocation::Relocation;
 use super::tree;
@@ -11,9 +12,11 @@ use crate::request::Repository;
 use agents_base::{Error, Result};
 use agents_git::git;
 use agents_git::snapshot::Checkout;
-use agents_host::process;
 use agents_host::shell::Workdir;
+use agents_host::{files, process};
 use std::path::{Path, PathBuf};
+
+const INSTALLED_NOTE: &str = "installed.state";
 
 pub struct Worktree<'a> {
     /// The top of the user's checkout.
@@ -40,7 +43,7 @@ impl Worktree<'_> {
 
     /// `directory` is the project's folder in it. Git keeps a worktree's index in the repository, which stays open.
     pub fn workdir(&self, directory: &Path) -> Workdir {
-        let relocation = self.relocation();
+        let relocation = self.relocation().within(directory.strip_prefix(self.root).unwrap_or("".as_ref()));
         let mut fence = relocation.fence();
         let git_dir = common_dir(self.origin);
         fence.guarded.retain(|folder| *folder != git_dir);
@@ -49,18 +52,45 @@ impl Worktree<'_> {
     }
 
     /// Fills a worktree that git added at `head` with no files. `patterns` pick further untracked files to bring.
-    pub fn fill(&self, repository: &Repository, needs: &Path, head: &str, patterns: &[&str]) -> Result<()> {
+    /// What is `installed` comes in place of the checkout's.
+    pub fn fill(
+        &self,
+        repository: &Repository,
+        needs: &Path,
+        head: &str,
+        patterns: &[&str],
+        installed: Option<Installed>,
+    ) -> Result<()> {
         let (source, git_dir) = (repository.source, git::line(self.root, &["rev-parse", "--absolute-git-dir"])?);
         tree::share_filter_keys(&common_dir(self.origin), git_dir.as_ref())?;
-        let (listing, mut relocation) = (Listing::of(source, head)?, self.relocation());
-        let origin =
-            Origin { project: self.origin.join(repository.within), source: self.origin, worktree_scratch: None };
-        environment::bring(&origin, &mut relocation)?;
+        let (listing, mut relocation) = (Listing::of(source, head)?, self.relocation().within(repository.within));
+        let untracked = Untracked::including(source, needs, patterns);
+        match installed.and_then(|installed| Some((installed, installed.folders()?))) {
+            Some((installed, folders)) => {
+                installed.give(&folders, &mut relocation)?;
+                untracked.withheld.replace(folders);
+            }
+            None => environment::bring(&Origin { source: self.origin, worktree_scratch: None }, &mut relocation)?,
+        }
         neighbours::link(self.origin, &relocation);
-        dependencies::find(&Untracked::including(source, needs, patterns), &listing, None)?.copy(&relocation, None)?;
+        dependencies::find(&untracked, &listing, None)?.copy(&relocation, None)?;
         git::line(self.root, &["reset", "-q", "--hard", "--no-recurse-submodules"]).map_err(explain_filter)?;
         fill_submodules(source, &listing, self.root)?;
         relocation.prepare()
+    }
+
+    /// Notes what is installed before any work is done. `checkout` is the worktree.
+    pub fn note_installed(&self, checkout: &Checkout, needs: &Path) -> Result<()> {
+        let state = installed::state(&Untracked::of(checkout, needs), self.scratch)?;
+        files::write_scratch(&self.scratch.join(INSTALLED_NOTE), state.to_string())
+    }
+
+    /// Keeps what is installed for a later worktree, if it has changed since that note.
+    pub fn hand_on(&self, checkout: &Checkout, needs: &Path, installed: Installed) -> Result<()> {
+        let untracked = Untracked::of(checkout, needs);
+        let state = installed::state(&untracked, self.scratch)?.to_string();
+        let is_same = std::fs::read_to_string(self.scratch.join(INSTALLED_NOTE)).is_ok_and(|noted| noted == state);
+        if is_same { Ok(()) } else { installed.keep(&untracked, self.scratch) }
     }
 }
 

@@ -1,14 +1,23 @@
 //! The list of ecosystems, and the questions that are put to all of them at once.
 
 use super::ecosystem::{Ecosystem, UnsureEnd, Words, fits};
-use super::{cmake, go, javascript, make, others, python, rust, tap};
+use super::{cmake, go, javascript, make, mise, others, python, rust, tap};
 use crate::syntax::Language;
 use crate::tally::Tally;
 use agents_host::shell::Variables;
 
 /// `init` proposes checks in this order. Output is offered in reverse, since the first has the loosest listeners.
-pub static ALL: &[Ecosystem] =
-    &[javascript::JAVASCRIPT, rust::RUST, python::PYTHON, go::GO, make::MAKE, cmake::CMAKE, tap::TAP, others::OTHERS];
+pub static ALL: &[Ecosystem] = &[
+    javascript::JAVASCRIPT,
+    rust::RUST,
+    python::PYTHON,
+    go::GO,
+    make::MAKE,
+    cmake::CMAKE,
+    tap::TAP,
+    mise::MISE,
+    others::OTHERS,
+];
 
 /// One list of every ecosystem's, joined.
 pub fn every(list: fn(&Ecosystem) -> Words) -> impl Iterator<Item = &'static str> {

@@ -322,6 +322,10 @@ pub struct BuildOutput {
 pub struct Relocated<'a> {
     pub from: &'a [PathBuf],
     pub to: &'a Path,
+    /// The project's folder in the user's checkout.
+    pub project: &'a Path,
+    /// Gives the folder that stands for one in the checkout, or for one above it.
+    pub stand_in: &'a dyn Fn(&Path) -> Option<PathBuf>,
     /// A folder outside the copy, for what belongs to it but to no tree.
     pub scratch: &'a Path,
     /// For build output that would otherwise be shared with a checkout.

@@ -7,6 +7,7 @@ mod go;
 mod javascript;
 mod keyed;
 mod make;
+mod mise;
 mod others;
 mod printed;
 mod python;

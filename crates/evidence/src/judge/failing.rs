@@ -51,7 +51,8 @@ impl Failing<'_> {
         let Some(base) = self.base else { return Blame::Untried };
         let lack = || self.lack.map(|lack| format!("It fails in the same way on the base. {lack}"));
         if gate.could_not_run() && base.could_not_run() {
-            return Blame::Broken(lack());
+            let trust = "A copy has mise's trust only if the checkout does: run `mise trust` there.";
+            return Blame::Broken(now.has(Sign::Untrusted).then(|| trust.into()).or_else(lack));
         }
         if base.passed() {
             return Blame::New(None);

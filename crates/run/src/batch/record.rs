@@ -125,6 +125,11 @@ impl Home {
         Ok(Self { path, _lock: Some(lock) })
     }
 
+    /// Holds what the tasks so far have installed, until the list is done.
+    pub fn installed(&self) -> PathBuf {
+        self.path.join("installed")
+    }
+
     pub fn read(&self) -> Result<Option<Record>> {
         let path = self.path.join("batch.json");
         if !path.exists() {

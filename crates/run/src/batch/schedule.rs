@@ -9,7 +9,7 @@ use agents_base::{Error, Result};
 use agents_core::manifest::{Brief, Plan};
 use agents_core::workflow::Reason;
 use agents_git::git;
-use agents_host::signals;
+use agents_host::{files, signals};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::mpsc;
 
@@ -75,6 +75,10 @@ pub fn sit(batch: &mut Batch, target: &Target, terms: &Terms, person: &dyn Perso
         hint: "Set user.name and user.email with `git config`; the commits are made as you.".into(),
         ..error
     })?;
+    if batch.record.target.is_none() {
+        // They belong to a batch that was given up.
+        files::remove_tree(&batch.home.installed())?;
+    }
     batch.record.target = Some(target.clone());
     batch.record.is_settled = false;
     batch.save()?;
@@ -85,6 +89,7 @@ pub fn sit(batch: &mut Batch, target: &Target, terms: &Terms, person: &dyn Perso
         batch.record.is_settled = true;
         batch.record.settled_cost = batch.spent().cost;
         batch.save()?;
+        files::remove_tree(&batch.home.installed())?;
     }
     batch.record.target.iter().filter(|_| !terms.lands).for_each(|target| target.remove_if_unused(&batch.root));
     Ok(pause)
@@ -157,7 +162,8 @@ impl Sitting<'_> {
         let ceiling = of_batch.into_iter().chain(self.terms.max_task_cost).reduce(f64::min);
         plan.allowance.ceilings.max_cost = ceiling;
         let brief = Brief { task: batch.source.list.brief(task, &self.list_path), ..batch.brief.clone() };
-        let order = Order { plan, brief, target: self.target.clone(), lands: batch.record.lands };
+        let installed = (!self.terms.is_independent).then(|| batch.home.installed());
+        let order = Order { installed, plan, brief, target: self.target.clone(), lands: batch.record.lands };
 
         let (label, lines, events) = (self.label(index), self.events.clone(), self.events.clone());
         self.person.note(&format!("{label} {}", clip(&self.batch.task(&self.batch.rows[index]).title, 100)));

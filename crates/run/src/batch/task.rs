@@ -8,13 +8,14 @@ use crate::operator::require_operator;
 use crate::person::Person;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use crate::{client, launch, steering};
+use crate::{client, launch, steering, trial};
 use agents_base::limits::BATCH_MERGE_REPAIRS;
 use agents_base::{Error, Result};
 use agents_core::provider::Trouble;
 use agents_core::view::RunView;
 use agents_core::wire::Command;
 use agents_core::workflow::{Landing, NextCommand, Reason, Role, State};
+use agents_evidence::copy::Installed;
 use agents_host::signals::{self, Watch};
 
 pub fn carry_out(order: Order, person: &dyn Person) -> Result<Done> {
@@ -52,7 +53,8 @@ fn bring_to_rest(order: &Order, watch: &Watch, person: &dyn Person) -> Result<Ru
         launch::end_processes(&dir);
         removal::remove(&dir)?;
     }
-    let prepared = launch::create(order.plan.clone(), &order.brief, true, person)?;
+    let prepared =
+        launch::create_with(order.plan.clone(), &order.brief, true, order.installed.as_deref().map(Installed), person)?;
     let dir = prepared.dir.clone();
     require_wanted(watch)?;
     prepared.in_foreground(&mut *person.progress(0)).map(|_| dir)
@@ -135,6 +137,10 @@ fn commit(dir: &RunDir, order: &Order, watch: &Watch, person: &dyn Person) -> Re
         let landed = catalog::stored_view(dir)?;
         // A landing with no result only found the change there.
         let commit = landed.run.landing.as_ref().filter(|landing| landing.result.is_some()).map(|it| it.commit.clone());
+        let handed_on = order.installed.as_deref().map(|it| trial::worktree::hand_on(dir, repository, Installed(it)));
+        if let Some(Err(error)) = handed_on {
+            person.note(&format!("warning: The next task will lack what earlier ones installed. {}", error.message));
+        }
         let is_removed = removal::remove_spent_worktree(dir, &landed).unwrap_or(false);
         return Ok(Done {
             commit,

@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill};
 use serde::{Deserialize, Serialize};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ChildStdin, Command, Stdio};
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ pub struct Order {
     pub brief: Brief,
     pub target: Target,
     pub lands: bool,
+    /// Holds what earlier tasks installed, unless each task stands alone.
+    pub installed: Option<PathBuf>,
 }
 
 /// While this lives the task goes on. However the batch ends, the pipe closes and the task stops.

@@ -11,7 +11,7 @@ use agents_core::manifest::{Brief, Manifest, Plan, Repository, Workspace};
 use agents_core::stored::upgrades::MANIFEST;
 use agents_core::versions;
 use agents_core::workflow::Run;
-use agents_evidence::copy::Worktree;
+use agents_evidence::copy::{Installed, Worktree};
 use agents_git::git;
 use agents_host::liveness::Lock;
 use agents_host::tmux::Tmux;
@@ -77,7 +77,18 @@ pub fn admit(plan: &mut Plan, named: bool) -> Result<Workspace> {
     Ok(workspace)
 }
 
-pub fn create(mut plan: Plan, brief: &Brief, named: bool, person: &dyn Person) -> Result<Prepared> {
+pub fn create(plan: Plan, brief: &Brief, named: bool, person: &dyn Person) -> Result<Prepared> {
+    create_with(plan, brief, named, None, person)
+}
+
+/// Its worktree gets what earlier runs have `installed`.
+pub fn create_with(
+    mut plan: Plan,
+    brief: &Brief,
+    named: bool,
+    installed: Option<Installed>,
+    person: &dyn Person,
+) -> Result<Prepared> {
     let catalog_lock = catalog::lock()?;
     let mut workspace = admit(&mut plan, named)?;
     let now = clock::now();
@@ -110,7 +121,7 @@ pub fn create(mut plan: Plan, brief: &Brief, named: bool, person: &dyn Person) -
     };
     let prepared = write().inspect_err(|_| drop(catalog::remove(&dir)))?;
     drop(catalog_lock);
-    trial::worktree::create(&dir, &prepared.manifest, person)
+    trial::worktree::create(&dir, &prepared.manifest, installed, person)
         .inspect_err(|_| drop(crate::land::removal::remove(&dir)))?;
     Ok(prepared)
 }

@@ -2,7 +2,7 @@
 
 mod create;
 
-pub use create::{Prepared, admit, create};
+pub use create::{Prepared, admit, create, create_with};
 
 use crate::client;
 use crate::land::removal;

@@ -5,12 +5,12 @@ use crate::person::Person;
 use crate::store::run_dir::RunDir;
 use agents_base::Result;
 use agents_core::manifest::{Manifest, Repository};
-use agents_evidence::copy::{Purpose, Worktree};
+use agents_evidence::copy::{Installed, Purpose, Worktree};
 use agents_evidence::{Candidate, Change, Question, Subject, examine};
 use agents_git::git;
 use agents_git::snapshot::Checkout;
 use agents_host::shell::Workdir;
-use agents_host::{files, process};
+use agents_host::{files, paths, process};
 
 /// What Pi reads from a project, which people often keep out of git.
 const INSTRUCTIONS: &[&str] = &[
@@ -49,7 +49,7 @@ pub fn workers_workdir(dir: &RunDir, manifest: &Manifest) -> Result<Workdir> {
 }
 
 /// Makes the run's worktree, if it has one. What the set-up command leaves is part of the base, not of the change.
-pub fn create(dir: &RunDir, manifest: &Manifest, person: &dyn Person) -> Result<()> {
+pub fn create(dir: &RunDir, manifest: &Manifest, installed: Option<Installed>, person: &dyn Person) -> Result<()> {
     let Some(Repository { root, origin, head: Some(head), worktree_branch: Some(branch) }) =
         &manifest.workspace.repository
     else {
@@ -63,11 +63,22 @@ pub fn create(dir: &RunDir, manifest: &Manifest, person: &dyn Person) -> Result<
     let inputs = Inputs::of(dir, manifest, &manifest.plan.checking.checks)?;
     find_needs(&inputs, &source, head, person)?;
     let worktree = Worktree { origin, root, scratch: &dir.worktree_scratch() };
-    worktree.fill(&inputs.repository(&source), &inputs.scratch.needs, head, INSTRUCTIONS)?;
+    worktree.fill(&inputs.repository(&source), &inputs.scratch.needs, head, INSTRUCTIONS, installed)?;
     files::create_private_dir(&manifest.workspace.directory)?;
-    let Some(setup) = &manifest.plan.checking.setup else { return Ok(()) };
-    person.note(&format!("Setting up: {setup}"));
-    inputs.in_foreground(&|_| (), |runner| runner.set_up(&workdir(dir, manifest)))
+    if let Some(setup) = &manifest.plan.checking.setup {
+        person.note(&format!("Setting up: {setup}"));
+        inputs.in_foreground(&|_| (), |runner| runner.set_up(&workdir(dir, manifest)))?;
+    }
+    installed.map_or(Ok(()), |_| worktree.note_installed(&source.inner(root)?, &inputs.scratch.needs))
+}
+
+/// Keeps what the run installed in its worktree, for the next task of its batch.
+pub fn hand_on(dir: &RunDir, Repository { root, origin, .. }: &Repository, installed: Installed) -> Result<()> {
+    if !root.exists() {
+        return Ok(());
+    }
+    let worktree = Worktree { origin, root, scratch: &dir.worktree_scratch() };
+    worktree.hand_on(&Checkout::open(root, &dir.snapshots())?, &paths::needs_root(), installed)
 }
 
 /// The implementer must find a suite that runs as it does in the checkout, so this cannot wait for the first checks.

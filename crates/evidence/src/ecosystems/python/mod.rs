@@ -42,7 +42,8 @@ pub const PYTHON: Ecosystem = Ecosystem {
     scratch_names: &["__pycache__"],
     libraries: places::libraries,
     script_folders: &["bin"],
-    placed_files: &["*.pth", "*.egg-link", "__editable__*"],
+    // Poetry removes the files that an earlier install's record names, by their absolute paths.
+    placed_files: &["RECORD", "*.pth", "*.egg-link", "__editable__*"],
     copy_variables: places::copy_variables,
     prepare_copy: places::prepare_copy,
     unloadable: |path| {
@@ -50,6 +51,13 @@ pub const PYTHON: Ecosystem = Ecosystem {
     },
     type_checkers: &["mypy", "pyright"],
     is_own_install: places::is_own_install,
+    home_folders: &[
+        ".cache/pip",
+        ".cache/uv",
+        ".cache/pre-commit",
+        ".cache/pypoetry/cache",
+        ".cache/pypoetry/artifacts",
+    ],
     environment: places::environment,
     environment_variables: &["VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"],
     ..Ecosystem::NONE
