@@ -23,7 +23,7 @@ const programsIn = (folder, names) => Object.fromEntries(names.map((name) => [na
 
 /** @param {string} folder */
 function fromConda(folder) {
-  const names = ["go", "gofmt", "actionlint"];
+  const names = ["go", "gofmt", "actionlint", "mise"];
   if (find("micromamba")) {
     const source = ["--override-channels", "--channel", "conda-forge", "--file", join(folder, "conda.txt")];
     run("micromamba", ["create", "--yes", "--quiet", "--prefix", join(folder, "env"), ...source]);
@@ -32,9 +32,11 @@ function fromConda(folder) {
   // Their makers publish them on neither PyPI nor npm.
   const missing = names.filter((name) => !find(name));
   if (missing.length > 0) {
-    refuse(`Not on PATH: ${missing.join(", ")}. Install Go and actionlint, or micromamba to have them installed.`);
+    refuse(
+      `Not on PATH: ${missing.join(", ")}. Install Go, actionlint and mise, or micromamba to have them installed.`,
+    );
   }
-  console.error("Without micromamba, the Go and the actionlint on PATH are used in place of the pinned ones.");
+  console.error("Without micromamba, the Go, actionlint and mise on PATH are used in place of the pinned ones.");
   return Object.fromEntries(names.map((name) => [name, resolve(find(name))]));
 }
 

@@ -17,6 +17,7 @@ const OFFLINE = {
   pnpm_config_update_notifier: "false",
   YARN_ENABLE_NETWORK: "0",
   YARN_ENABLE_TELEMETRY: "0",
+  MISE_OFFLINE: "1",
   GOPROXY: "off",
   GOTOOLCHAIN: "local",
 };

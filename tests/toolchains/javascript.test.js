@@ -118,6 +118,12 @@ table(
       change: app("2 * n", "packages/later/"),
       ...EXCUSED,
     },
+    "an old failure hides no later package's break, where packages run in turn": {
+      base: { ...LATER, ...first.old },
+      check: "pnpm -r --workspace-concurrency=1 test",
+      change: app("n + 1", "packages/later/"),
+      ...NOT_EXCUSED,
+    },
     "an old failure does not excuse a later package's break": {
       base: { ...LATER, ...first.old },
       change: app("n + 1", "packages/later/"),
