@@ -1,7 +1,6 @@
 //! Lets `..` lead from a copy to what it leads to from the checkout. The copy stands at the checkout's own path below
 //! a folder of ours, and each folder on the way holds links to what the real one holds.
 
-use super::relocation::Relocation;
 use agents_base::Result;
 use agents_base::limits::NEIGHBOURS;
 use agents_host::{files, paths};
@@ -27,18 +26,18 @@ pub fn stand_in(root: &Path, origin: &Path, real: &Path) -> Option<PathBuf> {
     levels(root, origin).find(|(_, other)| *other == real).map(|(ours, _)| ours.into())
 }
 
-pub fn link(origin: &Path, relocation: &Relocation) {
+/// A link, or one of the `checkouts`, leads to its `twin` if it has one.
+pub fn link(root: &Path, origin: &Path, checkouts: &[PathBuf], twin: &dyn Fn(&Path) -> Option<PathBuf>) {
     // A tool that searches upwards would take the user's own settings, under another path, for a stranger's.
     let settings = paths::resolved(&paths::home()).join(".config");
-    for (ours, real) in levels(&relocation.to, origin) {
+    for (ours, real) in levels(root, origin) {
         let entries = real.read_dir().into_iter().flatten().flatten().take(NEIGHBOURS);
         for entry in entries.filter(|entry| entry.file_name() != ".git") {
             let path = entry.path();
-            let may_lead_back =
-                entry.file_type().is_ok_and(|kind| kind.is_symlink()) || relocation.from.contains(&path);
+            let may_lead_back = entry.file_type().is_ok_and(|kind| kind.is_symlink()) || checkouts.contains(&path);
             if path != settings && !NEVER.iter().any(|never| path == Path::new(never)) {
                 // This fails, rightly, for the folder that leads to the copy.
-                let target = may_lead_back.then(|| relocation.twin(&path)).flatten().unwrap_or(path);
+                let target = may_lead_back.then(|| twin(&path)).flatten().unwrap_or(path);
                 let _ = std::os::unix::fs::symlink(target, ours.join(entry.file_name()));
             }
         }

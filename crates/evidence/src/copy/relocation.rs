@@ -82,6 +82,11 @@ impl Relocation {
         Some(to.components().chain(within.components()).collect())
     }
 
+    /// Makes what lies beside the user's checkout reachable from the copy.
+    pub fn link_neighbours(&self) {
+        neighbours::link(&self.to, &self.origin, &self.from, &|path| self.twin(path));
+    }
+
     /// Points a copied script at the copy.
     pub fn rewrite(&self, file: &Path, mode: u32) -> std::io::Result<()> {
         let Ok(text) = String::from_utf8(std::fs::read(file)?) else { return Ok(()) };

@@ -159,7 +159,7 @@ impl<'a> TrialCopy<'a> {
         neighbours::clear(&self.workdir.root, self.origin, false)?;
         if let Some(origin) = self.surroundings.take() {
             environment::bring(&origin, &mut self.relocation)?;
-            neighbours::link(self.origin, &self.relocation);
+            self.relocation.link_neighbours();
         }
         let (folder, given) = (self.folder(), earlier.as_ref().and_then(|notes| notes.given.as_ref()));
         let listing = std::thread::scope(|scope| {

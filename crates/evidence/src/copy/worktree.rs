@@ -72,7 +72,7 @@ impl Worktree<'_> {
             }
             None => environment::bring(&Origin { source: self.origin, worktree_scratch: None }, &mut relocation)?,
         }
-        neighbours::link(self.origin, &relocation);
+        relocation.link_neighbours();
         dependencies::find(&untracked, &listing, None)?.copy(&relocation, None)?;
         git::line(self.root, &["reset", "-q", "--hard", "--no-recurse-submodules"]).map_err(explain_filter)?;
         fill_submodules(source, &listing, self.root)?;

@@ -91,7 +91,13 @@ impl<E> Judge<'_, E> {
             fails && self.failure(Experiment::Base, *check) == Failure::None
         };
         let has_had_its_run = self.done.contains_key(&Experiment::TestsUnloadable);
+        // A run that gave up at a failure is no pass, and may never have come to the changed code.
+        let gave_up = |check: &usize| {
+            let gate = &self.case.gate[*check];
+            !gate.passed() && gate.tally.has(Sign::StoppedEarly)
+        };
         if self.is_detected()
+            || counted.iter().any(gave_up)
             || source.is_empty()
             || counted.is_empty()
             || has_had_its_run
