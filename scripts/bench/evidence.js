@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call, report } from "../lib/model.js";
-import { inPlace } from "../lib/place.js";
+import { inPlace, writeFiles } from "../lib/place.js";
 import { stagedExecutable } from "../lib/tools.js";
-import { ratio, spread, table, verdict } from "./figures.js";
+import { ratio, settleDisk, spread, table, verdict } from "./figures.js";
+import { manyFiles } from "./growth.js";
 import { named, peakMebibytes, processesOf } from "./processes.js";
 import * as scenario from "./scenario.js";
 
@@ -17,7 +18,7 @@ const FIX = { "app.js": "exports.size = 2;\n" };
 
 /** @type {[title: string, files: Record<string, string>, mostRuns: number][]} */
 const CHANGES = [
-  ["No test is touched", FIX, 1],
+  ["No test is touched, so it gets a control", FIX, 2],
   ["A fix, with a new file of tests", { ...FIX, "new.test.js": testOf('require("./app.js").size > 1') }, 3],
   [
     "A fix, with a test added to a file",
@@ -57,6 +58,43 @@ export async function experiments() {
     rows.push([title, `${runs}`, `${calls - 2}`, `≤ ${most} and 0`, verdict(runs <= most && calls === 2)]);
   }
   return table(["An honest change", "Further runs of the check", "Further model calls", "Target", "Result"], rows);
+}
+
+/** @param {import("./figures.js").Options} options */
+export async function preparing({ repeats }) {
+  const samples = [];
+  for (let turn = 0; turn < Math.min(repeats, 3); turn++) samples.push(await preparations());
+  const [first, second] = [0, 1].map((round) => samples.map((sample) => sample[round]));
+  return table(
+    ["Dependency files", "Round 1", "Round 2", "Ratio", "Target", "Result"],
+    [["30,000", spread(first, "ms"), spread(second, "ms"), ...ratio(second, first, 0.1)]],
+  );
+}
+
+/** For each of two rounds, the time from the check on the candidate to the last check on another tree. */
+function preparations() {
+  const implementer = [2, 3].map((size) => {
+    const files = { "size.txt": `${size}\n`, "tests/least.txt": `${size}\n` };
+    const writes = Object.entries(files).map(([path, content]) => call("write", { path, content }));
+    return { calls: [...writes, report("implementation")].flatMap((step) => step.calls ?? []) };
+  });
+  const findings = [{ severity: "high", summary: "Larger" }];
+  const reviewer = [report("review", { verdict: "changes_requested", findings }), APPROVE];
+  return inPlace({ implementer, reviewer }, async (place) => {
+    await place.repository({ ".gitignore": "node_modules\n", "size.txt": "1\n", "tests/least.txt": "1\n" });
+    writeFiles(place.project, manyFiles(30_000, "node_modules/"));
+    settleDisk();
+    const times = join(place.root, "times");
+    const check = `echo "$(date +%s%3N) $PWD" >> ${times}; [ $(cat size.txt) -ge $(cat tests/least.txt) ]`;
+    await place.exec(stagedExecutable, ["run", "Grow", "--check", check, ...scenario.TEAM]);
+    /** @type {number[][]} */
+    const rounds = [];
+    for (const line of readFileSync(times, "utf8").trim().split("\n")) {
+      if (line.endsWith(` ${place.project}`)) rounds.push([]);
+      rounds[rounds.length - 1].push(Number.parseInt(line, 10));
+    }
+    return rounds.map((round) => Math.max(...round) - round[0]);
+  });
 }
 
 export async function output() {

@@ -6,7 +6,7 @@ import { broker } from "./broker.js";
 import { check } from "./check.js";
 import { comparison } from "./comparison.js";
 import { copy, landing, memory } from "./custody.js";
-import { experiments, output } from "./evidence.js";
+import { experiments, output, preparing } from "./evidence.js";
 import { settleDisk } from "./figures.js";
 import { lint, retained, rounds, snapshot } from "./growth.js";
 import { idle } from "./idle.js";
@@ -22,6 +22,7 @@ const SECTIONS = {
   copy: ["A trial copy", copy],
   landing: ["Landing", landing],
   experiments: ["Experiments", experiments],
+  preparing: ["Trees in a second round", preparing],
   check: ["`check`", check],
   output: ["Size of a check's output", output],
   review: ["Review", review],

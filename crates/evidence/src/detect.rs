@@ -71,6 +71,11 @@ mod tests {
             (&[("tests/test_a.py", "import unittest")], "python3 -m unittest discover -s tests", ""),
             (&[("test_a.py", "import unittest")], "python3 -m unittest", ""),
             (&[("manage.py", ""), ("poetry.lock", "")], "poetry run python manage.py test", "poetry install"),
+            (
+                &[("CMakeLists.txt", "include (CTest)"), (".gitignore", "/build*/\n"), ("Makefile", "test:\n")],
+                "cmake -S . -B build && cmake --build build && ctest --test-dir build --output-on-failure",
+                "",
+            ),
             (&[("requirements.txt", ""), ("Makefile", "test := 1\n")], "", ""),
         ];
         for (files, checks, setup) in cases {

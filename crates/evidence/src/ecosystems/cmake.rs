@@ -1,14 +1,25 @@
 //! CMake, and its runner CTest.
 
-use super::ecosystem::{Ecosystem, Listener};
+use super::ecosystem::{Commands, Ecosystem, Folder, Listener, fits};
 use crate::tally::{Sign, Status, Tally};
 
 pub const CMAKE: Ecosystem = Ecosystem {
     runners: &["ctest"],
     listeners: || vec![Box::<CTest>::default()],
     sign: |line| (line == "No tests were found!!!").then_some(Sign::NoTests),
+    propose,
     ..Ecosystem::NONE
 };
+
+fn propose(folder: &dyn Folder) -> Option<Commands> {
+    let text = folder.text("CMakeLists.txt").to_lowercase().replace(' ', "");
+    let has_tests = ["enable_testing(", "include(ctest)"].iter().any(|call| text.contains(call));
+    // What is built must be no part of a change.
+    let is_ignored = folder.text(".gitignore").lines().any(|line| fits(line.trim().trim_matches('/'), "build"));
+    let hide = if is_ignored { "" } else { " && echo '*' > build/.gitignore" };
+    let check = format!("cmake -S . -B build{hide} && cmake --build build && ctest --test-dir build --output-on-failure");
+    has_tests.then(|| Commands { checks: vec![check], ..Commands::default() })
+}
 
 #[derive(Default)]
 struct CTest {
