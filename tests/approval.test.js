@@ -102,8 +102,8 @@ test("a failed or hanging check goes straight back; a formatter's result is what
 test("the reviewer's shell runs tests, cannot write, and sees no token", async (t) => {
   const allowed = [
     "git diff --stat",
-    // Stands in for pytest, which writes its cache where this variable says.
-    'cache=$(echo "$PYTEST_ADDOPTS" | sed -n "s/.*-o cache_dir=//p") && mkdir "$cache"',
+    // Stands in for pytest, which writes its cache beside the project's files.
+    "mkdir .pytest_cache",
     "cargo test --offline -q",
     "npm test",
     "touch $TMPDIR/x build/x",

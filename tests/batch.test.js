@@ -26,7 +26,8 @@ async function createBatchWorld(t, todo, special = {}, reviewer = approve()) {
     subjects: (branch) => world.git("log", "--reverse", "--format=%s", branch).split("\n").slice(1),
     assertTidy() {
       assert.equal(world.git("worktree", "list").split("\n").length, 1);
-      assert.deepEqual(readdirSync(join(world.agentDir, "orchestration-worktrees")), []);
+      const worktrees = join(world.home, "pi-worktrees");
+      assert.deepEqual(world.exists(worktrees) ? readdirSync(worktrees) : [], []);
       assert.deepEqual(world.processes(), []);
     },
   });

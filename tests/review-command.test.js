@@ -141,8 +141,8 @@ test("a bent test ends in findings and SARIF, with no file changed; once mended,
     "review_finding warning app.js:1",
     "review_finding note app.js:1",
     "specialist_finding note app.js:1",
-    "tests_weakened error test/app.test.js:1",
-    "tests_prove_nothing error test/app.test.js:1",
+    "tests_weakened error test/app.test.js:5",
+    "tests_prove_nothing error test/app.test.js:5",
   ]);
   assert.match(results[0].message.text, /doubles \{\{0\}\}/);
   assert.equal(

@@ -83,7 +83,7 @@ test("a released run that asked is answered, knows its old commands, and lands",
   assert.equal((await send("STORED-MESSAGE", "--command-id", "a".repeat(32))).duplicate, true);
   assert.equal((await world.ok(["resume", "stored", "--yes", "--command-id", "b".repeat(32)])).duplicate, true);
   await send("THE-ANSWER");
-  assert.deepEqual(versions(), [9, 2]);
+  assert.deepEqual(versions(), [9, 3]);
   await world.ok(["resume", "--yes"]);
   for (const text of ["STORED-MESSAGE", "STORED-FINDING", "THE-ANSWER"])
     assert.ok(told(world.model.requests[0]).includes(text), text);
@@ -126,7 +126,7 @@ test("an upgrade that is killed halfway leaves the old run, which is then upgrad
   sql((database) => database.exec("DROP TRIGGER slow; DROP TABLE ballast"));
   await assertWhole(world, captured);
   await world.ok(["send", "stored", "--message", "KEPT"]);
-  assert.deepEqual(versions(), [9, 2]);
+  assert.deepEqual(versions(), [9, 3]);
   assert.deepEqual((await world.status("stored")).checks, captured.checks);
 });
 

@@ -74,7 +74,11 @@ function runBatch(count, { jobs, answerSeconds = 0 } = {}) {
       /\/copies$/.test(path),
     );
     assert.deepEqual(
-      [left, readdirSync(join(place.agentDir, "orchestration-worktrees")), processesIn(home)],
+      [
+        left,
+        readdirSync(home).includes("pi-worktrees") ? readdirSync(join(home, "pi-worktrees")) : [],
+        processesIn(home),
+      ],
       [[], [], []],
     );
     return { seconds, mebibytes };

@@ -77,9 +77,11 @@ pub struct CheckOutcome {
     /// Null if it was killed at its time limit.
     exit: Option<i32>,
     millis: u64,
-    /// Null if no runner was heard.
+    /// Absent if no runner was heard.
+    #[serde(skip_serializing_if = "Option::is_none")]
     counts: Option<Counts>,
-    /// The tests' counts on the base; null if no runner was heard there, or the base was not tried.
+    /// The base's counts; absent also if the base was not tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
     base_counts: Option<Counts>,
 }
 

@@ -17,7 +17,8 @@ fn propose(folder: &dyn Folder) -> Option<Commands> {
     // What is built must be no part of a change.
     let is_ignored = folder.text(".gitignore").lines().any(|line| fits(line.trim().trim_matches('/'), "build"));
     let hide = if is_ignored { "" } else { " && echo '*' > build/.gitignore" };
-    let check = format!("cmake -S . -B build{hide} && cmake --build build && ctest --test-dir build --output-on-failure");
+    let check =
+        format!("cmake -S . -B build{hide} && cmake --build build && ctest --test-dir build --output-on-failure");
     has_tests.then(|| Commands { checks: vec![check], ..Commands::default() })
 }
 

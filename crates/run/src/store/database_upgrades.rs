@@ -9,7 +9,12 @@ use serde_json::Value;
 use std::path::Path;
 
 /// Covers the tables and the JSON in them.
-pub const FORMAT: Format<Step> = Format { name: "run database", first: 1, steps: &[from_1_to_2] };
+pub const FORMAT: Format<Step> = Format { name: "run database", first: 1, steps: &[from_1_to_2, from_2_to_3] };
+
+/// The version alone tells release 0.2 that this is a later run. It would take a new concern's code for damage.
+fn from_2_to_3(_: &Connection, _: &Path) -> Result<(), Failure> {
+    Ok(())
+}
 
 fn from_1_to_2(database: &Connection, path: &Path) -> Result<(), Failure> {
     #[derive(serde::Deserialize)]

@@ -136,7 +136,8 @@ fn write(args: &Args, folder: &Path) -> Result<Done> {
     }
     let checks = settings.checks.clone().unwrap_or_default();
     if checks.is_empty() {
-        let message = format!("Found no tests in {} for npm, pnpm, yarn, Cargo, Python, Go, CMake or make.", folder.display());
+        let message =
+            format!("Found no tests in {} for npm, pnpm, yarn, Cargo, Python, Go, CMake or make.", folder.display());
         return Err(Error::refused("no_checks_found", message, format!("Name them: {PROGRAM} init --check COMMAND")));
     }
     let action = format!("try these checks here and in a copy, and write {}", path.display());
