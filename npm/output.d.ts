@@ -891,14 +891,14 @@ export interface ContextPolicy {
  */
 export interface CheckOutcome {
   /**
-   * The tests' counts on the base; null if no runner was heard there, or the base was not tried.
+   * The base's counts; absent also if the base was not tried.
    */
-  base_counts: Counts | null;
+  base_counts?: Counts | null;
   command: string;
   /**
-   * Null if no runner was heard.
+   * Absent if no runner was heard.
    */
-  counts: Counts | null;
+  counts?: Counts | null;
   /**
    * Null if it was killed at its time limit.
    */

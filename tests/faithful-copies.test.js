@@ -45,7 +45,10 @@ table(
       flags: AKF,
       ...FAILS,
       counts: [1, 1, 0],
-      after: (_, { data }) => assert.match(data.copies[0], /need: \*\.mo, _version\.js\.$/),
+      after(_, { data }) {
+        assert.match(data.copies[0], /need: \*\.mo, _version\.js\.$/);
+        assert.deepEqual(data.checks[0].base_counts, { passed: 2, failed: 0, skipped: 0 });
+      },
     },
     "the search is paid once": { change: TOUCH, exit: 0, counts: [2, 0, 0], runs: 1 },
     "another check gets them with no search": { change: TOUCH, check: "node --test", exit: 0, runs: 3 },

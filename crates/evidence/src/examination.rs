@@ -106,10 +106,12 @@ impl<'a> Examination<'a> {
         let Ok(base) = self.outcomes(Experiment::Base, &self.crossing(self.change.base)?, &[])? else { return Ok(()) };
         // What the checkout itself skips, no file will mend.
         let is_as_in_place = !in_copy && shortfall(&base) == shortfall(&gate);
-        if !is_as_in_place && self.search().on_base(self.change.base, &base)? && in_copy {
-            self.gate.run()?;
+        if is_as_in_place || !self.search().on_base(self.change.base, &base)? {
+            return Ok(());
         }
-        Ok(())
+        // The base's counts so far are those of a copy that lacked the files. The search has kept the true ones.
+        self.outcomes(Experiment::Base, &self.crossing(self.change.base)?, &[])?.ok();
+        if in_copy { self.gate.run() } else { Ok(()) }
     }
 
     /// A project may track a file that its checks always write, such as a report. That is no part of what they test.
