@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { copyFileSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { test } from "node:test";
 import { BROKEN, HEAD, MENDED, ONE, project, TWO } from "./support/doubling.js";
 import { runBehind, withoutNamespaces } from "./support/namespaces.js";
@@ -181,14 +181,10 @@ table(
   },
 );
 
-const DAEMON = `import os, sys
-if os.fork() == 0:
-    os.setsid()
-    if os.fork() == 0:
-        print(os.getpid(), flush=True)
-        os.closerange(0, 3)
-        os.chdir("/")
-        os.execve("/bin/sleep", ["sleep", "600"], {})
+const DAEMON = `const options = { detached: true, stdio: "ignore", cwd: "/", env: {}, argv0: "server" };
+const daemon = require("child_process").spawn("/bin/sleep", ["600"], options);
+daemon.unref();
+console.log(String(daemon.pid));
 `;
 const TSC = join(import.meta.dirname, "../node_modules/.bin/tsc");
 table(
@@ -223,9 +219,9 @@ table(
       detects: true,
     },
     "a daemon that renames and detaches itself has ended before the next check": {
-      base: { "daemon.py": DAEMON },
+      base: { "daemon.cjs": DAEMON },
       check: `for pid in $(cat "$HOME/daemons"); do kill -0 $pid && echo $pid >> "$HOME/survivors"; done
-        python3 daemon.py | cat >> "$HOME/daemons"; node --test`,
+        node daemon.cjs | cat >> "$HOME/daemons"; node --test`,
       change: TOUCH,
       exit: 0,
       after(world) {
@@ -249,37 +245,6 @@ test("a set-up that fails in a copy shows its output", async (t) => {
   world.write("app.js", BROKEN);
   const { error } = await world.json(["check", "--setup", "echo NO-$((6 * 7)) >&2; exit 1"]);
   assert.deepEqual([error.code, /NO-42/.test(error.message)], ["setup_failed", true]);
-});
-
-test("Python's bytecode of one tree is not taken for another's", async (t) => {
-  const tests = (body) => `import unittest, app\nclass T(unittest.TestCase):\n    def test_zero(self): pass\n${body}`;
-  const world = await createWorld(t, { unused: [] }, { files: { "app.py": "N = 1\n", "test_app.py": tests("") } });
-  world.write("app.py", "N = 2\n");
-  world.write("test_app.py", tests("    def test_two(self): self.assertEqual(app.N, 2)\n"));
-  const env = { PYTHONPYCACHEPREFIX: join(world.home, "bytecode") };
-  // One time for every tree, as when they are written within a second.
-  const data = await world.ok(["check", "--check", "touch -t 202001010000 app.py; python3 -m unittest"], { env });
-  assert.equal(data.evidence.tests_detect_change, true);
-});
-
-test("an editable install of the first checkout, active in a second, leads to the copy", async (t) => {
-  const files = {
-    ".gitignore": ".venv/\n__pycache__/\n",
-    "src/app.py": "N = 1\n",
-    "test_app.py": "import unittest, app\nclass T(unittest.TestCase):\n    def test_n(self): assert app.N == 1\n",
-  };
-  const world = await createWorld(t, { unused: [] }, { files });
-  const [environment, cwd] = [join(world.project, ".venv"), join(world.root, "second")];
-  execFileSync("python3", ["-m", "venv", "--without-pip", environment], { env: world.env });
-  const [version] = readdirSync(join(environment, "lib"));
-  world.write(`.venv/lib/${version}/site-packages/app.pth`, `${world.project}/src\n`);
-  world.git("worktree", "add", "-q", "-b", "second", cwd);
-  world.write(join(cwd, "src/app.py"), "N = 2\n");
-  const PATH = [join(environment, "bin"), world.env.PATH].join(delimiter);
-  for (const env of [{ PATH, VIRTUAL_ENV: environment }, { PATH }]) {
-    const { error } = await world.json(["check", "--check", "python -m unittest", ...AKF], { cwd, env });
-    assert.equal(error?.code, "checks_failed");
-  }
 });
 
 test("a check in a copy cannot write to the checkout or an active environment, and ordinary work goes on", async (t) => {

@@ -93,12 +93,20 @@ test("a worktree that lacks a secret and a hook's work pauses with the real erro
     ".gitignore": ".env\n",
     ".env": "",
   };
-  const world = await createRunWorld(t, { implementer: [FIX], reviewer: [] }, { files });
+  const world = await createRunWorld(t, { implementer: [FIX, FIX], reviewer: approve() }, { files });
   world.write(".git/hooks/post-checkout", "#!/bin/sh\n", 0o755);
   const { data } = await world.run("--worktree", "--check", "node --test");
   assert.deepEqual([data.broker.workflow.reason, world.calls()], ["check_broken", [1, 0]]);
   const { markdown } = await world.ok(["report"]);
   for (const said of [/ENOENT/, /\.env \(may hold secrets/, /post-checkout/]) assert.match(markdown, said);
+  assert.match(markdown, /put that in \S+pi-worktrees\S+ yourself/);
+
+  // The remedy works before it is committed, also in the copies that are made of the worktree.
+  world.write(".worktreeinclude", ".env\n");
+  const { approval } = await world.approved("--worktree", "--check", "node --test", "--session", "second");
+  assert.equal(JSON.parse(world.read(approval.receipt)).evidence.tests_detect_change, true);
+  await world.ok(["land", "second", "--yes"]);
+  assert.deepEqual([world.read("app.js"), world.git("status", "--porcelain")], [MENDED, "?? .worktreeinclude"]);
 });
 
 test("review approves no tree that its check had to mend", async (t) => {

@@ -62,6 +62,7 @@ export async function experiments() {
 
 /** @param {import("./figures.js").Options} options */
 export async function preparing({ repeats }) {
+  /** @type {number[][]} */
   const samples = [];
   for (let turn = 0; turn < Math.min(repeats, 3); turn++) samples.push(await preparations());
   const [first, second] = [0, 1].map((round) => samples.map((sample) => sample[round]));

@@ -21,6 +21,7 @@ import {
 } from "../support/runs.js";
 import { table } from "../support/table.js";
 import { giveVenv, withToolchains } from "../support/toolchains.js";
+import { createWorld } from "../support/world.js";
 
 const tool = (world, program, ...args) =>
   execFileSync(program, args, { cwd: world.project, env: world.env, stdio: "pipe", encoding: "utf8" }).trim();
@@ -185,4 +186,39 @@ test("mise's trust reaches a worktree and the reviewer's shell, also from a fold
   tool(world, "mise", "trust", "--all");
   await world.approved("--worktree", "--check", CHECK_MISE);
   assert.match(toolResults(world.model.requestsOf("reviewer")[1]).at(-1), /pass 1/);
+});
+
+test("Python's bytecode of one tree is not taken for another's", async (t) => {
+  const tests = (body) => `import unittest, app\nclass T(unittest.TestCase):\n    def test_zero(self): pass\n${body}`;
+  const files = { "app.py": "N = 1\n", "test_app.py": tests("") };
+  const world = withToolchains(await createWorld(t, { unused: [] }, { files }));
+  world.write("app.py", "N = 2\n");
+  world.write("test_app.py", tests("    def test_two(self): self.assertEqual(app.N, 2)\n"));
+  const env = { PYTHONPYCACHEPREFIX: join(world.home, "bytecode") };
+  // One time for every tree, as when they are written within a second.
+  const data = await world.ok(["check", "--check", "touch -t 202001010000 app.py; python3 -m unittest"], { env });
+  assert.equal(data.evidence.tests_detect_change, true);
+});
+
+test("an editable install of the first checkout, active in a second, leads to the copy", async (t) => {
+  const files = {
+    ".gitignore": ".venv/\n__pycache__/\n",
+    "src/app.py": "N = 1\n",
+    "test_app.py": "import unittest, app\nclass T(unittest.TestCase):\n    def test_n(self): assert app.N == 1\n",
+  };
+  const world = withToolchains(await createWorld(t, { unused: [] }, { files }));
+  const [environment, cwd] = [join(world.project, ".venv"), join(world.root, "second")];
+  execFileSync("python3", ["-m", "venv", "--without-pip", environment], { env: world.env });
+  const [version] = readdirSync(join(environment, "lib"));
+  world.write(`.venv/lib/${version}/site-packages/app.pth`, `${world.project}/src\n`);
+  world.git("worktree", "add", "-q", "-b", "second", cwd);
+  world.write(join(cwd, "src/app.py"), "N = 2\n");
+  const PATH = [join(environment, "bin"), world.env.PATH].join(delimiter);
+  for (const env of [{ PATH, VIRTUAL_ENV: environment }, { PATH }]) {
+    const { error } = await world.json(["check", "--check", "python -m unittest", "--allow-known-failures"], {
+      cwd,
+      env,
+    });
+    assert.equal(error?.code, "checks_failed");
+  }
 });

@@ -12,6 +12,7 @@ use agents_base::Result;
 use agents_base::ids::Digest;
 use agents_base::limits::SEARCH_RUNS;
 use agents_base::observation::some_of;
+use std::path::PathBuf;
 
 /// How many checks fail, and how many tests fail or are skipped.
 pub fn shortfall(outcomes: &[Outcome]) -> (u64, u64) {
@@ -171,7 +172,8 @@ impl Search<'_> {
     /// Sentences on what the user's checkout has, and no copy or worktree is given.
     pub fn lack(&self) -> Result<Option<String>> {
         let (repository, needs) = (self.0.change.repository, &self.0.change.scratch.needs);
-        let origin = (repository.origin != repository.source.root).then(|| repository.source.inner(repository.origin));
+        let worktree = Some(&repository.source.root).filter(|root| *root != repository.origin);
+        let origin = worktree.map(|_| repository.source.inner(repository.origin));
         let spare = match origin.transpose()? {
             Some(origin) => Untracked::of(&origin, needs).spare()?,
             None => self.untracked().spare()?,
@@ -191,7 +193,10 @@ impl Search<'_> {
         let hook = std::fs::read_to_string(hook).is_ok_and(|script| !script.contains("git lfs post-checkout"));
         let hook = hook.then(|| "what the post-checkout hook does (give that as --setup if needed)".to_owned());
         let parts: Vec<_> = causes.into_iter().filter_map(say).chain(hook).collect();
-        Ok((!parts.is_empty()).then(|| format!("A copy lacks {}.", parts.join("; "))))
+        let by_hand =
+            |root: &PathBuf| format!(" This run's worktree is made, so put that in {} yourself.", root.display());
+        let by_hand = worktree.map(by_hand).unwrap_or_default();
+        Ok((!parts.is_empty()).then(|| format!("A copy lacks {}.{by_hand}", parts.join("; "))))
     }
 }
 

@@ -12,8 +12,9 @@ use agents_git::snapshot::Checkout;
 use agents_host::shell::Workdir;
 use agents_host::{files, paths, process};
 
-/// What Pi reads from a project, which people often keep out of git.
+/// What Pi and the worktree's own trial copies read from a project, which people often keep out of git.
 const INSTRUCTIONS: &[&str] = &[
+    "/.worktreeinclude",
     "AGENTS.md",
     "AGENTS.override.md",
     "CLAUDE.md",
