@@ -55,6 +55,42 @@ table(
   },
 );
 
+table(
+  "a second try",
+  { files: GREEN, check: "node --test" },
+  {
+    "that skips the failed test has not passed": {
+      base: suite(`${ONE}const fs = require("fs"), mark = process.env.HOME + "/failed";
+test("two", { skip: app.double(2) !== 4 && fs.existsSync(mark) }, () => {
+  if (app.double(2) !== 4) fs.writeFileSync(mark, "");
+  equal(app.double(2), 4);
+});\n`),
+      change: BREAK,
+      ...FAILS,
+      counts: [1, 1, 0],
+    },
+  },
+);
+
+table(
+  "a set-up that keeps a record of its build among the dependencies, as uv does",
+  {
+    files: { ...GREEN, ...loading("../dist/app.js"), ".gitignore": "dist/\nnode_modules/\n", "build.cfg": "" },
+    check: "node --test",
+    flags: [
+      "--setup",
+      'test -n "$(find node_modules/built -newer build.cfg)" || { mkdir -p dist node_modules; cp app.js dist/; touch node_modules/built; }',
+    ],
+  },
+  {
+    "builds for each tree": {
+      change: BREAK,
+      ...FAILS,
+      after: (_, { data }) => assert.deepEqual(data.checks[0].base_counts, { passed: 2, failed: 0, skipped: 0 }),
+    },
+  },
+);
+
 const needing = (path) => suite(`require("fs").readFileSync("${path}");\n${ONE}${TWO}`);
 const BUILD = "mkdir -p dist && cp app.js dist/";
 table(

@@ -109,6 +109,19 @@ test("a worktree that lacks a secret and a hook's work pauses with the real erro
   assert.deepEqual([world.read("app.js"), world.git("status", "--porcelain")], [MENDED, "?? .worktreeinclude"]);
 });
 
+for (const place of ["--worktree", "--no-worktree"]) {
+  test(`with ${place}, what the set-up built from the base does not answer for the change`, async (t) => {
+    const files = { ...project(MENDED, ONE + TWO), ".gitignore": "dist/\n", "dist/app.js": MENDED };
+    files["test/app.test.js"] = files["test/app.test.js"].replace("../app.js", "../dist/app.js");
+    const implementer = [BROKEN, "cannot { be built", `${MENDED}// Looked at.\n`].map((text) => change(text, "app.js"));
+    const world = await createRunWorld(t, { implementer, reviewer: approve() }, { files });
+    const setup = "node --check app.js && mkdir -p dist && cp app.js dist/";
+    const { approval } = await world.approved(place, "--check", "node --test", "--setup", setup);
+    const [, second, third] = world.model.requestsOf("implementer").map(told);
+    assert.deepEqual([approval.round, /two/.test(second), /SyntaxError/.test(third)], [3, true, true]);
+  });
+}
+
 test("review approves no tree that its check had to mend", async (t) => {
   const files = { ...project(MENDED, TWO), "mended.txt": MENDED };
   const world = await createRunWorld(t, { reviewer: approve() }, { files });

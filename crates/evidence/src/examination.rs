@@ -45,7 +45,7 @@ impl<'a> Examination<'a> {
         self.find_needs()?;
         self.excuse_habitual_rewrites()?;
         let mut blames = self.blames()?;
-        if self.rerun_idle_checks(&blames)? {
+        if self.rerun_stale_checks(&blames)? {
             blames = self.blames()?;
         }
         if self.fall_back_to_checkout(&blames) || self.try_again(&blames)? {
@@ -139,24 +139,28 @@ impl<'a> Examination<'a> {
         self.experiments.runner.require_wanted()
     }
 
-    /// A build tool that finds all up to date runs no test in place, though it runs some on the base. In a copy nothing
-    /// is up to date. Gives whether anything ran.
-    fn rerun_idle_checks(&mut self, blames: &Blames) -> Result<bool> {
-        let is_silent = |check: &usize| {
-            !self.gate.is_in_copy(*check) && blames[*check].is_none() && !self.gate.ran[*check].tally.runner
-        };
-        let mut idle: Vec<_> = (0..blames.len()).filter(is_silent).collect();
+    /// In place, a check may meet what the set-up built from an earlier tree, or a build tool that finds all up to date
+    /// and runs no test. In a copy all is built anew. Gives whether anything ran.
+    fn rerun_stale_checks(&mut self, blames: &Blames) -> Result<bool> {
+        let is_silent = |check: usize| blames[check].is_none() && !self.gate.ran[check].tally.runner;
+        let may_be_stale =
+            |check: &usize| !self.gate.is_in_copy(*check) && (self.checks.setup.is_some() || is_silent(*check));
+        let mut stale: Vec<_> = (0..blames.len()).filter(may_be_stale).collect();
         let holds = matches!(judge::gate_outcome(blames), GateOutcome::Passed | GateOutcome::KnownFailures);
-        if idle.is_empty() || !holds || !self.may_experiment() || !self.gate.unsettled.is_empty() {
+        if stale.is_empty() || !holds || !self.may_experiment() || !self.gate.unsettled.is_empty() {
             return Ok(false);
         }
         let crossing = self.crossing(self.change.base)?;
-        idle.retain(|check| !crossing.called[*check].only_lints());
-        if !idle.is_empty() {
+        stale.retain(|check| !crossing.called[*check].only_lints());
+        if !stale.is_empty() {
             let base = self.outcomes(Experiment::Base, &crossing, &[])?.unwrap_or_default();
-            idle.retain(|check| base.get(*check).is_some_and(|outcome| !outcome.ran_no_test()));
+            let has_code = !crossing.split.shape.code.is_empty();
+            let is_stale = |check: usize, base: &Outcome| {
+                (base.follows_build && has_code) || (is_silent(check) && !base.ran_no_test())
+            };
+            stale.retain(|check| base.get(*check).is_some_and(|base| is_stale(*check, base)));
         }
-        if idle.is_empty() { Ok(false) } else { self.gate.run_on_commit(&idle).map(|()| true) }
+        if stale.is_empty() { Ok(false) } else { self.gate.run_on_commit(&stale, true).map(|()| true) }
     }
 
     /// A check that passed in place and fails on the commit to be counts only if it fares worse there than the base.

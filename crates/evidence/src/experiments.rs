@@ -3,6 +3,7 @@
 use crate::copy::{Purpose, TrialCopy, Untracked, View};
 use crate::ecosystems::{self, UnsureEnd};
 use crate::judge::Outcomes;
+use crate::outcome::Outcome;
 use crate::output::Tally;
 use crate::progress::{Progress, Stage};
 use crate::request::Change;
@@ -65,7 +66,10 @@ impl<'a> Experiments<'a> {
         (self.runner.progress)(Progress::Began(stage));
         tracing::info!(tree, added = added.len(), "experiment");
         let outcomes = match self.run(&self.runner.checks.commands, tree, added) {
-            Ok(ran) => Ok(ran.iter().map(Ran::outcome).collect::<Vec<_>>()),
+            Ok(ran) => {
+                let follows_build = self.copy.borrow().as_ref().is_some_and(TrialCopy::has_built);
+                Ok(ran.iter().map(|ran| Outcome { follows_build, ..ran.outcome() }).collect::<Vec<_>>())
+            }
             Err(error) if error.code == SETUP_FAILED => {
                 let said = text::one_line(text::tail(&error.message, 400));
                 Err(format!("the --setup command fails in a trial copy ({})", said.trim_end_matches('.')))

@@ -4,9 +4,11 @@ use crate::experiments::Experiments;
 use crate::git_use;
 use crate::judge::Blame;
 use crate::outcome::Outcome;
+use crate::output::Tally;
 use crate::progress::{Progress, Stage};
 use crate::request::Candidate;
-use crate::runner::Ran;
+use crate::runner::{Ran, SETUP_FAILED};
+use agents_base::gate::CheckResult;
 use agents_base::limits::CHECK_PASSES;
 use agents_base::{Error, Result};
 use agents_git::snapshot::Snapshot;
@@ -29,7 +31,7 @@ pub struct Gate<'a> {
     pub files: Option<Snapshot>,
     /// The checks' latest run.
     pub ran: Vec<Ran>,
-    /// For each check that asked git or ran no test, and so was run again on a commit in a copy: how it fared in place.
+    /// For each check that asked git, ran no test or met an old build, and so was run again on a commit in a copy: how it fared in place.
     pub in_place: Vec<Option<Ran>>,
     pub rewritten: bool,
     pub unsettled: Vec<PathBuf>,
@@ -89,21 +91,19 @@ impl<'a> Gate<'a> {
         let can_differ =
             || Ok::<_, Error>(self.experiments.obstacle().is_none() && !self.experiments.is_committed(&self.tree)?);
         if self.unsettled.is_empty() && asked_git.contains(&true) && can_differ()? {
-            self.run_on_commit(&(0..commands.len()).filter(|check| asked_git[*check]).collect::<Vec<_>>())?;
+            self.run_on_commit(&(0..commands.len()).filter(|check| asked_git[*check]).collect::<Vec<_>>(), false)?;
         }
         Ok(())
     }
 
     /// Runs these checks again in a copy. Git knows nothing of a new file, or of the change as a commit, until the
-    /// user's index or branch has it.
-    pub fn run_on_commit(&mut self, checks: &[usize]) -> Result<()> {
+    /// user's index or branch has it. `base_sets_up` says that the set-up was seen to work in a copy of the base.
+    pub fn run_on_commit(&mut self, checks: &[usize], base_sets_up: bool) -> Result<()> {
         let runner = self.experiments.runner;
         (runner.progress)(Progress::Began(Stage::Committed));
         // An earlier check may prepare a later one.
         let last = checks.last().expect("there is one");
-        let Ok(again) = self.experiments.run(&self.commands()[..=*last], &self.tree, &[]) else {
-            return runner.require_wanted();
-        };
+        let Ok(again) = self.run_in_copy(*last, base_sets_up) else { return runner.require_wanted() };
         self.unsettled = self.experiments.altered()?;
         for (check, ran) in again.into_iter().enumerate().filter(|(check, _)| checks.contains(check)) {
             self.in_place[check] = Some(std::mem::replace(&mut self.ran[check], ran));
@@ -115,14 +115,28 @@ impl<'a> Gate<'a> {
         Ok(())
     }
 
-    /// Runs these checks once more, and gives their earlier runs.
+    /// A set-up that fails with the change alone fails its checks.
+    fn run_in_copy(&self, last: usize, base_sets_up: bool) -> Result<Vec<Ran>> {
+        let commands = &self.commands()[..=last];
+        self.experiments.run(commands, &self.tree, &[]).or_else(|error| {
+            let failed = |command: &String| Ran {
+                result: CheckResult { command: command.clone(), exit: Some(1), ..CheckResult::default() },
+                output: error.message.clone(),
+                tally: Tally::default(),
+            };
+            let is_changes = base_sets_up && error.code == SETUP_FAILED;
+            is_changes.then(|| commands.iter().map(failed).collect()).ok_or(error)
+        })
+    }
+
+    /// Runs once more these checks, which fare better on the base, and gives their earlier runs. A run with fewer
+    /// tests may have left out the one that failed, and so does not count.
     pub fn run_again(&mut self, checks: &[usize]) -> Result<Vec<Ran>> {
         let (runner, commands) = (self.experiments.runner, self.commands());
         (runner.progress)(Progress::Began(Stage::Retry));
         let last_in_copy = checks.iter().rfind(|check| self.is_in_copy(**check));
         // A copy is made anew, and an earlier check may prepare a later one.
-        let in_copy =
-            last_in_copy.map(|last| self.experiments.run(&commands[..=*last], &self.tree, &[])).transpose()?;
+        let in_copy = last_in_copy.map(|last| self.run_in_copy(*last, true)).transpose()?;
         let mut in_copy: Vec<_> = in_copy.into_iter().flatten().map(Some).collect();
         let mut earlier = Vec::new();
         for &check in checks {
@@ -130,7 +144,8 @@ impl<'a> Gate<'a> {
                 Candidate::Files { workdir, .. } if !self.is_in_copy(check) => runner.run(&commands[check], workdir)?,
                 _ => in_copy[check].take().expect("it ran with those before it"),
             };
-            earlier.push(std::mem::replace(&mut self.ran[check], again));
+            let counts = again.tally.count() >= self.ran[check].tally.count();
+            earlier.push(if counts { std::mem::replace(&mut self.ran[check], again) } else { self.ran[check].clone() });
         }
         if last_in_copy.is_some() && self.ran.iter().all(|ran| ran.result.passed()) {
             self.unsettled = self.experiments.altered()?;

@@ -13,6 +13,9 @@ pub struct Outcome {
     pub tally: output::Tally,
     /// Of its last words, to tell whether two runs ended with the same error.
     pub ending: Option<Digest>,
+    /// Whether it ran in a copy whose set-up builds something of the tree.
+    #[serde(default)]
+    pub follows_build: bool,
 }
 
 impl Outcome {

@@ -37,6 +37,7 @@ pub struct Runner<'a> {
     pub progress: &'a (dyn Fn(Progress) + Sync),
 }
 
+#[derive(Clone)]
 pub struct Ran {
     pub result: CheckResult,
     /// Its start and its end.
@@ -50,7 +51,8 @@ impl Ran {
         // Times, counters and the names of temporary folders differ from run to run, and all have digits.
         let end = self.output.split_whitespace().map(|word| word.rsplit('/').next().unwrap_or(word));
         let steady: Vec<_> = end.rev().filter(|word| !word.contains(char::is_numeric)).take(20).collect();
-        Outcome { exit: self.result.exit, tally: self.tally.clone(), ending: Some(Digest::of(steady.join(" "))) }
+        let ending = Some(Digest::of(steady.join(" ")));
+        Outcome { exit: self.result.exit, tally: self.tally.clone(), ending, follows_build: false }
     }
 
     pub fn excerpt(&self, bytes: usize) -> String {

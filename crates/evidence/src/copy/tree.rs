@@ -2,6 +2,7 @@
 
 use super::checkouts::common_dir;
 use super::listing::Listing;
+use super::spare::is_litter;
 use super::untracked::{build_output, is_dependency_folder};
 use agents_base::Result;
 use agents_base::error::IoContext;
@@ -60,11 +61,20 @@ impl TreeFolder<'_> {
     /// The files of the tree that it was last given which have changed or gone since.
     pub fn altered(&self) -> Result<Vec<PathBuf>> {
         let status = ["-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "-z", "--no-renames", "--no-ext-diff"];
+        self.list(&[&status[..], &["--ignore-submodules=all", "--no-relative"]].concat())
+    }
+
+    /// What it holds beside the tree that the next tree will not find there, but for tools' litter.
+    pub fn strays(&self) -> Result<Vec<PathBuf>> {
+        let mut found = self.list(&["ls-files", "-z", "--others", "--directory", "--no-empty-directory"])?;
+        found.retain(|path| !is_installed(&self.root.join(path)) && !is_litter(&self.root, path));
+        Ok(found)
+    }
+
+    fn list(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
         let mut git = self.source.git(&[]);
-        git.arg("--git-dir").arg(self.source.git_dir()).arg("--work-tree").arg(&self.root).args(status);
-        git.args(["--ignore-submodules=all", "--no-relative"])
-            .current_dir(&self.root)
-            .env("GIT_INDEX_FILE", self.index());
+        git.arg("--git-dir").arg(self.source.git_dir()).arg("--work-tree").arg(&self.root).args(arguments);
+        git.current_dir(&self.root).env("GIT_INDEX_FILE", self.index());
         Ok(git::entries(&process::stdout(&mut git, b"")?).map(|path| git::path(path).into()).collect())
     }
 
@@ -88,9 +98,7 @@ impl TreeFolder<'_> {
                     }
                     true if listing.files.contains(&path) => false,
                     true => {
-                        listing.has_entry(&path)
-                            || kept.contains(&path)
-                            || (spares_installed && (is_dependency_folder(&whole) || build_output(&whole).is_some()))
+                        listing.has_entry(&path) || kept.contains(&path) || (spares_installed && is_installed(&whole))
                     }
                 };
                 if !stays {
@@ -135,6 +143,10 @@ impl TreeFolder<'_> {
         }
         Ok(())
     }
+}
+
+fn is_installed(folder: &Path) -> bool {
+    is_dependency_folder(folder) || build_output(folder).is_some()
 }
 
 /// Through the source's own repository, so that its filters, such as LFS, find their objects and keys.

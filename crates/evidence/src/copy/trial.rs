@@ -23,6 +23,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+const BUILT_NOTE: &str = "built";
+
 /// A scratch folder has at most one copy for each. A read-only role can write in its own, so no check may trust that.
 #[derive(Clone, Copy)]
 pub enum Purpose {
@@ -131,6 +133,11 @@ impl<'a> TrialCopy<'a> {
         self.folder().altered()
     }
 
+    /// Whether the set-up was seen to make files beside the dependencies, as a build does.
+    pub fn has_built(&self) -> bool {
+        self.home.join(BUILT_NOTE).exists()
+    }
+
     /// The place in the copy of a path that leads into a checkout.
     pub fn twin(&self, path: &Path) -> Option<PathBuf> {
         self.relocation.twin(path)
@@ -169,8 +176,9 @@ impl<'a> TrialCopy<'a> {
         let wanted = dependencies::find(untracked, &listing, given)?;
         folder.remove_strays(&listing, Some(&wanted.paths()))?;
         let mut written = earlier.as_ref().map(|notes| notes.written);
-        if written.is_some() && wanted.latest_write(given) >= written {
-            // Build tools skip sources that are older than what was copied after them.
+        if written.is_some() && (self.has_built() || wanted.latest_write(given) >= written) {
+            // Build tools skip sources that are older than what was copied after them, or than their own record of a
+            // build whose output has just been removed.
             folder.write_files(git::empty_tree(view.tree))?;
             written = None;
         }
@@ -189,7 +197,11 @@ impl<'a> TrialCopy<'a> {
         if self.runner.checks.setup.is_none() {
             return Ok(());
         }
+        let before = self.folder().strays()?;
         let outcome = self.runner.set_up(&self.workdir);
+        if self.folder().strays()?.iter().any(|path| !before.contains(path)) {
+            files::write_scratch(&self.home.join(BUILT_NOTE), "")?;
+        }
         // It may have rewritten a tracked file, such as a lock file.
         self.folder().write_files(view.tree).and(outcome)
     }

@@ -9,7 +9,7 @@ use agents_base::gate::GateOutcome;
 fn said(exit: i32, output: &str) -> Outcome {
     let mut reader = Reader::new("/p");
     reader.push(output.as_bytes());
-    Outcome { exit: Some(exit), tally: reader.finish(), ending: None }
+    Outcome { exit: Some(exit), tally: reader.finish(), ..Outcome::default() }
 }
 
 /// A runner that names every test. `!a` fails, and `~a` is skipped.
