@@ -69,7 +69,10 @@ test("time in which everything is stopped counts against neither a check nor the
 
 test("a broker that dies in every check cannot dodge --max-time", async (t) => {
   const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [] });
-  const { error } = await world.run("--no-experiments", "--check", "sleep 2.1; kill -9 $PPID", "--max-time", "8s");
+  const check = `sleep 2.1; above=$PPID
+    until ps -o args= -p $above | grep -Eq '^[^ ]+ _broker '; do above=$(($(ps -o ppid= -p $above))); done
+    kill -9 $above`;
+  const { error } = await world.run("--no-experiments", "--check", check, "--max-time", "8s");
   assert.equal(error.code, "max_time");
 });
 

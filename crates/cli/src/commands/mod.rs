@@ -84,6 +84,17 @@ fn output_schema() -> serde_json::Value {
 }
 
 pub fn main() -> ExitCode {
+    let exit = parse_and_run();
+    // To an agent, any other failure of its hook means "go on working", and might never end.
+    if exit != ExitCode::SUCCESS && is_stop_hook() { ExitCode::FAILURE } else { exit }
+}
+
+fn is_stop_hook() -> bool {
+    let has = |wanted: &str| std::env::args_os().any(|word| word.as_encoded_bytes().starts_with(wanted.as_bytes()));
+    std::env::args_os().skip(1).find(|word| word != "--json").is_some_and(|name| name == "check") && has("--stop-hook")
+}
+
+fn parse_and_run() -> ExitCode {
     let parsed = Cli::command().try_get_matches().and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
     match parsed {
         Ok((cli, matches)) => {
