@@ -204,6 +204,6 @@ test("every shell block of docs/ci.md works as it is written", async (t) => {
 
   world.write(".git/hooks/pre-push", hook, 0o755);
   await passes(world, "git push -q; git push -q origin --delete file-one");
-  assert.match((await sh(world, "git rm -q FILE-a; git commit -qm Mine; git push -q")).stdout, /Not verified/);
+  assert.match((await sh(world, "echo mine > FILE-a; git commit -qam Mine; git push -q")).stdout, /Not verified/);
   assert.notEqual(world.git("rev-parse", "origin/main"), world.git("rev-parse", "main"));
 });
