@@ -103,14 +103,15 @@ impl<'a> Examination<'a> {
         if !self.may_experiment() || gate.is_empty() || is_whole || self.search().candidates()?.is_empty() {
             return Ok(());
         }
-        let Ok(base) = self.outcomes(Experiment::Base, &self.crossing(self.change.base)?, &[])? else { return Ok(()) };
+        let crossing = self.crossing(self.change.base)?;
+        let Ok(base) = self.outcomes(Experiment::Base, &crossing, &[])? else { return Ok(()) };
         // What the checkout itself skips, no file will mend.
         let is_as_in_place = !in_copy && shortfall(&base) == shortfall(&gate);
         if is_as_in_place || !self.search().on_base(self.change.base, &base)? {
             return Ok(());
         }
         // The base's counts so far are those of a copy that lacked the files. The search has kept the true ones.
-        self.outcomes(Experiment::Base, &self.crossing(self.change.base)?, &[])?.ok();
+        self.outcomes(Experiment::Base, &crossing, &[])?.ok();
         if in_copy { self.gate.run() } else { Ok(()) }
     }
 

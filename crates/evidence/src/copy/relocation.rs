@@ -120,9 +120,10 @@ impl Relocation {
     pub fn fence(&self) -> Fence {
         let active = ecosystems::every(|it| it.environment_variables).filter_map(paths::from_env);
         let programs = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-        let is_environment =
-            |folder: &PathBuf| ecosystems::every(|it| it.environment_marks).any(|it| folder.join(it).is_file());
-        let on_path = programs.iter().filter_map(|folder| Some(folder.parent()?.to_owned())).filter(is_environment);
+        let on_path = programs
+            .iter()
+            .filter_map(|folder| Some(folder.parent()?.to_owned()))
+            .filter(|it| ecosystems::is_environment(it));
         let guarded = self.from.iter().chain(&self.environments).cloned().chain(active).chain(on_path);
         let git_dir = self.from.first().map(|top| checkouts::common_dir(top));
         let names = [".cache", ".local", ".config"].into_iter().chain(ecosystems::every(|it| it.home_folders));

@@ -3,7 +3,7 @@
 use super::folders::Folder;
 use super::needs::{Kinds, Needs};
 use super::spare::{Spare, is_litter, stem};
-use crate::ecosystems::{self, BuildOutput, Ecosystem, Words, every, lists};
+use crate::ecosystems::{self, BuildOutput, Ecosystem, Words, every, is_environment, lists};
 use agents_base::Result;
 use agents_git::git;
 use agents_git::snapshot::{Checkout, Start, changed_at};
@@ -101,7 +101,6 @@ impl<'a> Untracked<'a> {
 
     /// Folders that are named like those of dependencies, but that were filled by hand since the source's start.
     pub(crate) fn handmade_dependencies(&self) -> Result<Vec<PathBuf>> {
-        let is_record = |path: &Path| every(|it| it.install_records).any(|name| path.ends_with(name));
         let is_handmade = |path: &PathBuf| {
             let (folder, start) = (self.folder(path), self.source.start());
             start.is_some_and(|start| !start.ignored.covers(path))
@@ -165,7 +164,6 @@ impl<'a> Untracked<'a> {
         for folder in self.dependency_paths()?.iter().map(|path| self.folder(path)) {
             let files = folder.entries.iter().filter(|(_, metadata)| metadata.is_file());
             let times: Vec<_> = files.filter_map(|(path, metadata)| Some((path, metadata.modified().ok()?))).collect();
-            let is_record = |path: &Path| every(|it| it.install_records).any(|name| path.ends_with(name));
             let installed = times.iter().filter(|(path, _)| is_record(path)).map(|(_, time)| *time).max();
             let content = || times.iter().filter(|(path, _)| !is_record(path) && !is_scratch(&folder.path, path));
             let is_all_new = content().all(|(_, time)| *time > from);
@@ -239,8 +237,8 @@ pub(super) fn build_output(folder: &Path) -> Option<&'static BuildOutput> {
     ecosystems::ALL.iter().filter_map(|it| it.build_output.as_ref()).find(|output| (output.is_at)(folder))
 }
 
-fn is_environment(folder: &Path) -> bool {
-    every(|it| it.environment_marks).any(|mark| folder.join(mark).is_file())
+fn is_record(path: &Path) -> bool {
+    every(|it| it.install_records).any(|name| path.ends_with(name))
 }
 
 fn is_named(list: fn(&Ecosystem) -> Words, path: &Path) -> bool {

@@ -29,6 +29,10 @@ pub fn lists(list: fn(&Ecosystem) -> Words, name: &str) -> bool {
     every(list).any(|pattern| fits(pattern, name))
 }
 
+pub fn is_environment(folder: &std::path::Path) -> bool {
+    every(|it| it.environment_marks).any(|mark| folder.join(mark).is_file())
+}
+
 /// The runners in `tally` that may have left tests unrun.
 pub fn unsure_ends(tally: &Tally) -> impl Iterator<Item = &'static UnsureEnd> {
     ALL.iter().filter_map(|it| it.unsure_end.as_ref()).filter(|end| tally.has(end.sign))
