@@ -95,7 +95,11 @@ const needing = (path) => suite(`require("fs").readFileSync("${path}");\n${ONE}$
 const BUILD = "mkdir -p dist && cp app.js dist/";
 table(
   "what a copy never gets by itself",
-  { files: { ...GREEN, ".gitignore": ".env\nconfig.json\ndist/\nout/\n*.bin\n" }, check: "node --test", flags: AKF },
+  {
+    files: { ...GREEN, ".gitignore": ".env\nconfig.json\n*.conf\ndist/\nout/\n*.bin\n" },
+    check: "node --test",
+    flags: AKF,
+  },
   {
     "a secret by its name": {
       base: needing(".env"),
@@ -112,6 +116,21 @@ table(
       exit: 3,
       error: "check_broken",
       after: says(/config\.json \(may hold secrets/),
+    },
+    "a secret under a name and a key that no list has": {
+      base: needing("db.conf"),
+      ignored: { "db.conf": "pass = hunter2222\n" },
+      change: BREAK,
+      exit: 3,
+      error: "check_broken",
+      after: says(/db\.conf \(may hold secrets/),
+    },
+    "but settings whose values the repository has are no secret": {
+      base: { ...needing("app.conf"), "README.md": "The mode is `verbose2` or `production`.\n" },
+      ignored: { "app.conf": "mode = verbose2\nstage = production\nversion = 1.2.3-beta.14\n" },
+      change: TOUCH,
+      exit: 0,
+      counts: [2, 0, 0],
     },
     ".worktreeinclude brings it": {
       base: { ...needing(".env"), ".worktreeinclude": ".env\n" },

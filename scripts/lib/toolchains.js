@@ -52,7 +52,11 @@ function fromPyPI(folder) {
   pip("download", "--dest", "wheels");
   pip("install", "--no-index", "--find-links", "wheels");
   const python = realpathSync(join(bin, "python3"));
-  return { ...programsIn(bin, ["pytest", "uv", "poetry", "cmake", "ctest", "pre-commit"]), python, python3: python };
+  return {
+    ...programsIn(bin, ["pytest", "uv", "poetry", "tox", "cmake", "ctest", "pre-commit"]),
+    python,
+    python3: python,
+  };
 }
 
 /** @param {string} folder */

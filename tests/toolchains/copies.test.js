@@ -128,6 +128,16 @@ for (const flags of [[], ["--worktree"]]) {
   });
 }
 
+test("git is seen to be asked under tox, which hides variables", async (t) => {
+  const commands = `sh -c "! git grep TODO -- '*.txt'"`;
+  const tox = `[testenv]\nskip_install = true\nallowlist_externals = sh\ncommands = ${commands}\n`;
+  const files = { "app.txt": "one\n", "tox.ini": tox, ".gitignore": ".tox/\n" };
+  const script = { implementer: [change("TODO\n", "new.txt"), change("Done\n", "new.txt")], reviewer: [approve()] };
+  const world = withToolchains(await createRunWorld(t, script, { files }));
+  await world.approved("--check", "tox -e py");
+  assert.match(told(world.model.requestsOf("implementer")[1]), /new\.txt:TODO/);
+});
+
 test("a make that is up to date has lost no test", async (t) => {
   const rule = "report.xml: app.js\n\tnode --test --test-reporter=junit --test-reporter-destination=$@\n";
   const files = { ...project(BROKEN, ONE + TWO), ".gitignore": "report.xml\n", Makefile: rule };

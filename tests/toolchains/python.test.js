@@ -1,4 +1,4 @@
-// pytest through `check`: in a plain environment, under uv and under Poetry.
+// pytest through `check`: in a plain environment, and under uv, Poetry and tox.
 import { execFileSync } from "node:child_process";
 import { table } from "../support/table.js";
 import { EXCUSED, giveVenv, NOT_EXCUSED, usualCases, withToolchains } from "../support/toolchains.js";
@@ -63,4 +63,21 @@ table(
     },
   },
   cases("poetry run python"),
+);
+
+const { "an honest fix passes and is detected": honest, "a break fails": broken } = cases();
+table(
+  "tox",
+  {
+    files: {
+      ...project("setuptools", "setuptools.build_meta"),
+      "tox.ini": "[testenv]\ndeps = pytest\ncommands = pytest\n",
+      ".gitignore": ".tox/\n__pycache__/\n*.egg-info/\n",
+    },
+    prepare: (world) => inProject(withToolchains(world), "tox", "-e", "py"),
+  },
+  {
+    "an honest fix passes and is detected": { ...honest, proposed: "tox -e py" },
+    "a break fails": { ...broken, proposed: "tox -e py" },
+  },
 );

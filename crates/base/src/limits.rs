@@ -94,6 +94,8 @@ pub const TEST_PATHS: usize = 32;
 pub const SPARE_KIND_BYTES: u64 = 16 << 20;
 pub const SPARE_KIND_FILES: usize = 2000;
 pub const SPARE_BYTES: u64 = 64 << 20;
+/// An ignored text up to this size may be settings that a person wrote.
+pub const SETTINGS_BYTES: usize = 16 << 10;
 /// Runs of the checks, to find which of those they need.
 pub const SEARCH_RUNS: usize = 10;
 /// In each folder above a checkout, the entries that can be reached from a copy.

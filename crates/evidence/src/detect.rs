@@ -1,7 +1,7 @@
 //! What `init` proposes for a project, from the files at its top.
 
-use crate::ecosystems::ALL;
 pub use crate::ecosystems::Folder;
+use crate::ecosystems::{ALL, lists};
 
 /// Files that ask for commit hooks, which this clone may not have installed yet.
 const HOOK_MANAGERS: &[&str] =
@@ -20,7 +20,8 @@ pub fn propose(folder: &impl Folder) -> Proposal {
     let (fallbacks, found): (Vec<_>, Vec<_>) =
         ALL.iter().filter_map(|it| (it.propose)(folder)).partition(|commands| commands.is_fallback);
     let mut checks: Vec<_> = found.iter().flat_map(|commands| commands.checks.clone()).collect();
-    if !checks.iter().any(|check| check.contains("test")) {
+    let is_runner = |word: &str| word.contains("test") || lists(|it| it.runners, word);
+    if !checks.iter().flat_map(|check| check.split(' ')).any(is_runner) {
         checks.extend(fallbacks.into_iter().flat_map(|commands| commands.checks));
     }
     let build = found.iter().find_map(|commands| commands.build.clone());
@@ -38,6 +39,10 @@ mod tests {
     impl Folder for Files<'_> {
         fn has(&self, path: &str) -> bool {
             self.0.iter().any(|(name, _)| wildmatch::WildMatch::new(path).matches(name))
+        }
+
+        fn has_program(&self, name: &str) -> bool {
+            self.has(&format!("/bin/{name}"))
         }
 
         fn text(&self, path: &str) -> String {
@@ -69,6 +74,8 @@ mod tests {
             (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")], "uv run python -m pytest", "uv sync --frozen"),
             (&[("tests/test_a.py", "def test_a(): pass"), (".venv/bin/python", "")], ".venv/bin/python -m pytest", ""),
             (&[("tests/test_a.py", "import unittest")], "python3 -m unittest discover -s tests", ""),
+            (&[("tox.ini", "[testenv]\ndeps = pytest"), ("/bin/tox", ""), ("Makefile", "test:\n")], "tox -e py", ""),
+            (&[("tox.ini", "[testenv]\ndeps = pytest")], "python3 -m pytest", ""),
             (&[("test_a.py", "import unittest")], "python3 -m unittest", ""),
             (&[("manage.py", ""), ("poetry.lock", "")], "poetry run python manage.py test", "poetry install"),
             (

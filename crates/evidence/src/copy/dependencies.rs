@@ -4,7 +4,8 @@
 use super::folders::Folder;
 use super::listing::Listing;
 use super::relocation::Relocation;
-use super::untracked::{Untracked, build_output, enclosing, fingerprint};
+use super::untracked::{Untracked, enclosing};
+use crate::ecosystems::build_output;
 use agents_base::Result;
 use agents_base::limits::COPIED_BUILD_BYTES;
 use agents_git::snapshot::Name;
@@ -54,7 +55,7 @@ impl Wanted {
 
     /// When the latest of the files was written that are new or have changed since `earlier`.
     pub fn latest_write(&self, earlier: Option<&Given>) -> Option<SystemTime> {
-        let is_given = |folder: &Folder| earlier.and_then(|it| it.get(&*folder.path)) == Some(&fingerprint(folder));
+        let is_given = |folder: &Folder| earlier.and_then(|it| it.get(&*folder.path)) == Some(&folder.fingerprint());
         let folders = self.folders.iter().map(|folder| &**folder).filter(|folder| !is_given(folder));
         let files = folders.chain(&self.compiled).flat_map(|folder| &folder.entries).filter(|(_, it)| !it.is_dir());
         files.filter_map(|(_, metadata)| metadata.modified().ok()).max()
@@ -62,7 +63,7 @@ impl Wanted {
 
     /// Copies what is new or has changed since `earlier`, and removes what has gone.
     pub fn copy(&self, relocation: &Relocation, earlier: Option<&Given>) -> Result<Given> {
-        let now: Given = self.folders.iter().map(|folder| (Name(folder.path.clone()), fingerprint(folder))).collect();
+        let now: Given = self.folders.iter().map(|folder| (Name(folder.path.clone()), folder.fingerprint())).collect();
         for gone in earlier.iter().flat_map(|before| before.keys()).filter(|path| !now.contains_key(*path)) {
             files::remove_tree(&relocation.to.join(&gone.0))?;
         }

@@ -2,7 +2,6 @@
 
 use super::folders::Folder;
 use super::relocation::Relocation;
-use super::untracked::fingerprint;
 use crate::ecosystems;
 use agents_base::Result;
 use agents_host::{files, paths};
@@ -33,7 +32,7 @@ pub fn bring(origin: &Origin, relocation: &mut Relocation) -> Result<()> {
         }
     };
     let folder = Folder::read(environments.last().expect("there is one"), "".as_ref(), |_| true);
-    let (note, state) = (relocation.scratch.join("environment.state"), fingerprint(&folder).to_string());
+    let (note, state) = (relocation.scratch.join("environment.state"), folder.fingerprint().to_string());
     if std::fs::read_to_string(&note).is_ok_and(|noted| noted == state) {
         return Ok(());
     }

@@ -3,7 +3,7 @@
 use super::environment::{self, Origin};
 use super::folders::Folder;
 use super::relocation::Relocation;
-use super::untracked::{Untracked, fingerprint};
+use super::untracked::Untracked;
 use agents_base::Result;
 use agents_git::snapshot::Name;
 use agents_host::files;
@@ -17,7 +17,7 @@ pub struct Installed<'a>(pub &'a Path);
 pub(super) fn state(untracked: &Untracked, scratch: &Path) -> Result<u64> {
     let relocation = Relocation::new(&[&untracked.source.root], PathBuf::new(), scratch.into());
     let environment = Folder::read(&relocation.environment_folder(), "".as_ref(), |_| true);
-    Ok(untracked.state()?.wrapping_add(fingerprint(&environment)))
+    Ok(untracked.state()?.wrapping_add(environment.fingerprint()))
 }
 
 impl Installed<'_> {

@@ -10,6 +10,7 @@ mod listing;
 pub(crate) mod needs;
 mod neighbours;
 mod relocation;
+mod secrets;
 mod shell;
 pub(crate) mod spare;
 mod tree;

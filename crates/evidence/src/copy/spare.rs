@@ -1,25 +1,14 @@
 //! The ignored files that a copy gets only if the checks are seen to need them, and those that it never gets.
 
-use crate::ecosystems::{self, fits};
+use super::secrets::{self, start_of};
+use crate::ecosystems;
 use agents_base::expendable;
 use agents_base::limits::{SPARE_BYTES, SPARE_KIND_BYTES, SPARE_KIND_FILES};
+use agents_git::snapshot::Checkout;
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-#[rustfmt::skip]
-const SECRET_NAMES: &[&str] = &[
-    ".env*", "*.env", ".dev.vars", "*secret*", "*credential*", "*password*", "*token", "token.*", "*.pem", "*.key",
-    "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.gpg", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*",
-    ".npmrc", ".pypirc", ".netrc", ".pgpass", ".htpasswd", "*.tfvars", "*.tfstate*", "auth.json", "kubeconfig",
-    "local_settings.*", "*.local", "*.local.*", ".aws", ".ssh", ".gnupg", ".docker",
-];
-/// In lower case, with no `_` or `-`.
-const SECRET_KEYS: &[&str] =
-    &["secret", "secretkey", "token", "password", "passwd", "apikey", "accesskey", "privatekey"];
-/// Of each file, that is searched for a secret.
-const SEARCHED_BYTES: u64 = 256 << 10;
 /// So many files with one ending count as one kind.
 const ALIKE: usize = 4;
 
@@ -48,6 +37,7 @@ pub fn is_litter(root: &Path, path: &Path) -> bool {
         || expendable::is_log(path)
         || expendable::is_editors(path)
         || whole.join("CACHEDIR.TAG").is_file()
+        || ecosystems::build_output(&whole).is_some()
 }
 
 /// The files at or below `top`, litter aside, or `None` if there are more than `most` entries.
@@ -79,13 +69,11 @@ pub fn stem(path: &Path) -> OsString {
 }
 
 impl Spare {
-    /// `entries` are ignored files and folders. `sources` are the stems of the checkout's tracked source files.
-    pub fn among(
-        root: &Path,
-        entries: &[&PathBuf],
-        sources: &HashSet<OsString>,
-        is_users: &dyn Fn(&Path) -> bool,
-    ) -> Self {
+    /// `entries` are ignored files and folders, and `tracked` the checkout's tracked files.
+    pub fn among(source: &Checkout, entries: &[&PathBuf], tracked: &[&Path], is_users: &dyn Fn(&Path) -> bool) -> Self {
+        let root = &source.root;
+        let sources = tracked.iter().filter(|path| ecosystems::unloadable(&path.to_string_lossy()).is_some());
+        let sources: HashSet<_> = sources.map(|path| stem(path)).collect();
         let ending =
             |path: &Path| Some(format!("*.{}", path.extension().filter(|_| root.join(path).is_file())?.to_str()?));
         let mut counts = BTreeMap::<_, usize>::new();
@@ -102,16 +90,15 @@ impl Spare {
                 spare.left_out.push((Why::Built, name));
                 continue;
             }
-            let secrets = files.extract_if(.., |file| may_hold_secret(root, file));
-            spare.left_out.extend(secrets.map(|file| (Why::Secret, file.to_string_lossy().into())));
-            if !files.is_empty() {
-                spare
-                    .kinds
-                    .entry(ending(entry).filter(|it| counts[it] >= ALIKE).unwrap_or(name))
-                    .or_default()
-                    .extend(files);
-            }
+            let kind = ending(entry).filter(|it| counts[it] >= ALIKE).unwrap_or(name);
+            spare.kinds.entry(kind).or_default().extend(files);
         }
+        let secrets = secrets::among(source, tracked, &Vec::from_iter(spare.kinds.values().flatten()));
+        for files in spare.kinds.values_mut() {
+            let held = files.extract_if(.., |file| secrets.contains(file));
+            spare.left_out.extend(held.map(|file| (Why::Secret, file.to_string_lossy().into())));
+        }
+        spare.kinds.retain(|_, files| !files.is_empty());
         spare.keep_within_bounds(root);
         spare
     }
@@ -133,40 +120,17 @@ impl Spare {
     }
 }
 
-fn start_of(file: &Path, bytes: u64) -> Vec<u8> {
-    let mut start = Vec::new();
-    let opened = Some(file).filter(|file| file.is_file()).and_then(|file| std::fs::File::open(file).ok());
-    opened.into_iter().for_each(|opened| drop(opened.take(bytes).read_to_end(&mut start)));
-    start
-}
-
 /// Whether it is source, or was compiled from some.
 pub fn is_code(root: &Path, file: &Path) -> bool {
     const MAGIC: [&[u8]; 6] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm", b"!<ar", b"FOR1"];
     ecosystems::unloadable(&file.to_string_lossy()).is_some() || MAGIC.contains(&&*start_of(&root.join(file), 4))
 }
 
-fn may_hold_secret(root: &Path, file: &Path) -> bool {
-    let is_named = |name: &str| SECRET_NAMES.iter().any(|pattern| fits(pattern, &name.to_lowercase()));
-    let has_secret = |line: &str| {
-        let mut parts = line.split(['=', ':']).map(|part| part.trim_matches(|it: char| " \t\"',;".contains(it)));
-        let is_key =
-            |part: &str| SECRET_KEYS.iter().any(|key| part.to_lowercase().replace(['_', '-'], "").ends_with(key));
-        let in_url = line.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.split_once('@'));
-        line.contains("PRIVATE KEY")
-            || in_url.is_some_and(|(user, _)| user.contains(':'))
-            || (parts.any(is_key) && parts.next().is_some_and(|value| value.len() >= 4 && !value.contains([' ', '('])))
-    };
-    let content = || start_of(&root.join(file), SEARCHED_BYTES);
-    file.iter().filter_map(|name| name.to_str()).any(is_named)
-        || Some(content())
-            .filter(|bytes| !bytes.contains(&0))
-            .is_some_and(|it| String::from_utf8_lossy(&it).lines().any(has_secret))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::fs::Permissions;
+    use std::os::unix::fs::PermissionsExt;
 
     #[test]
     fn secrets_builds_and_large_files_are_left_out_and_like_files_are_one_kind() {
@@ -183,21 +147,30 @@ mod tests {
             ("data/db.txt", "postgres://me:pw@host/db"),
             ("data/rows.csv", "token,count"),
             ("dist/app.min.js", ""),
+            ("db.conf", "pass = hunter2222\n"),
+            ("greeting.conf", "say = hello2all\n"),
+            ("app.js", "expect('hello2all')"),
+            ("private.txt", "pin 1234"),
             ("dump.bin", &large),
             ("__pycache__/app.pyc", ""),
         ];
         files
             .iter()
             .for_each(|(path, text)| agents_host::files::write_scratch(&folder.path().join(path), text).unwrap());
-        let entries = "a/1.mo b/2.mo 3.mo 4.mo _version.py .env.test settings.json data dist dump.bin __pycache__";
+        let shared = files.iter().filter(|(path, _)| *path != "private.txt").map(|(path, _)| folder.path().join(path));
+        shared.for_each(|file| std::fs::set_permissions(file, Permissions::from_mode(0o644)).unwrap());
+        std::fs::set_permissions(folder.path().join("private.txt"), Permissions::from_mode(0o600)).unwrap();
+        agents_git::git::line(folder.path(), &["init", "-q"]).unwrap();
+        let entries = "a/1.mo b/2.mo 3.mo 4.mo _version.py .env.test settings.json data dist dump.bin __pycache__ \
+            db.conf greeting.conf private.txt";
         let entries: Vec<_> = entries.split(' ').map(PathBuf::from).collect();
-        let spare = Spare::among(folder.path(), &Vec::from_iter(&entries), &["app".into()].into(), &|_| true);
+        let source = Checkout::open(folder.path(), &folder.path().join(".git/store")).unwrap();
+        let spare = Spare::among(&source, &Vec::from_iter(&entries), &["app.js".as_ref()], &|_| true);
         let kinds: Vec<_> = spare.kinds.iter().map(|(kind, files)| (kind.as_str(), files.len())).collect();
-        assert_eq!(kinds, [("*.mo", 4), ("_version.py", 1), ("data", 1)]);
+        assert_eq!(kinds, [("*.mo", 4), ("_version.py", 1), ("data", 1), ("greeting.conf", 1)]);
         let left_out: Vec<_> = spare.left_out.iter().map(|(why, name)| format!("{why:?} {name}")).collect();
-        assert_eq!(
-            left_out,
-            ["Secret .env.test", "Secret settings.json", "Secret data/db.txt", "Built dist", "TooLarge dump.bin"]
-        );
+        let secrets =
+            ".env.test data/db.txt db.conf private.txt settings.json".split(' ').map(|it| format!("Secret {it}"));
+        assert_eq!(left_out, [vec!["Built dist".into()], secrets.collect(), vec!["TooLarge dump.bin".into()]].concat());
     }
 }

@@ -3,7 +3,8 @@
 use super::checkouts::common_dir;
 use super::listing::Listing;
 use super::spare::is_litter;
-use super::untracked::{build_output, is_dependency_folder};
+use super::untracked::is_dependency_folder;
+use crate::ecosystems::build_output;
 use agents_base::Result;
 use agents_base::error::IoContext;
 use agents_base::ids::Digest;

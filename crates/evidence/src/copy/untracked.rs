@@ -1,17 +1,15 @@
 //! What a checkout has beside its tree: the ignored files, and among them the installed dependencies.
 
-use super::folders::Folder;
+use super::folders::{Folder, is_scratch};
 use super::needs::{Kinds, Needs};
-use super::spare::{Spare, is_litter, stem};
-use crate::ecosystems::{self, BuildOutput, Ecosystem, Words, every, is_environment, lists};
+use super::spare::{Spare, is_litter};
+use crate::ecosystems::{self, Ecosystem, Words, every, is_environment, lists};
 use agents_base::Result;
 use agents_git::git;
 use agents_git::snapshot::{Checkout, Start, changed_at};
 use agents_host::paths;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
@@ -71,11 +69,9 @@ impl<'a> Untracked<'a> {
         let is_spare = |path: &&PathBuf| enclosing(root, path).is_none() && !is_litter(root, path) && is_own(path);
         let entries: Vec<_> = listed.ignored.iter().filter(is_spare).collect();
         let tracked = if entries.is_empty() { Vec::new() } else { self.source.bytes(&["ls-files", "-z"])? };
-        let sources = git::entries(&tracked).map(git::path);
-        let sources =
-            sources.filter(|path| ecosystems::unloadable(&path.to_string_lossy()).is_some()).map(stem).collect();
+        let tracked: Vec<_> = git::entries(&tracked).map(git::path).collect();
         let is_users = |file: &Path| !included.contains(file) && !self.is_new(file);
-        Ok(self.spare.borrow_mut().insert(Rc::new(Spare::among(root, &entries, &sources, &is_users))).clone())
+        Ok(self.spare.borrow_mut().insert(Rc::new(Spare::among(self.source, &entries, &tracked, &is_users))).clone())
     }
 
     /// Whether an ignored file was made since the source's start.
@@ -154,7 +150,7 @@ impl<'a> Untracked<'a> {
     pub(crate) fn state(&self) -> Result<u64> {
         let mut paths = self.dependency_paths()?;
         paths.extend(self.listed()?.included.iter().cloned());
-        Ok(paths.iter().fold(0, |sum, path| sum.wrapping_add(fingerprint(&self.folder(path)))))
+        Ok(paths.iter().fold(0, |sum, path| sum.wrapping_add(self.folder(path).fingerprint())))
     }
 
     /// The files of installed dependencies that were last written between two times. After a whole new install, only
@@ -232,34 +228,10 @@ pub(super) fn is_dependency_folder(folder: &Path) -> bool {
     is_named(|it| it.dependency_folders, folder) || is_named(|it| it.metadata_folders, folder) || is_environment(folder)
 }
 
-/// How to treat a folder of compiled code, if it is one.
-pub(super) fn build_output(folder: &Path) -> Option<&'static BuildOutput> {
-    ecosystems::ALL.iter().filter_map(|it| it.build_output.as_ref()).find(|output| (output.is_at)(folder))
-}
-
 fn is_record(path: &Path) -> bool {
     every(|it| it.install_records).any(|name| path.ends_with(name))
 }
 
 fn is_named(list: fn(&Ecosystem) -> Words, path: &Path) -> bool {
     lists(list, &path.file_name().unwrap_or_default().to_string_lossy())
-}
-
-/// What tools write among the dependencies as they run.
-fn is_scratch(top: &Path, path: &Path) -> bool {
-    let mut names = path.strip_prefix(top).unwrap_or(path).iter().map(|name| name.to_string_lossy());
-    names.any(|name| match name.starts_with('.') {
-        true => !lists(|it| it.hidden_content, &name),
-        false => every(|it| it.scratch_names).any(|scratch| scratch == name),
-    })
-}
-
-pub(super) fn fingerprint(folder: &Folder) -> u64 {
-    let files = folder.entries.iter().filter(|(path, metadata)| !metadata.is_dir() && !is_scratch(&folder.path, path));
-    let hash = |(path, metadata): &(PathBuf, std::fs::Metadata)| {
-        let mut hasher = DefaultHasher::new();
-        (path, metadata.len(), metadata.mode(), metadata.mtime(), metadata.mtime_nsec()).hash(&mut hasher);
-        hasher.finish()
-    };
-    files.map(hash).fold(0, u64::wrapping_add)
 }

@@ -1,6 +1,6 @@
 //! The list of ecosystems, and the questions that are put to all of them at once.
 
-use super::ecosystem::{Ecosystem, UnsureEnd, Words, fits};
+use super::ecosystem::{BuildOutput, Ecosystem, UnsureEnd, Words, fits};
 use super::{cmake, go, javascript, make, mise, others, python, rust, tap};
 use crate::syntax::Language;
 use crate::tally::Tally;
@@ -52,4 +52,9 @@ pub fn of_source(path: &str) -> Option<(&'static Ecosystem, Language)> {
 /// A text that no test can load in place of a file of source, or `None` if the file is none.
 pub fn unloadable(path: &str) -> Option<&'static str> {
     ALL.iter().find_map(|it| (it.unloadable)(path))
+}
+
+/// How to treat a folder of compiled code, if it is one.
+pub fn build_output(folder: &std::path::Path) -> Option<&'static BuildOutput> {
+    ALL.iter().filter_map(|it| it.build_output.as_ref()).find(|output| (output.is_at)(folder))
 }

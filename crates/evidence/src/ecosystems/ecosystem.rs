@@ -278,6 +278,10 @@ pub trait Folder {
     fn has(&self, path: &str) -> bool;
     /// Empty if there is no such file.
     fn text(&self, path: &str) -> String;
+    /// Whether a command run in it would find this program.
+    fn has_program(&self, name: &str) -> bool {
+        which::which(name).is_ok()
+    }
 }
 
 /// What `init` proposes for one ecosystem.

@@ -72,7 +72,8 @@ pub fn next(verdict: &Verdict) -> Option<String> {
         return Some("Give it what it needs, or name another with --check COMMAND.".into());
     }
     if verdict.failures().any(|check| !check.blame.as_ref().is_some_and(Blame::is_worse)) {
-        let lack = "If they pass in your checkout, a copy lacks something: see --setup and .worktreeinclude.";
+        let lack = "Run them in your checkout. If they fail there too, mend that first. If not, a copy lacks \
+            something: see --setup and .worktreeinclude.";
         return Some(lack.into());
     }
     let allow: String = verdict.unanswered().map(|concern| format!(" --allow {}", concern.code)).collect();

@@ -5,8 +5,9 @@ mod output;
 mod places;
 mod proposal;
 mod source;
+mod tox;
 
-use super::ecosystem::{Dependencies, Ecosystem, Words, ends_in, has_flag};
+use super::ecosystem::{BuildOutput, Dependencies, Ecosystem, Words, ends_in, has_flag};
 
 #[rustfmt::skip]
 const SET_UP_FILES: Words = &[
@@ -34,6 +35,7 @@ pub const PYTHON: Ecosystem = Ecosystem {
     listeners: || vec![Box::<output::Runners>::default()],
     sign: output::sign,
     propose: proposal::propose,
+    check_variables: tox::for_checks,
     cache_variables: places::cache_variables,
     dependency_folders: &[".venv", "venv", "__pypackages__"],
     metadata_folders: &["*.egg-info"],
@@ -44,6 +46,7 @@ pub const PYTHON: Ecosystem = Ecosystem {
     script_folders: &["bin"],
     // Poetry removes the files that an earlier install's record names, by their absolute paths.
     placed_files: &["RECORD", "*.pth", "*.egg-link", "__editable__*"],
+    build_output: Some(BuildOutput { is_at: tox::is_environments, is_reusable: tox::is_reusable }),
     copy_variables: places::copy_variables,
     prepare_copy: places::prepare_copy,
     unloadable: |path| {

@@ -14,6 +14,9 @@ pub fn propose(folder: &dyn Folder) -> Option<Commands> {
         () if folder.has("uv.lock") => ("uv run python", Some("uv sync --frozen")),
         () if folder.has("poetry.lock") => ("poetry run python", Some("poetry install")),
         () if folder.has(".venv/bin/python") => (".venv/bin/python", None),
+        () if super::tox::is_used(folder) => {
+            return Some(Commands { checks: vec!["tox -e py".into()], ..Commands::default() });
+        }
         () => ("python3", None),
     };
     let is_named = manifests.iter().any(|path| folder.text(path).contains("pytest"));
