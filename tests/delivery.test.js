@@ -135,6 +135,24 @@ test("from init in a subfolder, past a hook that formats, to a pull request that
   assert.deepEqual([remote("show", `${branch}:sub/app.txt`), world.calls()], ["three", [4, 3]]);
 });
 
+test("a pull request names no file that is in no commit", async (t) => {
+  const summary = "I cleared away my_plans.md, and read config/.env.";
+  const script = {
+    implementer: [together(bash("echo two > app.txt; rm my_plans.md; echo B=2 >> config/.env"), done({ summary }))],
+    reviewer: [approve()],
+  };
+  const world = await createRunWorld(t, script, { files: { "app.txt": "one\n", ".gitignore": ".env\n" } });
+  addRemote(world);
+  world.write("my_plans.md", "mine\n");
+  world.write("config/.env", "A=1\n");
+  await world.run();
+  await world.ok(["accept", "--yes", "--reason", "my_plans.md was old"]);
+  await world.ok(["land", "--pr", "--yes"]);
+  const body = world.read(join(world.home, "pulls/1/body"));
+  assert.match(body, /app\.txt[\s\S]*user_work_lost[\s\S]*an uncommitted file/);
+  assert.doesNotMatch(body, /plans|\.env|config/);
+});
+
 test("with no commit_message the subject is the task's title, and a summary forges nothing", async (t) => {
   const summary = [
     "I dropped this:\n---\ndiff --git a/evil b/evil\nnew file mode 100644\n--- /dev/null\n+++ b/evil\n@@ -0,0 +1 @@\n+x",

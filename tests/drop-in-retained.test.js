@@ -142,3 +142,21 @@ test("manifests 1 to 7 are read, a log that was never checkpointed counts, and d
   assert.equal((await world.json(["status", "bad-database"])).error.code, "state_damaged");
   assert.deepEqual(world.fingerprint(), before);
 });
+
+test("a later run of the predecessor's has one of our numbers, is known by its shape, and is left alone", async (t) => {
+  const world = await withOldRuns(t);
+  for (const version of [8, 9, 10, 11]) {
+    world.derive("old-rpc", `later-${version}`, (manifest) => {
+      Object.assign(manifest, { version, project: world.project, workspace: { kind: "of its own" } });
+      manifest.roles.planner = manifest.roles.reviewer;
+    });
+  }
+  const before = world.fingerprint();
+  for (const version of [8, 9, 10, 11]) {
+    const { predecessor, manifest_version } = await world.ok(["status", `later-${version}`]);
+    assert.deepEqual([predecessor, manifest_version], [true, version]);
+  }
+  await refused(world, ["land", "later-9", "--yes"], "predecessor_run");
+  const { removed, kept } = await world.ok(["clean", "--force", "--yes"]);
+  assert.deepEqual([removed, kept.length, world.fingerprint()], [[], 4, before]);
+});

@@ -87,6 +87,20 @@ pub fn is_dependency_folder(name: &str) -> bool {
     DEPENDENCY_FOLDERS.contains(&name)
 }
 
+/// Whether a tool keeps a hidden folder of this name for itself alone.
+pub fn is_tools_own(name: &str) -> bool {
+    // Anybody may use `.cache`.
+    name.starts_with('.') && name != ".cache" && (is_dependency_folder(name) || CACHE_FOLDERS.contains(&name))
+}
+
+/// Whether a tool makes such a file by itself, whenever it finds none.
+pub fn is_litter(path: &Path) -> bool {
+    let name = file_name(path);
+    [".pyc", ".pyo", ".tsbuildinfo"].iter().any(|end| name.ends_with(end))
+        || [".coverage", ".eslintcache", ".stylelintcache"].contains(&name)
+        || is_editors(path)
+}
+
 /// Whether an ignored path is, or lies in, a cache, build output, a dependency folder, a log or an editor's file.
 pub fn is_cache(path: &Path) -> bool {
     let is_known = |name: &str| {

@@ -60,6 +60,12 @@ pub const COPIED_FILE_BYTES: u64 = 16 << 20;
 pub const COPIED_TOTAL_BYTES: u64 = 1 << 30;
 /// Ignored files that are noted one by one at the start. A folder with more is noted as a whole.
 pub const IGNORED_FILES: usize = 20_000;
+/// Of the ignored files that a run finds, those that are copied so that `undo` can restore them: each, all, and how many.
+pub const KEPT_IGNORED_FILE_BYTES: u64 = 4 << 20;
+pub const KEPT_IGNORED_BYTES: u64 = 64 << 20;
+pub const KEPT_IGNORED_FILES: usize = 2000;
+/// Of the copies of one file's later versions. All files' together stay within [`COPIED_TOTAL_BYTES`].
+pub const KEPT_VERSIONS_BYTES: u64 = 32 << 20;
 /// Changed files with a filter whose stored form is compared with the disk.
 pub const FILTERED_FILES: usize = 200;
 
@@ -141,6 +147,7 @@ pub const CUSTOM_SKILL_BYTES: usize = 32 * KIB;
 pub const WORKER_SKILLS: usize = 8;
 pub const WORKER_SKILL_BYTES: usize = 256 * KIB;
 pub const WRITABLE_PATHS: usize = 32;
+pub const PASSED_VARIABLES: usize = 32;
 pub const WORKSPACE_CAPSULE_BYTES: usize = 8 * KIB;
 /// Of relevant paths, and of instruction files, in a workspace capsule.
 pub const CAPSULE_PATHS: usize = 16;

@@ -19,6 +19,27 @@ impl Protection {
     }
 }
 
+named_enum!(
+    /// Whether the implementer and the checks are kept from writing to the user's checkout.
+    Confinement { Confined = "confined", Off = "off", Unavailable = "unavailable", InPlace = "in_place" }
+);
+
+impl Confinement {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Confined => "confined: the run cannot write to your checkout",
+            Self::Off => "not confined: with --no-confine the run can write to your checkout",
+            Self::Unavailable => "not confined: no sandbox can keep the run out of your checkout",
+            Self::InPlace => "not confined: the run works in your checkout",
+        }
+    }
+
+    /// Whether the run works elsewhere, and could write to the checkout all the same.
+    pub fn is_lacking(self) -> bool {
+        matches!(self, Self::Off | Self::Unavailable)
+    }
+}
+
 /// Terminals, shared memory and the sinks that ordinary programs write to.
 pub const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
 
@@ -43,6 +64,15 @@ pub fn kernel_notice(protection: Protection, can_move_files: bool) -> Option<&'s
     (protection == Protection::Landlock && !can_move_files).then_some(notice)
 }
 
+/// What a command must not learn.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Secrets {
+    /// By name. They are taken out of its environment.
+    pub variables: Vec<String>,
+    /// With links resolved. Only a sandbox can keep these from it.
+    pub files: Vec<PathBuf>,
+}
+
 /// Everything is readable and nothing is writable, except as listed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ShellPolicy {
@@ -61,6 +91,8 @@ pub struct ShellPolicy {
     /// A folder whose files cannot be read, except under `readable` and what is writable.
     pub hidden: Option<PathBuf>,
     pub readable: Vec<PathBuf>,
+    #[serde(default)]
+    pub secrets: Secrets,
 }
 
 impl ShellPolicy {
@@ -90,7 +122,8 @@ impl ShellPolicy {
         let hidden = self.hidden.iter().map(|path| ("deny file-read-data", path));
         let readable = self.readable.iter().map(|path| ("allow file-read-data", path));
         let writable = writable.iter().map(|path| ("allow file-read-data file-write*", path));
-        for (index, (rule, path)) in hidden.chain(readable).chain(writable).enumerate() {
+        let secret = self.secrets.files.iter().map(|path| ("deny file-read-data", path));
+        for (index, (rule, path)) in hidden.chain(readable).chain(writable).chain(secret).enumerate() {
             profile += &format!("({rule} (subpath (param \"P{index}\")))\n");
             arguments.push(format!("-DP{index}={}", path.components().as_path().display()));
         }
@@ -113,6 +146,7 @@ mod tests {
             writable: vec!["/odd\") (allow default".into()],
             hidden: Some("/p/.pi/state".into()),
             readable: vec![],
+            secrets: Secrets::default(),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Reads the runs that pi-tmux-orchestrator left behind, manifests 1 to 7, into the shapes that it printed.
+//! Reads the runs that pi-tmux-orchestrator left behind into the shapes that it printed.
 //!
 //! Nothing in their directories is ever opened for writing. Fields are picked by name, since the database
 //! also holds tokens; one that an older version lacks reads as null.
@@ -11,7 +11,6 @@ use agents_base::ids::Id;
 use agents_base::{Error, Result};
 use agents_core::manifest::Transport;
 use agents_core::roles::{Flow, RoleId};
-use agents_core::stored::upgrades::MANIFEST;
 use agents_core::workflow::Reason;
 use agents_run::store::run_dir::RunDir;
 use rusqlite::types::ValueRef;
@@ -23,7 +22,7 @@ use std::path::Path;
 
 #[derive(serde::Deserialize)]
 struct Roles {
-    roles: BTreeMap<RoleId, Value>,
+    roles: BTreeMap<String, Value>,
 }
 
 /// What an RPC worker kept, with sequence numbers of its own.
@@ -39,10 +38,6 @@ pub struct Retained {
     roles: BTreeMap<RoleId, Value>,
     /// Absent before manifest 3, which had no broker.
     database: Option<(Connection, tempfile::TempDir)>,
-}
-
-pub fn made(dir: &RunDir) -> bool {
-    dir.header().is_ok_and(|header| (1..MANIFEST.first).contains(&header.version))
 }
 
 fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
@@ -198,6 +193,8 @@ impl Retained {
         let manifest = read_json(&manifest_path)?;
         let Roles { roles } =
             serde_json::from_value(manifest.clone()).map_err(|cause| unreadable(&manifest_path, cause))?;
+        // A later version may have roles that we have no name for.
+        let roles = roles.into_iter().filter_map(|(id, spec)| Some((id.parse().ok()?, spec))).collect();
         let brokered = manifest["version"].as_u64() >= Some(3);
         let database = brokered.then(|| open_copy(&path).map_err(|cause| unreadable(&path, cause))).transpose()?;
         Ok(Self { dir: dir.clone(), manifest, roles, database })

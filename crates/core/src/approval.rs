@@ -11,7 +11,7 @@ use crate::workflow::{Record, Run};
 use agents_base::Result;
 use agents_base::gate::Counts;
 use agents_base::ids::Digest;
-use agents_base::shell_policy::Protection;
+use agents_base::shell_policy::{Confinement, Protection};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -38,6 +38,9 @@ pub struct Receipt {
     pub reports: Vec<ReportDigest>,
     pub usage: Usage,
     pub protection: Protection,
+    /// Receipts before release 0.3 do not say.
+    #[serde(default)]
+    pub confinement: Option<Confinement>,
     /// A receipt of release 0.1 has none of these.
     #[serde(default)]
     pub concerns: Vec<FullConcern>,
@@ -171,6 +174,7 @@ impl Receipt {
             reports: reports.collect(),
             usage: run.usage(),
             protection: plan.protection,
+            confinement: Some(plan.confinement()),
             concerns: run.open_concerns().map(|concern| concern.in_full(texts)).collect::<Result<_>>()?,
             takeovers: takeovers.collect(),
             evidence: run.candidate.as_ref().map(shown).transpose()?.unwrap_or_default(),

@@ -5,7 +5,7 @@ use crate::options::{CheckOptions, RunOptions};
 use crate::roles::{Contract, Flow, Kind, Model, RoleId, Thinking};
 use agents_base::ids::{Digest, SessionName};
 use agents_base::named_enum;
-use agents_base::shell_policy::Protection;
+use agents_base::shell_policy::{Confinement, Protection};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -117,6 +117,9 @@ pub struct Plan {
     #[serde(default)]
     pub start_commit: Option<String>,
     pub protection: Protection,
+    /// Whether the system can keep commands out of the user's checkout.
+    #[serde(default)]
+    pub can_confine: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -164,6 +167,15 @@ impl Plan {
     /// False for a review without `--fix`, which has no implementer.
     pub fn writes(&self) -> bool {
         self.roles.contains_key(&RoleId::implementer())
+    }
+
+    pub fn confinement(&self) -> Confinement {
+        match () {
+            () if self.writes() && !self.options.worktree => Confinement::InPlace,
+            () if !self.options.confine => Confinement::Off,
+            () if !self.can_confine => Confinement::Unavailable,
+            () => Confinement::Confined,
+        }
     }
 
     /// The commit under review, if the checkout's files have nothing to do with this run.

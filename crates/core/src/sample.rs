@@ -56,6 +56,7 @@ pub fn plan(size: usize) -> Plan {
         backup_model: None,
         limit_wait_seconds: None,
         protection: Protection::None,
+        can_confine: false,
     }
 }
 

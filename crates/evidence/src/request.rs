@@ -1,6 +1,7 @@
 //! What the engine is asked.
 
 use agents_base::limits::DEFAULT_CHECK_SECONDS;
+use agents_base::shell_policy::Secrets;
 use agents_git::snapshot::Checkout;
 use agents_host::shell::Workdir;
 use serde::Serialize;
@@ -23,6 +24,11 @@ pub struct Checks {
     pub test_paths: Vec<String>,
     /// Whether the commands may run on other trees than the candidate.
     pub experiments: bool,
+    /// Whether commands in a copy or a worktree are kept from writing to the checkouts.
+    #[serde(skip)]
+    pub confine: bool,
+    #[serde(skip)]
+    pub secrets: Secrets,
 }
 
 impl Default for Checks {
@@ -36,6 +42,8 @@ impl Default for Checks {
             junit: None,
             test_paths: Vec::new(),
             experiments: true,
+            confine: true,
+            secrets: Secrets::default(),
         }
     }
 }

@@ -10,10 +10,11 @@ use agents_base::excerpt::excerpt;
 use agents_base::gate::CheckResult;
 use agents_base::ids::Digest;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
+use agents_base::shell_policy::Secrets;
 use agents_base::{Error, Result, text};
 use agents_host::contained::Contained;
 use agents_host::process::Capture;
-use agents_host::shell::Workdir;
+use agents_host::shell::{Fence, Workdir};
 use agents_host::{signals, sweep};
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -76,7 +77,7 @@ impl Runner<'_> {
         let directory = workdir.directory.ancestors().nth(levels).unwrap_or(&workdir.directory);
         let junit = self.checks.junit.as_ref().map(|path| directory.join(path));
         let earlier_reports = junit.as_deref().map(reports).unwrap_or_default();
-        let mut ran = execute(script, workdir, directory, (self.owner, self.part), self.checks.seconds)?;
+        let mut ran = execute(script, workdir, directory, (self.owner, self.part), self.checks)?;
         self.require_wanted()?;
         if let Some(reported) =
             junit.and_then(|path| read_junit(&path, &earlier_reports, &workdir.root.to_string_lossy()))
@@ -112,14 +113,18 @@ fn execute(
     workdir: &Workdir,
     directory: &Path,
     (owner, part): (&Path, &str),
-    seconds: u64,
+    checks: &Checks,
 ) -> Result<Ran> {
     let started = Instant::now();
     let (pipe, writer) = std::io::pipe().at("run a command in", directory)?;
     let reader = Arc::new(Mutex::new(Reader::new(&workdir.root.to_string_lossy())));
     let output = Capture::start(Tee { pipe, reader: reader.clone() }, OUTPUT_BYTES);
-    let (variables, limit) = (ecosystems::check_variables(workdir.variables.clone()), Duration::from_secs(seconds));
-    let exit = Contained { script, workdir, directory, variables, owner, part, limit }.run(writer)?;
+    let (variables, limit) =
+        (ecosystems::check_variables(workdir.variables.clone()), Duration::from_secs(checks.seconds));
+    let Secrets { variables: withheld, files } = &checks.secrets;
+    let fence = if checks.confine { workdir.fence.clone() } else { Fence::default() };
+    let fence = &Fence { hidden: files.clone(), ..fence };
+    let exit = Contained { script, fence, directory, variables, withheld, owner, part, limit }.run(writer)?;
     let millis = started.elapsed().as_millis() as u64;
     let output = output.finish();
     let tally = reader.lock().map(|mut reader| std::mem::take(&mut *reader).finish()).unwrap_or_default();

@@ -119,6 +119,7 @@ impl<'a> Kit<'a> {
             writable: Vec::new(),
             hidden: Some(records.0.clone()),
             readable: vec![dir.into()],
+            secrets: agents_pi::keys::secrets(&[]),
         };
         let marker = (marker.0.into(), marker.1);
         Child {

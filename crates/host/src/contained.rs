@@ -1,6 +1,6 @@
 //! Runs a shell command so that all which it started ends with it, however that renamed or detached itself.
 
-use crate::shell::{self, Variables, Workdir};
+use crate::shell::{self, Fence, Variables};
 use crate::{fence, process, sweep};
 use agents_base::Result;
 use agents_base::error::IoContext;
@@ -18,10 +18,11 @@ const HOLDER: &str = r#"trap : TERM INT HUP; "$0" -c -- "$1" 2>&1 </dev/null; ec
 
 pub struct Contained<'a> {
     pub script: &'a str,
-    pub workdir: &'a Workdir,
+    pub fence: &'a Fence,
     pub directory: &'a Path,
-    /// In place of the workdir's.
     pub variables: Variables,
+    /// The variables that it does not get.
+    pub withheld: &'a [String],
     /// The mark by which another process can end it.
     pub owner: &'a Path,
     pub part: &'a str,
@@ -32,16 +33,18 @@ impl Contained<'_> {
     /// Gives its exit status, or `None` if it was ended at its limit. Both of its streams go to `output`.
     pub fn run(&self, output: PipeWriter) -> Result<Option<i32>> {
         let (ours, holders) = UnixStream::pair().at("run a command in", self.directory)?;
-        let (mut holder, _fenced) = fence::spawn(&self.workdir.fence, &|mut command| {
+        let (mut holder, _fenced) = fence::spawn(self.fence, &shell::program(), &|mut command| {
             command.args(["-c", HOLDER]).arg(shell::program()).arg(self.script);
-            command.current_dir(self.directory).envs(self.variables.iter().cloned()).process_group(0);
+            command.current_dir(self.directory).envs(self.variables.iter().cloned());
+            self.withheld.iter().for_each(|name| _ = command.env_remove(name));
             command.stdin(OwnedFd::from(holders.try_clone()?)).stdout(output.try_clone()?).stderr(Stdio::null());
             sweep::mark(&mut command, self.owner, self.part);
-            // SAFETY: between fork and exec this makes one system call.
+            // SAFETY: between fork and exec this makes only system calls.
             unsafe {
                 command.pre_exec(|| {
                     process::adopt_orphans();
-                    Ok(())
+                    // With no terminal of its own, a command that asks there fails, where it would be stopped for good.
+                    Ok(nix::unistd::setsid().map(drop)?)
                 })
             };
             Ok(command)

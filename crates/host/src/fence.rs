@@ -1,69 +1,111 @@
-//! Starts a shell that cannot write in a few folders, by the most exact means that the system has.
+//! Starts a program that cannot write in a few folders or read a few files, by the most exact means that the system has.
 
 use crate::process;
-use crate::shell::{self, Fence};
+use crate::shell::Fence;
 use agents_base::Result;
 use agents_base::error::IoContext;
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
-/// Finishes a command whose program is the shell. It may be called more than once.
+/// Finishes a command that has only its program. It may be called more than once.
 type Finish<'a> = &'a dyn Fn(Command) -> std::io::Result<Command>;
 
 /// What was made for the command, and goes when this does.
 #[derive(Default)]
 pub struct Fenced {
     _tmp: Option<tempfile::TempDir>,
-    made: Vec<PathBuf>,
+    /// The expected folders, each with a shared lock and with whether it was made for this command.
+    expected: Vec<(PathBuf, File, bool)>,
 }
 
 impl Drop for Fenced {
     fn drop(&mut self) {
-        // Those that a tool has used stay.
-        self.made.iter().rev().for_each(|folder| drop(std::fs::remove_dir(folder)));
+        // Those that a tool has used stay, and so do those that another fenced command may yet use.
+        for (folder, lock, is_ours) in self.expected.iter().rev() {
+            let _ = (*is_ours && lock.try_lock().is_ok()).then(|| std::fs::remove_dir(folder));
+        }
     }
 }
 
-pub fn spawn(fence: &Fence, finish: Finish) -> Result<(Child, Fenced)> {
-    let existing = |folders: &[PathBuf]| folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-    let fence = Fence { guarded: existing(&fence.guarded), open: existing(&fence.open), ..fence.clone() };
-    let fenced = if fence.guarded.is_empty() { None } else { spawn_fenced(&fence, finish)? };
-    fenced.map_or_else(|| Ok((process::spawn(&mut plain(finish)?)?, Fenced::default())), Ok)
-}
-
-fn plain(finish: Finish) -> Result<Command> {
-    finish(Command::new(shell::program())).at("start", &shell::program())
+/// With no fence, where the system has no means.
+pub fn spawn(fence: &Fence, program: &Path, finish: Finish) -> Result<(Child, Fenced)> {
+    let is_needed = !fence.guarded.is_empty() || !fence.hidden.is_empty();
+    let fenced = if is_needed { spawn_fenced(fence, program, finish)? } else { None };
+    fenced.map_or_else(|| Ok((process::spawn(&mut plain(program, finish)?)?, Fenced::default())), Ok)
 }
 
 /// `None` if the system has no means.
+pub fn spawn_fenced(fence: &Fence, program: &Path, finish: Finish) -> Result<Option<(Child, Fenced)>> {
+    let existing = |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let [guarded, open, settings, hidden] =
+        [&fence.guarded, &fence.open, &fence.settings, &fence.hidden].map(|paths| existing(paths));
+    by_any_means(&Fence { guarded, open, settings, hidden, expected: fence.expected.clone() }, program, finish)
+}
+
+/// Whether a worker's Pi can be kept out of the checkout that holds `project`, and still lock its own files.
+pub fn can_guard(project: &Path) -> bool {
+    let pis = crate::paths::agent_dir();
+    let checkout = project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project);
+    checkout != pis && has_means(checkout, checkout.starts_with(&pis))
+}
+
+fn plain(program: &Path, finish: Finish) -> Result<Command> {
+    finish(Command::new(program)).at("start", program)
+}
+
+/// `is_in_open` says that the folder above `guarded` must stay as writable as it is.
 #[cfg(target_os = "linux")]
-fn spawn_fenced(fence: &Fence, finish: Finish) -> Result<Option<(Child, Fenced)>> {
-    use crate::mounts::ReadOnlyFolders;
-    use crate::{paths, sandbox::landlock_rules};
+fn has_means(guarded: &Path, is_in_open: bool) -> bool {
+    let fence = Fence { guarded: vec![guarded.into()], ..Fence::default() };
+    (!is_in_open && crate::sandbox::landlock_rules::can_move())
+        || with_mounts(&fence, Command::new("true")).is_ok_and(|mut probe| probe.wait().is_ok())
+}
+
+#[cfg(target_os = "linux")]
+fn with_mounts(fence: &Fence, mut command: Command) -> Result<Child> {
     use std::os::unix::process::CommandExt;
-    let mounts = ReadOnlyFolders::new(&fence.guarded, &fence.open);
-    let mut command = plain(finish)?;
+    let guarded = [&fence.guarded[..], &fence.settings].concat();
+    let (mounts, has_secrets) =
+        (crate::mounts::ReadOnlyFolders::new(&guarded, &fence.open, &fence.hidden), !fence.hidden.is_empty());
+    let enter = move || mounts.mount().map(|()| has_secrets.then(crate::sandbox::give_up_prying)).map(drop);
     // SAFETY: between fork and exec this makes only system calls, on what was prepared before.
-    if let Ok(child) = process::spawn(unsafe { command.pre_exec(move || mounts.mount()) }) {
+    process::spawn(unsafe { command.pre_exec(enter) })
+}
+
+#[cfg(target_os = "linux")]
+fn by_any_means(fence: &Fence, program: &Path, finish: Finish) -> Result<Option<(Child, Fenced)>> {
+    use crate::{paths, sandbox};
+    use std::os::unix::process::CommandExt;
+    if let Ok(child) = with_mounts(fence, plain(program, finish)?) {
         return Ok(Some((child, Fenced::default())));
     }
     // Many systems let no ordinary user mount. Landlock can only grant, so it is given all that lies beside the
     // guarded folders and beside those above them, and nothing new can be made directly in one of those.
-    let is_shut = |folder: &std::path::Path| {
-        fence.guarded.iter().any(|guarded| guarded.starts_with(folder) || folder.starts_with(guarded))
+    let is_shut = |folder: &Path| {
+        fence.guarded.iter().chain(&fence.hidden).any(|kept| kept.starts_with(folder) || folder.starts_with(kept))
     };
-    let is_needed = |folder: &&PathBuf| folder.parent().is_some_and(|above| is_shut(&paths::resolved(above)));
-    let made = fence.expected.iter().filter(is_needed).filter(|folder| std::fs::create_dir(folder).is_ok());
-    let (made, mut command, mut tmp) = (made.cloned().collect(), plain(finish)?, None);
+    let is_in_shut = |path: &&PathBuf| path.parent().is_some_and(|above| is_shut(&paths::resolved(above)));
+    let hold = |folder: &PathBuf| {
+        let is_ours = std::fs::create_dir(folder).is_ok();
+        let lock = File::open(folder).ok().filter(|lock| lock.lock_shared().is_ok())?;
+        Some((folder.clone(), lock, is_ours))
+    };
+    let (expected, mut tmp) = (fence.expected.iter().filter(is_in_shut).filter_map(hold).collect(), None);
+    let mut command = plain(program, finish)?;
     if is_shut(&paths::resolved(&std::env::temp_dir())) {
         let parent = paths::runtime_dir()?;
         command
             .env("TMPDIR", tmp.insert(tempfile::TempDir::with_prefix_in("t", &parent).at("write in", &parent)?).path());
     }
-    let fenced = Fenced { _tmp: tmp, made };
-    let Some(rules) = landlock_rules::all_writable_but(&fence.guarded, &fence.open) else { return Ok(None) };
-    let mut rules = Some(rules);
+    let fenced = Fenced { _tmp: tmp, expected };
+    let guarded: Vec<_> = fence.guarded.iter().chain(fence.settings.iter().filter(is_in_shut)).cloned().collect();
+    let Some(rules) = sandbox::landlock_rules::all_open_but(&guarded, &fence.open, &fence.hidden) else {
+        return Ok(None);
+    };
+    let (mut rules, has_secrets) = (Some(rules), !fence.hidden.is_empty());
     let restrict = move || {
+        has_secrets.then(sandbox::give_up_prying);
         let rules = rules.take().ok_or(std::io::ErrorKind::PermissionDenied)?;
         rules.restrict_self().map(drop).map_err(|_| std::io::ErrorKind::PermissionDenied.into())
     };
@@ -72,20 +114,29 @@ fn spawn_fenced(fence: &Fence, finish: Finish) -> Result<Option<(Child, Fenced)>
 }
 
 #[cfg(not(target_os = "linux"))]
-fn spawn_fenced(fence: &Fence, finish: Finish) -> Result<Option<(Child, Fenced)>> {
-    let (mut profile, mut command) =
-        (String::from("(version 1)(allow default)"), Command::new("/usr/bin/sandbox-exec"));
-    // One sandbox cannot be started inside another, such as that of the agent whose hook we are.
-    let mut probe = Command::new(command.get_program());
-    if process::stdout(probe.args(["-p", &profile, "/usr/bin/true"]), b"").is_err() {
+const OPEN_PROFILE: &str = "(version 1)(allow default)";
+
+/// One sandbox cannot be started inside another, such as that of the agent whose hook we are.
+#[cfg(not(target_os = "linux"))]
+fn has_means(_: &Path, _: bool) -> bool {
+    process::stdout(Command::new(crate::sandbox::SANDBOX_EXEC).args(["-p", OPEN_PROFILE, "/usr/bin/true"]), b"").is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn by_any_means(fence: &Fence, program: &Path, finish: Finish) -> Result<Option<(Child, Fenced)>> {
+    if !has_means(program, false) {
         return Ok(None);
     }
-    // Later rules win. Paths travel as parameters, so none is read as profile text.
-    let rules = fence.guarded.iter().map(|path| ("deny", path)).chain(fence.open.iter().map(|path| ("allow", path)));
-    for (index, (verb, path)) in rules.enumerate() {
-        profile += &format!("({verb} file-write* (subpath (param \"P{index}\")))");
+    let (mut profile, mut command) = (String::from(OPEN_PROFILE), Command::new(crate::sandbox::SANDBOX_EXEC));
+    // Later rules win, so the inner ones come last. Paths travel as parameters, so none is read as profile text.
+    let denied = fence.guarded.iter().chain(&fence.settings).map(|path| ("deny file-write*", path));
+    let mut rules: Vec<_> = denied.chain(fence.open.iter().map(|path| ("allow file-write*", path))).collect();
+    rules.sort_by_key(|(_, path)| path.components().count());
+    rules.extend(fence.hidden.iter().map(|path| ("deny file-read-data", path)));
+    for (index, (rule, path)) in rules.into_iter().enumerate() {
+        profile += &format!("({rule} (subpath (param \"P{index}\")))");
         command.arg(format!("-DP{index}={}", path.display()));
     }
-    command.args(["-p", &profile]).arg(shell::program());
-    Ok(Some((process::spawn(&mut finish(command).at("start", &shell::program())?)?, Fenced::default())))
+    command.args(["-p", &profile]).arg(program);
+    Ok(Some((process::spawn(&mut finish(command).at("start", program)?)?, Fenced::default())))
 }

@@ -2,7 +2,7 @@
 
 pub mod clock;
 pub mod contained;
-mod fence;
+pub mod fence;
 pub mod files;
 pub mod liveness;
 #[cfg(target_os = "linux")]

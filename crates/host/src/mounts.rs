@@ -49,17 +49,19 @@ pub struct ReadOnlyFolders {
     guarded: Vec<CString>,
     /// Writable, in one of those.
     open: Vec<CString>,
+    /// Files that read as empty.
+    hidden: Vec<CString>,
     namespace: Namespace,
 }
 
 impl ReadOnlyFolders {
-    pub fn new(guarded: &[PathBuf], open: &[PathBuf]) -> Self {
+    pub fn new(guarded: &[PathBuf], open: &[PathBuf], hidden: &[PathBuf]) -> Self {
         // Any other needs no mount, and a file cannot be linked or renamed from one mount to another.
         let inside = open.iter().filter(|folder| guarded.iter().any(|outer| folder.starts_with(outer)));
         let outermost =
             guarded.iter().filter(|folder| folder.ancestors().skip(1).all(|above| !guarded.contains(&above.into())));
         let (guarded, open) = (outermost.map(|it| text(it)).collect(), inside.map(|it| text(it)).collect());
-        Self { guarded, open, namespace: Namespace::new() }
+        Self { guarded, open, hidden: hidden.iter().map(|it| text(it)).collect(), namespace: Namespace::new() }
     }
 
     /// For a child between fork and exec: it allocates nothing.
@@ -68,6 +70,9 @@ impl ReadOnlyFolders {
         // A mount inside a folder keeps its own rights when that becomes read-only.
         for folder in self.open.iter().chain(&self.guarded).map(CString::as_c_str) {
             mount(Some(folder), folder, NONE, MsFlags::MS_BIND | MsFlags::MS_REC, NONE)?;
+        }
+        for file in &self.hidden {
+            mount(Some(c"/dev/null"), file.as_c_str(), NONE, MsFlags::MS_BIND, NONE)?;
         }
         Ok(self.guarded.iter().try_for_each(|folder| make_read_only(folder))?)
     }

@@ -9,7 +9,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
-const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+pub(crate) const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
 pub fn available() -> Protection {
     #[cfg(target_os = "linux")]
@@ -47,6 +47,7 @@ pub fn run(policy: &ShellPolicy, place: &Place, script: &OsStr) -> Result<i32> {
         if let Some(workdir) = &place.workdir {
             command.current_dir(&workdir.directory).envs(workdir.variables.iter().cloned());
         }
+        policy.secrets.variables.iter().for_each(|name| _ = command.env_remove(name));
         command.arg("-c").arg(script);
         command
     };
@@ -78,6 +79,7 @@ fn spawn_restricted(
         let mut rules = Some(rules);
         let restrict = move || {
             mounts.as_ref().map_or(Ok(()), ReadOnlyFiles::mount)?;
+            give_up_prying();
             let rules = rules.take().ok_or(std::io::ErrorKind::PermissionDenied)?;
             rules.restrict_self().map(drop).map_err(|_| std::io::ErrorKind::PermissionDenied.into())
         };
@@ -90,6 +92,16 @@ fn spawn_restricted(
     let mounts =
         place.workdir.as_ref().map(|workdir| ReadOnlyFiles::new(&workdir.root, &place.mirror, &place.protected));
     mounts.and_then(|mounts| spawn(Some(mounts)).ok()).map_or_else(|| spawn(None), Ok)
+}
+
+/// For a child between fork and exec. With these rights, root could read a key in another process's environment.
+#[cfg(target_os = "linux")]
+pub(crate) fn give_up_prying() {
+    const SYS_PTRACE_SYS_ADMIN_AND_PERFMON: [nix::libc::c_ulong; 3] = [19, 21, 38];
+    for capability in SYS_PTRACE_SYS_ADMIN_AND_PERFMON {
+        // SAFETY: it takes only numbers. It fails for a user who has no such right to lose.
+        unsafe { nix::libc::prctl(nix::libc::PR_CAPBSET_DROP, capability, 0, 0, 0) };
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -132,7 +144,7 @@ pub(crate) mod landlock_rules {
 
     pub fn create(policy: &ShellPolicy, writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
         let everything = AccessFs::from_write(ABI::V9) | AccessFs::ReadFile;
-        let readable = policy.hidden.as_deref().map_or_else(|| vec!["/".into()], |hidden| all_but(&[hidden.into()]));
+        let readable = all_but(&[policy.hidden.as_slice(), &policy.secrets.files].concat());
         let holds_checkout = |device: &&&str| policy.checkout.as_ref().is_some_and(|root| root.starts_with(device));
         base()?
             .handle_access(everything)?
@@ -144,14 +156,18 @@ pub(crate) mod landlock_rules {
     }
 
     /// `None` where files could then not be moved between folders, which ordinary tools need.
-    pub fn all_writable_but(guarded: &[PathBuf], open: &[PathBuf]) -> Option<RulesetCreated> {
+    pub fn all_open_but(guarded: &[PathBuf], open: &[PathBuf], hidden: &[PathBuf]) -> Option<RulesetCreated> {
         let writing = AccessFs::from_write(ABI::V3);
-        let rules = base().ok().filter(|_| can_move())?.handle_access(writing).ok()?.create().ok()?;
+        let rules = base().ok().filter(|_| can_move())?.handle_access(writing | AccessFs::ReadFile).ok()?;
+        let rules = rules.create().ok()?.add_rules(path_beneath_rules(all_but(hidden), AccessFs::ReadFile)).ok()?;
         rules.add_rules(path_beneath_rules(all_but(guarded).iter().chain(open), writing)).ok()
     }
 
     /// Landlock can only grant, so a folder is left out by granting what lies beside it and beside its ancestors.
     fn all_but(folders: &[PathBuf]) -> Vec<PathBuf> {
+        if folders.is_empty() {
+            return vec!["/".into()];
+        }
         let above: BTreeSet<_> = folders.iter().flat_map(|folder| folder.ancestors().skip(1)).collect();
         let entries = above.iter().filter_map(|ancestor| ancestor.read_dir().ok()).flatten().flatten();
         // A link may lead back to an ancestor. What it leads to is granted under its own name.

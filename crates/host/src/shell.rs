@@ -26,6 +26,8 @@ pub struct Workdir {
     pub directory: PathBuf,
     pub variables: Variables,
     pub fence: Fence,
+    /// Whether it is a linked worktree whose commands get a git folder of their own.
+    pub has_own_git: bool,
 }
 
 /// Where commands may not write. All else stays as writable as the system lets us leave it.
@@ -36,4 +38,8 @@ pub struct Fence {
     pub open: Vec<PathBuf>,
     /// Folders that tools make on first use. Some systems cannot let a command make one beside a guarded folder.
     pub expected: Vec<PathBuf>,
+    /// Guarded too, unless that would keep commands from making anything in one more folder.
+    pub settings: Vec<PathBuf>,
+    /// Files that cannot be read.
+    pub hidden: Vec<PathBuf>,
 }

@@ -49,6 +49,18 @@ pub fn worktree_refusal(path: String, origin: String, worktree: String) -> Optio
     tools::worktree_refusal(path.as_ref(), origin.as_ref(), worktree.as_ref())
 }
 
+/// Whether a call of this tool can change a file.
+#[napi(catch_unwind)]
+pub fn may_write(tool: String) -> bool {
+    tools::may_write(&tool)
+}
+
+/// Why a confined command may have been denied a write and where it can write, or null.
+#[napi(catch_unwind)]
+pub fn denial_notice(output: String, origin: String, worktree: String) -> Option<String> {
+    tools::denial_notice(&output, origin.as_ref(), worktree.as_ref())
+}
+
 #[napi(catch_unwind)]
 pub fn is_oversized(tool: String, result: String) -> bool {
     results::is_oversized(&tool, &result)

@@ -3,6 +3,7 @@
 pub mod conversation;
 pub mod environment;
 pub mod handover;
+pub mod keys;
 pub mod message;
 pub mod models;
 pub mod pi;

@@ -117,6 +117,7 @@ pub fn remove(dir: &RunDir, at_stake: &OnlyCopies) -> Result<Option<PathBuf>> {
     }
     let _nobody_resumes = (dir.lock(Lock::Launcher)?, dir.lock(Lock::Supervisor)?);
     launch::end_processes(dir);
+    agents_host::sweep::end_marked(&dir.landing_mark(), None);
     let repository = dir.manifest().ok().and_then(|manifest| manifest.workspace.repository);
     if repository.is_some_and(|repository| land::target::has_refs_of(&repository.origin, dir)) {
         custody::put_back_stashes(dir)?;

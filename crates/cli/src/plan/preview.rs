@@ -4,7 +4,7 @@ use super::warnings::Warning;
 use super::{Planned, describe};
 use crate::output::run::{CustomRoleOrigin, PlannedRole, RepairPolicy, WorkflowPolicy, tool_policy};
 use agents_base::ids::{Digest, SessionName};
-use agents_base::shell_policy::Protection;
+use agents_base::shell_policy::{Confinement, Protection};
 use agents_core::budget::{BudgetPolicy, Ceilings};
 use agents_core::manifest::{
     ConfigFile, CustomPolicy, ExecutionProfile, Plan, ProjectConfig, RoleSpec, Transport, WorkspaceCapsule,
@@ -48,6 +48,7 @@ pub struct Preview {
     backup_model: Option<String>,
     wait_for_limits_seconds: Option<u64>,
     protection: Protection,
+    confinement: Confinement,
     /// For a review: a sentence on what it looks at.
     #[serde(skip_serializing_if = "Option::is_none")]
     change_summary: Option<String>,
@@ -195,6 +196,7 @@ pub fn preview(planned: &Planned, launched: Option<(&Path, &Path)>) -> (Preview,
         backup_model: plan.backup_model.as_ref().map(ToString::to_string),
         wait_for_limits_seconds: plan.limit_wait_seconds,
         protection: plan.protection,
+        confinement: plan.confinement(),
         change_summary: planned.change.clone(),
         sources: planned.origins.clone(),
         warnings: planned.warnings.iter().map(ToString::to_string).collect(),

@@ -10,7 +10,7 @@ use agents_base::ids::SessionName;
 use agents_core::manifest::{ConfigFile, Plan, Transport};
 use agents_core::options::{Origin, Origins, Project};
 use agents_core::roles::Flow;
-use agents_host::sandbox;
+use agents_host::{fence, sandbox};
 use agents_pi::models;
 use agents_run::{capsule, resources};
 
@@ -75,6 +75,7 @@ pub fn without_task(args: &StartArgs, headless: bool, project: std::path::PathBu
         setup_above,
         options,
         protection: sandbox::available(),
+        can_confine: fence::can_guard(&project),
         project,
     };
     Ok((plan, origins))

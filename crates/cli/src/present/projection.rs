@@ -8,7 +8,7 @@ use crate::output::run::{
 use crate::output::usage::UsageFigures;
 use crate::plan::{self, Settings};
 use agents_base::gate::{CheckResult, Counts};
-use agents_base::shell_policy::Protection;
+use agents_base::shell_policy::{Confinement, Protection};
 use agents_core::budget::Ceilings;
 use agents_core::roles::RoleId;
 use agents_core::view::RunView;
@@ -50,6 +50,7 @@ pub struct RunStatus {
     #[serde(flatten)]
     pub overview: RunOverview,
     protection: Protection,
+    confinement: Confinement,
     workspace: RunWorkspace,
     limits: Limits,
     /// On the latest candidate.
@@ -171,6 +172,7 @@ pub fn status(view: &RunView, panes: &[Pane]) -> RunStatus {
     RunStatus {
         overview: overview(view),
         protection: manifest.plan.protection,
+        confinement: manifest.plan.confinement(),
         workspace: (&manifest.workspace).into(),
         limits: Limits { ceilings: run.allowance.ceilings, max_repair_rounds: run.allowance.max_repair_rounds },
         checks: checks.collect(),

@@ -31,7 +31,7 @@ pub struct Stored {
 
 impl Stored {
     pub fn open(dir: &RunDir) -> Result<Self> {
-        if predecessor::made(dir) {
+        if dir.is_predecessors() {
             let retained = Retained::open(dir)?;
             return Ok(Self { recorded: retained.status()?.into(), source: Source::Theirs(retained) });
         }

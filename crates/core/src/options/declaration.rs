@@ -177,3 +177,12 @@ pub fn check_pattern(pattern: &str) -> Result<()> {
     let message = format!("{:?} is no pattern for paths in the project.", text::head(pattern, 100));
     Err(Error::refused("invalid_test_path", message, "Write it as in .gitignore, such as checks/ or '*.golden'."))
 }
+
+pub fn check_variable(name: &str) -> Result<()> {
+    if !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return Ok(());
+    }
+    // What was given is not repeated, since it may hold the key itself.
+    let hint = "Export the variable, and give only its name, as in --pass-env OPENAI_API_KEY.";
+    Err(Error::refused("invalid_arguments", "A variable's name has only letters, digits and `_`.", hint))
+}

@@ -11,7 +11,7 @@ pub mod quantity;
 mod value;
 
 pub use choice::{Choice, Choices, ModelId};
-pub use declaration::{Declaration, Flag, Layer, Row, at_most, check_command, check_pattern};
+pub use declaration::{Declaration, Flag, Layer, Row, at_most, check_command, check_pattern, check_variable};
 pub use origin::{Origin, Origins, first};
 pub use value::{Arity, Value};
 
@@ -19,7 +19,7 @@ use crate::budget::Allowance;
 use crate::roles::{Contract, Flow, RoleId, Thinking};
 use agents_base::format::{Format, JsonStep};
 use agents_base::limits::{
-    CHECKS, CUSTOM_ROLES, DEFAULT_CHECK_SECONDS, DEFAULT_SILENCE_SECONDS, TEST_PATHS, WRITABLE_PATHS,
+    CHECKS, CUSTOM_ROLES, DEFAULT_CHECK_SECONDS, DEFAULT_SILENCE_SECONDS, PASSED_VARIABLES, TEST_PATHS, WRITABLE_PATHS,
 };
 use declaration::{flag, key, switch};
 use quantity::{CostLimit, CountLimit, RoundLimit, Seconds, TimeLimit};
@@ -135,6 +135,19 @@ generate::options! {
             .under(heading::CHECKS).listed_first()
             .opposite("no-worktree", "Work in place, even if the project's entry asks for a worktree")
             => worktree: bool = false, "worktree";
+        // Earlier releases confined nothing, so a manifest without the key has it off.
+        confine: bool as Shared =
+            switch("confine", "Keep the implementer and the checks from writing to your checkout, wherever they work elsewhere [default]")
+            .under(heading::CHECKS)
+            .opposite("no-confine", "Let them write there, as for a tool that needs sudo")
+            .in_files("With false, an implementer or a check that works elsewhere can write to the user's checkout.")
+            => #[serde(default)] confine: bool = true, "confine";
+        pass_env: Vec<String> =
+            flag("pass-env", "NAME", "Give this provider's key to the checks of a review and to read-only shells; repeatable")
+            .under(heading::CHECKS)
+            .in_files("Variables with a provider's key that the checks of a review and read-only shells get all the same.")
+            .at_most(PASSED_VARIABLES, "variables").each(check_variable)
+            => #[serde(default)] pass_env: Vec<String> = Vec::new(), "pass env";
         notify: String =
             flag("notify", "COMMAND", "A shell command to run when the run is approved or needs a person")
             .each(|notify| check_command("notify command", notify))

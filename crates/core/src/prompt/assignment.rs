@@ -139,6 +139,10 @@ impl<'a, T: Texts> Writer<'a, T> {
         if self.run.idle_repairs > 0 {
             self.add("This repair changed nothing", "The files are exactly as they were before it.");
         }
+        if !self.evidence.users_files.is_empty() {
+            let files = agents_base::observation::some_of(&self.evidence.users_files, 50);
+            self.add("Edited by the user during the run, and part of the change", files);
+        }
         self.add_checks();
         if self.role.is_reviewer() {
             self.add_specialists()?;

@@ -41,6 +41,9 @@ pub struct Evidence {
     /// Sentences on the ignored files that the trial copies got and lacked.
     #[serde(default)]
     pub copies: Vec<String>,
+    /// The files of the change that the user edited, while no tool call ran.
+    #[serde(default)]
+    pub users_files: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

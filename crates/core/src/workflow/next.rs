@@ -17,6 +17,7 @@ named_enum!(NextCommand {
     Resume = "resume",
     Send = "send",
     Stop = "stop",
+    Undo = "undo",
     Wait = "wait",
 });
 

@@ -38,6 +38,7 @@ agents_base::named_enum!(Reason {
     ChangedSinceApproval = "changed_since_approval",
     Stopped = "stopped",
     Undone = "undone",
+    UndoUnfinished = "undo_unfinished",
     NoProcess = "no_process",
     BrokerRestarting = "broker_restarting",
     BrokerUnresponsive = "broker_unresponsive",

@@ -169,6 +169,11 @@ impl Transition<'_> {
             }
             (Stage::FollowingUp, JobOutcome::FollowedUp { onto }) => self.followed_up(onto),
             (Stage::Checking, JobOutcome::Inspected(candidate)) => self.inspected(candidate),
+            (Stage::Checking, JobOutcome::Switched { onto }) => {
+                self.event("base_moved", "branch_switched", None);
+                self.run.base = Some(onto.base);
+                self.run.head = Some(onto.head);
+            }
             (Stage::Comparing, JobOutcome::Snapshot { tree }) if tree.as_ref() == self.run.tree() => self.judged(),
             (Stage::Comparing, JobOutcome::Snapshot { .. }) => self.void(None),
             (Stage::Comparing, JobOutcome::Moved { paths }) => self.void(Some(paths)),

@@ -363,7 +363,6 @@ pub struct Approval {
     pub receipt: Digest,
 }
 
-/// Without the command, which may hold a key: inputs are traced in this form.
 impl Assignment {
     /// A person has acted, so its reminders, retries and waits count from nothing again.
     pub fn forget_setbacks(&mut self) {

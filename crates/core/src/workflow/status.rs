@@ -73,6 +73,11 @@ impl Status {
         Self::waiting(State::Interrupted, reason, explanation, Commands { plan, live: false }.resume())
     }
 
+    pub fn half_undone(plan: &Plan) -> Self {
+        let (explanation, next) = ("`undo` was cut off, and its work is not done.", Commands { plan, live: false });
+        Self::waiting(State::Stopped, Reason::UndoUnfinished, explanation, next.of(NextCommand::Undo).confirmed())
+    }
+
     /// The end of an error's hint: the command that moves the run on, or waits for it.
     pub fn next_hint(&self, plan: &Plan) -> String {
         format!("Next: {}", self.next.clone().unwrap_or_else(|| Next::on(NextCommand::Wait, &plan.session)))

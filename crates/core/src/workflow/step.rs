@@ -160,6 +160,10 @@ pub enum JobOutcome {
         onto: Option<Rebase>,
     },
     Inspected(Candidate),
+    /// The checkout has gone to another branch, so the change is to be measured from that.
+    Switched {
+        onto: Rebase,
+    },
     Published {
         receipt: Digest,
     },

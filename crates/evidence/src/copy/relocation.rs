@@ -125,14 +125,14 @@ impl Relocation {
             .filter_map(|folder| Some(folder.parent()?.to_owned()))
             .filter(|it| ecosystems::is_environment(it));
         let guarded = self.from.iter().chain(&self.environments).cloned().chain(active).chain(on_path);
-        let git_dir = self.from.first().map(|top| checkouts::common_dir(top));
         let names = [".cache", ".local", ".config"].into_iter().chain(ecosystems::every(|it| it.home_folders));
         let expected: Vec<_> = names.map(|name| paths::home().join(name)).collect();
         // A home may be a checkout itself.
         let is_apart = |folder: &&PathBuf| !self.from.iter().any(|top| top.starts_with(folder));
         let in_home = expected.iter().filter(|_| self.from.iter().any(|top| paths::home().starts_with(top)));
         let open = in_home.filter(is_apart).cloned().chain([self.to.clone(), self.scratch.clone()]).collect();
-        Fence { guarded: guarded.chain(git_dir).filter(|folder| folder.is_absolute()).collect(), open, expected }
+        let guarded = guarded.chain([checkouts::common_dir(&self.origin)]).filter(|folder| folder.is_absolute());
+        Fence { guarded: guarded.collect(), open, expected, ..Fence::default() }
     }
 
     /// For build output that would otherwise be shared with a checkout.

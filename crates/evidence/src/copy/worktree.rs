@@ -48,7 +48,8 @@ impl Worktree<'_> {
         let git_dir = common_dir(self.origin);
         fence.guarded.retain(|folder| *folder != git_dir);
         fence.open.push(git_dir);
-        Workdir { root: self.root.into(), directory: directory.into(), variables: relocation.variables(), fence }
+        let (root, variables) = (self.root.into(), relocation.variables());
+        Workdir { root, directory: directory.into(), variables, fence, has_own_git: false }
     }
 
     /// Fills a worktree that git added at `head` with no files. `patterns` pick further untracked files to bring.

@@ -3,6 +3,7 @@
 use super::push::Push;
 use crate::client;
 use crate::land::hooks::{AFTER_COMMIT, Hooks};
+use crate::land::private_names::PrivateNames;
 use crate::land::pull_request::PullRequest;
 use crate::land::target::{self, Branch};
 use crate::land::{self, Approved, Attempt, Obstacle, Wording, side_branch};
@@ -122,7 +123,8 @@ pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<E
         hooks.after_commit(&approved, &checkout, person)?;
     }
     let open = |(push, body): (Push, Body)| {
-        Ok(push.carry_out(dir, &approved.subject(&checkout.root, wording)?, &body(dir, &view)?, person))
+        let body = PrivateNames::of(dir, &view, &checkout, &landing.commit)?.leave_out_of(&body(dir, &view)?);
+        Ok(push.carry_out(dir, &approved.subject(&checkout.root, wording)?, &body, person))
     };
     let (pull_request, unopened) = push.zip(request.pull_request_body).map(open).transpose()?.unzip();
     let delivered = Delivered {

@@ -152,6 +152,7 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, workdir: &Work
         writable: plan.options.writable.iter().map(in_workspace).collect(),
         hidden: Some(paths::state_root()),
         readable: vec![dir.shared(), home.join("skills")],
+        secrets: agents_pi::keys::secrets(&plan.options.pass_env),
     });
     let plans_first = role.is_implementer() && plan.implementation_flow == Flow::Phased;
     let peer = Peer::Worker { role: role.clone(), generation: *generation, greeting: Greeting::default() };

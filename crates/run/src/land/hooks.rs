@@ -85,7 +85,7 @@ impl Hooks {
         person: &dyn Person,
     ) -> Result<std::result::Result<String, Cause>> {
         let shown = View { tree, head: branch.commit.as_deref(), staged: true };
-        let inputs = Inputs::of(approved.dir, &approved.view.manifest, &[])?;
+        let inputs = Inputs::of(approved.dir, &approved.view.manifest, &[])?.for_landing();
         inputs.with_copies(&|_| (), |runner| {
             let mut trial = inputs.copy(checkout, Purpose::Checks, runner)?;
             trial.show(shown, &Untracked::of(checkout, &inputs.scratch.needs), &[])?;
@@ -94,12 +94,7 @@ impl Hooks {
             let folder = self.install(root, &checkout.root, branch)?;
             let variables =
                 [copy.variables.clone(), variables(&checkout.root, ".git/index".as_ref(), &copy.variables)?];
-            let workdir = Workdir {
-                root: root.clone(),
-                directory: root.clone(),
-                variables: variables.concat(),
-                fence: copy.fence.clone(),
-            };
+            let workdir = Workdir { directory: root.clone(), variables: variables.concat(), ..copy.clone() };
             files::write_scratch(&root.join(MESSAGE_FILE), message)?;
             for (name, arguments) in BEFORE_COMMIT.into_iter().filter(|(name, _)| self.names.contains(name)) {
                 person.note(&format!("Running the {name} hook."));
@@ -132,6 +127,7 @@ impl Hooks {
         let variables = variables(&root, &checkout.git_dir().join("index"), &Vec::new())?;
         let workdir = Workdir { directory: root.clone(), root, variables, ..Workdir::default() };
         let failure = Inputs::of(approved.dir, &approved.view.manifest, &[])?
+            .for_landing()
             .in_foreground(&|_| (), |runner| run(runner, &workdir, &self.folder.join(AFTER_COMMIT), &[]))?;
         failure.iter().for_each(|failure| person.note(&format!("warning: The {AFTER_COMMIT} hook {failure}")));
         Ok(())

@@ -10,6 +10,7 @@ mod intent;
 mod message;
 mod moved;
 mod obstacle;
+pub mod private_names;
 mod proposal;
 pub mod pull_request;
 mod rebase;

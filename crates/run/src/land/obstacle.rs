@@ -148,6 +148,10 @@ impl Obstacle<'_> {
                     "{repair} puts its result in the run's files, and has that checked and reviewed. Then land again."
                 ),
             ),
+            Objection { failure: Some(said), .. } if said.contains("/dev/tty") => {
+                let hint = "It asks at a terminal, and `land` gives it none. Land with --no-hooks, or commit by hand.";
+                ("hook_failed", hint.into())
+            }
             Objection { hook: "pre-commit", .. } => {
                 ("hook_failed", format!("{repair} has the implementer mend it, in a reviewed round. Then land again."))
             }

@@ -76,7 +76,8 @@ fn report(
     person: &dyn Person,
 ) -> Result<Report> {
     let Approved { dir, view, .. } = *approved;
-    let (run, inputs) = (&view.run, Inputs::of(dir, &view.manifest, view.run.checks(&view.manifest.plan))?);
+    let (run, inputs) =
+        (&view.run, Inputs::of(dir, &view.manifest, view.run.checks(&view.manifest.plan))?.for_landing());
     let known = run.open_concerns().find(|concern| concern.code == ConcernCode::KnownFailures);
     let known = known.filter(|_| run.waives_known_failures()).map(|concern| dir.json::<Facts>(&concern.facts));
     let waived = known.transpose()?.unwrap_or_default().tests;

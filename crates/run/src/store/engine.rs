@@ -83,9 +83,12 @@ impl Engine {
 
     fn apply(&mut self, input: Input, now: u64, command: Option<CommandRecord>) -> Result<Step> {
         let is_progress = matches!(input, Input::Progress { .. });
-        if !is_progress {
-            // An input holds digests in place of texts.
-            tracing::debug!(?input);
+        match &input {
+            _ if is_progress => {}
+            // It may hold a check, and that a key.
+            Input::Command(command) => tracing::debug!(command = command.action(), role = %command.role()),
+            // Any other holds digests in place of texts.
+            _ => tracing::debug!(?input),
         }
         let mut next = self.run.clone();
         let mut step = next.handle(&self.manifest.plan, input, now)?;

@@ -13,6 +13,7 @@ use agents_core::wire::Peer;
 use agents_host::liveness::{self, Lock};
 use agents_host::{files, paths};
 use serde::Serialize;
+use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -126,6 +127,11 @@ impl RunDir {
         self.path.join("worktree")
     }
 
+    /// What the commands of a landing are marked with, in place of the run's folder.
+    pub fn landing_mark(&self) -> PathBuf {
+        self.path.join("landing")
+    }
+
     pub fn socket(&self) -> Result<PathBuf> {
         Ok(self.runtime()?.join("broker.sock"))
     }
@@ -158,8 +164,28 @@ impl RunDir {
 
     /// What every manifest has, the predecessor's too.
     pub fn header(&self) -> Result<Header> {
+        let (path, mut document) = self.document()?;
+        if self.has_predecessors_shape(&document) {
+            document.as_object_mut().map(|keys| keys.remove("workspace"));
+        }
+        serde_json::from_value(document).map_err(|cause| damaged(&path, cause))
+    }
+
+    fn document(&self) -> Result<(PathBuf, Value)> {
         let (path, text) = self.read("manifest.json")?;
-        serde_json::from_str(&text).map_err(|cause| damaged(&path, cause))
+        serde_json::from_str(&text).map_err(|cause| damaged(&path, cause)).map(|document| (path, document))
+    }
+
+    /// Whether pi-tmux-orchestrator made it. Its later manifests have the same numbers as ours.
+    pub fn is_predecessors(&self) -> bool {
+        self.has_predecessors_shape(&self.document().map(|(_, document)| document).unwrap_or_default())
+    }
+
+    fn has_predecessors_shape(&self, manifest: &Value) -> bool {
+        let has = |key: &str| manifest.get(key).is_some();
+        let is_marked = ["window", "monitor_pane_id", "coordination"].into_iter().any(has)
+            || manifest["version"].as_u64().is_some_and(|version| version < MANIFEST.first.into());
+        is_marked || (!has("brief") && self.path.join("broker.sqlite3").exists())
     }
 
     /// An older one is upgraded in memory.
@@ -177,16 +203,16 @@ impl RunDir {
     }
 
     fn read_manifest(&self) -> Result<(Manifest, u32)> {
-        let (path, text) = self.read("manifest.json")?;
-        let mut document: serde_json::Value = serde_json::from_str(&text).map_err(|cause| damaged(&path, cause))?;
-        let version = document["version"].as_u64().ok_or_else(|| damaged(&path, "it has no version"))?;
-        if version < MANIFEST.first.into() {
+        let read = self.document();
+        if self.has_predecessors_shape(read.as_ref().map_or(&Value::Null, |(_, document)| document)) {
             return Err(Error::refused(
                 "predecessor_run",
                 format!("{} was made by pi-tmux-orchestrator, and can only be read.", self.session()),
                 "Use `status`, `events` or `supervisor` on it, or start a new run.",
             ));
         }
+        let (path, mut document) = read?;
+        let version = document["version"].as_u64().ok_or_else(|| damaged(&path, "it has no version"))?;
         MANIFEST.upgrade(&path, version, &mut document)?;
         Ok((serde_json::from_value(document).map_err(|cause| damaged(&path, cause))?, version as u32))
     }

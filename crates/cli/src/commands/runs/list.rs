@@ -3,7 +3,6 @@
 use crate::output::predecessor::PredecessorStatus;
 use crate::output::run::{RunFolder, RunName};
 use crate::output::{Outcome, table, terminal};
-use crate::predecessor;
 use crate::present::{fit, projection, retained, text};
 use agents_base::{Error, PROGRAM, Result};
 use agents_core::usage::Spending;
@@ -106,7 +105,7 @@ fn age(created_at: &str) -> String {
 
 /// A run that cannot be read is shown as such, and hides no other.
 fn entry(dir: &RunDir) -> Entry {
-    let read = if predecessor::made(dir) {
+    let read = if dir.is_predecessors() {
         retained::status(dir).map(of_predecessor)
     } else {
         catalog::stored_view(dir).map(|view| of_view(dir, &view))

@@ -2,7 +2,6 @@
 
 use super::Target;
 use crate::output::{Exit, Outcome};
-use crate::predecessor;
 use crate::present::{projection, retained, text};
 use agents_base::{Error, Result};
 use agents_host::tmux::Tmux;
@@ -16,7 +15,7 @@ crate::outputs! {
 
 pub fn show(target: &Target) -> Result<Outcome> {
     let dir = target.select()?;
-    if predecessor::made(&dir) {
+    if dir.is_predecessors() {
         return retained::status(&dir).map(|status| Outcome::new(&status, retained::words(&status)));
     }
     let view = client::view(&dir)?;
