@@ -50,6 +50,9 @@ export declare function boundedAnswer(answer: string): string
 /** The cut form of an oversized result. `firstLine` is where a `read` began. */
 export declare function cutResult(tool: string, result: string, firstLine: number, fullOutput?: string | undefined | null): string
 
+/** Why a confined command may have been denied a write and where it can write, or null. */
+export declare function denialNotice(output: string, origin: string, worktree: string): string | null
+
 /** The frame for a message to the broker. Throws if the broker would refuse it. */
 export declare function encodeFrame(json: string): Buffer
 
@@ -66,6 +69,9 @@ export declare function isWorthRetrying(status: number | undefined | null, messa
 
 /** As much of a turn's last message as the broker keeps. */
 export declare function lastWords(message: string): string
+
+/** Whether a call of this tool can change a file. */
+export declare function mayWrite(tool: string): boolean
 
 /** Whether the cut form of this tool's result names a file with the whole of it. */
 export declare function needsFullOutput(tool: string): boolean

@@ -64,6 +64,7 @@ export type Reason =
   | "changed_since_approval"
   | "stopped"
   | "undone"
+  | "undo_unfinished"
   | "no_process"
   | "broker_restarting"
   | "broker_unresponsive"
@@ -85,7 +86,18 @@ export type Flow = "single" | "phased";
  * via the `definition` "NextCommand".
  */
 export type NextCommand =
-  "accept" | "attach" | "continue" | "diff" | "doctor" | "land" | "restart" | "resume" | "send" | "stop" | "wait";
+  | "accept"
+  | "attach"
+  | "continue"
+  | "diff"
+  | "doctor"
+  | "land"
+  | "restart"
+  | "resume"
+  | "send"
+  | "stop"
+  | "undo"
+  | "wait";
 /**
  * A SHA-256 digest in hexadecimal.
  *
@@ -147,6 +159,13 @@ export type ConcernCode =
  * via the `definition` "Waiver".
  */
 export type Waiver = "reviewer" | "operator";
+/**
+ * Whether the implementer and the checks are kept from writing to the user's checkout.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Confinement".
+ */
+export type Confinement = "confined" | "off" | "unavailable" | "in_place";
 /**
  * The report contract of a specialist. Each has a built-in role of the same name.
  *
@@ -546,6 +565,7 @@ export interface Resumed {
   command_id: Id;
   command_status: string;
   concerns?: ConcernState[];
+  confinement?: Confinement;
   /**
    * RFC 3339.
    */
@@ -1594,6 +1614,8 @@ export interface Preview {
   change_summary?: string | null;
   check_seconds: number;
   checks: string[];
+  confine: boolean;
+  confinement: Confinement;
   context_capsule: ContextCapsuleSize;
   continuation_policy: RepairPolicy;
   coordination_protocol: CoordinationProtocol;
@@ -1610,6 +1632,7 @@ export interface Preview {
   monitor: Monitor;
   notify: string | null;
   orchestration_config: ConfigFile;
+  pass_env: string[];
   paths: PreviewPaths;
   project: string;
   project_config: ProjectConfig;
@@ -2822,6 +2845,7 @@ export interface Reviewed {
    */
   checks: CheckOutcome[];
   concerns: ConcernState[];
+  confinement: Confinement;
   /**
    * RFC 3339.
    */
@@ -2891,6 +2915,8 @@ export interface Started {
   change_summary?: string | null;
   check_seconds: number;
   checks: string[];
+  confine: boolean;
+  confinement: Confinement;
   context_capsule: ContextCapsuleSize;
   continuation_policy: RepairPolicy;
   coordination_protocol: CoordinationProtocol;
@@ -2907,6 +2933,7 @@ export interface Started {
   monitor: Monitor;
   notify: string | null;
   orchestration_config: ConfigFile;
+  pass_env: string[];
   paths: PreviewPaths;
   project: string;
   project_config: ProjectConfig;
@@ -3043,6 +3070,7 @@ export interface RunStatus {
    */
   checks: CheckOutcome[];
   concerns: ConcernState[];
+  confinement: Confinement;
   /**
    * RFC 3339.
    */

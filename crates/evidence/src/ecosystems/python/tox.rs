@@ -16,7 +16,8 @@ pub fn is_used(folder: &dyn Folder) -> bool {
 /// A copy may start from these, since tox installs the project into them again each time.
 pub fn is_environments(folder: &Path) -> bool {
     let is_environment = |entry: std::fs::DirEntry| entry.path().join(".tox-info.json").is_file();
-    folder.ends_with(".tox") && folder.read_dir().into_iter().flatten().flatten().any(is_environment)
+    folder.file_name().is_some_and(|name| name == ".tox")
+        && folder.read_dir().into_iter().flatten().flatten().any(is_environment)
 }
 
 pub fn is_reusable(_: &Path, inner: &Path) -> bool {
