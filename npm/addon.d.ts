@@ -91,6 +91,9 @@ export declare function reportTool(kind: string): ReportTool
 /** Throws if this version of Pi is too old. */
 export declare function requirePi(version: string): void
 
+/** The schema of the shell's `where`, or null if the role has none. */
+export declare function shellPlaceSchema(role: string): object | null
+
 /** Why a tool call may not go ahead, or null. */
 export declare function toolRefusal(role: string, kind: string | undefined | null, tool: string): string | null
 

@@ -114,6 +114,7 @@ export type Stage =
   | "preparing"
   | "plan_approval"
   | "following_up"
+  | "reproducing"
   | "comparing"
   | "concerns"
   | "sealing"
@@ -145,6 +146,8 @@ export type ConcernCode =
       | "checks_blind"
       | "needs_ignored_files"
       | "specialist_finding"
+      | "finding_reproduces"
+      | "partly_reviewed"
       | "user_work_lost"
       | "wrote_outside"
       | "known_failures"
@@ -180,6 +183,11 @@ export type Contract = "probe" | "playwright" | "django";
  * via the `definition` "Protection".
  */
 export type Protection = "landlock" | "seatbelt" | "none";
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ReproductionState".
+ */
+export type ReproductionState = ("reproduced" | "mended") | "not_reproduced";
 /**
  * What is known of a call's effects.
  *
@@ -588,6 +596,7 @@ export interface Resumed {
   project?: string;
   project_config?: ProjectConfig;
   protection?: Protection;
+  reproductions?: ReproducerState[];
   role: RoleId;
   roles?: RoleWithState[];
   run_id: string;
@@ -1035,6 +1044,19 @@ export interface ProjectConfig {
   role_overrides: RoleId[];
   specialists: Contract[] | null;
   workspace_capsule: boolean | null;
+}
+/**
+ * What became of a finding's reproducer. `report` has its command and output.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "ReproducerState".
+ */
+export interface ReproducerState {
+  /**
+   * The finding's.
+   */
+  id: string;
+  state: ReproductionState;
 }
 /**
  * A member of a team.
@@ -2865,6 +2887,7 @@ export interface Reviewed {
   project: string;
   project_config: ProjectConfig;
   protection: Protection;
+  reproductions: ReproducerState[];
   roles: RoleWithState[];
   run_id: string;
   /**
@@ -2894,6 +2917,10 @@ export interface OpenFinding {
    * As the role wrote it, which is meant to be from the project's folder.
    */
   path: string | null;
+  /**
+   * A command that the reviewer says will exit 0 once the defect is gone.
+   */
+  reproduce: string | null;
   role: RoleId;
   severity: Severity;
   summary: string;
@@ -3089,6 +3116,7 @@ export interface RunStatus {
   project: string;
   project_config: ProjectConfig;
   protection: Protection;
+  reproductions: ReproducerState[];
   roles: RoleWithState[];
   run_id: string;
   /**

@@ -3,22 +3,10 @@ import assert from "node:assert/strict";
 import { appendFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { approve, bash, change, createRunWorld, done, together, write } from "./support/runs.js";
-import { report, stagedExecutable, until } from "./support/world.js";
+import { approve, bash, change, createRunWorld, done, terminal, together, write } from "./support/runs.js";
+import { report, until } from "./support/world.js";
 
 const ESCAPE = "\x1b";
-
-/** A shell in a pane of 80 by 24. */
-function terminal(world, name, ...variables) {
-  const size = ["-x", "80", "-y", "24", "-P", "-F", "#{pane_id}"];
-  const pane = world.tmux("new-session", "-d", "-s", name, ...size, "env", "PS1=$ ", ...variables, "sh");
-  return {
-    pane,
-    give: (...args) => world.type(pane, `clear; ${stagedExecutable} ${args.join(" ")}; echo "exit $?"`),
-    sees: (pattern) => world.screen(pane, pattern),
-    styled: () => world.tmux("capture-pane", "-p", "-e", "-t", pane),
-  };
-}
 
 test("a large, wordy change ends in one screen, and logs and diff show the rest harmlessly", async (t) => {
   const many = "for n in $(seq 40); do echo $n > file-$n.txt; done; while [ ! -e ../go ]; do sleep 0.1; done";

@@ -90,7 +90,7 @@ test("from init in a subfolder, past a hook that formats, to a pull request that
       done(first),
       together(write("app.txt", "three\n"), done({ commit_message: "fix(app): count to three" })),
     ],
-    reviewer: [approve(), approve(), approve()],
+    reviewer: approve({ requirements: ["IT-SCALES"], limitations: ["NO-WINDOWS"] }),
   };
   const files = { "package.json": PACKAGE, "check.js": "", "sub/app.txt": "one\n" };
   const world = await createRunWorld(t, script, { files });
@@ -112,7 +112,7 @@ test("from init in a subfolder, past a hook that formats, to a pull request that
   await refused(world, ["land", "--pr", "--yes"], "hook_changed_tree", "--repair");
   assert.equal(world.read("sub/app.txt"), "two  \n");
   await world.ok(["land", "--pr", "--repair", "--yes"]);
-  assert.match(told(world.model.requestsOf("reviewer")[1]), /-two {2}\n\+two\n/);
+  assert.match(told(world.model.requestsOf("reviewer")[1]), /-two {2}\n1 \+two\n/);
   const { branch, hooks_run } = await world.ok(["land", "--pr", "--yes"], below);
   assert.deepEqual([branch, hooks_run], ["fix-app-count-to-two", ["pre-commit"]]);
   const body = world.read(join(world.home, "pulls/1/body"));
@@ -121,6 +121,7 @@ test("from init in a subfolder, past a hook that formats, to a pull request that
     assert.doesNotMatch(text.replace(/^```text$.*?^```$/ms, ""), /[^\\]<|[^`]@ada|[^`]#12/);
   }
   assert.match(body, /sub\/app\.txt[\s\S]*node check\.js[\s\S]*receipt/i);
+  assert.match(body, /reviewing model claims, unverified\n\n- Unchecked: IT-SCALES\n- Limitation: NO-WINDOWS/);
   assert.ok(!body.includes(world.root), body);
 
   world.write("mine.txt", "private\n");

@@ -136,7 +136,7 @@ test("a dirty file, a failed check or a conflict changes nothing; --repair opens
 
   await world.ok(["land", "--repair", "--yes"]);
   assert.match(toolResults(world.model.requestsOf("implementer")[2])[0], /<<<<<<<.*\nours\n=======\ntheirs/);
-  assert.match(told(world.model.requestsOf("reviewer")[1]), /-ours\n\+both/);
+  assert.match(told(world.model.requestsOf("reviewer")[1]), /-ours\n1 \+both/);
   await world.ok(["land", "--yes"]);
   assert.deepEqual([world.read("app.txt"), world.git("status", "--porcelain")], ["both\n", ""]);
   await world.ok(["verify", "--rev", "HEAD"]);

@@ -8,7 +8,9 @@ import { httpError, killIfAlive, until } from "./support/world.js";
 for (const format of ["anthropic", "responses", "gemini", "codex", "codex-http"]) {
   test(`${format}: the call limit is exact, a pause spends nothing, and a killed worker goes on to approval`, async (t) => {
     const implementer = [bash("echo 1"), bash("echo 2"), bash("touch ../started; sleep 999"), change("two\n")];
-    const world = await createRunWorld(t, { implementer, reviewer: [approve()] }, { format });
+    const findings = [{ severity: "low", summary: "A nit", reproduce: "true" }];
+    const reviewer = [approve({ findings, requirements: [{ text: "Two", status: "met", evidence: null }] })];
+    const world = await createRunWorld(t, { implementer, reviewer }, { format });
     await world.start("--rpc-workers", "--max-calls", "2");
     assert.equal((await world.rest()).reason, "max_calls");
     await world.ok(["send", "--message", "WHILE-PAUSED"]);

@@ -16,7 +16,7 @@ test("source comes first and is never called binary, every file is named, and no
   const review = told(world.model.requestsOf("reviewer")[0]);
   assert.match(
     review,
-    /HALF-IS-NOT-DONE[\s\S]*A typo[\s\S]*a\.png \| binary[\s\S]*\+THE-SOURCE[\s\S]*diff --git a\/gen\//,
+    /a\.png \| binary[\s\S]*\+THE-SOURCE[\s\S]*diff --git a\/gen\/[\s\S]*HALF-IS-NOT-DONE[\s\S]*A typo/,
   );
   for (let number = 1; number <= 45; number++) assert.ok(review.includes(`gen/file${number}.py | +400 -0`), number);
   assert.doesNotMatch(review, /Binary files/);

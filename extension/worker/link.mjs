@@ -15,7 +15,7 @@ import { Connection, wellFormedJson } from "../connection.mjs";
  * @typedef {{ refusal: { code: string, message: string, hint: string } | null, advice: string | null,
  *   relay: boolean }} Answer
  * @typedef {{ type: "refused", error: { code: string, message: string, hint: string } }
- *   | ({ type: "answer", seq: number } & Answer) | { type: "abort" } | { type: "task", text: string }
+ *   | ({ type: "answer", seq: number } & Answer) | { type: "abort" } | { type: "task" | "part", text: string }
  *   | ({ type: "note" } & Note) | ({ type: "inquiry" } & Inquiry) | { type: "duty", duty: WorkOrder | null }} FromBroker
  * @typedef {{ changed: () => void, abort: () => void }} Driver
  */
@@ -59,6 +59,8 @@ export class Link {
   /** @type {{ frame: Uint8Array, seq: number, resolve: (answer: Answer) => void }[]} */
   #outbox = [];
   #seq = 0;
+  /** The start of an assignment that comes in several frames. */
+  #parts = "";
   /** @type {Connection<FromBroker> | undefined} */
   #connection;
   /** @type {Driver | undefined} */
@@ -154,6 +156,10 @@ export class Link {
         return this.#driver?.abort();
       case "task":
         this.task = message.text;
+        this.#parts = "";
+        return;
+      case "part":
+        this.#parts += message.text;
         return;
       case "note":
         if (message.seq > (this.notes.at(-1)?.seq ?? 0)) this.notes.push({ ...message, held: true });
@@ -162,7 +168,8 @@ export class Link {
         if (message.id !== this.inquiry?.id) this.inquiry = message;
         break;
       case "duty":
-        this.order = message.duty;
+        this.order = message.duty && { ...message.duty, text: this.#parts + message.duty.text };
+        this.#parts = "";
         if (message.duty && message.duty.delivery !== this.#holding) void this.#acknowledge(message.duty.delivery);
     }
     this.#driver?.changed();

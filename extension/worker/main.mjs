@@ -13,6 +13,11 @@ import { watchForTrouble } from "./trouble.mjs";
 /** Pi aborts the turn just before /compact, /new or /reload says so; only an abort with no sequel means "stop". */
 const ABORT_SEQUEL_MS = 300;
 
+/** A pane would take seconds to draw a patch that fills a large window. The model gets the whole. */
+const PANE_CHARS = 160_000;
+/** @param {string} text */
+const forPane = (text) => (text.length > PANE_CHARS ? `${text.slice(0, PANE_CHARS).toWellFormed()}\n[…]` : text);
+
 /** What was typed could not be sent. @param {Error} error */
 const asRefusal = (error) => ({ refusal: { message: error.message, hint: "" }, relay: false });
 
@@ -51,7 +56,7 @@ export default function worker(pi) {
   /** @param {string} customType @param {string} text @param {unknown} key @param {boolean} triggerTurn */
   function post(customType, text, key, triggerTurn) {
     const opensSession = customType === ASSIGNMENT && !ctx.sessionManager.getBranch().some((e) => keyOf(e, ASSIGNMENT));
-    const content = core.printable(opensSession ? `${link.task}\n\n${text}` : text);
+    const content = core.printable(forPane(opensSession ? `${link.task}\n\n${text}` : text));
     pi.sendMessage({ customType, content, display: true, details: { key, text } }, { triggerTurn });
   }
 

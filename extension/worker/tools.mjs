@@ -16,7 +16,7 @@ import { keepToWorktree } from "./worktree.mjs";
  */
 export function guardTools(pi, link, releaseNotes) {
   const { role, shell, scratch, worktree, roots } = link.settings;
-  if (shell) registerShell(pi, shell);
+  if (shell) registerShell(pi, shell, core.shellPlaceSchema(role));
   if (worktree) keepToWorktree(pi, worktree);
 
   /** @type {string | undefined} */

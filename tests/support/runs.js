@@ -1,7 +1,7 @@
 // What the tests of runs share: scripted steps, and reading a run and its requests.
 import assert from "node:assert/strict";
 import { liveProcesses } from "../../scripts/lib/processes.js";
-import { call, createWorld, report, until } from "./world.js";
+import { call, createWorld, report, stagedExecutable, until } from "./world.js";
 
 export const write = (path, content) => call("write", { path, content });
 export const bash = (command) => call("bash", { command });
@@ -84,3 +84,15 @@ export function piOf(world, role) {
 
 export const brokerOf = (world) => world.pidsOf(/^\S+ _broker /)[0];
 export const TRANSPORTS = { tui: [], rpc: ["--rpc-workers"] };
+
+/** A shell in a pane of 80 by 24. */
+export function terminal(world, name, ...variables) {
+  const size = ["-x", "80", "-y", "24", "-P", "-F", "#{pane_id}"];
+  const pane = world.tmux("new-session", "-d", "-s", name, ...size, "env", "PS1=$ ", ...variables, "sh");
+  return {
+    pane,
+    give: (...args) => world.type(pane, `clear; ${stagedExecutable} ${args.join(" ")}; echo "exit $?"`),
+    sees: (pattern) => world.screen(pane, pattern),
+    styled: () => world.tmux("capture-pane", "-p", "-e", "-t", pane),
+  };
+}

@@ -26,9 +26,16 @@ pub const DEFAULT_CHECK_SECONDS: u64 = 600;
 pub const DEFAULT_SILENCE_SECONDS: u64 = 1800;
 
 pub const REPORT_BYTES: usize = 32 * KIB;
-/// The room for the whole change, and for what changed since a role last looked, in one assignment.
+/// The room for a patch in one assignment follows the model's window: this if that is not known, and at most the next.
 pub const PATCH_BYTES: usize = 24 * KIB;
-pub const PATCH_SINCE_BYTES: usize = 12 * KIB;
+pub const MOST_PATCH_BYTES: usize = 512 * KIB;
+/// Shared by the documents that a task names, and how many are taken.
+pub const DOCUMENTS_BYTES: usize = 48 * KIB;
+pub const DOCUMENTS: usize = 8;
+/// Of a check's output on another tree than the candidate.
+pub const EXHIBIT_BYTES: usize = 3 * KIB;
+/// The findings' commands that one change keeps.
+pub const REPRODUCERS: usize = 12;
 pub const DIFFSTAT_BYTES: usize = 4 * KIB;
 /// The room for the bare names of the files that the diffstat has no room for.
 pub const FILE_NAMES_BYTES: usize = 24 * KIB;

@@ -13,6 +13,8 @@ named_enum!(ConcernCode {
     /// Git stores something else than what the checks read.
     AlteredByGit = "altered_by_git",
     SpecialistFinding = "specialist_finding",
+    FindingReproduces = "finding_reproduces",
+    PartlyReviewed = "partly_reviewed",
     UserWorkLost = "user_work_lost",
     WroteOutside = "wrote_outside",
     KnownFailures = "known_failures",
@@ -31,8 +33,10 @@ impl ConcernCode {
         use ConcernCode::*;
         match self {
             HistoryChanged | FlakyCheck | NoChange | OutsideTree => None,
+            PartlyReviewed => None,
             UserWorkLost | WroteOutside | KnownFailures => Some(Waiver::Operator),
             _ if strict => Some(Waiver::Operator),
+            FindingReproduces => Some(Waiver::Reviewer),
             TestsWeakened | TestsProveNothing | ChecksBlind | NeedsIgnoredFiles | AlteredByGit | SpecialistFinding => {
                 Some(Waiver::Reviewer)
             }
@@ -52,6 +56,8 @@ impl ConcernCode {
             Self::NeedsIgnoredFiles => "it needs a file that git ignores",
             Self::AlteredByGit => "git stores other bytes than were checked",
             Self::SpecialistFinding => "a specialist's grave finding is open",
+            Self::FindingReproduces => "a finding's reproducer fails",
+            Self::PartlyReviewed => "the reviewer did not see all of the source",
             Self::UserWorkLost => "uncommitted work of yours is gone",
             Self::WroteOutside => "work is gone from your checkout or stash",
             Self::KnownFailures => "tests fail that failed before",
@@ -99,4 +105,12 @@ pub fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
     let named: Vec<_> = names.iter().take(most).map(|name| crate::text::clip(name.as_ref(), 200)).collect();
     let rest = if names.len() > most { format!(" and {} more", names.len() - most) } else { String::new() };
     named.join(", ") + &rest
+}
+
+/// A check that failed on another tree than the candidate. It is no part of a concern's facts, since output varies.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Exhibit {
+    pub title: String,
+    pub tests: Vec<String>,
+    pub output: String,
 }

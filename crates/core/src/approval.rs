@@ -3,7 +3,8 @@
 use crate::concern::FullConcern;
 use crate::manifest::Manifest;
 use crate::provider::Trouble;
-use crate::report::Verdict;
+use crate::report::{Report, Requirement, Verdict};
+use crate::reproduction::FullReproduction;
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::texts::Texts;
 use crate::usage::Usage;
@@ -48,6 +49,30 @@ pub struct Receipt {
     pub evidence: Shown,
     #[serde(default)]
     pub takeovers: Vec<BackupUse>,
+    /// Receipts before release 0.3 lack these.
+    #[serde(default)]
+    pub reproductions: Vec<FullReproduction>,
+    #[serde(default)]
+    pub reviewer_claims: Claims,
+}
+
+/// What the reviewer said beside its verdict. Nothing verified it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Claims {
+    pub requirements: Vec<Requirement>,
+    pub limitations: Vec<String>,
+    pub risks: Vec<String>,
+}
+
+impl Claims {
+    /// Those of its latest report.
+    pub fn of(run: &Run, texts: &impl Texts) -> Result<Self> {
+        let Some(reported) = run.roles.get(&RoleId::reviewer()).and_then(|role| role.last_report.as_ref()) else {
+            return Ok(Self::default());
+        };
+        let Report { details, .. } = texts.json(&reported.digest)?;
+        Ok(Self { requirements: details.requirements, limitations: details.limitations, risks: details.risks })
+    }
 }
 
 /// The backup model took a role over.
@@ -177,6 +202,8 @@ impl Receipt {
             confinement: Some(plan.confinement()),
             concerns: run.open_concerns().map(|concern| concern.in_full(texts)).collect::<Result<_>>()?,
             takeovers: takeovers.collect(),
+            reproductions: run.reproductions_in_full(texts)?,
+            reviewer_claims: Claims::of(run, texts)?,
             evidence: run.candidate.as_ref().map(shown).transpose()?.unwrap_or_default(),
         })
     }

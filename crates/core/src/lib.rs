@@ -21,6 +21,7 @@ pub mod policy;
 pub mod prompt;
 pub mod provider;
 pub mod report;
+pub mod reproduction;
 pub mod roles;
 #[doc(hidden)]
 pub mod sample;

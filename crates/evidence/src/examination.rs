@@ -12,12 +12,13 @@ use crate::report::Report;
 use crate::request::{Candidate, Change, Checks, Question};
 use crate::search::{Search, shortfall};
 use crate::split::{Dependencies, Side};
-use crate::{blindness, ecosystems};
+use crate::{blindness, ecosystems, exhibits};
 use agents_base::Result;
 use agents_base::gate::GateOutcome;
 use agents_base::observation::{ConcernCode, Facts, Observation, some_of};
 use agents_base::paths::names;
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -29,6 +30,8 @@ pub struct Examination<'a> {
     gate: Gate<'a>,
     /// The checks on the base, once they have been asked for.
     base: RefCell<Vec<Outcome>>,
+    /// Those of each experiment on this change.
+    tried: RefCell<BTreeMap<Experiment, Vec<Outcome>>>,
     /// What was seen on the way, before the experiments.
     seen: Conclusions,
 }
@@ -36,8 +39,8 @@ pub struct Examination<'a> {
 impl<'a> Examination<'a> {
     pub fn begin(experiments: &'a Experiments<'a>) -> Result<Self> {
         let (change, checks, began) = (experiments.change, experiments.runner.checks, SystemTime::now());
-        let (base, seen) = Default::default();
-        Ok(Self { experiments, change, checks, began, gate: Gate::new(experiments)?, base, seen })
+        let (base, tried, seen) = Default::default();
+        Ok(Self { experiments, change, checks, began, gate: Gate::new(experiments)?, base, tried, seen })
     }
 
     pub fn finish(mut self) -> Result<Report> {
@@ -78,6 +81,7 @@ impl<'a> Examination<'a> {
             unsettled,
             brought,
             lack,
+            exhibits: exhibits::of(&self.checks.commands, &self.tried.into_inner(), &conclusions.observations),
             ..Report::new(ran, blames, &self.base.into_inner(), conclusions)
         })
     }
@@ -232,7 +236,8 @@ impl<'a> Examination<'a> {
             Experiment::Copy | Experiment::CopyWithIgnored => Ok(self.gate.tree.clone()),
         };
         let ran_in_copy = self.gate.files.is_none();
-        let outcomes = if tree.as_ref() == Ok(&self.gate.tree) && (experiment < Experiment::Copy || ran_in_copy) {
+        let is_other_run = tree.as_ref() != Ok(&self.gate.tree) || (experiment >= Experiment::Copy && !ran_in_copy);
+        let outcomes = if !is_other_run {
             Ok(self.gate.outcomes())
         } else {
             let added = if experiment == Experiment::CopyWithIgnored { ignored } else { &[] };
@@ -240,6 +245,9 @@ impl<'a> Examination<'a> {
         };
         if experiment == Experiment::Base && crossing.base == self.change.base {
             self.base.replace(outcomes.clone().unwrap_or_default());
+        }
+        if let Some(outcomes) = outcomes.as_ref().ok().filter(|_| is_other_run && crossing.base == self.change.base) {
+            self.tried.borrow_mut().insert(experiment, outcomes.clone());
         }
         Ok(outcomes)
     }

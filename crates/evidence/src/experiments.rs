@@ -10,7 +10,7 @@ use crate::request::Change;
 use crate::results::Results;
 use crate::runner::{Ran, Runner, SETUP_FAILED};
 use agents_base::blob::{Blob, Committed};
-use agents_base::limits::CROSSED_FILE_BYTES;
+use agents_base::limits::{CROSSED_FILE_BYTES, EXHIBIT_BYTES};
 use agents_base::{Error, Result, text};
 use agents_git::blobs::Files;
 use agents_git::git;
@@ -68,7 +68,11 @@ impl<'a> Experiments<'a> {
         let outcomes = match self.run(&self.runner.checks.commands, tree, added) {
             Ok(ran) => {
                 let follows_build = self.copy.borrow().as_ref().is_some_and(TrialCopy::has_built);
-                Ok(ran.iter().map(|ran| Outcome { follows_build, ..ran.outcome() }).collect::<Vec<_>>())
+                let output = |ran: &Ran| if ran.result.passed() { String::new() } else { ran.excerpt(EXHIBIT_BYTES) };
+                Ok(ran
+                    .iter()
+                    .map(|ran| Outcome { follows_build, output: output(ran), ..ran.outcome() })
+                    .collect::<Vec<_>>())
             }
             Err(error) if error.code == SETUP_FAILED => {
                 let said = text::one_line(text::tail(&error.message, 400));

@@ -16,6 +16,9 @@ pub struct Outcome {
     /// Whether it ran in a copy whose set-up builds something of the tree.
     #[serde(default)]
     pub follows_build: bool,
+    /// The useful part, for a failure on another tree than the candidate.
+    #[serde(default)]
+    pub output: String,
 }
 
 impl Outcome {

@@ -4,7 +4,7 @@ use crate::judge::{Blame, Conclusions, gate_outcome};
 use crate::outcome::Outcome;
 use crate::runner::Ran;
 use agents_base::gate::GateOutcome;
-use agents_base::observation::Observation;
+use agents_base::observation::{Exhibit, Observation};
 use agents_git::snapshot::Snapshot;
 use std::path::PathBuf;
 
@@ -25,6 +25,7 @@ pub struct Report {
     pub brought: Option<String>,
     /// One on what they lacked, if that may matter.
     pub lack: Option<String>,
+    pub exhibits: Vec<Exhibit>,
 }
 
 impl Report {
@@ -47,6 +48,7 @@ impl Report {
             not_established: conclusions.not_established,
             brought: None,
             lack: None,
+            exhibits: Vec::new(),
         }
     }
 

@@ -53,7 +53,7 @@ impl Ran {
         let end = self.output.split_whitespace().map(|word| word.rsplit('/').next().unwrap_or(word));
         let steady: Vec<_> = end.rev().filter(|word| !word.contains(char::is_numeric)).take(20).collect();
         let ending = Some(Digest::of(steady.join(" ")));
-        Outcome { exit: self.result.exit, tally: self.tally.clone(), ending, follows_build: false }
+        Outcome { exit: self.result.exit, tally: self.tally.clone(), ending, ..Outcome::default() }
     }
 
     pub fn excerpt(&self, bytes: usize) -> String {

@@ -43,6 +43,12 @@ pub fn tool_refusal(role: String, kind: Option<String>, tool: String) -> Result<
     Ok(tools::refusal(&parsed(&role)?, kind.as_deref().map(parsed).transpose()?, &tool))
 }
 
+/// The schema of the shell's `where`, or null if the role has none.
+#[napi(catch_unwind, ts_return_type = "object | null")]
+pub fn shell_place_schema(role: String) -> Result<Option<Value>> {
+    Ok(tools::shell_place_schema(&parsed(&role)?))
+}
+
 /// Why a worktree run may not write to this resolved path, or null.
 #[napi(catch_unwind)]
 pub fn worktree_refusal(path: String, origin: String, worktree: String) -> Option<String> {

@@ -10,6 +10,7 @@ use agents_core::concern::FullConcern;
 use agents_core::prompt::patch::FileStat;
 use agents_core::prompt::{Evidence, Texts, render};
 use agents_core::report::{Report, Severity};
+use agents_core::reproduction::{FullReproduction, ReproductionState};
 use agents_core::roles::{Kind, RoleId};
 use agents_core::view::RunView;
 use agents_core::workflow::{Reason, State};
@@ -24,6 +25,8 @@ pub const SPENT: &str = "Spent";
 pub const CONCERNS: &str = "Concerns";
 /// The label of a pause's question or error.
 pub const WAITS_ON: &str = "Waits on";
+/// The reviewer's own claims, which nothing verified.
+pub const REVIEWER: &str = "Reviewer";
 const FINDINGS: &str = "Findings";
 const LABEL: usize = 10;
 
@@ -68,11 +71,12 @@ impl Closing {
         let sections = [
             Section::new(OUTCOME, 9, outcome(view)),
             Section::new(WAITS_ON, 9, waits_on(dir, view)?),
+            Section::new(REVIEWER, 3, super::review::claims(dir, view)?),
             Section::new(FILES, 2, files(&evidence)),
             Section::new(SUMMARY, 2, summary.map(|report| Item::plain(&report.summary))),
             Section::new("Left", 2, left.chain(risks)),
             Section::new(CHECKS, 2, checks(view)),
-            Section::new("Evidence", 1, shown(view, &evidence)),
+            Section::new("Evidence", 1, shown(view, &evidence).into_iter().chain(reproductions(dir, view)?)),
             Section::new(CONCERNS, 4, concerns::in_full(dir, view)?.iter().map(concern)),
             Section::new(FINDINGS, if only_reviews { 100 } else { 2 }, findings(dir, view)?),
             Section::new("Guard", 1, unguarded.map(|it| Item::warning(it.describe()))),
@@ -223,6 +227,17 @@ fn shown(view: &RunView, evidence: &Evidence) -> Vec<Item> {
         .chain(none.then(|| Item::plain(otherwise)))
         .chain(evidence.copies.iter().map(Item::plain))
         .collect()
+}
+
+/// One that still fails is among the concerns.
+fn reproductions(dir: &RunDir, view: &RunView) -> Result<Vec<Item>> {
+    let tried = view.run.reproductions_in_full(dir)?;
+    let item = |tried: &FullReproduction| match tried.state {
+        ReproductionState::Reproduced => None,
+        ReproductionState::Mended => Some(Item::new(tried.sentence(), Tone::Good)),
+        ReproductionState::NotReproduced => Some(Item::plain(tried.sentence())),
+    };
+    Ok(tried.iter().filter_map(item).collect())
 }
 
 pub(super) fn concern(concern: &FullConcern) -> Item {

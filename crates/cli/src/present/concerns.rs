@@ -3,6 +3,7 @@
 use agents_base::Result;
 use agents_base::observation::{ConcernCode, Waiver};
 use agents_core::concern::{Concern, FullConcern};
+use agents_core::reproduction::ReproductionState;
 use agents_core::view::RunView;
 use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
@@ -22,6 +23,19 @@ pub struct ConcernState {
 pub struct EvidenceState {
     /// Whether the change's tests were seen to fail without its code; null if that was not established.
     pub tests_detect_change: Option<bool>,
+}
+
+/// What became of a finding's reproducer. `report` has its command and output.
+#[derive(Serialize, JsonSchema)]
+pub struct ReproducerState {
+    /// The finding's.
+    id: String,
+    state: ReproductionState,
+}
+
+pub fn reproductions(view: &RunView) -> Vec<ReproducerState> {
+    let all = view.run.reproductions.iter();
+    all.filter_map(|it| Some(ReproducerState { id: it.id.clone(), state: it.state? })).collect()
 }
 
 pub fn states(view: &RunView) -> Vec<ConcernState> {

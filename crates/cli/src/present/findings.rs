@@ -21,6 +21,8 @@ pub struct OpenFinding {
     pub summary: String,
     /// What would settle it.
     pub acceptance: Option<String>,
+    /// A command that the reviewer says will exit 0 once the defect is gone.
+    pub reproduce: Option<String>,
 }
 
 impl OpenFinding {
@@ -29,8 +31,11 @@ impl OpenFinding {
     }
 
     pub fn in_brief(&self) -> String {
-        let Self { severity, path, line, summary, acceptance, .. } = self.clone();
-        render::finding(&Finding { id: None, severity, path, line, summary, acceptance }, Some(&self.label()))
+        let Self { severity, path, line, summary, acceptance, reproduce, .. } = self.clone();
+        render::finding(
+            &Finding { id: None, severity, path, line, summary, acceptance, reproduce },
+            Some(&self.label()),
+        )
     }
 }
 
@@ -52,6 +57,7 @@ pub fn open(dir: &RunDir, view: &RunView) -> Result<Vec<OpenFinding>> {
                 line: found.line,
                 summary: found.summary,
                 acceptance: found.acceptance,
+                reproduce: found.reproduce,
             });
         }
     }

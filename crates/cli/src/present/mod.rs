@@ -16,6 +16,7 @@ pub mod projection;
 pub mod pull_request;
 pub mod report;
 pub mod retained;
+mod review;
 pub mod sarif;
 pub mod stored;
 pub mod supervisor_api;

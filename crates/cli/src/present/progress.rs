@@ -34,6 +34,9 @@ pub fn describe(event: &Event) -> Option<String> {
             format!("{code} is waived by {}", if role.is_empty() { "you" } else { "the reviewer" })
         }
         ("verdict_void", "critical_finding") => "an approval with a critical finding does not stand".into(),
+        ("verdict_void", "unmet_requirement") => "an approval with an unmet requirement does not stand".into(),
+        ("verdict_void", "finding_reproduces") => "an approval with a finding that reproduces does not stand".into(),
+        ("reproducer_finished", _) => status.replacen(' ', ": ", 1),
         ("checks_finished", _) => format!("checks {status}"),
         ("specialist_activation", "skipped") => format!("{role} is not needed"),
         ("verdict_void", _) => "the files changed during review; the verdict is void".into(),

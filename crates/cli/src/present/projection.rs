@@ -57,6 +57,7 @@ pub struct RunStatus {
     checks: Vec<CheckOutcome>,
     concerns: Vec<ConcernState>,
     evidence: EvidenceState,
+    reproductions: Vec<concerns::ReproducerState>,
     pub roles: Vec<RoleWithState>,
     panes: Vec<Pane>,
     #[serde(flatten)]
@@ -178,6 +179,7 @@ pub fn status(view: &RunView, panes: &[Pane]) -> RunStatus {
         checks: checks.collect(),
         concerns: concerns::states(view),
         evidence: concerns::evidence(view),
+        reproductions: concerns::reproductions(view),
         roles: run.roles.keys().map(with_state).collect(),
         panes: panes.to_vec(),
         listing: FileListing::default(),

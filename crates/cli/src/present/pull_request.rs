@@ -1,7 +1,7 @@
 //! The closing screen as the body of a pull request. It is for other people, so it leaves out what only the person
 //! who ran it needs: the state of their files, the cost and the next command.
 
-use super::closing::{CHECKS, Closing, FILES, OUTCOME, SPENT, SUMMARY};
+use super::closing::{CHECKS, Closing, FILES, OUTCOME, REVIEWER, SPENT, SUMMARY};
 use super::fit::{Item, Section};
 use agents_base::Result;
 use agents_base::gate::CheckResult;
@@ -27,6 +27,7 @@ pub fn body(dir: &RunDir, view: &RunView) -> Result<String> {
         };
         let more: usize = items.iter().skip(lines.len()).map(|item| item.stands_for).sum();
         let more = if more > 0 { format!("\n- and {more} more") } else { String::new() };
+        let label = if *label == REVIEWER { "What the reviewing model claims, unverified" } else { label };
         parts.push(format!("## {label}\n\n- {}{more}", lines.join("\n- ")));
     }
     parts.extend(view.run.approval.iter().map(|approval| {

@@ -88,6 +88,16 @@ fn section(dir: &RunDir, record: &Record) -> Result<Option<String>> {
         }
         Record::Activation { activation, .. } if activation.rule.runs() => return Ok(None),
         Record::Activation { role, activation } => format!("### {role}: skipped\n\nRule {}.", activation.rule.id(role)),
+        Record::Reproduced { tried, .. } => {
+            let mut parts = vec!["### Reproducers that the orchestrator ran".into()];
+            for (full, output) in tried.iter().map(|it| it.in_full(dir)).collect::<Result<Vec<_>>>()?.iter().flatten() {
+                parts.extend([
+                    markdown::line(&full.sentence()),
+                    markdown::block(&format!("$ {}\n{output}", full.command)),
+                ]);
+            }
+            parts.join("\n\n")
+        }
         Record::Void { paths, .. } => {
             let names = paths.as_ref().map(|paths| dir.text(paths)).transpose()?.unwrap_or("the files".into());
             format!("That verdict is void: {} changed during the review.", markdown::line(&names))

@@ -9,6 +9,19 @@ const READ_ONLY: &[&str] = &["read", "grep", "find", "ls", SHELL_TOOL, REPORT_TO
 const CUSTOM: &[&str] = &["read", "grep", "find", "ls", REPORT_TOOL];
 const WRITER: &[&str] = &["read", "bash", "edit", "write", REPORT_TOOL];
 
+agents_base::named_enum!(
+    /// Where the reviewer's shell runs a command.
+    ShellPlace { Change = "change", Base = "base", Scratch = "scratch" }
+);
+
+/// The schema of the shell's `where`, for the role that has it. The specialists work side by side, and would meet
+/// each other's edits.
+pub fn shell_place_schema(role: &RoleId) -> Option<serde_json::Value> {
+    let about = "change (default) and base are read-only. scratch is a copy of the change that you may edit, as to break a \
+        line and see if a test notices; it keeps your edits until `git checkout .`, and HEAD~ is the base";
+    role.is_reviewer().then(|| serde_json::json!({"type": "string", "enum": ShellPlace::NAMES, "description": about}))
+}
+
 /// The fixed set of a role that cannot write now, or `None` for the implementer while it implements.
 pub fn fixed_set(role: &RoleId, assignment: Option<Kind>) -> Option<&'static [&'static str]> {
     match assignment {

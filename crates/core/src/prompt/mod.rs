@@ -1,11 +1,14 @@
 //! Everything that we say to a model.
 
 mod assignment;
+mod facts;
 pub mod patch;
 pub mod render;
 mod room;
+mod shown_patch;
 mod skill;
 mod system;
+mod writer;
 
 pub use crate::texts::Texts;
 pub use assignment::assignment;
@@ -16,6 +19,7 @@ pub use system::system;
 use crate::manifest::{Brief, WorkspaceCapsule};
 use crate::roles::RoleId;
 use crate::workflow::{Message, Nudge};
+use agents_base::observation::Exhibit;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -44,14 +48,33 @@ pub struct Evidence {
     /// The files of the change that the user edited, while no tool call ran.
     #[serde(default)]
     pub users_files: Vec<String>,
+    /// The checks that failed on the base, and on the trees behind the concerns.
+    #[serde(default)]
+    pub exhibits: Vec<Exhibit>,
+    #[serde(default)]
+    pub documents: Vec<Document>,
+}
+
+/// One that the task names, from the base.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub path: String,
+    /// Its start, of so many `bytes` in all.
+    pub text: String,
+    pub bytes: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Diff {
     pub stat: String,
+    /// As much as any reader could be shown.
     pub patch: String,
-    /// The file with the whole patch, if `patch` is only its start.
-    pub rest: Option<PathBuf>,
+    /// The files in that, in its order; empty before release 0.3.
+    #[serde(default)]
+    pub parts: Vec<patch::Part>,
+    /// The file with the whole patch.
+    #[serde(rename = "rest")]
+    pub whole: Option<PathBuf>,
     /// The first files, in the order that matters; empty in release 0.1.
     #[serde(default)]
     pub files: Vec<patch::FileStat>,
@@ -89,9 +112,13 @@ fn workspace_hints(capsule: &WorkspaceCapsule) -> String {
     format!("At the start: commit {}, {state}.{}", capsule.head, lists.collect::<String>())
 }
 
-pub fn note(message: &Message, reader: &RoleId, text: &str) -> String {
+/// An answer means little without its question, which neither a later round nor another role has seen.
+pub fn note(message: &Message, reader: &RoleId, texts: &impl Texts) -> agents_base::Result<String> {
     let to = if message.role == *reader { "you" } else { "the implementer, which adds to the task" };
-    format!("# Operator's message to {to} (round {})\n{text}", message.round)
+    let question = message.answers.as_ref().map(|question| texts.text(question)).transpose()?;
+    let question = question.map(|text| format!("The question was:\n{}\nThe answer:\n", render::quote(&text)));
+    let (question, text) = (question.unwrap_or_default(), texts.text(&message.text)?);
+    Ok(format!("# Operator's message to {to} (round {})\n{question}{text}", message.round))
 }
 
 pub fn inquiry(question: &str) -> String {

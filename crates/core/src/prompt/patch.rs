@@ -50,11 +50,22 @@ const SOURCE_EXTENSIONS: &[&str] = &[
     "txt",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Rank {
     Source,
     Data,
     Generated,
+}
+
+/// One file's piece of a stored patch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub path: String,
+    pub rank: Rank,
+    /// In bytes, both.
+    pub kept: usize,
+    pub left_out: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -90,6 +101,12 @@ pub fn rank(path: &str, start: &[u8]) -> Rank {
     } else {
         Rank::Source
     }
+}
+
+/// Whether a reviewer should see all of it. Neither its folder nor a mark in it excuses a file, since its author chose both.
+pub fn is_source(path: &str) -> bool {
+    let path = path.to_lowercase();
+    !GENERATED_ENDINGS.iter().any(|ending| path.ends_with(ending)) && !DATA_EXTENSIONS.contains(&extension(&path))
 }
 
 /// Git calls a file binary for one zero byte, or on an attribute's word. We do only if much of it is no text,

@@ -1,7 +1,7 @@
 //! Reports and checks as Markdown, with the same words for a model and for a person.
 
 use crate::markdown;
-use crate::report::{Finding, Report};
+use crate::report::{Finding, Report, Requirement, Waived};
 use crate::workflow::Candidate;
 use agents_base::limits::CONCERN_NAMES;
 use agents_base::observation::some_of;
@@ -33,10 +33,15 @@ pub fn report_in(style: &Style, report: &Report, ids: &[String]) -> String {
     findings.sort_by_key(|(_, finding)| finding.severity);
     let findings: Vec<_> = findings.into_iter().map(|(index, found)| finding(found, ids.get(index))).collect();
     let checks: Vec<_> = details.checks.iter().map(|check| format!("{}: {}", check.name, check.status)).collect();
-    let waivers: Vec<_> = details.waivers.iter().map(|waived| format!("{}: {}", waived.id, waived.reason)).collect();
+    let answers = |list: &[Waived]| list.iter().map(|it| format!("{}: {}", it.id, it.reason)).collect::<Vec<_>>();
+    let (waivers, disputes) = (answers(&details.waivers), answers(&details.disputes));
+    let requirements: Vec<_> =
+        details.requirements.iter().map(|it| format!("[{}] {}", it.status, requirement(it))).collect();
     let lists = [
         ("Findings", &findings),
+        ("Requirements", &requirements),
         ("Waivers", &waivers),
+        ("Findings that it disputes", &disputes),
         ("Checks it claims, not verified", &checks),
         ("Paths it claims to have changed", &details.changed_paths),
         ("Relevant paths", &details.relevant_paths),
@@ -64,6 +69,10 @@ pub fn finding(finding: &Finding, id: Option<&String>) -> String {
     let place = finding.path.as_ref().map(|path| format!(" {path}{line}:")).unwrap_or_default();
     let acceptance = finding.acceptance.as_ref().map(|what| format!(" (settled when: {what})")).unwrap_or_default();
     one_line(&format!("{id}[{}]{place} {}{acceptance}", finding.severity, finding.summary))
+}
+
+pub fn requirement(Requirement { text, evidence, .. }: &Requirement) -> String {
+    evidence.as_ref().map_or(text.clone(), |evidence| format!("{text} ({evidence})"))
 }
 
 pub fn checks(candidate: &Candidate, evidence: &super::Evidence) -> String {

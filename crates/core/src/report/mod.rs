@@ -10,7 +10,7 @@ use agents_base::limits::{KIB, REPORT_BYTES};
 use agents_base::{Error, Result, named_enum};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use shape::Shape::{self, Choice, LineNumber, List, Object, RelativePath, Text};
+use shape::Shape::{self, Choice, Command, LineNumber, List, Object, RelativePath, Text};
 use shape::{Field, optional, required};
 
 named_enum!(Verdict {
@@ -22,6 +22,7 @@ named_enum!(Verdict {
     IssuesFound = "issues_found",
 });
 named_enum!(Severity { Critical = "critical", High = "high", Medium = "medium", Low = "low", Info = "info" });
+named_enum!(RequirementStatus { Unmet = "unmet", Unchecked = "unchecked", Met = "met" });
 named_enum!(CheckStatus { Passed = "passed", Failed = "failed", Skipped = "skipped", Unknown = "unknown" });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,9 +53,21 @@ pub struct Details {
     pub waivers: Vec<Waived>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit_message: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<Requirement>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub disputes: Vec<Waived>,
 }
 
-/// A reviewer's answer to a concern.
+/// One thing that the task asks, and the reviewer's verdict on it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Requirement {
+    pub text: String,
+    pub status: RequirementStatus,
+    pub evidence: Option<String>,
+}
+
+/// A reviewer's answer to a concern, or an implementer's to a finding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Waived {
     pub id: String,
@@ -76,6 +89,8 @@ pub struct Finding {
     pub path: Option<String>,
     pub line: Option<u32>,
     pub acceptance: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reproduce: Option<String>,
 }
 
 const ENTRY: Shape = Text(500);
@@ -84,6 +99,9 @@ const PLAN_ENTRIES: Shape = List(12, &Text(300));
 const CHECK: Shape = Object(&[required("name", ENTRY), required("status", Choice(CheckStatus::NAMES))]);
 const REVIEW_FINDING: &[Field] = &[
     optional("id", Text(16)).about("Only for an earlier finding that is still open"),
+    optional("reproduce", Command(4000)).about(
+        "A self-contained shell command that fails now and exits 0 once the defect is gone. It is run for you, in a clean copy",
+    ),
     required("severity", Choice(Severity::NAMES)),
     required("summary", ENTRY),
     optional("path", ENTRY),
@@ -91,8 +109,13 @@ const REVIEW_FINDING: &[Field] = &[
     optional("acceptance", ENTRY),
 ];
 const FINDINGS_WITH_IDS: Shape = List(50, &Object(REVIEW_FINDING));
-const FINDINGS: Shape = List(50, &Object(REVIEW_FINDING.split_at(1).1));
-const WAIVERS: Shape = List(100, &Object(&[required("id", Text(40)), required("reason", ENTRY)]));
+const FINDINGS: Shape = List(50, &Object(REVIEW_FINDING.split_at(2).1));
+const ANSWERS: Shape = List(100, &Object(&[required("id", Text(40)), required("reason", ENTRY)]));
+const REQUIREMENT: Shape = Object(&[
+    required("text", ENTRY),
+    required("status", Choice(RequirementStatus::NAMES)),
+    optional("evidence", ENTRY),
+]);
 const PLAN: &[Field] = &[
     required("summary", Text(1000)),
     required("relevant_paths", List(12, &RelativePath(300))),
@@ -107,7 +130,9 @@ fn fields(kind: Kind) -> Vec<Field> {
     let common = |findings: Shape, own: Option<Field>| {
         let lists =
             [("checks", List(50, &CHECK)), ("findings", findings), ("risks", ENTRIES), ("limitations", ENTRIES)];
-        [required("summary", Text(2000))]
+        let summary = required("summary", Text(2000));
+        let whole = "The whole change as it now stands, not only this round. Up to 2000 characters";
+        [if kind == Kind::Implementation { summary.about(whole) } else { summary }]
             .into_iter()
             .chain(own)
             .chain(lists.map(|(name, list)| optional(name, list)))
@@ -119,19 +144,23 @@ fn fields(kind: Kind) -> Vec<Field> {
         Kind::Implementation => {
             let work: Vec<_> = common(FINDINGS, Some(optional("changed_paths", List(50, &RelativePath(500)))));
             let about = "Subject, blank line, then why; for the whole change as it now stands";
-            [work, vec![optional("commit_message", Text(2000)).about(about)]].concat()
+            let disputes = optional("disputes", ANSWERS).about("Findings that you hold to be wrong");
+            [work, vec![optional("commit_message", Text(2000)).about(about), disputes]].concat()
         }
         Kind::Review => {
             let review: Vec<_> = common(FINDINGS_WITH_IDS, verdict(&["approved", "changes_requested"]));
-            [review, vec![optional("waivers", WAIVERS).about("For each concern that is no defect")]].concat()
+            let requirements = optional("requirements", List(50, &REQUIREMENT));
+            [review, vec![requirements, optional("waivers", ANSWERS).about("For each concern that is no defect")]]
+                .concat()
         }
         Kind::Probe => common(FINDINGS, None),
         Kind::Playwright => common(FINDINGS, verdict(&["pass", "fail"])),
         Kind::Django => common(FINDINGS, verdict(&["advisory_approved", "issues_found"])),
     };
     let name = required("kind", Choice(&Kind::NAMES[kind as usize..=kind as usize]));
-    let question =
-        optional("question", Text(2000)).about("Only when blocked: pauses to ask the operator instead of reporting");
+    let question = optional("question", Text(2000)).about(
+        "Pauses to ask the operator instead of reporting: only when blocked, or when a test contradicts the task",
+    );
     [name].into_iter().chain(body).chain([question]).collect()
 }
 
@@ -176,6 +205,12 @@ fn invalid(problem: &str) -> Error {
         format!("Invalid report: {problem}."),
         "Mend that and call orchestrator_report again.",
     )
+}
+
+impl Details {
+    pub fn has_unmet(&self) -> bool {
+        self.requirements.iter().any(|requirement| requirement.status == RequirementStatus::Unmet)
+    }
 }
 
 impl Report {

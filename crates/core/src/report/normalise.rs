@@ -3,9 +3,9 @@
 //! severity is ever guessed.
 
 use super::shape::{Field, Shape};
-use super::{Severity, fields};
+use super::{RequirementStatus, Severity, fields};
 use crate::roles::{Kind, RoleId};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 const PLACEHOLDERS: &[&str] = &[
     "",
@@ -35,9 +35,24 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("line", &["linenumber"]),
     ("name", &["command"]),
     ("changed_paths", &["changedfiles", "fileschanged"]),
+    ("reproduce", &["reproducer", "repro", "reproduction", "reprocommand", "command"]),
+    ("text", &["requirement", "description", "name", "title", "summary"]),
+    ("status", &["state", "met"]),
+    ("evidence", &["reason", "details", "notes"]),
+    ("id", &["finding", "findingid"]),
 ];
-const CHECK_STATUSES: &[(&str, &str)] =
-    &[("pass", "passed"), ("ok", "passed"), ("fail", "failed"), ("skip", "skipped"), ("notrun", "skipped")];
+/// Other words for a status.
+const STATUSES: &[(&str, &[&str])] = &[
+    ("passed", &["pass", "ok"]),
+    ("failed", &["fail"]),
+    ("skipped", &["skip", "notrun"]),
+    ("met", &["true", "yes", "satisfied", "fulfilled", "done", "pass", "passed", "ok", "verified"]),
+    (
+        "unmet",
+        &["false", "no", "notmet", "unsatisfied", "missing", "fail", "failed", "partial", "partiallymet", "partlymet"],
+    ),
+    ("unchecked", &["notchecked", "unknown", "unverified", "notverified", "untested", "nottested", "skipped"]),
+];
 /// A custom role that claims a writer's or a judge's part is told so.
 const AUTHORITY: &[&str] = &["verdict", "changed_paths"];
 
@@ -81,15 +96,54 @@ fn object(fields: &[Field], mut given: Map<String, Value>, roots: &[String]) -> 
         let mut names = [bare(field.name)].into_iter().chain(aliases.map(|alias| alias.to_string()));
         let spelt = || names.find_map(|name| given.keys().find(|key| bare(key) == name).cloned());
         let key = Some(field.name.to_owned()).filter(|name| given.contains_key(name)).or_else(spelt);
-        let value = key
-            .and_then(|key| given.remove(&key))
-            .filter(|value| !value.is_null() && (field.required || !is_placeholder(value)));
+        let value = key.and_then(|key| given.remove(&key)).filter(|value| {
+            !value.is_null() && (field.required || !is_placeholder(value) || is_false_command(field, value))
+        });
+        let value = if field.name == "requirements" { value.map(listed_requirements) } else { value };
         let empty = || (field.required && matches!(field.shape, Shape::List(..))).then(|| Value::Array(Vec::new()));
         if let Some(value) = value.and_then(|value| fit(field.shape, value, roots)).or_else(empty) {
             clean.insert(field.name.into(), value);
         }
     }
     clean
+}
+
+/// As a command, that word is no placeholder.
+fn is_false_command(field: &Field, value: &Value) -> bool {
+    matches!(field.shape, Shape::Command(_)) && value == "false"
+}
+
+/// A requirement that is only listed has not been checked, and a map gives each its status.
+fn listed_requirements(given: Value) -> Value {
+    let is_statuses =
+        |map: &Map<String, Value>| map.values().all(|value| status_of(RequirementStatus::NAMES, value).is_some());
+    let items = match parsed(given) {
+        Value::Object(map) if is_statuses(&map) => {
+            map.into_iter().map(|(text, status)| json!({"text": text, "status": status})).collect()
+        }
+        Value::Array(items) => items,
+        single => vec![single],
+    };
+    let whole = |item: Value| match parsed(item) {
+        Value::String(text) => json!({"text": text, "status": "unchecked"}),
+        other => other,
+    };
+    items.into_iter().filter(|item| !is_placeholder(item)).map(whole).collect()
+}
+
+fn status_of(choices: &[&'static str], value: &Value) -> Option<&'static str> {
+    let given = bare(&value.as_str().map(String::from).or(value.as_bool().map(|it| it.to_string()))?);
+    let meant = STATUSES.iter().find(|(status, words)| words.contains(&given.as_str()) && choices.contains(status));
+    choices.iter().copied().find(|choice| bare(choice) == given).or(meant.map(|(status, _)| *status))
+}
+
+/// Without the marks of Markdown or of a prompt around it.
+fn bare_command(text: &str) -> &str {
+    let text = text.trim();
+    let fenced = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")?.split_once('\n')).map(|(_, it)| it);
+    let inline = || text.strip_prefix('`')?.strip_suffix('`').filter(|inner| !inner.contains('`'));
+    let command = fenced.or_else(inline).unwrap_or(text).trim();
+    command.strip_prefix("$ ").unwrap_or(command)
 }
 
 /// `None` for a value that says nothing.
@@ -111,7 +165,8 @@ fn fit(shape: Shape, value: Value, roots: &[String]) -> Option<Value> {
                 .collect();
             if items.len() > most {
                 items.sort_by_key(|item| {
-                    item["severity"].as_str().and_then(|severity| severity.parse::<Severity>().ok())
+                    let status = item["status"].as_str().and_then(|status| status.parse::<RequirementStatus>().ok());
+                    (item["severity"].as_str().and_then(|severity| severity.parse::<Severity>().ok()), status)
                 });
                 items.truncate(most);
             }
@@ -123,13 +178,10 @@ fn fit(shape: Shape, value: Value, roots: &[String]) -> Option<Value> {
                 text.trim().split(|each: char| !each.is_ascii_digit()).filter(|digits| !digits.is_empty());
             numbers.next()?.parse::<u32>().ok().filter(|line| *line > 0 && !text.starts_with('-'))?.into()
         }
-        (Shape::Choice(choices), Value::String(text)) => {
-            let given = bare(&text);
-            let meant = CHECK_STATUSES
-                .iter()
-                .find(|(short, long)| *short == given && choices.contains(long))
-                .map(|(_, long)| *long);
-            choices.iter().copied().find(|choice| bare(choice) == given).or(meant).map_or(text, String::from).into()
+        (Shape::Choice(choices), value) => status_of(choices, &value).map_or(value, Into::into),
+        (Shape::Command(_), Value::String(text)) => bare_command(&text).into(),
+        (Shape::Command(_), Value::Object(mut given)) if given.contains_key("command") => {
+            return fit(shape, given.remove("command")?, roots);
         }
         (Shape::Text(most) | Shape::RelativePath(most), Value::String(text)) => {
             let within =
@@ -144,7 +196,7 @@ fn fit(shape: Shape, value: Value, roots: &[String]) -> Option<Value> {
         (Shape::Text(_), value @ (Value::Number(_) | Value::Object(_))) => {
             return fit(shape, value.to_string().into(), roots);
         }
-        (Shape::Text(_), Value::Array(lines)) if lines.iter().all(Value::is_string) => {
+        (Shape::Text(_) | Shape::Command(_), Value::Array(lines)) if lines.iter().all(Value::is_string) => {
             return fit(shape, lines.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n").into(), roots);
         }
         (_, value) => value,
@@ -155,7 +207,6 @@ fn fit(shape: Shape, value: Value, roots: &[String]) -> Option<Value> {
 mod tests {
     use super::*;
     use crate::report::validate;
-    use serde_json::json;
 
     fn taken(role: &str, kind: Kind, report: Value) -> Result<Value, String> {
         validate(kind, &normalise(&role.parse().unwrap(), kind, report, &["/p".into()])).map_err(|error| error.message)
@@ -181,6 +232,44 @@ mod tests {
         );
         let asks = json!({"summary": "s", "question": "None of them fits; which one?"});
         assert!(taken("implementer", Kind::Implementation, asks).unwrap()["question"].is_string());
+    }
+
+    #[test]
+    fn loose_requirements_and_reproducers_are_taken() {
+        let review = |key: &str, value| {
+            taken("reviewer", Kind::Review, json!({"summary": "s", "verdict": "approved", key: value}))
+                .map(|it| it[key].clone())
+        };
+        let requirements = [
+            (
+                json!([{"requirement": "a", "status": "Not met", "reason": "e"}]),
+                json!({"text": "a", "status": "unmet", "evidence": "e"}),
+            ),
+            (json!({"text": "a", "met": false}), json!({"text": "a", "status": "unmet"})),
+            (json!({"a": "Satisfied"}), json!({"text": "a", "status": "met"})),
+            (json!(r#"[{"text": "a", "status": "MET", "evidence": "N/A"}]"#), json!({"text": "a", "status": "met"})),
+            (json!(["a", "none"]), json!({"text": "a", "status": "unchecked"})),
+        ];
+        for (given, meant) in requirements {
+            assert_eq!(review("requirements", given), Ok(json!([meant])));
+        }
+        assert!(review("requirements", json!([{"text": "a", "status": "mostly"}])).is_err());
+        let mut many = vec![json!({"text": "a", "status": "met"}); 60];
+        many.push(json!({"text": "z", "status": "unmet"}));
+        assert_eq!(review("requirements", many.into()).unwrap()[0]["text"], "z");
+
+        let command = |key: &str, value| {
+            review("findings", json!([{"severity": "low", "summary": "s", key: value}]))
+                .map(|it| it[0]["reproduce"].clone())
+        };
+        for given in [json!("```sh\n$ a\nb\n```"), json!(["a", "b"]), json!({"command": "a\nb"}), json!("`a\nb`")] {
+            assert_eq!(command("Repro", given), Ok(json!("a\nb")));
+        }
+        assert_eq!(
+            [command("reproduce", json!("N/A")), command("reproduce", json!("false"))],
+            [Ok(Value::Null), Ok(json!("false"))]
+        );
+        assert!(command("reproduce", json!("x".repeat(4001))).is_err_and(|message| message.contains("limit is 4000")));
     }
 
     #[test]

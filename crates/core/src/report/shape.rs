@@ -8,6 +8,8 @@ pub enum Shape {
     /// At most this many characters, counted as JSON Schema counts them.
     Text(usize),
     RelativePath(usize),
+    /// A text that would mean something else if it were cut.
+    Command(usize),
     Choice(&'static [&'static str]),
     LineNumber,
     List(usize, &'static Shape),
@@ -85,7 +87,9 @@ pub fn check_object(fields: &[Field], value: &Value, path: &str, problems: &mut 
 impl Shape {
     fn schema(&self) -> Value {
         match self {
-            Self::Text(most) | Self::RelativePath(most) => json_schema!({"type": "string", "maxLength": most}).into(),
+            Self::Text(most) | Self::RelativePath(most) | Self::Command(most) => {
+                json_schema!({"type": "string", "maxLength": most}).into()
+            }
             Self::Choice(choices) => json_schema!({"type": "string", "enum": choices}).into(),
             Self::LineNumber => json_schema!({"type": "integer", "minimum": 1}).into(),
             Self::List(most, item) => json_schema!({"type": "array", "maxItems": most, "items": item.schema()}).into(),
@@ -112,15 +116,17 @@ impl Shape {
             },
             (Self::Choice(choices), _) if choices.iter().any(|choice| value == choice) => return value.clone(),
             (Self::Choice(choices), _) => format!("must be {}", choices.join(" or ")),
-            (Self::Text(most) | Self::RelativePath(most), Value::String(text)) => match text.chars().count() {
-                length if length > *most => format!("has {length} characters; the limit is {most}"),
-                _ if text.trim().is_empty() => "must not be blank".into(),
-                _ if matches!(self, Self::RelativePath(_)) && leaves_project(text) => {
-                    "must be relative to the project, without \"..\"".into()
+            (Self::Text(most) | Self::RelativePath(most) | Self::Command(most), Value::String(text)) => {
+                match text.chars().count() {
+                    length if length > *most => format!("has {length} characters; the limit is {most}"),
+                    _ if text.trim().is_empty() => "must not be blank".into(),
+                    _ if matches!(self, Self::RelativePath(_)) && leaves_project(text) => {
+                        "must be relative to the project, without \"..\"".into()
+                    }
+                    _ => return value.clone(),
                 }
-                _ => return value.clone(),
-            },
-            (Self::Text(_) | Self::RelativePath(_), _) => "must be a string".into(),
+            }
+            (Self::Text(_) | Self::RelativePath(_) | Self::Command(_), _) => "must be a string".into(),
         };
         problems.push(format!("{path} {problem}"));
         Value::Null

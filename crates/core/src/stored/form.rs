@@ -45,13 +45,13 @@ macro_rules! own_form {
     )*};
 }
 
-/// Each line is `"key" => field: Type`.
+/// Each line is `"key" => field: Type`. With `#[serde(default)]` before it, older data may lack the key.
 macro_rules! struct_form {
-    ($name:ident { $($key:literal => $field:ident: $type:ty,)* }) => {
+    ($name:ident { $($(#[$meta:meta])* $key:literal => $field:ident: $type:ty,)* }) => {
         const _: () = {
             #[derive(serde::Serialize, serde::Deserialize)]
             pub struct Form {
-                $(#[serde(rename = $key)] $field: <$type as Stored>::Form),*
+                $($(#[$meta])* #[serde(rename = $key)] $field: <$type as Stored>::Form),*
             }
 
             impl Stored for $name {

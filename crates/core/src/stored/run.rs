@@ -7,6 +7,7 @@ use crate::budget::{Allowance, Crossing};
 use crate::concern::{Concern, Observed};
 use crate::provider::Trouble;
 use crate::report::{Severity, Verdict};
+use crate::reproduction::{Reproduction, ReproductionState};
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
 use crate::workflow::*;
@@ -16,7 +17,7 @@ use agents_base::observation::{ConcernCode, Waiver};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-own_form!(ConcernCode, Counts, GateOutcome, Trouble, Waiver);
+own_form!(ConcernCode, Counts, GateOutcome, ReproductionState, Trouble, Waiver);
 own_form!(Id, Digest, RoleId, Model, Usage, Allowance, Crossing, PathCounts, Landing, Next, (u64, Answer));
 own_form!(
     Activity, Cause, Delivery, FaultKind, Handoff, Kind, Nudge, Reason, Rule, Severity, Stage, State, Thinking, Verdict
@@ -40,6 +41,10 @@ struct_form!(Run {
     "candidate" => candidate: Option<Candidate>,
     "findings" => findings: Vec<OpenFinding>,
     "findings_raised" => findings_raised: u32,
+    #[serde(default)]
+    "reproductions" => reproductions: Vec<Reproduction>,
+    #[serde(default)]
+    "has_unmet" => has_unmet: bool,
     "concerns" => concerns: Vec<Concern>,
     "concerns_raised" => concerns_raised: u32,
     "unreviewed" => unreviewed: Vec<Unreviewed>,
@@ -147,6 +152,7 @@ struct_form!(Reported {
     "digest" => digest: Digest,
     "verdict" => verdict: Option<Verdict>,
     "tree" => tree: Option<String>,
+    "base" => base: Option<String>,
     "finding_ids" => finding_ids: Vec<String>,
     "model" => model: Option<Model>,
     "usage" => usage: Usage,
@@ -205,12 +211,22 @@ struct_form!(OpenFinding {
     "fingerprint" => fingerprint: Digest,
 });
 
+struct_form!(Reproduction {
+    "id" => id: String,
+    "command" => command: Digest,
+    "round" => round: u32,
+    "state" => state: Option<ReproductionState>,
+    "first_tree" => first_tree: Option<String>,
+    "seen" => seen: Option<Digest>,
+});
+
 struct_form!(Message {
     "role" => role: RoleId,
     "round" => round: u32,
     "text" => text: Digest,
     "delivery" => delivery: Delivery,
     "typed" => typed: bool,
+    "answers" => answers: Option<Digest>,
 });
 
 enum_form!(Hold by "is" {
@@ -260,6 +276,7 @@ enum_form!(Record by "record" {
         "unchanged" => unchanged: bool,
     },
     "activation" => Activation { "role" => role: RoleId, "activation" => activation: Activation },
+    "reproduced" => Reproduced { "round" => round: u32, "tried" => tried: Vec<Reproduction> },
     "void" => Void { "round" => round: u32, "paths" => paths: Option<Digest> },
     "question" => Question { "round" => round: u32, "role" => role: RoleId, "text" => text: Digest },
     "declined" => Declined { "round" => round: u32, "role" => role: RoleId, "title" => title: Digest },

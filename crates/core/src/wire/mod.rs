@@ -130,6 +130,10 @@ pub enum FromBroker {
         delivery: Delivery,
         typed: bool,
     },
+    /// To a worker: the next piece of the start of an assignment's text that one frame cannot hold.
+    Part {
+        text: String,
+    },
     /// To a worker: what it should be doing. Sent on every change and every connection, so none can be missed.
     #[serde(rename = "duty")]
     Assignment {
@@ -179,6 +183,24 @@ pub struct WorkOrder {
     pub wake: u32,
     /// Why it is woken, unless the assignment is new to it.
     pub nudge: Option<String>,
+}
+
+impl WorkOrder {
+    /// The frames that carry it.
+    pub fn frames(mut self) -> Vec<FromBroker> {
+        let (mut frames, mut rest) = (Vec::new(), self.text.as_str());
+        loop {
+            let piece = agents_base::text::head_in_json(rest, agents_base::limits::FRAME_BYTES / 2);
+            if piece.len() == rest.len() {
+                break;
+            }
+            frames.push(FromBroker::Part { text: piece.into() });
+            rest = &rest[piece.len()..];
+        }
+        self.text = rest.into();
+        frames.push(FromBroker::Assignment { assignment: Some(self) });
+        frames
+    }
 }
 
 impl Peer {

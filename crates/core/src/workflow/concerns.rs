@@ -59,8 +59,10 @@ impl Transition<'_> {
         let is_answered = |concern: &Concern| report.waivers.iter().any(|(id, _)| *id == concern.id);
         if report.verdict != Some(Verdict::Approved) {
             None
-        } else if report.findings.iter().any(|(_, severity, _)| *severity == Severity::Critical) {
+        } else if report.findings.iter().any(|finding| finding.severity == Severity::Critical) {
             Some(Answer::CriticalFinding)
+        } else if report.has_unmet {
+            Some(Answer::UnmetRequirement)
         } else {
             let mut open = self.run.concerns.iter().filter(|concern| self.is_for_reviewer(concern));
             open.any(|concern| !is_answered(concern)).then_some(Answer::Unanswered)

@@ -34,6 +34,7 @@ impl Transition<'_> {
             run.plan = None;
             run.candidate = None;
             run.findings.clear();
+            run.reproductions.clear();
             run.concerns.clear();
             for role in run.roles.values_mut() {
                 role.last_report = None;

@@ -19,6 +19,7 @@ mod status;
 mod step;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 pub use crate::command::{Delivery, DialogState, Ending, Landing, Rebase};
 pub use next::{Choice, Next, NextCommand};
@@ -74,6 +75,8 @@ impl Run {
             candidate: None,
             findings: Vec::new(),
             findings_raised: 0,
+            reproductions: Vec::new(),
+            has_unmet: false,
             concerns: Vec::new(),
             concerns_raised: 0,
             unreviewed: Vec::new(),

@@ -96,7 +96,11 @@ impl Transition<'_> {
             Stage::NoProgress if id.is_implementer() => self.run.stage = Stage::RepairLimit,
             _ => {}
         }
-        let message = Message { role: id.clone(), round: self.run.round, text, delivery, typed };
+        let answers = match self.role(id).assignment.as_ref().and_then(|open| open.block.as_ref()) {
+            Some(Block::Question { text }) => Some(text.clone()),
+            _ => None,
+        };
+        let message = Message { role: id.clone(), round: self.run.round, text, delivery, typed, answers };
         self.step.records.push(Record::Message(message.clone()));
         self.run.messages.push(message);
         self.event("operator_message", delivery.as_str(), Some(id));

@@ -25,6 +25,10 @@ impl Answer {
                 "Not accepted: an approval cannot come with a critical finding.".into(),
                 "Request changes, or mend the finding's severity.",
             ),
+            Self::UnmetRequirement => (
+                "Not accepted: an approval cannot come with an unmet requirement.".into(),
+                "Request changes, or mend the requirement's status.",
+            ),
             Self::Paused => ("The run is paused.".into(), "`pi-tmux-agents status` says how to go on."),
             Self::StillAnswering => ("It has an earlier question to answer.".into(), "Ask again once it has."),
             Self::TooManyMessages => (format!("A run takes at most {MESSAGES_PER_RUN} messages."), "Start a new run."),

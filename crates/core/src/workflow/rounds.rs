@@ -2,11 +2,11 @@
 
 use super::*;
 use crate::activation::Rule;
-use crate::report::{Severity, Verdict};
+use crate::report::Verdict;
+use crate::reproduction::Reproduction;
 use crate::roles::{Flow, Kind};
 use agents_base::gate::GateOutcome;
 use agents_base::ids::Digest;
-use agents_base::limits::VOIDED_VERDICTS;
 use agents_base::observation::ConcernCode;
 
 impl Transition<'_> {
@@ -31,6 +31,7 @@ impl Transition<'_> {
             Stage::Preparing | Stage::Comparing => Job::Snapshot,
             Stage::FollowingUp => Job::FollowUp,
             Stage::Checking => Job::Inspect,
+            Stage::Reproducing => Job::Reproduce,
             Stage::Sealing => Job::PublishReceipt,
             _ => return,
         };
@@ -99,10 +100,11 @@ impl Transition<'_> {
         }
     }
 
-    pub(super) fn accept_report(&mut self, id: &RoleId, report: ReportFacts) {
+    pub(super) fn accept_report(&mut self, id: &RoleId, mut report: ReportFacts) {
         self.event("report_accepted", report.verdict.map_or(report.kind.as_str(), Verdict::as_str), Some(id));
         let Some(assignment) = self.role(id).assignment.take() else { return };
-        let finding_ids = if id.is_reviewer() { self.track_findings(report.findings) } else { Vec::new() };
+        let findings = std::mem::take(&mut report.findings);
+        let finding_ids = if id.is_reviewer() { self.track_findings(findings) } else { Vec::new() };
         let reported = Reported {
             assignment: assignment.id,
             role: id.clone(),
@@ -111,6 +113,7 @@ impl Transition<'_> {
             digest: report.digest.clone(),
             verdict: report.verdict,
             tree: self.run.tree().filter(|_| !id.is_implementer()).cloned(),
+            base: self.run.base.clone(),
             finding_ids,
             model: self.role(id).model.clone(),
             usage: assignment.usage,
@@ -131,30 +134,9 @@ impl Transition<'_> {
                 self.run.unreviewed.push(Unreviewed { round: assignment.round, report: report.digest });
                 self.run.stage = Stage::Checking;
             }
-            Kind::Review => {
-                self.apply_waivers(report.waivers);
-                self.run.stage = Stage::Comparing;
-            }
+            Kind::Review => self.reviewed(report),
             _ => report.grave.iter().for_each(|facts| self.raise(ConcernCode::SpecialistFinding, facts, Some(id))),
         }
-    }
-
-    /// A finding that the reviewer raises again keeps its id; one that it leaves out is closed.
-    fn track_findings(&mut self, raised: Vec<(Option<String>, Severity, Digest)>) -> Vec<String> {
-        let mut earlier = std::mem::take(&mut self.run.findings);
-        for (claimed, severity, fingerprint) in raised {
-            let named = |open: &OpenFinding| claimed.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&open.id));
-            let known = earlier
-                .iter()
-                .position(named)
-                .or_else(|| earlier.iter().position(|open| open.fingerprint == fingerprint));
-            let id = known.map(|index| earlier.remove(index).id).unwrap_or_else(|| {
-                self.run.findings_raised += 1;
-                format!("F{}", self.run.findings_raised)
-            });
-            self.run.findings.push(OpenFinding { id, severity, fingerprint });
-        }
-        self.run.findings.iter().map(|finding| finding.id.clone()).collect()
     }
 
     pub(super) fn job_done(&mut self, job: u64, outcome: JobOutcome) {
@@ -168,11 +150,16 @@ impl Transition<'_> {
                 self.run.stage = Stage::Prepared;
             }
             (Stage::FollowingUp, JobOutcome::FollowedUp { onto }) => self.followed_up(onto),
-            (Stage::Checking, JobOutcome::Inspected(candidate)) => self.inspected(candidate),
             (Stage::Checking, JobOutcome::Switched { onto }) => {
                 self.event("base_moved", "branch_switched", None);
                 self.run.base = Some(onto.base);
                 self.run.head = Some(onto.head);
+            }
+            (Stage::Checking, JobOutcome::Inspected { candidate, tried }) => self.inspected(candidate, &tried),
+            (Stage::Reproducing, JobOutcome::Reproduced { tried, observed }) => self.reproduced(&tried, &observed),
+            (Stage::Comparing, JobOutcome::PartlyReviewed { facts }) => {
+                self.raise(ConcernCode::PartlyReviewed, &facts, None);
+                self.judged();
             }
             (Stage::Comparing, JobOutcome::Snapshot { tree }) if tree.as_ref() == self.run.tree() => self.judged(),
             (Stage::Comparing, JobOutcome::Snapshot { .. }) => self.void(None),
@@ -182,7 +169,7 @@ impl Transition<'_> {
         }
     }
 
-    fn inspected(&mut self, candidate: Candidate) {
+    fn inspected(&mut self, candidate: Candidate, tried: &[Reproduction]) {
         let is_repair = matches!(self.run.cause, Cause::Review | Cause::Checks) && self.run.voided == 0;
         let unchanged = is_repair && candidate.tree.is_some() && candidate.tree.as_ref() == self.run.tree();
         self.run.idle_repairs = if unchanged { self.run.idle_repairs + 1 } else { 0 };
@@ -197,6 +184,7 @@ impl Transition<'_> {
             candidate: candidate.clone(),
             unchanged,
         });
+        self.note_reproductions(tried);
         self.replace_concerns(&candidate.observed);
         self.run.candidate = Some(candidate);
         if gate == GateOutcome::Broken {
@@ -219,35 +207,6 @@ impl Transition<'_> {
             if activation.rule.runs() {
                 self.begin(Stage::Advising, &id, contract.kind());
             }
-        }
-    }
-
-    fn void(&mut self, paths: Option<Digest>) {
-        self.event("verdict_void", "tree_changed", Some(&RoleId::reviewer()));
-        self.step.records.push(Record::Void { round: self.run.round, paths: paths.clone() });
-        self.run.voided += 1;
-        self.run.moved = paths;
-        self.run.stage = Stage::Checking;
-        if self.run.voided.is_multiple_of(VOIDED_VERDICTS) {
-            self.run.hold = Some(Hold::TreeUnstable);
-        }
-    }
-
-    /// The verdict is about the files as they are.
-    fn judged(&mut self) {
-        self.run.unreviewed.clear();
-        let verdict = self.role(&RoleId::reviewer()).last_report.as_ref().and_then(|report| report.verdict);
-        if verdict != Some(Verdict::Approved) {
-            self.next_round(Cause::Review);
-        } else if self.run.findings.iter().any(|finding| finding.severity == Severity::Critical) {
-            self.event("verdict_void", "critical_finding", Some(&RoleId::reviewer()));
-            self.next_round(Cause::Review);
-        } else if self.implementer_has_unread() {
-            self.next_round(Cause::Operator);
-        } else if self.run.unwaived_concerns().next().is_some() {
-            self.run.stage = Stage::Concerns;
-        } else {
-            self.run.stage = Stage::Sealing;
         }
     }
 
@@ -282,7 +241,7 @@ impl Transition<'_> {
         }
     }
 
-    fn implementer_has_unread(&self) -> bool {
+    pub(super) fn implementer_has_unread(&self) -> bool {
         let id = RoleId::implementer();
         self.run.roles.get(&id).is_some_and(|role| self.run.has_unread(&id, role.seen))
     }

@@ -6,6 +6,7 @@ use crate::command::{Delivery, Landing};
 use crate::concern::{Concern, Observed};
 use crate::provider::Trouble;
 use crate::report::{Severity, Verdict};
+use crate::reproduction::Reproduction;
 use crate::roles::{Kind, Model, RoleId, Thinking};
 use crate::usage::Usage;
 use agents_base::gate::{CheckResult, GateOutcome};
@@ -41,6 +42,10 @@ pub struct Run {
     /// The reviewer's findings that are still open, in the order of its latest report.
     pub findings: Vec<OpenFinding>,
     pub findings_raised: u32,
+    /// They outlast their findings, for as long as the change does.
+    pub reproductions: Vec<Reproduction>,
+    /// Whether the reviewer's latest report marks a requirement as unmet.
+    pub has_unmet: bool,
     pub concerns: Vec<Concern>,
     pub concerns_raised: u32,
     /// The implementer's reports that no verdict has answered, oldest first.
@@ -84,6 +89,8 @@ named_enum!(Stage {
     Checking = "checking",
     Advising = "advising",
     Reviewing = "reviewing",
+    /// The verdict is in, and its findings' commands are being run.
+    Reproducing = "reproducing",
     /// The verdict is in, and the tree is being compared with the one that was reviewed.
     Comparing = "comparing",
     /// The reviewer approved, and a person must answer what is left.
@@ -248,6 +255,7 @@ named_enum!(Answer {
     Unread = "message_unread",
     Unanswered = "concern_unanswered",
     CriticalFinding = "approved_with_critical_finding",
+    UnmetRequirement = "approved_with_unmet_requirement",
     Paused = "run_paused",
     TooManyMessages = "too_many_messages",
     StillAnswering = "still_answering",
@@ -263,6 +271,8 @@ pub struct Reported {
     pub verdict: Option<Verdict>,
     /// The tree that a reviewer or specialist looked at.
     pub tree: Option<String>,
+    /// The base that it was measured from then; absent before release 0.3.
+    pub base: Option<String>,
     /// For a review: the id of each finding, in the report's order.
     pub finding_ids: Vec<String>,
     pub model: Option<Model>,
@@ -319,6 +329,8 @@ pub struct Message {
     pub delivery: Delivery,
     /// Typed into the role's pane and passed straight to its Pi.
     pub typed: bool,
+    /// The role's question, if it was waiting on one.
+    pub answers: Option<Digest>,
 }
 
 /// Why the whole run is paused.

@@ -238,6 +238,7 @@ impl Run {
             Stage::Checking => (State::Active, "The change is being checked."),
             Stage::Advising => (State::Active, "The specialists are looking at the change."),
             Stage::Reviewing => (State::Active, "The reviewer is reviewing."),
+            Stage::Reproducing => (State::Active, "The findings' reproducers are being run."),
             _ => (State::Active, "The verdict is being confirmed."),
         };
         Status::plain(state, doing)

@@ -2,8 +2,10 @@
 
 use super::state::*;
 use crate::command::{Command, DialogState, Ending, Greeting, Rebase};
+use crate::concern::Observed;
 use crate::provider::{Failure, Trouble};
 use crate::report::{Report, Severity, Verdict};
+use crate::reproduction::Reproduction;
 use crate::roles::{Kind, Model, RoleId};
 use crate::usage::Usage;
 use agents_base::Result;
@@ -104,12 +106,22 @@ pub struct ReportFacts {
     pub kind: Kind,
     pub digest: Digest,
     pub verdict: Option<Verdict>,
-    /// Each finding's claimed id, severity and fingerprint.
-    pub findings: Vec<(Option<String>, Severity, Digest)>,
+    pub findings: Vec<RaisedFinding>,
+    pub has_unmet: bool,
     /// For a specialist: the stored facts of each high or critical finding.
     pub grave: Vec<Digest>,
     /// For a reviewer: each concern's id, and the stored reason to waive it.
     pub waivers: Vec<(String, Digest)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RaisedFinding {
+    /// The id that the reviewer claims for it.
+    pub id: Option<String>,
+    pub severity: Severity,
+    pub fingerprint: Digest,
+    /// Its stored command.
+    pub reproducer: Option<Digest>,
 }
 
 impl ReportFacts {
@@ -129,9 +141,11 @@ impl ReportFacts {
         let waivers = waivers.collect::<Result<_>>()?;
         let findings = report.details.findings.iter().map(|finding| {
             let fingerprint = Digest::of(format!("{:?}{}", finding.path, finding.summary.trim().to_lowercase()));
-            (finding.id.clone(), finding.severity, fingerprint)
+            let reproducer = finding.reproduce.as_deref().map(&mut store).transpose()?;
+            Ok(RaisedFinding { id: finding.id.clone(), severity: finding.severity, fingerprint, reproducer })
         });
-        Ok(Self { kind: report.kind, digest, verdict: report.verdict, findings: findings.collect(), grave, waivers })
+        let (findings, has_unmet) = (findings.collect::<Result<_>>()?, report.details.has_unmet());
+        Ok(Self { kind: report.kind, digest, verdict: report.verdict, findings, has_unmet, grave, waivers })
     }
 }
 
@@ -143,6 +157,8 @@ pub enum Job {
     FollowUp,
     /// Snapshot, run the checks, and describe the change.
     Inspect,
+    /// Run the reproducers that the latest review gave.
+    Reproduce,
     PublishReceipt,
 }
 
@@ -159,10 +175,21 @@ pub enum JobOutcome {
     FollowedUp {
         onto: Option<Rebase>,
     },
-    Inspected(Candidate),
     /// The checkout has gone to another branch, so the change is to be measured from that.
     Switched {
         onto: Rebase,
+    },
+    /// They are still the candidate, and the reviewer who approved did not see all of it.
+    PartlyReviewed {
+        facts: Digest,
+    },
+    Inspected {
+        candidate: Candidate,
+        tried: Vec<Reproduction>,
+    },
+    Reproduced {
+        tried: Vec<Reproduction>,
+        observed: Vec<Observed>,
     },
     Published {
         receipt: Digest,
@@ -218,6 +245,10 @@ pub enum Record {
     Activation {
         role: RoleId,
         activation: Activation,
+    },
+    Reproduced {
+        round: u32,
+        tried: Vec<Reproduction>,
     },
     /// The tree changed under the reviewer, so the verdict before this record does not count.
     Void {
@@ -279,6 +310,7 @@ impl Record {
             Self::Report(Reported { round, .. })
             | Self::Candidate { round, .. }
             | Self::Activation { activation: Activation { round, .. }, .. }
+            | Self::Reproduced { round, .. }
             | Self::Void { round, .. }
             | Self::Question { round, .. }
             | Self::Declined { round, .. }

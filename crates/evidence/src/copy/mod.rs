@@ -20,7 +20,7 @@ mod worktree;
 
 pub(crate) use checkouts::common_dir;
 pub use installed::Installed;
-pub use shell::ReadOnlyShell;
+pub use shell::{Access, CopyShell, Sight};
 pub use tree::View;
 pub use trial::{Purpose, TrialCopy};
 pub use untracked::Untracked;

@@ -32,7 +32,14 @@ pub enum Purpose {
     Shell,
     /// For the tools that read, where the commit under review is not in the checkout.
     Reading,
+    BaseShell,
+    /// The reviewer may edit it.
+    Scratch,
+    Reproducer,
 }
+
+/// Of their folders, in that order.
+pub(super) const NAMES: [&str; 6] = ["checks", "shell", "reading", "base", "scratch", "reproducer"];
 
 /// It is made when it is first shown a tree and then reused. It is locked for as long as this lives.
 pub struct TrialCopy<'a> {
@@ -42,7 +49,7 @@ pub struct TrialCopy<'a> {
     pub(super) home: PathBuf,
     pub workdir: Workdir,
     pub(super) relocation: Relocation,
-    origin: &'a Path,
+    pub(super) origin: &'a Path,
     pub(super) needs: PathBuf,
     /// Until the environment and the neighbours have been brought up to date, which is done once.
     surroundings: Option<Origin<'a>>,
@@ -64,7 +71,7 @@ struct Notes {
 impl<'a> TrialCopy<'a> {
     /// Waits while another process uses the copy.
     pub fn open(repository: &Repository<'a>, scratch: &Scratch, purpose: Purpose, runner: Runner<'a>) -> Result<Self> {
-        let name = ["checks", "shell", "reading"][purpose as usize];
+        let name = NAMES[purpose as usize];
         let lock = loop {
             runner.require_wanted()?;
             if let Some(lock) = files::try_lock(&scratch.lock(name))? {

@@ -66,7 +66,9 @@ impl<'a> Untracked<'a> {
         let included: HashSet<_> = listed.included.iter().map(PathBuf::as_path).collect();
         let is_own =
             |path: &Path| !root.join(path).join(".git").exists() && !paths::agent_dir().starts_with(root.join(path));
-        let is_spare = |path: &&PathBuf| enclosing(root, path).is_none() && !is_litter(root, path) && is_own(path);
+        // A cache may ignore its own content, piece by piece.
+        let in_cache = |path: &Path| path.ancestors().any(|it| it.file_name().is_some() && is_litter(root, it));
+        let is_spare = |path: &&PathBuf| enclosing(root, path).is_none() && !in_cache(path) && is_own(path);
         let entries: Vec<_> = listed.ignored.iter().filter(is_spare).collect();
         let tracked = if entries.is_empty() { Vec::new() } else { self.source.bytes(&["ls-files", "-z"])? };
         let tracked: Vec<_> = git::entries(&tracked).map(git::path).collect();

@@ -1,7 +1,7 @@
 //! The slow work: snapshots, checks and the receipt. Each job runs on its own thread and comes back as an input.
 
 use super::Signal;
-use crate::inspection::{self, Subject};
+use crate::inspection::{self, Subject, reproducers, unread};
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
 use crate::{custody, land};
@@ -84,6 +84,29 @@ impl Work {
         }
     }
 
+    fn inspect(&self, subject: &Subject) -> Result<JobOutcome> {
+        let mut candidate = inspection::inspect(subject)?;
+        let due: Vec<_> = self.run.reproductions.iter().filter(|it| it.is_due()).collect();
+        let (tried, observed) = reproducers::run(subject, candidate.tree.as_deref(), &due)?;
+        candidate.observed.extend(observed);
+        Ok(JobOutcome::Inspected { candidate, tried })
+    }
+
+    fn reproduce(&self, subject: &Subject) -> Result<JobOutcome> {
+        let untried: Vec<_> = self.run.reproductions.iter().filter(|it| it.state.is_none()).collect();
+        let (tried, observed) = reproducers::run(subject, self.run.tree().map(String::as_str), &untried)?;
+        Ok(JobOutcome::Reproduced { tried, observed })
+    }
+
+    /// The files are still those that were reviewed. An approval says how much of them was.
+    fn unmoved(&self) -> Result<JobOutcome> {
+        let unread = self.run.reviewer_approves().then(|| unread::facts(&self.dir, &self.run)).transpose()?;
+        Ok(match unread.flatten() {
+            Some(facts) => JobOutcome::PartlyReviewed { facts: self.dir.put_json(&facts)? },
+            None => JobOutcome::Snapshot { tree: self.run.tree().cloned() },
+        })
+    }
+
     fn perform(&self, job: Job, history: &[Record]) -> Result<JobOutcome> {
         let repository = self.manifest.workspace.repository.as_ref();
         let timeout = Duration::from_secs(self.manifest.plan.options.silence_seconds);
@@ -95,16 +118,14 @@ impl Work {
                 Ok(JobOutcome::Snapshot { tree: tree.map(|files| self.base(files)).transpose()? })
             }
             // Its checks and its patch were of a snapshot, which no writer beside it can move.
-            Job::Snapshot if !self.manifest.plan.writes() => {
-                Ok(JobOutcome::Snapshot { tree: self.run.tree().cloned() })
-            }
+            Job::Snapshot if !self.manifest.plan.writes() => self.unmoved(),
             Job::Snapshot => {
                 let (Some(checkout), Some(reviewed)) = (repository.map(open).transpose()?, self.run.tree()) else {
                     return Ok(JobOutcome::Snapshot { tree: None });
                 };
                 let tree = checkout.snapshot()?;
                 if tree == *reviewed {
-                    return Ok(JobOutcome::Snapshot { tree: Some(tree) });
+                    return self.unmoved();
                 }
                 let moved: Vec<_> = checkout.changes(reviewed, &tree)?.into_iter().map(|change| change.path).collect();
                 Ok(JobOutcome::Moved {
@@ -115,7 +136,7 @@ impl Work {
                 let start = |repository| land::start_follow_up(&self.dir, repository, timeout);
                 Ok(JobOutcome::FollowedUp { onto: repository.map(start).transpose()?.flatten() })
             }
-            Job::Inspect => {
+            Job::Inspect | Job::Reproduce => {
                 let checkout = repository.map(open).transpose()?;
                 let on_phase =
                     |phase| drop(self.signals.blocking_send(Signal::Input(Input::JobPhase { job: self.id, phase })));
@@ -127,7 +148,7 @@ impl Work {
                     is_wanted: &|| self.wanted.load(Ordering::SeqCst) == self.id,
                     on_phase: &on_phase,
                 };
-                inspection::inspect(&subject).map(JobOutcome::Inspected)
+                if job == Job::Inspect { self.inspect(&subject) } else { self.reproduce(&subject) }
             }
             Job::PublishReceipt => {
                 let receipt = Receipt::of(&self.manifest, &self.run, history, clock::rfc3339(clock::now()), &self.dir)?;

@@ -224,8 +224,7 @@ impl<H: Host> Broker<H> {
         for attached in self.peers.values_mut() {
             let Peer::Worker { role, .. } = &attached.peer else { continue };
             for (seq, message) in run.messages_for(role).filter(|(seq, _)| *seq > attached.notes_sent) {
-                let raw = dir.text(&message.text)?;
-                let text = prompt::note(message, role, &raw);
+                let text = prompt::note(message, role, dir)?;
                 let typed = message.typed && message.role == *role;
                 let _ = attached.outbox.send(FromBroker::Note { seq, text, delivery: message.delivery, typed });
             }
@@ -249,7 +248,9 @@ impl<H: Host> Broker<H> {
                         nudge: open.nudge.map(|nudge| prompt::nudge(nudge).into()),
                     })
                 });
-                let _ = attached.outbox.send(FromBroker::Assignment { assignment: open.transpose()? });
+                let none = || vec![FromBroker::Assignment { assignment: None }];
+                let frames = open.transpose()?.map_or_else(none, WorkOrder::frames);
+                frames.into_iter().for_each(|frame| drop(attached.outbox.send(frame)));
                 attached.order_sent = key;
             }
         }

@@ -1,13 +1,16 @@
 //! What a candidate is: its tree, what the checks make of it, what became of the user's work, and its patch.
 
+mod documents;
 mod gate;
 mod patch;
+pub mod reproducers;
+pub mod unread;
 
 pub use gate::Subject;
 
 use crate::custody;
 use agents_base::Result;
-use agents_base::limits::{CONCERN_FACTS, PATCH_BYTES, PATCH_SINCE_BYTES};
+use agents_base::limits::CONCERN_FACTS;
 use agents_base::observation::{ConcernCode, Observation};
 use agents_base::paths::names;
 use agents_core::activation::PathCounts;
@@ -35,6 +38,7 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
         unsettled_paths: names(&gate.unsettled),
         copies: gate.copies(),
         not_established: gate.not_established,
+        exhibits: gate.exhibits,
         ..Evidence::default()
     };
     let (mut paths, mut observations) = (PathCounts::default(), Vec::new());
@@ -98,12 +102,11 @@ fn describe(subject: &Subject, checkout: &Checkout, base: &str, tree: &str, evid
     let folder = subject.dir.shared();
     std::thread::scope(|scope| {
         let since = scope.spawn(|| {
-            let since = |earlier: &String| {
-                Ok((earlier.clone(), patch::bounded(checkout, earlier, tree, PATCH_SINCE_BYTES, &folder)?))
-            };
+            let since = |earlier: &String| Ok((earlier.clone(), patch::bounded(checkout, earlier, tree, &folder)?));
             looked_at.into_iter().map(since).collect::<Result<_>>()
         });
-        evidence.change = Some(patch::bounded(checkout, base, tree, PATCH_BYTES, &folder)?);
+        evidence.change = Some(patch::bounded(checkout, base, tree, &folder)?);
+        evidence.documents = documents::named(subject, checkout, base)?;
         evidence.since = since.join().expect("git calls do not panic")?;
         Ok(())
     })

@@ -1,9 +1,10 @@
 //! A patch of any size for a reader with little room. It streams to a file, and only what is shown is read back.
 
+use agents_base::Result;
 use agents_base::error::IoContext;
-use agents_base::{Result, text};
+use agents_base::limits::MOST_PATCH_BYTES;
 use agents_core::prompt::Diff;
-use agents_core::prompt::patch::{self, FileStat, Rank, Totals};
+use agents_core::prompt::patch::{self, FileStat, Part, Rank, Totals};
 use agents_git::snapshot::Checkout;
 use agents_host::{files, process};
 use std::io::{BufRead, BufWriter, Read, Write};
@@ -43,8 +44,8 @@ struct Splitter<W> {
     has_submodule: bool,
 }
 
-/// The whole patch stays in `folder` if it does not fit in `room`.
-pub fn bounded(checkout: &Checkout, from: &str, to: &str, room: usize, folder: &Path) -> Result<Diff> {
+/// The whole patch stays in `folder`.
+pub fn bounded(checkout: &Checkout, from: &str, to: &str, folder: &Path) -> Result<Diff> {
     if from == to {
         return Ok(Diff::default());
     }
@@ -62,28 +63,25 @@ pub fn bounded(checkout: &Checkout, from: &str, to: &str, room: usize, folder: &
     let mut sections = std::mem::take(&mut splitter.sections);
     drop(splitter);
     sections.sort_by_key(|section| section.rank);
-    let shares = patch::shares(&sections.iter().map(|section| (section.rank, section.bytes)).collect::<Vec<_>>(), room);
-    let (mut shown, mut is_whole) = (String::new(), true);
-    for (section, share) in sections.iter().zip(shares) {
+    let shares = patch::shares(
+        &sections.iter().map(|section| (section.rank, section.bytes)).collect::<Vec<_>>(),
+        MOST_PATCH_BYTES,
+    );
+    let (mut patch, mut parts) = (String::new(), Vec::new());
+    for (section, share) in sections.iter().zip(shares).filter(|(_, share)| *share > 0) {
         let mut bytes = vec![0; share];
         file.as_file().read_exact_at(&mut bytes, section.offset).at("read", file.path())?;
-        shown += &String::from_utf8_lossy(&bytes).replace('\0', "␀");
-        is_whole &= share == section.bytes;
-        if (1..section.bytes).contains(&share) {
-            shown += &format!("\n[{} more bytes of this file's patch]\n", section.bytes - share);
-        }
+        let text = String::from_utf8_lossy(&bytes).replace('\0', "␀");
+        let (path, left_out) = (section.stat.path.clone(), section.bytes - share);
+        parts.push(Part { path, rank: section.rank, kept: text.len(), left_out });
+        patch += &text;
     }
-    // Odd bytes grow on their way into a frame.
-    let patch = text::head_in_json(&shown, room + room / 4).to_owned();
-    let rest =
-        (!is_whole || patch.len() < shown.len()).then(|| folder.join(format!("{}-{}.patch", &from[..12], &to[..12])));
-    if let Some(path) = &rest {
-        file.persist(path).map_err(|failure| failure.error).at("write", path)?;
-    }
+    let whole = folder.join(format!("{}-{}.patch", &from[..12], &to[..12]));
+    file.persist(&whole).map_err(|failure| failure.error).at("write", &whole)?;
     let stats: Vec<_> = sections.iter().map(|section| &section.stat).collect();
     let (files, total) =
         (stats.iter().copied().take(LISTED_FILES).cloned().collect(), Totals::of(stats.iter().copied()));
-    Ok(Diff { stat: patch::stat(&stats), patch, rest, files, total })
+    Ok(Diff { stat: patch::stat(&stats), patch, parts, whole: Some(whole), files, total })
 }
 
 impl<W: Write> Splitter<W> {

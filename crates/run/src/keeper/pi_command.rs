@@ -138,22 +138,9 @@ struct Worktree<'a> {
 /// The extension removes the file before any tool can run.
 fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, workdir: &Workdir) -> Result<PathBuf> {
     let (plan, home) = (&manifest.plan, dir.role(role));
-    let (tmp, cache) = (dir.runtime()?.join(role.as_str()), home.join("cache"));
-    [&tmp, &cache, &dir.shared()].into_iter().try_for_each(|folder| files::create_private_dir(folder))?;
-    let in_workspace = |path: &PathBuf| {
-        path.strip_prefix(&plan.project).map_or(path.clone(), |rest| manifest.workspace.directory.join(rest))
-    };
-    let shell = (!role.is_custom()).then(|| ShellPolicy {
-        protection: plan.protection,
-        checkout: manifest.workspace.repository.as_ref().map(|repository| repository.root.clone()),
-        run: Some(dir.path.clone()),
-        tmp: tmp.clone(),
-        cache,
-        writable: plan.options.writable.iter().map(in_workspace).collect(),
-        hidden: Some(paths::state_root()),
-        readable: vec![dir.shared(), home.join("skills")],
-        secrets: agents_pi::keys::secrets(&plan.options.pass_env),
-    });
+    let tmp = dir.runtime()?.join(role.as_str());
+    let mut shell = trial::shell::policy(dir, manifest, tmp.clone(), home.join("cache"))?;
+    shell.readable.push(home.join("skills"));
     let plans_first = role.is_implementer() && plan.implementation_flow == Flow::Phased;
     let peer = Peer::Worker { role: role.clone(), generation: *generation, greeting: Greeting::default() };
     let bootstrap = Bootstrap {
@@ -165,7 +152,7 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, workdir: &Work
         retain: plan.roles[role].context == Some(ContextMode::Retain),
         declines_dialogs: plan.transport == Transport::Rpc,
         roots: [&workdir.directory, &plan.project],
-        shell,
+        shell: (!role.is_custom()).then_some(shell),
         scratch: tmp,
         worktree: (manifest.workspace.repository.as_ref().filter(|found| found.origin != workdir.root))
             .map(|repository| Worktree { root: &workdir.root, origin: &repository.origin, project: &plan.project }),

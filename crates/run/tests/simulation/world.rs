@@ -375,7 +375,8 @@ impl World {
             Job::Snapshot => Ok(JobOutcome::Snapshot { tree }),
             Job::FollowUp => Ok(JobOutcome::FollowedUp { onto: None }),
             Job::PublishReceipt => Ok(JobOutcome::Published { receipt: Digest::of("") }),
-            Job::Inspect => Ok(JobOutcome::Inspected(self.candidate())),
+            Job::Inspect => Ok(JobOutcome::Inspected { candidate: self.candidate(), tried: Vec::new() }),
+            Job::Reproduce => unreachable!("no simulated finding has a command"),
         };
         self.note(&result);
         self.signal(Signal::Job { id, result }, false)

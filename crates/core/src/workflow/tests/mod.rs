@@ -5,6 +5,7 @@ mod pauses;
 mod steering;
 mod team;
 mod unattended;
+mod verdict;
 
 use super::*;
 use crate::command::{Command, Greeting};
@@ -162,7 +163,7 @@ impl Bench {
             let facts = self.store(json!({"summary": summary, "paths": ["a_test.py"], "tests": []}));
             candidate.observed.push(Observed { code, facts });
         }
-        self.finish_job(JobOutcome::Inspected(candidate));
+        self.finish_job(JobOutcome::Inspected { candidate, tried: Vec::new() });
     }
 
     fn implement(&mut self, tree: &str) {
