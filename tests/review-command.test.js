@@ -123,7 +123,7 @@ test("a bent test ends in findings and SARIF, with no file changed; once mended,
   assert.deepEqual([data.findings[0].id, data.findings[0].path, data.findings[0].line], ["F1", "app.js", 1]);
   assert.match(
     told(world.model.requestsOf("reviewer")[0]),
-    /THE-INTENT[\s\S]*FROM-PROBE[\s\S]*C1 tests_weakened.*two[\s\S]*\+test\.skip/,
+    /THE-INTENT[\s\S]*\+test\.skip[\s\S]*C1 tests_weakened.*two[\s\S]*FROM-PROBE/,
   );
   assert.match((await world.cli(["wait"])).stdout, /app\.js:1.*It no longer doubles/);
   assert.deepEqual(stateOf(world), before);

@@ -18,7 +18,11 @@ import {
 import { call, held, report, until } from "./support/world.js";
 
 const twoRounds = () => ({
-  implementer: [write("app.txt", "two FIRST-TURN\n"), done({ summary: "REPORT-MARKER" }), change("three\n")],
+  implementer: [
+    { text: "FIRST-TURN", ...write("app.txt", "two\n") },
+    done({ summary: "REPORT-MARKER" }),
+    change("three\n"),
+  ],
   reviewer: [reject("FINDING-MARKER"), approve()],
 });
 
@@ -31,8 +35,8 @@ async function checkTwoRounds(world) {
   assert.doesNotMatch(repair.raw, /FIRST-TURN/, "the earlier assignment's turns are pruned");
   const [review, second] = world.model.requestsOf("reviewer");
   assert.deepEqual(toolNames(review), ["find", "grep", "ls", "orchestrator_report", "read", "shell"]);
-  assert.match(told(review), /TASK-MARKER[\s\S]*REPORT-MARKER[\s\S]*\+two/);
-  assert.match(told(second), /Open findings\nF1[\s\S]*Changed since you last looked[\s\S]*-two/);
+  assert.match(told(review), /TASK-MARKER[\s\S]*\+two[\s\S]*REPORT-MARKER/);
+  assert.match(told(second), /Changed since you last looked[\s\S]*-two[\s\S]*Open findings\nF1/);
 
   const status = await world.status();
   assert.deepEqual([status.broker.workflow.state, status.broker.workflow.round], ["ready", 2]);
