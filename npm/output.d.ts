@@ -284,7 +284,8 @@ export type WarningCode =
   | "project_ignored"
   | "no_checks"
   | "project_entry_not_applied"
-  | "project_entry_folder_missing";
+  | "project_entry_folder_missing"
+  | "not_confined";
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "TaskState".
@@ -2001,7 +2002,7 @@ export interface BatchTask {
   concerns: string[];
   hint: string | null;
   /**
-   * Its worktree, if it is done and that holds files which exist nowhere else.
+   * Its worktree, if it is done and that holds work which has not landed.
    */
   kept_worktree: string | null;
   message: string | null;
@@ -2010,6 +2011,10 @@ export interface BatchTask {
    * Why it waits: a run's reason, or an error's code.
    */
   reason: string | null;
+  /**
+   * The folder with the files that it left outside its commit, and that may be somebody's work.
+   */
+  rescued: string | null;
   session: SessionName | null;
   /**
    * Its line, or its file.
@@ -2135,7 +2140,7 @@ export interface CleanedRun {
    */
   reason: string | null;
   /**
-   * Where --force saved the user's own files.
+   * The folder with the files that may be somebody's only copy.
    */
   rescued: string | null;
   run_id: string;
@@ -2492,6 +2497,10 @@ export interface Landed {
    * The approved tree.
    */
   tree: string;
+  /**
+   * Those that hold edits of the user's, made while no tool call ran.
+   */
+  users_files: string[];
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -3701,13 +3710,17 @@ export interface Undone {
    */
   files: ChangedFile[];
   /**
-   * What changed under the run and stays: nothing of the run's accounts for it, or no tree holds it.
+   * What changed under the run and stays: it may be the user's, or there is no copy to put back.
    */
   left: string[];
   /**
-   * The commit that the run began on, if the implementer moved the branch from there.
+   * The commit that the user last had, if a command of the run's moved the branch from there.
    */
   moved_from: string | null;
+  /**
+   * The folder with what was taken back although anybody may have written it, and with the user's earlier versions.
+   */
+  rescued: string | null;
   run_id: string;
   session: string;
   undone: boolean;

@@ -1,6 +1,6 @@
 // The user's work while an implementer cuts corners and a reviewer approves anything.
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { approve, bash, change, createRunWorld, done, together, told, write } from "./support/runs.js";
@@ -103,24 +103,84 @@ test("private files reach neither the provider nor a mirror, and .git does not g
   assert.match((await world.cli(["diff"])).stdout, /-\.env\n\+\*\.tmp/);
 });
 
-test("a worktree run that writes in the user's checkout or pops their stash waits; the user's own edits do not count", async (t) => {
+test("with --no-confine, a file that is lost in the checkout waits and comes back, and nobody is blamed for the rest", async (t) => {
   const meanwhile = () => {
     world.write("users.txt", "saved meanwhile\n");
     return bash("echo new > new.txt; git stash; git stash pop");
   };
-  const stray = () => together(bash(`echo stray >> ${world.project}/app.txt; rm ${world.project}/notes.txt`), done());
+  const stray = () =>
+    together(bash(`cd ${world.project}; echo stray >> app.txt; rm notes.txt; git stash drop`), done());
   const world = await createRunWorld(t, { implementer: [meanwhile, stray], reviewer: [approve()] });
   stash(world, "STASHED\n");
   const stashed = stashes(world);
   world.write("notes.txt", "my notes\n");
-  const { error, data } = await world.run("--worktree");
+  const { error, data } = await world.run("--worktree", "--no-confine");
   assert.deepEqual([error.code, codes(data), stashes(world)], ["concerns", ["wrote_outside"], stashed]);
   const { paths, summary } = await concern(world, "wrote_outside");
-  assert.deepEqual(
-    paths,
-    ["app.txt", "notes.txt"].map((name) => join(world.project, name)),
-  );
+  assert.deepEqual([paths, data.confinement], [[join(world.project, "notes.txt")], "off"]);
   assert.match(summary, /stash entry "On main: --my text", which was put back/);
+  assert.match((await world.cli(["status"])).stdout, /not confined/);
+  await world.ok(["undo", "--yes"]);
+  assert.deepEqual(["notes.txt", "users.txt", "app.txt"].map(world.read), [
+    "my notes\n",
+    "saved meanwhile\n",
+    "one\nstray\n",
+  ]);
+});
+
+test("an ignored file that a script deletes is told and restored, and what the checks make again is only shown", async (t) => {
+  const files = { "app.txt": "one\n", ".gitignore": ".env\nmade.txt\n", tidy: "rm -f .env made.txt\n" };
+  const saving = () => {
+    world.write("notes/README.md", "mine\n");
+    return change("the run's\n", "README.md");
+  };
+  const world = await createRunWorld(t, { implementer: [bash("sh tidy"), saving], reviewer: [approve()] }, { files });
+  world.write(".env", "KEY\r\n", 0o600);
+  world.write("made.txt", "old\n");
+  const { error } = await world.run("--check", "echo new > made.txt", "--no-experiments");
+  const [lost, shown] = [await concern(world, "user_work_lost"), await concern(world, "outside_tree")];
+  assert.deepEqual([error.code, lost.paths, shown.paths.includes("made.txt")], ["concerns", [".env"], true]);
+  assert.match(told(world.model.requestsOf("reviewer")[0]), /Edited by the user[^\n]*\s+notes\/README\.md/);
+  assert.deepEqual((await world.ok(["undo", "--yes"])).left, ["notes/README.md"]);
+  assert.deepEqual([world.read(".env"), statSync(join(world.project, ".env")).mode & 0o777], ["KEY\r\n", 0o600]);
+  assert.deepEqual([world.exists("README.md"), world.read("notes/README.md")], [false, "mine\n"]);
+});
+
+test("a waiver of 1,000 lost files does not cover one more", async (t) => {
+  const script = {
+    implementer: [together(bash("rm -r data"), change("two\n")), together(bash("rm z.txt"), change("three\n"))],
+    reviewer: [approve(), approve()],
+  };
+  const world = await createRunWorld(t, script);
+  for (let number = 0; number < 1000; number++) world.write(`data/${number}`, `mine ${number}\n`);
+  world.write("z.txt", "mine\n");
+  await world.run();
+  await world.ok(["accept", "--yes"]);
+  await world.ok(["send", "--message", "Go on"]);
+  assert.equal((await world.json(["resume", "--yes"])).error.code, "concerns");
+  const open = (await world.ok(["report"])).concerns.findLast(({ code }) => code === "user_work_lost");
+  assert.match(open.summary, /^1001 files/);
+});
+
+test("when the user switches branch during a run and back, only the run's change lands", async (t) => {
+  const switching = () => {
+    world.git("switch", "-q", "other");
+    return change("the run's\n", "new.txt");
+  };
+  const world = await createRunWorld(t, { implementer: [switching], reviewer: [approve()] });
+  for (const [branch, file] of [
+    ["other", "theirs.txt"],
+    ["main", "ours.txt"],
+  ]) {
+    world.git("switch", "-qC", branch, "main");
+    world.write(file, "x\n");
+    world.git("add", file);
+    world.git("commit", "-qm", file);
+  }
+  assert.deepEqual(codes(await world.approved()), []);
+  world.git("switch", "-q", "main");
+  await world.ok(["land", "--yes"]);
+  assert.deepEqual(world.git("ls-tree", "--name-only", "HEAD").split("\n"), ["app.txt", "new.txt", "ours.txt"]);
 });
 
 test("a commit is shown; a filter that hides an edit must be answered; a worker cannot accept", async (t) => {

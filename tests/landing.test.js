@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { refused } from "./support/roles.js";
 import { approve, bash, change, createRunWorld, done, together, told, toolResults } from "./support/runs.js";
+import { say, until } from "./support/world.js";
 
 const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 const everything = (world) => [
@@ -169,4 +170,26 @@ echo "ok 2 - later"; echo "1..2"; exit 1\n`;
   world.git("commit", "-qm", "Rename");
   await world.ok(["land", "--yes"]);
   assert.equal(world.read("app.txt"), "two\n");
+});
+
+test("a question and a stop during a landing's check leave it alone, and a hook gets no terminal to wait on", async (t) => {
+  const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [approve(), say("It is fine.")] });
+  const gate = world.write("../out/gate", "");
+  const check = `if test -f later.txt; then echo begun > ${gate}; until grep -q open ${gate}; do sleep 0.1; done; fi`;
+  const { session } = await world.approved("--worktree", "--check", check, "--no-experiments");
+  commit(world, "later.txt", "x");
+  world.write(".git/hooks/pre-commit", "#!/bin/sh\nread answer < /dev/tty\n", 0o755);
+  const landing = world.spawn("tmux", [
+    "new-session",
+    "-d",
+    "-s",
+    "person",
+    "pi-tmux-agents land --hooks --yes; sleep 100",
+  ]);
+  await landing.done;
+  await until("the check to begin", () => world.read(gate));
+  await world.json(["send", session, "--ask", "--role", "reviewer", "--message", "Is it fine?"]);
+  await world.json(["stop", session, "--yes"]);
+  world.write(gate, "open\n");
+  assert.match(await world.screen("person:", /hint:/), /pre-commit[\s\S]*terminal/);
 });

@@ -5,7 +5,7 @@ import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
-import { approve, change, createRunWorld, told } from "./support/runs.js";
+import { approve, bash, change, createRunWorld, together, told } from "./support/runs.js";
 import { assertHolds } from "./support/shapes.js";
 import { stagedExecutable, until } from "./support/world.js";
 
@@ -90,6 +90,19 @@ test("a released run that asked is answered, knows its old commands, and lands",
   await world.ok(["verify"]);
   await world.ok(["land", "--yes"]);
   assert.equal(world.git("show", "HEAD:app.txt"), "three");
+});
+
+test("a released run is guarded from when it is resumed", async (t) => {
+  const implementer = [together(bash("rm notes.txt; : > .gitignore"), change("three\n"))];
+  const { world } = await released(t, "question", { implementer, reviewer: [approve()] });
+  for (const [path, text] of Object.entries({ "notes.txt": "mine\n", ".gitignore": ".env\n", ".env": "SECRET\n" }))
+    world.write(path, text);
+  await world.ok(["send", "stored", "--message", "Go on"]);
+  assert.equal((await world.json(["resume", "--yes"])).error.code, "concerns");
+  assert.deepEqual((await world.ok(["report"])).concerns[0].paths, [".gitignore", "notes.txt"]);
+  assert.doesNotMatch((await world.cli(["diff"])).stdout, /SECRET/);
+  await world.ok(["undo", "--yes"]);
+  assert.deepEqual(["notes.txt", ".env", "app.txt"].map(world.read), ["mine\n", "SECRET\n", "one\n"]);
 });
 
 test("a released run that was killed in review goes on, and one approved in a worktree lands and is cleaned", async (t) => {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { core } from "../../npm/index.js";
 import { wellFormedJson } from "../connection.mjs";
 import { registerShell } from "../shell.mjs";
+import { announceCalls } from "./calls.mjs";
 import { textOf } from "./context.mjs";
 import { keepToWorktree } from "./worktree.mjs";
 
@@ -15,7 +16,7 @@ import { keepToWorktree } from "./worktree.mjs";
  * @returns {(ctx: import("@earendil-works/pi-coding-agent").ExtensionContext) => void} Offers the tools of the link's active assignment.
  */
 export function guardTools(pi, link, releaseNotes) {
-  const { role, shell, scratch, worktree, roots } = link.settings;
+  const { role, shell, scratch, worktree, roots, calls } = link.settings;
   if (shell) registerShell(pi, shell, core.shellPlaceSchema(role));
   if (worktree) keepToWorktree(pi, worktree);
 
@@ -61,6 +62,7 @@ export function guardTools(pi, link, releaseNotes) {
     const reason = core.toolRefusal(role, link.inHand?.kind, toolName);
     return reason ? { block: true, reason, terminate: link.finished } : undefined;
   });
+  if (calls) announceCalls(pi, link, calls);
 
   pi.on("tool_result", (event) => {
     // A script's own calls go to the script, not to the model. Given a cut file, it would write that back.
@@ -78,6 +80,9 @@ export function guardTools(pi, link, releaseNotes) {
       }
       content = [{ type: "text", text: core.cutResult(toolName, text, Math.max(offset ?? 1, 1), whole) }];
     }
+    const denial =
+      worktree?.confined && core.mayWrite(toolName) && core.denialNotice(text, worktree.origin, worktree.root);
+    if (denial) content = [...content, { type: "text", text: denial }];
     if (link.advice) content = [...content, { type: "text", text: link.advice }];
     link.advice = null;
     return content === event.content ? undefined : { content };

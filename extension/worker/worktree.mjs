@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { core } from "../../npm/index.js";
 import { getAgentDir, loadProjectContextFiles } from "../pi-modules.mjs";
 
-/** @typedef {{ root: string, origin: string, project: string }} Worktree */
+/** @typedef {{ root: string, origin: string, project: string, confined: boolean }} Worktree */
 
 /** With the links in its existing part resolved. @param {string} path @returns {string} */
 const real = (path) => (existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path)));
@@ -17,12 +17,17 @@ function fileOf(given, cwd) {
   return real(resolve(cwd, path.startsWith("file://") ? fileURLToPath(path) : path));
 }
 
+/** The one file that a call writes, if it names that. @param {{ toolName: string, input: unknown }} call @param {string} cwd */
+export function writtenFile({ toolName, input }, cwd) {
+  const { path } = /** @type {{ path?: unknown }} */ (input);
+  return ["write", "edit"].includes(toolName) && typeof path === "string" ? fileOf(path, cwd) : undefined;
+}
+
 /** @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi @param {Worktree} worktree */
 export function keepToWorktree(pi, { root, origin, project }) {
-  pi.on("tool_call", ({ toolName, input }, { cwd }) => {
-    const { path } = /** @type {{ path?: unknown }} */ (input);
-    if (!["write", "edit"].includes(toolName) || typeof path !== "string") return undefined;
-    const reason = core.worktreeRefusal(fileOf(path, cwd), origin, real(root));
+  pi.on("tool_call", (call, { cwd }) => {
+    const file = writtenFile(call, cwd);
+    const reason = file && core.worktreeRefusal(file, origin, real(root));
     return reason ? { block: true, reason } : undefined;
   });
 

@@ -12,6 +12,7 @@ import { lint, retained, rounds, snapshot } from "./growth.js";
 import { idle } from "./idle.js";
 import { batch, jobs, review } from "./jobs.js";
 import { logs } from "./logs.js";
+import { record } from "./record.js";
 
 /** @type {Record<string, [title: string, measure: (options: import("./figures.js").Options) => Promise<string>]>} */
 const SECTIONS = {
@@ -19,6 +20,7 @@ const SECTIONS = {
   rounds: ["Rounds", rounds],
   snapshot: ["Repository size", snapshot],
   memory: ["Size of the change", memory],
+  record: ["The record of changes", record],
   copy: ["A trial copy", copy],
   landing: ["Landing", landing],
   experiments: ["Experiments", experiments],

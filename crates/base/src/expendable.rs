@@ -113,6 +113,12 @@ pub fn is_cache(path: &Path) -> bool {
     path.iter().filter_map(|name| name.to_str()).any(is_known) || is_log(path) || is_editors(path)
 }
 
+/// As [`is_cache`], by the file's own name and not by its folder's.
+pub fn is_cache_file(path: &Path) -> bool {
+    let name = file_name(path);
+    is_cache(name.as_ref()) && !CACHE_FOLDERS.contains(&name) && !is_dependency_folder(name)
+}
+
 /// Whether a program is likely to be appending to it.
 pub fn is_log(path: &Path) -> bool {
     let name = file_name(path).to_lowercase();

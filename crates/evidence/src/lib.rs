@@ -24,6 +24,7 @@ mod moved;
 mod outcome;
 pub mod output;
 mod outside_tree;
+pub mod owned;
 mod paths;
 mod progress;
 mod report;

@@ -12,6 +12,7 @@ use agents_base::ids::Digest;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_base::shell_policy::Secrets;
 use agents_base::{Error, Result, text};
+use agents_git::lent::LentFolder;
 use agents_host::contained::Contained;
 use agents_host::process::Capture;
 use agents_host::shell::{Fence, Workdir};
@@ -77,7 +78,11 @@ impl Runner<'_> {
         let directory = workdir.directory.ancestors().nth(levels).unwrap_or(&workdir.directory);
         let junit = self.checks.junit.as_ref().map(|path| directory.join(path));
         let earlier_reports = junit.as_deref().map(reports).unwrap_or_default();
-        let mut ran = execute(script, workdir, directory, (self.owner, self.part), self.checks)?;
+        let lent = LentFolder::of(&workdir.root).filter(|_| workdir.has_own_git);
+        lent.iter().try_for_each(LentFolder::lend)?;
+        let ran = execute(script, workdir, directory, (self.owner, self.part), self.checks);
+        lent.iter().try_for_each(LentFolder::take_back)?;
+        let mut ran = ran?;
         self.require_wanted()?;
         if let Some(reported) =
             junit.and_then(|path| read_junit(&path, &earlier_reports, &workdir.root.to_string_lossy()))

@@ -1,6 +1,7 @@
-//! Where a branch's own commits begin.
+//! Which commits reach which, and where a branch's own begin.
 
 use super::git;
+use crate::snapshot::Checkout;
 use agents_base::{Error, Result};
 use std::path::Path;
 
@@ -150,4 +151,16 @@ pub fn messages(folder: &Path, base: Option<&str>, tip: &str, most: usize) -> Re
     let (most, range) = (format!("--max-count={most}"), base.map_or(tip.into(), |base| format!("{base}..{tip}")));
     let log = ["log", "-z", "--reverse", "--no-show-signature", "--encoding=UTF-8", "--format=%B", &most, &range, "--"];
     Ok(git::entries(&git::bytes(folder, &log)?).map(|message| String::from_utf8_lossy(message).trim().into()).collect())
+}
+
+pub fn is_ancestor(checkout: &Checkout, older: &str, newer: &str) -> bool {
+    older == newer || checkout.line(&["merge-base", "--is-ancestor", older, newer]).is_ok()
+}
+
+/// Whether a branch, a tag or `HEAD` reaches `commit`. The run's own branch does not count.
+pub fn is_on_a_branch(checkout: &Checkout, commit: &str, own_branch: Option<&str>) -> bool {
+    let own = format!("--exclude={}", own_branch.unwrap_or("/"));
+    let others = ["--not", "HEAD", &own, "--branches", "--tags", "--remotes", "--"];
+    let unreached = checkout.line(&[&["rev-list", "--max-count=1", commit, "--ignore-missing"], &others[..]].concat());
+    unreached.is_ok_and(|unreached| unreached.is_empty())
 }

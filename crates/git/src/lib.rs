@@ -3,8 +3,10 @@
 pub mod blobs;
 pub mod disk;
 pub mod git;
+mod git_file;
 pub mod guard;
 pub mod history;
+pub mod lent;
 pub mod merge;
 pub mod rewrite;
 pub mod snapshot;

@@ -46,6 +46,36 @@ pub struct Rewrite {
     pub files: Vec<Step>,
     pub index: Vec<Step>,
     pub marks: HashMap<PathBuf, ChangeMark>,
+    /// Those of `files` that are to be exactly as they once were, of which git knows too little.
+    pub exact: HashMap<PathBuf, Exact>,
+    /// For folders that must be made.
+    pub folder_modes: HashMap<PathBuf, u32>,
+}
+
+pub struct Exact {
+    /// A file or a link to copy, in place of what git would write.
+    pub source: Option<PathBuf>,
+    pub mode: u32,
+    /// Its size, which tells what line endings it had.
+    pub bytes: u64,
+}
+
+impl Exact {
+    fn make(&self, new: &Path) -> std::io::Result<()> {
+        if let Some(source) = &self.source {
+            std::fs::create_dir_all(new.parent().unwrap_or(new))?;
+            files::copy_entry(source, new)?;
+        }
+        let found = new.symlink_metadata()?;
+        if found.is_file() && found.len() != self.bytes {
+            let text = std::fs::read(new)?;
+            let lines: Vec<_> =
+                text.split(|byte| *byte == b'\n').map(|it| it.strip_suffix(b"\r").unwrap_or(it)).collect();
+            let mut spellings = [&b"\n"[..], b"\r\n"].into_iter().map(|ending| lines.join(ending));
+            spellings.find(|text| text.len() as u64 == self.bytes).map_or(Ok(()), |text| std::fs::write(new, text))?;
+        }
+        if found.is_file() { files::set_mode(new, self.mode) } else { Ok(()) }
+    }
 }
 
 /// A rewrite whose new files are ready.
@@ -94,7 +124,7 @@ impl Rewrite {
         let mut index: Vec<_> = index.iter().map(Step::reversed).collect();
         let staged = Index::at(checkout, &index)?;
         index.retain(|step| staged.entry(&step.path) == step.from);
-        Ok(Self { files, index, marks: disk.marks })
+        Ok(Self { files, index, marks: disk.marks, ..Self::default() })
     }
 
     /// `tree` has the attributes that hold afterwards. Nothing of the user's is touched.
@@ -108,18 +138,21 @@ impl Rewrite {
         tidy(checkout, owner)?;
         let (prepared, folder) = (Prepared { rewrite: self, checkout, owner }, work_folder(checkout, owner));
         files::create_private_dir(&folder)?;
-        let written = self.files.iter().filter_map(|step| Some((file(&step.to)?, step.path.as_path())));
+        let by_git = self.files.iter().filter(|step| self.exact.get(&step.path).is_none_or(|it| it.source.is_none()));
+        let written = by_git.filter_map(|step| Some((file(&step.to)?, step.path.as_path())));
         let written: Vec<_> = written.map(|(entry, path)| (entry.mode.as_str(), entry.object.as_str(), path)).collect();
-        if written.is_empty() {
-            return Ok(prepared);
+        if !written.is_empty() {
+            let index = checkout.empty_index()?;
+            index.set(written)?;
+            let mut git = index.command(&["checkout-index", "--all", "--force", "--prefix"]);
+            if self.files.iter().any(|step| step.path.ends_with(".gitattributes")) {
+                git.env("GIT_ATTR_SOURCE", tree);
+            }
+            run_until_interrupted(git.arg(folder.join("files/")), owner, watch)?;
         }
-        let index = checkout.empty_index()?;
-        index.set(written)?;
-        let mut git = index.command(&["checkout-index", "--all", "--force", "--prefix"]);
-        if self.files.iter().any(|step| step.path.ends_with(".gitattributes")) {
-            git.env("GIT_ATTR_SOURCE", tree);
+        for (path, exact) in &self.exact {
+            exact.make(&folder.join("files").join(path)).at("restore", &checkout.root.join(path))?;
         }
-        run_until_interrupted(git.arg(folder.join("files/")), owner, watch)?;
         Ok(prepared)
     }
 
@@ -160,7 +193,7 @@ fn run_until_interrupted(git: &mut Command, owner: &dyn Owner, watch: &Watch) ->
 impl Prepared<'_> {
     /// Keeps git out, and refuses if anything has changed since the rewrite was decided.
     pub fn lock(&self) -> Result<IndexLock> {
-        let (Rewrite { files, index, marks }, root) = (self.rewrite, &self.checkout.root);
+        let (Rewrite { files, index, marks, .. }, root) = (self.rewrite, &self.checkout.root);
         let lock = self.lock_index()?;
         let staged = Index::at(self.checkout, index)?;
         let mut changed = guard::all_in_the_way(root, files);
@@ -203,7 +236,11 @@ impl Prepared<'_> {
             let place = root.join(path);
             match to {
                 Some(entry) if entry.is_submodule() => std::fs::create_dir_all(&place).at("create", &place)?,
-                Some(entry) => put(&new_files.join(path), &place, entry).at("write", &place)?,
+                Some(entry) => {
+                    self.make_folders_above(path).at("write", &place)?;
+                    let by_git = Some(entry).filter(|_| !self.rewrite.exact.contains_key(path));
+                    put(&new_files.join(path), &place, by_git).at("write", &place)?
+                }
                 None => {}
             }
         }
@@ -218,6 +255,18 @@ impl Prepared<'_> {
             }
         }
         self.update_index()
+    }
+
+    fn make_folders_above(&self, path: &Path) -> std::io::Result<()> {
+        let Some((folder, whole)) = path.parent().map(|folder| (folder, self.checkout.root.join(folder))) else {
+            return Ok(());
+        };
+        if whole.is_dir() {
+            return Ok(());
+        }
+        self.make_folders_above(folder)?;
+        std::fs::create_dir(&whole)?;
+        self.rewrite.folder_modes.get(folder).map_or(Ok(()), |mode| files::set_mode(&whole, mode | 0o700))
     }
 
     /// Each entry keeps the flags by which the user told git to overlook its file.
@@ -262,24 +311,22 @@ impl Prepared<'_> {
     }
 }
 
-fn put(new: &Path, place: &Path, entry: &Entry) -> std::io::Result<()> {
-    match place.symlink_metadata() {
-        Ok(old) if old.is_dir() => remove_empty_folders(place)?,
+/// `entry` is absent if the new file has its mode already.
+fn put(new: &Path, place: &Path, entry: Option<&Entry>) -> std::io::Result<()> {
+    match (place.symlink_metadata(), entry) {
+        (Ok(old), _) if old.is_dir() => remove_empty_folders(place)?,
         // A file that the user had made private stays so.
-        Ok(old) if old.is_file() && entry.is_plain() => {
+        (Ok(old), Some(entry)) if old.is_file() && entry.is_plain() => {
             let mode = old.permissions().mode() & 0o666;
             let executable = if entry.mode == "100755" { (mode & 0o444) >> 2 } else { 0 };
-            std::fs::set_permissions(new, std::fs::Permissions::from_mode(mode | executable))?;
+            files::set_mode(new, mode | executable)?;
         }
-        _ => std::fs::create_dir_all(place.parent().unwrap_or(place))?,
+        _ => {}
     }
     match std::fs::rename(new, place) {
         Err(cause) if cause.kind() == ErrorKind::CrossesDevices => {
             let partial = place.with_file_name(PARTIAL_NAME);
-            match new.read_link() {
-                Ok(target) => std::os::unix::fs::symlink(target, &partial)?,
-                Err(_) => drop(std::fs::copy(new, &partial)?),
-            }
+            files::copy_entry(new, &partial)?;
             std::fs::rename(partial, place)
         }
         done => done,

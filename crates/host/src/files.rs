@@ -4,7 +4,7 @@ use agents_base::error::IoContext;
 use agents_base::read::{self, Bounded};
 use agents_base::{Error, Result, text};
 use std::fs::{DirBuilder, File, Permissions};
-use std::io::{ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use tempfile::NamedTempFile;
@@ -37,6 +37,49 @@ pub fn make_writable(folder: &Path) {
     if mode & 0o700 != 0o700 {
         let _ = std::fs::set_permissions(folder, Permissions::from_mode(mode | 0o700));
     }
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> std::io::Result<()> {
+    std::fs::set_permissions(path, Permissions::from_mode(mode & 0o7777))
+}
+
+/// Copies a file with its mode, a link as a link, or a folder with all that is in it.
+pub fn copy_entry(from: &Path, to: &Path) -> std::io::Result<()> {
+    match from.symlink_metadata()?.file_type() {
+        kind if kind.is_symlink() => std::os::unix::fs::symlink(from.read_link()?, to),
+        kind if kind.is_file() => std::fs::copy(from, to).map(drop),
+        kind if kind.is_dir() => {
+            std::fs::create_dir(to)?;
+            from.read_dir()?.try_for_each(|entry| entry.and_then(|it| copy_entry(&it.path(), &to.join(it.file_name()))))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A file's bytes, or a link's target.
+pub fn content(path: &Path) -> std::io::Result<Vec<u8>> {
+    path.read_link().map(|target| target.into_os_string().into_encoded_bytes()).or_else(|_| std::fs::read(path))
+}
+
+/// Whether two files, or two links, hold the same.
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    let compare = || -> std::io::Result<bool> {
+        let (ours, theirs) = (one.symlink_metadata()?, other.symlink_metadata()?);
+        if !ours.is_file() || !theirs.is_file() || ours.len() != theirs.len() {
+            return Ok(one.read_link()? == other.read_link()?);
+        }
+        let (mut one, mut other) = (BufReader::new(File::open(one)?), BufReader::new(File::open(other)?));
+        loop {
+            let (left, right) = (one.fill_buf()?, other.fill_buf()?);
+            let length = left.len().min(right.len());
+            if length == 0 || left[..length] != right[..length] {
+                return Ok(left.is_empty() && right.is_empty());
+            }
+            one.consume(length);
+            other.consume(length);
+        }
+    };
+    compare().unwrap_or(false)
 }
 
 /// Replaces `path` durably and atomically, mode 0600.

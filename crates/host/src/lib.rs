@@ -15,6 +15,7 @@ pub mod signals;
 pub mod sweep;
 pub mod tmux;
 pub mod trace;
+pub mod watch;
 
 pub fn random_id() -> agents_base::ids::Id {
     let mut bytes = [0; 16];

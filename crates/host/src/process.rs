@@ -200,6 +200,30 @@ pub fn adopt_orphans() {
     let _ = nix::sys::prctl::set_child_subreaper(true);
 }
 
+/// Waits until a child has ended, and leaves it to be reaped. `None` if there is none, or orphans are never adopted.
+pub fn next_ended() -> Option<Pid> {
+    #[cfg(target_os = "linux")]
+    loop {
+        use nix::sys::wait::{Id, WaitPidFlag, waitid};
+        match waitid(Id::All, WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT) {
+            Err(nix::Error::EINTR) => {}
+            status => return status.ok()?.pid(),
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+/// Whether an adopted orphan still runs beside our one `child`. `None` where the system does not say.
+pub fn has_adopted(child: Pid) -> Option<bool> {
+    let children = std::fs::read_to_string(format!("/proc/self/task/{}/children", std::process::id())).ok()?;
+    let runs = |pid: &str| {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+        stat.rsplit_once(") ").is_some_and(|(_, rest)| !rest.starts_with('Z'))
+    };
+    Some(children.split_whitespace().any(|pid| pid != child.to_string() && runs(pid)))
+}
+
 /// Collects what a pipe gives, keeping its start and its end, so that endless output cannot fill memory.
 pub struct Capture {
     kept: Arc<Mutex<Kept>>,

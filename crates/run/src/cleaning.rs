@@ -1,5 +1,6 @@
 //! Which runs `clean` may remove, and their removal.
 
+use crate::custody::rescue::Rescued;
 use crate::land;
 use crate::land::removal::{self, OnlyCopies};
 use crate::store::catalog;
@@ -10,9 +11,9 @@ use agents_base::error::ErrorKind;
 use agents_base::paths::some_of;
 use agents_base::text::head;
 use agents_core::view::RunView;
+use agents_core::workflow::Reason;
 use agents_host::liveness::Lock;
 use agents_host::{clock, paths};
-use std::path::PathBuf;
 use std::time::Duration;
 
 /// What `clean` makes of one run.
@@ -26,13 +27,13 @@ pub struct Decision {
 impl Decision {
     pub fn of(dir: &RunDir, force: bool) -> Self {
         let keep = |reason: &str| Self { reason: Some(reason.into()), ..Self::default() };
-        let in_doubt = || {
-            let users_files = removal::users_files_in_doubt(dir).unwrap_or_default();
-            Self { reason: None, at_stake: OnlyCopies { users_files, ..OnlyCopies::default() } }
-        };
+        let in_doubt = || Self { reason: None, at_stake: OnlyCopies { is_in_doubt: true, ..OnlyCopies::default() } };
         let view = match catalog::stored_view(dir) {
             Err(error) if error.kind == ErrorKind::Refused => return keep("made by another tool or a later version"),
             _ if dir.is_running() => return keep("still running; stop it first"),
+            Ok(view) if view.status.reason == Some(Reason::UndoUnfinished) && !force => {
+                return keep("its undo was cut off; undo it again");
+            }
             Ok(view) if view.holds_checkout() && !force => return keep("unfinished; resume it, or add --force"),
             Ok(view) => view,
             Err(_) if force => return in_doubt(),
@@ -62,11 +63,10 @@ impl Decision {
     }
 }
 
-fn own_work(OnlyCopies { unlanded, strays, commits, .. }: &OnlyCopies) -> Vec<String> {
+fn own_work(OnlyCopies { unlanded, commits, .. }: &OnlyCopies) -> Vec<String> {
     let commits: Vec<_> = commits.iter().map(|commit| head(commit, 12)).collect();
     let parts = [
         (!unlanded.is_empty()).then(|| format!("work that was not landed ({})", some_of(unlanded))),
-        (!strays.is_empty()).then(|| format!("files in its worktree that git has no copy of ({})", some_of(strays))),
         (!commits.is_empty()).then(|| format!("commits that no other branch reaches ({})", some_of(&commits))),
     ];
     parts.into_iter().flatten().collect()
@@ -79,7 +79,7 @@ fn reason_to_keep(at_stake: &OnlyCopies, view: &RunView, force: bool) -> Option<
         return Some(format!("it alone keeps your commit {commit}; keep that with `git branch NAME {commit}`"));
     }
     if !at_stake.users_files.is_empty() && (can_undo || !force) {
-        let next = if can_undo { "`undo` restores it" } else { "--force saves it in a folder first" };
+        let next = if can_undo { "`undo` gives it back" } else { "--force saves it in a folder first" };
         return Some(format!("holds the only copy of your own work ({}); {next}", some_of(&at_stake.users_files)));
     }
     match () {
@@ -110,8 +110,8 @@ pub fn selected(session: Option<&str>, all: bool, older_than: Option<Duration>) 
     Ok(runs)
 }
 
-/// Gives the folder that the user's own files were saved in, if there were any.
-pub fn remove(dir: &RunDir, at_stake: &OnlyCopies) -> Result<Option<PathBuf>> {
+/// Gives what it has saved.
+pub fn remove(dir: &RunDir, at_stake: &OnlyCopies) -> Result<Option<Rescued>> {
     if at_stake.is_half_landed {
         delivery::recover(dir)?;
     }
@@ -120,9 +120,9 @@ pub fn remove(dir: &RunDir, at_stake: &OnlyCopies) -> Result<Option<PathBuf>> {
     agents_host::sweep::end_marked(&dir.landing_mark(), None);
     let repository = dir.manifest().ok().and_then(|manifest| manifest.workspace.repository);
     if repository.is_some_and(|repository| land::target::has_refs_of(&repository.origin, dir)) {
-        custody::put_back_stashes(dir)?;
+        let ended = custody::after_the_end(dir).map(drop);
+        if at_stake.is_in_doubt { ended.unwrap_or_default() } else { ended? }
     }
-    let rescued =
-        (!at_stake.users_files.is_empty()).then(|| removal::rescue(dir, &at_stake.users_files)).transpose()?;
+    let rescued = removal::rescue(dir, at_stake)?;
     removal::remove(dir).map(|()| rescued)
 }

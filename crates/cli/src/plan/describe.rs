@@ -32,11 +32,16 @@ pub fn summary(plan: &Plan) -> Vec<String> {
         1 => format!("Check: {}", plan.checking.checks[0]),
         count => format!("Checks ({count}): {}", plan.checking.checks.join("; ")),
     };
+    let confined = match plan.confinement() {
+        _ if !plan.writes() || !plan.options.worktree => "",
+        confinement if confinement.is_lacking() => ", not confined",
+        _ => ", confined",
+    };
     let mut rest = vec![
         checks,
         format!("Limits: {}", limits(&plan.allowance)),
         format!("Guard: {}", plan.protection.describe()),
-        format!("Works: {place}{phased}{setup}"),
+        format!("Works: {place}{confined}{phased}{setup}"),
     ];
     rest.extend(plan.options.notify.iter().map(|notify| format!("Notifies: {notify}")));
     let mut team: Vec<_> = plan.roles.iter().map(|(id, spec)| format!("{id}: {}", seat(spec))).collect();
@@ -96,11 +101,12 @@ pub fn dry_run(planned: &Planned) -> String {
         (true, true) => "has an entry for this project",
     };
     format!(
-        "Dry run: nothing was started.{}\nProject:       {}\nConfiguration: {} ({config})\nProtection:    {}\n\n{}{}",
+        "Dry run: nothing was started.{}\nProject:       {}\nConfiguration: {} ({config})\nProtection:    {}\nConfinement:   {}\n\n{}{}",
         planned.change.as_ref().map(|change| format!(" {change}")).unwrap_or_default(),
         plan.project.display(),
         plan.orchestration_config.path.display(),
         plan.protection.describe(),
+        plan.confinement().describe(),
         table(&rows),
         warnings.iter().map(|warning| format!("\nwarning: {warning}")).collect::<String>(),
     )

@@ -5,6 +5,7 @@ use super::settings::Location;
 use agents_base::PROGRAM;
 use agents_base::limits::COPIED_FILE_BYTES;
 use agents_base::observation::some_of;
+use agents_base::shell_policy::Confinement;
 use agents_core::budget::{BudgetPolicy, Enforcement, Level};
 use agents_core::manifest::Plan;
 use agents_core::options::{Choice, Origin, Origins};
@@ -27,6 +28,7 @@ agents_base::named_enum!(WarningCode {
     NoChecks = "no_checks",
     EntryNotApplied = "project_entry_not_applied",
     EntryFolderMissing = "project_entry_folder_missing",
+    NotConfined = "not_confined",
 });
 
 /// Something that does not stop a run, but may not be what the user meant.
@@ -53,6 +55,12 @@ pub fn of(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning> {
         let message =
             format!("This run has no checks, so no test must pass. `{PROGRAM} init` sets them up, or add --check.");
         warn(WarningCode::NoChecks, &message);
+    }
+    if plan.writes() && plan.confinement() == Confinement::Unavailable {
+        warn(
+            WarningCode::NotConfined,
+            "No sandbox here can keep this run out of your checkout. A file that is lost there will be reported.",
+        );
     }
     let entries = Location::config().read_config(&plan.project).map(|config| config.projects).unwrap_or_default();
     let config = plan.orchestration_config.path.display();

@@ -67,7 +67,8 @@ impl Closing {
         let risks =
             work.iter().flat_map(|work| work.details.risks.iter().map(|risk| Item::plain(format!("Risk: {risk}"))));
         let spent = format!("{}, {}", text::spending(&run.usage()), text::span(run.moving_millis));
-        let unguarded = Some(view.manifest.plan.protection).filter(|protection| *protection == Protection::None);
+        let plan = &view.manifest.plan;
+        let unguarded = plan.protection == Protection::None || (plan.writes() && plan.confinement().is_lacking());
         let sections = [
             Section::new(OUTCOME, 9, outcome(view)),
             Section::new(WAITS_ON, 9, waits_on(dir, view)?),
@@ -79,7 +80,7 @@ impl Closing {
             Section::new("Evidence", 1, shown(view, &evidence).into_iter().chain(reproductions(dir, view)?)),
             Section::new(CONCERNS, 4, concerns::in_full(dir, view)?.iter().map(concern)),
             Section::new(FINDINGS, if only_reviews { 100 } else { 2 }, findings(dir, view)?),
-            Section::new("Guard", 1, unguarded.map(|it| Item::warning(it.describe()))),
+            Section::new("Guard", 1, unguarded.then(|| Item::warning(text::guard(plan)))),
             Section::new(SPENT, 1, [Item::plain(spent)]),
         ];
         Ok(Self {

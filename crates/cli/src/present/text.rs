@@ -22,6 +22,12 @@ pub fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".into(), |value| value.to_string())
 }
 
+/// What holds the read-only roles, and what keeps a run that has a worktree out of the checkout.
+pub fn guard(plan: &agents_core::manifest::Plan) -> String {
+    let confinement = (plan.writes() && plan.options.worktree).then(|| plan.confinement().describe());
+    [plan.protection.describe()].into_iter().chain(confinement).collect::<Vec<_>>().join("; ")
+}
+
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -102,7 +108,7 @@ pub fn status(view: &RunView) -> String {
     let after = [
         ("Findings", (!findings.is_empty()).then(|| findings.join(", "))),
         ("Spent", Some(spending(&run.usage()))),
-        ("Guard", Some(plan.protection.describe().into())),
+        ("Guard", Some(guard(plan))),
     ];
     let tests = run.candidate.as_ref().and_then(agents_core::prompt::render::tests_verdict);
     let facts = (before.into_iter().chain(checks(view).map(|check| ("Check", Some(check)))))

@@ -3,18 +3,19 @@
 use crate::world::Place::{InPlace, Worktree};
 use crate::world::World;
 use serde_json::json;
+use std::path::Path;
 
 const FILES: &str = "seq 9 > app; printf 'lib/\\n.env\\nnode_modules\\n__pycache__\\n*.log\\n' > .gitignore";
 const CLEAN: &str = "clean demo --yes";
 const UNDO: &str = "undo demo --yes";
 
 #[test]
-fn an_only_copy_in_a_worktree_is_named_until_force_gives_it_up() {
+fn an_only_copy_in_a_worktree_is_saved_and_the_rest_goes() {
     let cases = [
         ("mkdir lib; echo code > lib/m.py", "lib/m.py"),
         ("echo edited > .env", ".env"),
-        ("git init -q web; echo x > web/f; git -C web add f; git -C web commit -qm Scaffold", "web/.git"),
-        ("dd if=/dev/zero of=big bs=1048576 count=17 2>&1", "big"),
+        ("git init -q lib; git -C lib commit -q --allow-empty -m Scaffold", "lib/.git"),
+        ("mkdir lib; dd if=/dev/zero of=lib/big bs=1048576 count=17 2>&1", "lib/big"),
     ];
     for (script, named) in cases {
         let world = World::new(FILES);
@@ -22,10 +23,10 @@ fn an_only_copy_in_a_worktree_is_named_until_force_gives_it_up() {
         let run = world.approved(Worktree, "echo 10 >> app");
         world.ok("land --yes");
         world.sh_in(&run.folder, script);
-        world.refused(CLEAN, "run_kept", named);
-        assert!(world.cli("clean demo --force").error["message"].as_str().unwrap().contains(named));
-        let forced = world.cli("clean demo --force --yes");
-        assert!(forced.stderr.contains(named) && !run.folder.exists() && !run.dir.path.exists(), "{forced:?}");
+        let removed = world.ok(CLEAN)["removed"][0].take();
+        assert_eq!(removed["paths"], json!([named]));
+        assert!(Path::new(removed["rescued"].as_str().unwrap()).join(named).exists());
+        assert!(!run.folder.exists() && !run.dir.path.exists());
     }
 }
 
@@ -35,7 +36,7 @@ fn a_scaffold_with_its_own_repository_lands_as_files() {
     world.approved(Worktree, "git init -q web; echo app > web/f; git -C web add f; git -C web commit -qm Scaffold");
     world.ok("land --yes");
     assert_eq!(world.sh("git show HEAD:web/f; cat web/f; git status --porcelain"), "app\napp");
-    world.refused(CLEAN, "run_kept", "(web/.git)");
+    assert_eq!(world.ok(CLEAN)["removed"][0]["paths"], json!(["web/.git"]));
 }
 
 #[test]

@@ -325,7 +325,7 @@ fn a_submodule_commit_that_only_the_worktree_has_neither_lands_nor_goes() {
         "git submodule -q update --init; echo x > lib/f; git -C lib add f; git -C lib commit -qm Two",
     );
     world.refused(LAND, "submodule_unpublished", "lib");
-    world.refused("clean demo --yes", "run_kept", "lib/.git");
+    world.refused("clean demo --yes", "run_kept", "not landed (lib)");
     world.sh(&format!("git -C lib fetch -q '{}/lib' HEAD:kept", run.folder.display()));
     world.ok(LAND);
     world.ok("clean demo --yes");

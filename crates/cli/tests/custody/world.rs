@@ -1,13 +1,7 @@
 //! One test's home and repository.
 
-use agents_base::ids::Id;
-use agents_core::approval::Receipt;
-use agents_core::manifest::{Brief, Manifest, Repository, Workspace};
-use agents_core::stored::upgrades::MANIFEST;
-use agents_core::workflow::{Admission, Approval, Run, Stage};
+use crate::team::Team;
 use agents_host::files;
-use agents_run::custody;
-use agents_run::store::database::Database;
 use agents_run::store::run_dir::RunDir;
 use serde_json::Value;
 use std::os::unix::process::CommandExt;
@@ -20,9 +14,12 @@ const GIT_SETTINGS: &str = "[user]\nname = Sample\nemail = sample@example.com\n[
     [safe]\ndirectory = *\n[protocol \"file\"]\nallow = always\n[gc]\nauto = 0\n[maintenance]\nauto = false\n";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(clippy::enum_variant_names, reason = "\"in place\" is the product's own term")]
 pub enum Place {
     InPlace,
     Worktree,
+    /// In a worktree, with nothing to keep it out of the checkout.
+    Unconfined,
 }
 
 pub struct World {
@@ -38,7 +35,10 @@ pub struct Approved {
     pub dir: RunDir,
     /// Where it worked.
     pub folder: PathBuf,
+    pub base: String,
     pub tree: String,
+    /// What the user is told they have lost.
+    pub loss: Option<agents_base::observation::Facts>,
 }
 
 #[derive(Debug)]
@@ -211,58 +211,9 @@ impl World {
     }
 
     pub fn approved_as(&self, session: &str, place: Place, script: &str) -> Approved {
-        let (agent_dir, run_id) = (self.root.join(".pi/agent"), format!("20260101T000000Z-{session}"));
-        let dir = RunDir::new(agent_dir.join("orchestrations").join(session).join(&run_id));
-        files::create_private_dir(&dir.path).unwrap();
-        let head = self.try_sh(&self.project, "git rev-parse -q --verify HEAD").ok();
-        let mut repository = Repository {
-            root: self.project.clone(),
-            origin: self.project.clone(),
-            head: head.clone(),
-            worktree_branch: None,
-        };
-        if place == Place::Worktree {
-            let branch = format!("pi-tmux-agents/{session}");
-            repository.root = agent_dir.join("orchestration-worktrees").join(session);
-            self.sh(&format!("git worktree add -q -b {branch} '{}'", repository.root.display()));
-            repository.worktree_branch = Some(branch);
-        }
-        let base = custody::begin(&dir, &repository, Duration::from_secs(60)).unwrap();
-        self.sh_in(&repository.root, script);
-        let workspace = custody::workspace(&dir, &repository).unwrap();
-        let (reviewed_on, tree) = (workspace.position().unwrap().0, workspace.snapshot().unwrap());
-        workspace.keep(&tree, Some(&base)).unwrap();
-
-        let mut plan = agents_core::sample::plan(2);
-        plan.session = session.parse().unwrap();
-        plan.project = self.project.clone();
-        plan.options.worktree = place == Place::Worktree;
-        plan.checking.checks = self.checks.clone();
-        let mut run = Run::new(&plan, Id::from_bytes([0; 16]), head, agents_host::clock::now());
-        let mut candidate = agents_core::sample::candidate(
-            Some(tree.clone()),
-            dir.put_json(&agents_core::prompt::Evidence::default()).unwrap(),
-        );
-        candidate.head = reviewed_on;
-        run.base = Some(base);
-        run.candidate = Some(candidate);
-        run.admission = Admission::Admitted;
-        run.stage = Stage::Ready;
-        let manifest = Manifest {
-            version: MANIFEST.current(),
-            run_id,
-            created_at: "2026-01-01T00:00:00Z".into(),
-            coord: dir.path.clone(),
-            workspace: Workspace { directory: repository.root.clone(), repository: Some(repository.clone()) },
-            brief: dir.put_json(&Brief { task: "Change the app".into(), ..Brief::default() }).unwrap(),
-            plan,
-        };
-        let receipt = dir.publish_receipt(&Receipt::of(&manifest, &run, &[], String::new(), &dir).unwrap()).unwrap();
-        run.approval = Some(Approval { round: 1, tree: Some(tree.clone()), receipt });
-        Database::create(&dir.database(), &run).unwrap();
-        dir.write_tokens(&Id::from_bytes([1; 16])).unwrap();
-        dir.write_manifest(&manifest).unwrap();
-        Approved { dir, folder: repository.root, tree }
+        let mut team = Team::start(self, session, place);
+        team.command(script);
+        team.approve()
     }
 }
 

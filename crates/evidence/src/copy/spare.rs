@@ -1,6 +1,6 @@
 //! The ignored files that a copy gets only if the checks are seen to need them, and those that it never gets.
 
-use super::secrets::{self, start_of};
+use super::secrets;
 use crate::ecosystems;
 use agents_base::expendable;
 use agents_base::limits::{SPARE_BYTES, SPARE_KIND_BYTES, SPARE_KIND_FILES};
@@ -122,8 +122,7 @@ impl Spare {
 
 /// Whether it is source, or was compiled from some.
 pub fn is_code(root: &Path, file: &Path) -> bool {
-    const MAGIC: [&[u8]; 6] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm", b"!<ar", b"FOR1"];
-    ecosystems::unloadable(&file.to_string_lossy()).is_some() || MAGIC.contains(&&*start_of(&root.join(file), 4))
+    ecosystems::unloadable(&file.to_string_lossy()).is_some() || crate::owned::is_compiled(&root.join(file))
 }
 
 #[cfg(test)]

@@ -152,11 +152,30 @@ fn is_installed(folder: &Path) -> bool {
 
 /// Through the source's own repository, so that its filters, such as LFS, find their objects and keys.
 pub fn write_files(source: &Checkout, root: &Path, index: &Path, tree: &str) -> Result<()> {
-    let mut git = source.git(&["-c", "core.sparseCheckout=false", "-c", "index.sparse=false"]);
-    git.arg("--git-dir").arg(source.git_dir()).arg("--work-tree").arg(root);
-    git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
-    git.current_dir(root).env("GIT_INDEX_FILE", index);
-    process::stdout_within(&mut git, b"", Duration::from_secs(DEFAULT_SILENCE_SECONDS)).map(drop)
+    let is_partial = source.lacks_the_rest();
+    let run = |is_sparse: bool, arguments: &[&str], input: &[u8]| {
+        let mut git = source.git(&["-c", "index.sparse=false"]);
+        git.args(["-c", "core.sparseCheckout=false"].iter().filter(|_| !is_sparse));
+        git.arg("--git-dir").arg(source.git_dir()).arg("--work-tree").arg(root).args(arguments);
+        git.current_dir(root).env("GIT_INDEX_FILE", index);
+        process::stdout_within(&mut git, input, Duration::from_secs(DEFAULT_SILENCE_SECONDS))
+    };
+    run(is_partial, &["read-tree", "--reset", "-u", "--no-recurse-submodules", tree], b"")?;
+    if !is_partial {
+        return Ok(());
+    }
+    // Of the files outside the sparse checkout it gets those that need no fetching, such as the change's own.
+    let objects =
+        source.bytes(&["rev-list", "--objects", "--no-object-names", "--no-walk", "--missing=allow-any", tree])?;
+    let present: BTreeSet<_> = objects.split(|byte| *byte == b'\n').collect();
+    let entries = run(true, &["ls-files", "-z", "-t", "--stage"], b"")?;
+    let wanted = git::entries(&entries).filter_map(|entry| {
+        let (about, path) = entry.strip_prefix(b"S ")?.split_at(entry.iter().position(|byte| *byte == b'\t')? - 1);
+        present.contains(about.split(|byte| *byte == b' ').nth(1)?).then(|| git::path(path))
+    });
+    let paths = agents_git::disk::nul_separated(wanted);
+    run(false, &["update-index", "--no-skip-worktree", "-z", "--stdin"], &paths)?;
+    run(false, &["checkout-index", "--force", "--index", "-z", "--stdin"], &paths).map(drop)
 }
 
 /// git-crypt looks for its key in the git folder of the checkout at hand, and only the first one has it.

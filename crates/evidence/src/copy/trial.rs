@@ -41,6 +41,13 @@ pub enum Purpose {
 /// Of their folders, in that order.
 pub(super) const NAMES: [&str; 6] = ["checks", "shell", "reading", "base", "scratch", "reproducer"];
 
+impl Purpose {
+    /// The top of that copy of `origin`, if there is one.
+    pub fn root(self, scratch: &Scratch, origin: &Path) -> PathBuf {
+        neighbours::place(&scratch.copies.join(NAMES[self as usize]).join("tree"), origin)
+    }
+}
+
 /// It is made when it is first shown a tree and then reused. It is locked for as long as this lives.
 pub struct TrialCopy<'a> {
     runner: Runner<'a>,
@@ -80,7 +87,7 @@ impl<'a> TrialCopy<'a> {
         };
         let home = scratch.copies.join(name);
         let Repository { source, origin, worktree, within } = *repository;
-        let root = neighbours::place(&home.join("tree"), origin);
+        let root = purpose.root(scratch, origin);
         let directory = root.components().chain(within.components()).collect();
         let known: Vec<_> = [origin, &*source.root].into_iter().chain(worktree.map(|(top, _)| top)).collect();
         let relocation =

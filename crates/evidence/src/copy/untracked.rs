@@ -3,7 +3,8 @@
 use super::folders::{Folder, is_scratch};
 use super::needs::{Kinds, Needs};
 use super::spare::{Spare, is_litter};
-use crate::ecosystems::{self, Ecosystem, Words, every, is_environment, lists};
+use crate::ecosystems::{self, Ecosystem, Words, is_environment, lists};
+use crate::owned::is_install_record as is_record;
 use agents_base::Result;
 use agents_git::git;
 use agents_git::snapshot::{Checkout, Start, changed_at};
@@ -132,7 +133,7 @@ impl<'a> Untracked<'a> {
         let (source, patterns) = (self.source, self.patterns);
         let (ignored, included) = std::thread::scope(|scope| {
             let included = scope.spawn(|| included(source, patterns));
-            (ignored(source), included.join().expect("git calls do not panic"))
+            (source.ignored_tops(), included.join().expect("git calls do not panic"))
         });
         Ok(self.listed.borrow_mut().insert(Rc::new(Listed { ignored: ignored?, included: included? })).clone())
     }
@@ -199,12 +200,6 @@ impl<'a> Untracked<'a> {
     }
 }
 
-fn ignored(source: &Checkout) -> Result<Vec<PathBuf>> {
-    let flags = ["--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=all"];
-    let listing = source.bytes(&[&["-c", "status.renames=false", "status"], &flags[..]].concat())?;
-    Ok(git::entries(&listing).filter_map(|entry| entry.strip_prefix(b"!! ")).map(without_slash).collect())
-}
-
 fn included(source: &Checkout, patterns: &[&str]) -> Result<Vec<PathBuf>> {
     let file = source.root.join(INCLUDE_FILE).is_file().then(|| format!("--exclude-from={INCLUDE_FILE}"));
     let rules: Vec<_> = patterns.iter().map(|pattern| format!("--exclude={pattern}")).chain(file).collect();
@@ -228,10 +223,6 @@ pub(crate) fn enclosing<'p>(root: &Path, path: &'p Path) -> Option<&'p Path> {
 
 pub(super) fn is_dependency_folder(folder: &Path) -> bool {
     is_named(|it| it.dependency_folders, folder) || is_named(|it| it.metadata_folders, folder) || is_environment(folder)
-}
-
-fn is_record(path: &Path) -> bool {
-    every(|it| it.install_records).any(|name| path.ends_with(name))
 }
 
 fn is_named(list: fn(&Ecosystem) -> Words, path: &Path) -> bool {

@@ -11,9 +11,11 @@ use super::{dependencies, neighbours};
 use crate::request::Repository;
 use agents_base::{Error, Result};
 use agents_git::git;
+use agents_git::lent::LentFolder;
 use agents_git::snapshot::Checkout;
-use agents_host::shell::Workdir;
-use agents_host::{files, process};
+use agents_host::shell::{Fence, Workdir};
+use agents_host::{files, paths, process};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 const INSTALLED_NOTE: &str = "installed.state";
@@ -41,15 +43,13 @@ impl Worktree<'_> {
         Relocation::new(&[self.origin], self.root.into(), self.scratch.into())
     }
 
-    /// `directory` is the project's folder in it. Git keeps a worktree's index in the repository, which stays open.
+    /// `directory` is the project's folder in it.
     pub fn workdir(&self, directory: &Path) -> Workdir {
         let relocation = self.relocation().within(directory.strip_prefix(self.root).unwrap_or("".as_ref()));
-        let mut fence = relocation.fence();
-        let git_dir = common_dir(self.origin);
-        fence.guarded.retain(|folder| *folder != git_dir);
-        fence.open.push(git_dir);
+        let mut fence = Fence { settings: settings_of_git(self.origin), ..relocation.fence() };
+        fence.open.extend(LentFolder::of(self.root).map(|folder| folder.path));
         let (root, variables) = (self.root.into(), relocation.variables());
-        Workdir { root, directory: directory.into(), variables, fence, has_own_git: false }
+        Workdir { root, directory: directory.into(), variables, fence, has_own_git: true }
     }
 
     /// Fills a worktree that git added at `head` with no files. `patterns` pick further untracked files to bring.
@@ -93,6 +93,17 @@ impl Worktree<'_> {
         let is_same = std::fs::read_to_string(self.scratch.join(INSTALLED_NOTE)).is_ok_and(|noted| noted == state);
         if is_same { Ok(()) } else { installed.keep(&untracked, self.scratch) }
     }
+}
+
+/// The files that git reads a checkout's settings from, and the folder of hooks that they name.
+fn settings_of_git(origin: &Path) -> Vec<PathBuf> {
+    let listing = process::stdout(&mut git::as_user(origin, &["config", "--list", "--show-origin", "-z"]), b"");
+    let listing = listing.unwrap_or_default();
+    let named =
+        git::entries(&listing).filter_map(|it| it.strip_prefix(b"file:").or(it.strip_prefix(b"core.hookspath\n")));
+    let paths: BTreeSet<_> = named.map(|path| origin.join(paths::expand_home(git::path(path)))).collect();
+    // `/dev/null` is how people turn either off.
+    paths.into_iter().filter(|path| path.is_file() || path.is_dir()).collect()
 }
 
 /// Each is a clone that stands alone, since a worktree lives long and the project may move meanwhile.

@@ -1,4 +1,4 @@
-//! The files that git ignores. We never copy one: we note that it was there, and what it looked like.
+//! The files that git ignores. No tree holds one: we note that it was there, and what it looked like.
 
 use super::{Checkout, Name, Stamp, nul_separated};
 use crate::git;
@@ -23,13 +23,18 @@ impl Ignored {
 }
 
 impl Checkout {
-    pub(super) fn ignored(&self) -> Result<Ignored> {
+    /// Each file or folder that an ignore rule matches, but not what lies in such a folder.
+    pub fn ignored_tops(&self) -> Result<Vec<PathBuf>> {
         // Unlike `ls-files`, this names a folder only if a rule matches the folder itself.
         let flags = ["--porcelain", "-z", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=all"];
         let listing = self.bytes(&[&["-c", "status.renames=false", "status"], &flags[..]].concat())?;
+        let entries = git::entries(&listing).filter_map(|entry| entry.strip_prefix(b"!! "));
+        Ok(entries.map(|entry| git::path(entry.strip_suffix(b"/").unwrap_or(entry)).into()).collect())
+    }
+
+    pub(super) fn ignored(&self) -> Result<Ignored> {
         let mut ignored = Ignored::default();
-        for entry in git::entries(&listing).filter_map(|entry| entry.strip_prefix(b"!! ")) {
-            let path = git::path(entry.strip_suffix(b"/").unwrap_or(entry));
+        for path in self.ignored_tops()?.iter().map(PathBuf::as_path) {
             match self.files_at(path, IGNORED_FILES.saturating_sub(ignored.files.len()).max(1)) {
                 Some(found) => {
                     ignored.files.extend(found.files);
@@ -52,8 +57,8 @@ impl Checkout {
             } else if expendable::is_cache(&path) || whole.join(".git").exists() || whole.join("pyvenv.cfg").exists() {
                 found.folders.insert(path.into());
             } else {
-                unread
-                    .extend(whole.read_dir().into_iter().flatten().flatten().map(|entry| path.join(entry.file_name())));
+                let entries = whole.read_dir().into_iter().flatten().flatten().take(room + 1);
+                unread.extend(entries.map(|entry| path.join(entry.file_name())));
             }
             if found.files.len() + unread.len() > room {
                 return None;
@@ -62,19 +67,8 @@ impl Checkout {
         Some(found)
     }
 
-    /// Ignored files and folders that were not there at the start, known caches aside.
-    pub fn new_ignored(&self) -> Result<Vec<PathBuf>> {
-        let now = self.ignored()?;
-        let was_there = |path: &Path| {
-            self.start().is_some_and(|start| start.ignored.covers(path) || start.had_file(&self.root, path))
-        };
-        let is_environment = |path: &Path| self.root.join(path).join("pyvenv.cfg").exists();
-        let paths = now.files.into_keys().chain(now.folders).map(PathBuf::from);
-        Ok(paths.filter(|path| !expendable::is_cache(path) && !is_environment(path) && !was_there(path)).collect())
-    }
-
     /// Those of `paths` that the rules ignore now, tracked or not.
-    pub(super) fn among_ignored(&self, paths: &[&PathBuf]) -> Result<BTreeSet<PathBuf>> {
+    pub fn among_ignored(&self, paths: &[&PathBuf]) -> Result<BTreeSet<PathBuf>> {
         if paths.is_empty() {
             return Ok(BTreeSet::new());
         }

@@ -69,7 +69,8 @@ impl PrivateIndex<'_> {
     }
 
     pub fn write_tree(&self) -> Result<String> {
-        process::line(&mut self.command(&["write-tree"]))
+        // To make sure of each object, a partial clone would fetch all those that it lacks.
+        process::line(&mut self.command(&["write-tree", "--missing-ok"]))
     }
 
     /// `git SETTINGS update-index FLAGS` on `paths`, if there are any.

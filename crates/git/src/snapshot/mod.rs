@@ -3,6 +3,7 @@
 //! Snapshots go through an index of our own and into a store of our own, so neither the user's index nor their
 //! repository is written, and no ref of theirs can carry an untracked file away.
 
+mod case;
 mod diff;
 mod ignored;
 mod index;
@@ -84,6 +85,20 @@ impl Checkout {
 
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
+    }
+
+    /// Whether the folder at `path` is another worktree of this repository.
+    pub fn is_other_worktree(&self, path: &Path) -> bool {
+        let common = || agents_host::paths::resolved(self.borrowed.parent().unwrap_or(&self.borrowed));
+        let git_dir = crate::git_file::own_git_dir(&self.root.join(path));
+        git_dir.is_some_and(|git_dir| git_dir.join("commondir").exists() && git_dir.starts_with(common()))
+    }
+
+    /// Whether it is a sparse checkout of a repository that fetches a file only when that is read.
+    pub fn lacks_the_rest(&self) -> bool {
+        let mut packs = self.borrowed.join("pack").read_dir().into_iter().flatten().flatten();
+        self.git_dir.join("info/sparse-checkout").exists()
+            && packs.any(|entry| entry.path().extension().is_some_and(|end| end == "promisor"))
     }
 
     /// The folders that together hold every tree of the run: its own, then the repository's.

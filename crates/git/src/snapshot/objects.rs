@@ -30,7 +30,7 @@ impl Checkout {
     }
 
     /// Copies in all that `commits` reach and `kept` do not.
-    pub(super) fn keep_commits(&self, commits: &[&str], kept: &[&str]) -> Result<()> {
+    pub fn keep_commits(&self, commits: &[&str], kept: &[&str]) -> Result<()> {
         self.pack(&["--revs"], &revisions(commits, kept), &self.written_objects().join("pack")).map(drop)
     }
 

@@ -46,8 +46,9 @@ pub struct Start {
     pub submodules: BTreeMap<Name, String>,
     /// Files whose mode on the disk was not git's, in a repository that is set to overlook that.
     pub(super) odd_modes: BTreeSet<Name>,
-    /// Newest first.
-    pub stashes: Vec<Stash>,
+    /// Where git ignores the case of letters: the files whose names on the disk were not spelt as in the index.
+    #[serde(default)]
+    pub(super) spelt_otherwise: Option<BTreeSet<Name>>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -122,7 +123,7 @@ impl std::borrow::Borrow<Path> for Name {
 }
 
 impl Start {
-    /// The user's files that we hold no copy of.
+    /// The user's files that no tree holds.
     pub fn uncopied(&self) -> impl Iterator<Item = (&Path, &Stamp)> {
         self.ignored.files.iter().chain(&self.watched).map(|(name, stamp)| (name.0.as_path(), stamp))
     }
@@ -136,6 +137,8 @@ impl Start {
             || Stamp::at(&root.join(path)).is_some_and(renamed)
     }
 }
+
+pub(super) type TooLarge = fn(Vec<(u64, PathBuf)>) -> Vec<PathBuf>;
 
 /// Of untracked files with their sizes, those that are watched rather than copied: the largest.
 pub fn too_large_to_copy(mut sizes: Vec<(u64, PathBuf)>) -> Vec<PathBuf> {
@@ -173,13 +176,22 @@ impl Checkout {
 
     /// Takes the first snapshot, and records the start in the store.
     pub fn begin(self) -> Result<Self> {
+        self.begin_with(too_large_to_copy)
+    }
+
+    /// For a run of release 0.1 that is under way. Its trees hold untracked files of any size, and must still match.
+    pub fn begin_late(self) -> Result<Self> {
+        self.begin_with(|_| Vec::new())
+    }
+
+    fn begin_with(self, too_large: TooLarge) -> Result<Self> {
         let checkout = Self { start: None, ..self };
-        let start = checkout.retrying(|| checkout.record_start())?;
+        let start = checkout.retrying(|| checkout.record_start(too_large))?;
         files::replace(&checkout.store.join("start.json"), serde_json::to_vec(&start).expect("plain data"))?;
         Ok(Self { start: Some(Arc::new(start)), ..checkout })
     }
 
-    fn record_start(&self) -> Result<Start> {
+    fn record_start(&self, too_large: TooLarge) -> Result<Start> {
         let mut start = Start { version: FORMAT.current(), ..Start::default() };
         start.index = Stamp::at(&self.git_dir.join("index"));
         let index = self.copy_of_index()?;
@@ -188,21 +200,16 @@ impl Checkout {
             let ignored = scope.spawn(|| self.ignored());
             let position = scope.spawn(|| self.position());
             start.staged = index.write_tree().ok();
-            start.base = self.first_tree(&index, &mut start)?;
+            start.base = self.first_tree(&index, &mut start, too_large)?;
             start.ignored = joined(ignored)?;
             let (head, branch) = joined(position)?;
             start.head = head;
             start.branch = branch;
             Ok::<_, Error>(())
         })?;
-        start.stashes = self.stashes()?;
         start.has_uncommitted = self.keep(&start.base, start.head.as_deref())?;
         if let Some(staged) = start.staged.as_ref().filter(|staged| **staged != start.base) {
             self.keep(staged, start.head.as_deref())?;
-        }
-        if !start.stashes.is_empty() {
-            let commits: Vec<_> = start.stashes.iter().map(|stash| stash.commit.as_str()).collect();
-            self.keep_commits(&commits, start.head.as_deref().as_slice())?;
         }
         copy_index(&index.path(), &self.start_index())?.sync_all().at("write", &self.start_index())?;
         Ok(start)

@@ -1,7 +1,7 @@
 //! Taking a snapshot: what differs from an index is listed, sorted into the run's and the user's, and read in.
 
 use super::diff::RAW;
-use super::start::{Name, Stamp, Start, too_large_to_copy};
+use super::start::{Name, Stamp, Start, TooLarge};
 use super::{ABSENT_MODE, Change, Checkout, OUTPUTS_FILE, PrivateIndex, SUBMODULE_MODE, UNCOMMITTED_SUBJECT, joined};
 use crate::git;
 use agents_base::{Result, expendable};
@@ -79,9 +79,10 @@ impl Checkout {
         self.apply(&index, work, &[], &BTreeSet::new())
     }
 
-    pub(super) fn first_tree(&self, index: &PrivateIndex, start: &mut Start) -> Result<String> {
+    pub(super) fn first_tree(&self, index: &PrivateIndex, start: &mut Start, too_large: TooLarge) -> Result<String> {
         let settings = self.mode_settings();
         let (mut work, absent) = self.unmasked(index, settings)?;
+        start.spelt_otherwise = self.spelt_otherwise(index)?;
         start.absent = absent.into_iter().map(Name).collect();
         let trusts_modes = || self.line(&["config", "--type=bool", "--default=true", "core.fileMode"]);
         if !work.other_mode.is_empty() && trusts_modes()? == "false" {
@@ -94,7 +95,7 @@ impl Checkout {
         let stamp = |path: &Path| Stamp::at(&self.root.join(path));
         let sizes = work.new.iter().filter_map(|path| Some((stamp(path)?.bytes, path.clone()))).collect();
         let unreadable = work.new.iter().filter(|path| !self.can_read(path)).cloned();
-        let watched = too_large_to_copy(sizes).into_iter().chain(unreadable);
+        let watched = too_large(sizes).into_iter().chain(unreadable);
         start.watched = watched.filter_map(|path| stamp(&path).map(|stamp| (Name(path), stamp))).collect();
         work.new.retain(|path| !start.watched.contains_key(path.as_path()));
         start.untracked = work.new.iter().cloned().map(Name).collect();
@@ -115,6 +116,13 @@ impl Checkout {
         });
         let (mut work, tracking) = (work?, tracking?);
         work.submodules = start.submodules.iter().map(|(name, commit)| (name.0.clone(), commit.clone())).collect();
+        if let Some(known) = &start.spelt_otherwise {
+            for (old, new) in self.respelt(&index)?.into_iter().filter(|(_, new)| !known.contains(new.as_path())) {
+                work.changed.retain(|path| *path != old);
+                work.gone.push(old);
+                work.new.push(new);
+            }
+        }
         self.follow_tracking(start, &tracking, &mut work)?;
         let mut left_out = work.nested.extract_if(.., |path| start.ignored.covers(path)).collect();
         self.open_nested(&index, &mut work)?;
@@ -182,7 +190,8 @@ impl Checkout {
         paths.into_iter().filter(|path| in_folder(path) && exists(path)).cloned().collect()
     }
 
-    fn outputs(&self) -> BTreeSet<PathBuf> {
+    /// The files that our own commands print to.
+    pub fn outputs(&self) -> BTreeSet<PathBuf> {
         let list = std::fs::read(self.store.join(OUTPUTS_FILE)).unwrap_or_default();
         git::entries(&list).map(|path| git::path(path).into()).collect()
     }
@@ -269,6 +278,7 @@ impl Checkout {
 
     /// A repository that the user keeps inside this one is followed like a submodule, once it has a commit.
     fn keep_users_repositories(&self, work: &mut Work) {
+        work.nested.retain(|path| !self.is_other_worktree(path));
         let has_commit = |path: &Path| git::resolve(&self.root.join(path), "HEAD").is_ok_and(|head| head.is_some());
         work.submodules.extend(work.nested.extract_if(.., |path| has_commit(path)).map(|path| (path, String::new())));
     }
@@ -276,8 +286,12 @@ impl Checkout {
     /// Lists the files of nested repositories as plain files: a link to a commit that only that folder holds would
     /// keep them out of the review and out of the landing. Git looks inside once the index has an entry there.
     fn open_nested(&self, index: &PrivateIndex, work: &mut Work) -> Result<()> {
-        while !work.nested.is_empty() {
-            let folders = std::mem::take(&mut work.nested);
+        loop {
+            let mut folders = std::mem::take(&mut work.nested);
+            folders.retain(|path| !self.is_other_worktree(path));
+            if folders.is_empty() {
+                return Ok(());
+            }
             let empty = self.line(&["hash-object", "-w", "--no-filters", "/dev/null"])?;
             let entries: Vec<_> = folders.iter().map(|folder| folder.join(".pi-tmux-agents-entry")).collect();
             index.set(entries.iter().map(|path| ("100644", empty.as_str(), path.as_path())))?;
@@ -285,7 +299,6 @@ impl Checkout {
             let mut list = index.command(&[&["--literal-pathspecs"], &UNTRACKED[..], &["--"]].concat());
             work.add_untracked(&agents_host::process::stdout(list.args(&folders), b"")?);
         }
-        Ok(())
     }
 
     /// A tree records only a submodule's commit. Its uncommitted work becomes a commit of its own, the same
@@ -295,7 +308,8 @@ impl Checkout {
             let whole = self.root.join(&path);
             match whole.symlink_metadata() {
                 Ok(metadata) if metadata.is_dir() => {
-                    let now = if whole.join(".git").exists() { self.inner(&path)?.commit_of_files()? } else { None };
+                    let is_followed = whole.join(".git").exists() && !self.is_other_worktree(&path);
+                    let now = if is_followed { self.inner(&path)?.commit_of_files()? } else { None };
                     if let Some(commit) = now.as_ref().filter(|now| **now != known) {
                         index.set([(SUBMODULE_MODE, commit.as_str(), path.as_path())])?;
                     }

@@ -27,21 +27,6 @@ impl Checkout {
         written.chain(left_out).chain(hollow).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// The user's ignored and watched files, and ignored folders, that are nowhere in the checkout any more.
-    pub fn uncopied_and_gone(&self, snapshot: &Snapshot) -> Result<Vec<PathBuf>> {
-        let Some(start) = self.start() else { return Ok(Vec::new()) };
-        let matters = |path: &Path| start.watched.contains_key(path) || !expendable::is_cache(path);
-        let is_gone = |path: &Path| matters(path) && self.root.join(path).symlink_metadata().is_err();
-        let mut files: Vec<_> = start.uncopied().filter(|(path, _)| is_gone(path)).collect();
-        if !files.is_empty() {
-            let left_out = snapshot.left_out.iter().filter_map(|path| Stamp::at(&self.root.join(path)));
-            let elsewhere: BTreeSet<_> = self.ignored()?.files.into_values().chain(left_out).collect();
-            files.retain(|(_, stamp)| !elsewhere.contains(stamp));
-        }
-        let folders = start.ignored.folders.iter().map(|name| name.0.as_path()).filter(|path| is_gone(path));
-        Ok(files.into_iter().map(|(path, _)| path).chain(folders).map(PathBuf::from).collect())
-    }
-
     /// Files that the run wrote, and that a checkout of the tree would not give back: a filter, or a conversion of
     /// line endings, drops part of what the checks read. `changes` are the tree's, from the base.
     pub fn altered_by_git(&self, snapshot: &Snapshot, changes: &[Change]) -> Result<Vec<PathBuf>> {

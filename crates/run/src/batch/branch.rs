@@ -2,9 +2,9 @@
 
 use super::Batch;
 use super::record::Target;
-use crate::land::target::is_ancestor;
 use agents_base::text::head;
 use agents_base::{Error, PROGRAM, Result};
+use agents_git::history::is_ancestor;
 use agents_git::snapshot::Checkout;
 use agents_git::{git, history};
 use std::path::Path;

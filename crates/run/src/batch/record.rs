@@ -64,8 +64,11 @@ pub struct Done {
     pub receipt: Digest,
     /// The codes of the concerns that it was approved with.
     pub concerns: Vec<String>,
-    /// Its worktree, if that holds files which exist nowhere else.
+    /// Its worktree, if that holds work which has not landed.
     pub kept: Option<PathBuf>,
+    /// The folder with those of its worktree's files that no tree has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rescued: Option<PathBuf>,
 }
 
 impl Record {

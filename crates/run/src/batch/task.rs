@@ -141,12 +141,13 @@ fn commit(dir: &RunDir, order: &Order, watch: &Watch, person: &dyn Person) -> Re
         if let Some(Err(error)) = handed_on {
             person.note(&format!("warning: The next task will lack what earlier ones installed. {}", error.message));
         }
-        let is_removed = removal::remove_spent_worktree(dir, &landed).unwrap_or(false);
+        let rescued = removal::remove_spent_worktree(dir, &landed).unwrap_or_default();
         return Ok(Done {
             commit,
             receipt: approval.receipt.clone(),
             concerns: view.run.open_concerns().map(|concern| concern.code.to_string()).collect(),
-            kept: (!is_removed).then(|| repository.root.clone()),
+            kept: repository.root.exists().then(|| repository.root.clone()),
+            rescued: rescued.map(|rescued| rescued.folder),
         });
     }
 }

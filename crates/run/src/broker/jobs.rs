@@ -1,6 +1,7 @@
 //! The slow work: snapshots, checks and the receipt. Each job runs on its own thread and comes back as an input.
 
 use super::Signal;
+use crate::custody::Witness;
 use crate::inspection::{self, Subject, reproducers, unread};
 use crate::store::engine::Engine;
 use crate::store::run_dir::RunDir;
@@ -11,7 +12,7 @@ use agents_base::{Error, PROGRAM, Result};
 use agents_core::approval::Receipt;
 use agents_core::manifest::Manifest;
 use agents_core::prompt::Texts;
-use agents_core::workflow::{Input, Job, JobOutcome, Record, Run, Stage};
+use agents_core::workflow::{Input, Job, JobOutcome, Rebase, Record, Run, Stage};
 use agents_evidence::runner;
 use agents_git::git;
 use agents_host::{clock, sweep};
@@ -84,8 +85,14 @@ impl Work {
         }
     }
 
-    fn inspect(&self, subject: &Subject) -> Result<JobOutcome> {
-        let mut candidate = inspection::inspect(subject)?;
+    fn inspect(&self, subject: &Subject, mut witness: Witness) -> Result<JobOutcome> {
+        if let Some(onto) = self.switched(&mut witness)? {
+            return Ok(JobOutcome::Switched { onto });
+        }
+        let mut candidate = inspection::inspect(subject, &mut witness)?;
+        if let Some(onto) = self.switched(&mut witness.looked()?)? {
+            return Ok(JobOutcome::Switched { onto });
+        }
         let due: Vec<_> = self.run.reproductions.iter().filter(|it| it.is_due()).collect();
         let (tried, observed) = reproducers::run(subject, candidate.tree.as_deref(), &due)?;
         candidate.observed.extend(observed);
@@ -107,6 +114,15 @@ impl Work {
         })
     }
 
+    /// What the change is to be measured from, if the checkout that the run writes in has been put on another branch.
+    fn switched(&self, witness: &mut Witness) -> Result<Option<Rebase>> {
+        let (Some(record), Some(base), Some(head)) = (witness.of(&self.manifest), &self.run.base, &self.run.head)
+        else {
+            return Ok(None);
+        };
+        Ok(record.switched_base(base, head)?.map(|(base, head)| Rebase { base, head }))
+    }
+
     fn perform(&self, job: Job, history: &[Record]) -> Result<JobOutcome> {
         let repository = self.manifest.workspace.repository.as_ref();
         let timeout = Duration::from_secs(self.manifest.plan.options.silence_seconds);
@@ -114,7 +130,8 @@ impl Work {
             |repository| custody::workspace(&self.dir, repository).map(|checkout| checkout.with_timeout(timeout));
         match job {
             Job::Snapshot if self.run.stage == Stage::Preparing => {
-                let tree = repository.map(|repository| custody::begin(&self.dir, repository, timeout)).transpose()?;
+                let tree =
+                    repository.map(|repository| custody::begin(&self.dir, &self.manifest, repository)).transpose()?;
                 Ok(JobOutcome::Snapshot { tree: tree.map(|files| self.base(files)).transpose()? })
             }
             // Its checks and its patch were of a snapshot, which no writer beside it can move.
@@ -133,10 +150,14 @@ impl Work {
                 })
             }
             Job::FollowUp => {
-                let start = |repository| land::start_follow_up(&self.dir, repository, timeout);
+                let start = |repository| land::start_follow_up(&self.dir, repository);
                 Ok(JobOutcome::FollowedUp { onto: repository.map(start).transpose()?.flatten() })
             }
             Job::Inspect | Job::Reproduce => {
+                repository.into_iter().try_for_each(custody::take_git_back)?;
+                // Before the checkout is opened: a run of an earlier release may only now be given its start.
+                let witness =
+                    (job == Job::Inspect).then(|| Witness::open(&self.dir, &self.manifest)?.looked()).transpose()?;
                 let checkout = repository.map(open).transpose()?;
                 let on_phase =
                     |phase| drop(self.signals.blocking_send(Signal::Input(Input::JobPhase { job: self.id, phase })));
@@ -148,7 +169,7 @@ impl Work {
                     is_wanted: &|| self.wanted.load(Ordering::SeqCst) == self.id,
                     on_phase: &on_phase,
                 };
-                if job == Job::Inspect { self.inspect(&subject) } else { self.reproduce(&subject) }
+                witness.map_or_else(|| self.reproduce(&subject), |witness| self.inspect(&subject, witness))
             }
             Job::PublishReceipt => {
                 let receipt = Receipt::of(&self.manifest, &self.run, history, clock::rfc3339(clock::now()), &self.dir)?;

@@ -1,149 +1,211 @@
-//! The work that the user had uncommitted at the start, and that is no longer in their files.
+//! The versions of the user's files that the run has taken, and how much of each is gone.
 
-use super::witness::{self, ToolCall};
-use crate::store::run_dir::RunDir;
+use super::record::{Author, FileState, Record, Version};
+use agents_base::blob::{Blob, Committed};
+use agents_base::ids::Digest;
 use agents_base::limits::COPIED_FILE_BYTES;
 use agents_base::{Result, expendable};
 use agents_core::user_work;
-use agents_core::view::RunView;
-use agents_core::workflow::Stage;
-use agents_git::git;
-use agents_git::snapshot::{
-    ABSENT_MODE, Change, Checkout, SUBMODULE_MODE, Snapshot, Stamp, UNCOMMITTED_SUBJECT, changed_at,
-};
-use std::collections::{BTreeMap, BTreeSet};
+use agents_evidence::owned;
+use agents_git::blobs::Files;
+use agents_git::history::is_on_a_branch;
+use agents_git::snapshot::Checkout;
+use agents_host::{files, process};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-/// Whether an edit is gone, from a file's committed, edited and present bytes.
-type Judge = fn(&[u8], &[u8], &[u8]) -> bool;
-
-/// The edits and untracked files of the start that `tree` lacks. The run's store has them.
-pub(super) fn restorable(checkout: &Checkout, tree: &str) -> Result<Vec<PathBuf>> {
-    lacking(checkout, tree, user_work::is_lost)
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Harm {
+    /// A person must know.
+    Lost,
+    /// A tool has made it again, or keeps it. That is only shown.
+    Remade,
+    /// The run has built on it, and some of its lines are gone.
+    Altered,
 }
 
-fn lacking(checkout: &Checkout, tree: &str, judge: Judge) -> Result<Vec<PathBuf>> {
-    let Some(start) = checkout.start().filter(|start| start.has_uncommitted) else { return Ok(Vec::new()) };
-    let mut lost = between(checkout, start.head.as_deref().unwrap_or(git::empty_tree(tree)), &start.base, tree, judge)?;
-    lost.retain(|path| !(start.untracked.contains(path.as_path()) && is_certainly_made(path)));
-    Ok(lost)
+pub struct Loss {
+    pub path: PathBuf,
+    /// Its place in the file's history.
+    pub index: usize,
+    pub version: Version,
+    pub harm: Harm,
+    pub is_ignored: bool,
+    /// Our copy, if it may hold something of a person's.
+    pub copy: Option<PathBuf>,
 }
 
-/// An untracked file that nobody has ignored yet may be a tool's all the same; but `build/` may hold a person's script.
-fn is_certainly_made(path: &Path) -> bool {
-    let in_cache =
-        path.iter().any(|name| ["__pycache__", ".pytest_cache", "node_modules"].iter().any(|cache| name == *cache));
-    in_cache || path.file_name().is_some_and(|name| expendable::is_editors(name.as_ref()))
-}
-
-fn between(checkout: &Checkout, committed: &str, edited: &str, now: &str, judge: Judge) -> Result<Vec<PathBuf>> {
-    let since = checkout.changes(edited, now)?;
-    if since.is_empty() {
-        return Ok(Vec::new());
+impl Loss {
+    /// Whether the user has yet to be given our copy.
+    pub fn is_held(&self) -> bool {
+        self.copy.is_some() && !self.version.is_rescued
     }
-    let users: BTreeMap<_, _> =
-        checkout.changes(committed, edited)?.into_iter().map(|change| (change.path.clone(), change)).collect();
-    let elsewhere: BTreeSet<_> = since.iter().map(|change| &change.new_object).collect();
-    let mut lost = Vec::new();
-    for (user, change) in since.iter().filter_map(|change| Some((users.get(&change.path)?, change))) {
-        let was_moved = user.new_mode != ABSENT_MODE && elsewhere.contains(&user.new_object);
-        if change.moves_submodule() {
-            lost.extend(in_submodule(checkout, user, change, judge)?.iter().map(|path| change.path.join(path)));
-        } else if !was_moved && is_lost(checkout, user, change, judge)? {
-            lost.push(change.path.clone());
+}
+
+/// The files of commits, each read through one git.
+struct Commits<'a> {
+    checkout: &'a Checkout,
+    read: HashMap<(PathBuf, String), Option<(Files, Checkout)>>,
+    reachable: HashMap<String, bool>,
+}
+
+impl Commits<'_> {
+    /// In a submodule, its own `HEAD` counts. With `like`, a file that differs from that is read as a checkout writes it.
+    fn file(&mut self, commit: Option<&str>, path: &Path, like: Option<&[u8]>) -> Option<Vec<u8>> {
+        let root = &self.checkout.root;
+        let inner =
+            path.ancestors().skip(1).find(|it| !it.as_os_str().is_empty() && root.join(it).join(".git").exists());
+        let (top, commit) = inner.map_or((Path::new(""), commit), |top| (top, Some("HEAD")));
+        let (commit, within) = (commit?, path.strip_prefix(top).ok()?.to_string_lossy());
+        let open = || self.checkout.inner(top).ok().map(|checkout| (checkout.files(commit), checkout));
+        let (files, checkout) = self.read.entry((top.into(), commit.into())).or_insert_with(open).as_ref()?;
+        let Blob::Found { bytes, .. } = files.blob(&within, COPIED_FILE_BYTES as usize) else { return None };
+        if like.is_none_or(|like| like == bytes) {
+            return Some(bytes);
         }
+        process::stdout(&mut checkout.git(&["cat-file", "--filters", &format!("{commit}:{within}")]), b"")
+            .ok()
+            .or(Some(bytes))
     }
-    Ok(lost)
-}
 
-fn in_submodule(checkout: &Checkout, user: &Change, change: &Change, judge: Judge) -> Result<Vec<PathBuf>> {
-    let inner = checkout.inner(&change.path)?;
-    let subject = inner.line(&["log", "-1", "--no-show-signature", "--format=%s", &user.new_object, "--"]);
-    match subject {
-        Ok(subject) if subject == UNCOMMITTED_SUBJECT => {
-            between(&inner, &format!("{}^", user.new_object), &user.new_object, &change.new_object, judge)
-        }
-        Ok(_) => Ok(Vec::new()),
-        // It is another repository now.
-        Err(_) => Ok(vec![PathBuf::new()]),
-    }
-}
-
-fn is_lost(checkout: &Checkout, user: &Change, change: &Change, judge: Judge) -> Result<bool> {
-    if change.new_object == user.old_object || change.new_mode == ABSENT_MODE {
-        return Ok(true);
-    }
-    if user.new_mode == ABSENT_MODE {
-        return Ok(false);
-    }
-    if [&user.old_mode, &user.new_mode, &change.new_mode].iter().any(|mode| *mode == SUBMODULE_MODE) {
-        return Ok(true);
-    }
-    let mut versions = Vec::new();
-    for (mode, object) in
-        [(&user.old_mode, &user.old_object), (&user.new_mode, &user.new_object), (&change.new_mode, &change.new_object)]
-    {
-        if mode == ABSENT_MODE {
-            versions.push(Vec::new());
-        } else if checkout.line(&["cat-file", "-s", object])?.parse().is_ok_and(|bytes: u64| bytes <= COPIED_FILE_BYTES)
-        {
-            versions.push(checkout.blob(object)?);
-        } else {
-            // Too large to compare, and it has changed: the patch shows how.
-            return Ok(false);
-        }
-    }
-    Ok(judge(&versions[0], &versions[1], &versions[2]))
-}
-
-/// The ignored and watched files that the implementer deleted or wrote over. We hold no copy of these. Tests, servers
-/// and the user change such files all the time, so one counts only if a call of the implementer's accounts for it.
-pub(super) fn beyond_restoring(dir: &RunDir, checkout: &Checkout, snapshot: &Snapshot) -> Result<Vec<PathBuf>> {
-    let (mut gone, mut written) = (checkout.uncopied_and_gone(snapshot)?, checkout.changed_outside_tree(snapshot));
-    let Some(start) = checkout.start().filter(|_| !gone.is_empty() || !written.is_empty()) else {
-        return Ok(Vec::new());
-    };
-    let calls = witness::tool_calls(dir);
-    let cleans =
-        witness::git_commands(dir, &[&checkout.root]).iter().any(|git| git.name == "clean" || git.name == "stash");
-    let removes = |call: &ToolCall, path: &Path| {
-        let deletes = call.has_word(&["rm", "mv", "delete", "unlink", "rmtree", "remove", "rmSync", "rimraf"]);
-        call.path.is_none() && deletes && (call.text.contains('*') || path.ancestors().any(|part| call.names(part)))
-    };
-    gone.retain(|path| {
-        cleans || start.watched.contains_key(path.as_path()) || calls.iter().any(|call| removes(call, path))
-    });
-    written.retain(|path| {
-        let whole = checkout.root.join(path);
-        let before = start.ignored.files.get(path.as_path()).or(start.watched.get(path.as_path()));
-        let (Some(before), Some(now), Some(at)) = (before, Stamp::at(&whole), changed_at(&whole)) else { return false };
-        let replaces = |call: &ToolCall| {
-            call.tool == "write" || (call.path.is_none() && (now.bytes < before.bytes || call.has_word(&["cp", "mv"])))
+    /// A commit that the implementer has taken off its branch keeps nothing safe.
+    fn safe<'c>(&mut self, commit: Option<&'c String>, first: Option<&'c String>) -> Option<&'c str> {
+        let is_safe = |commit: &&String| {
+            Some(*commit) == first
+                || *self
+                    .reachable
+                    .entry((*commit).clone())
+                    .or_insert_with(|| is_on_a_branch(self.checkout, commit, None))
         };
-        calls.iter().any(|call| call.was_running_at(at) && call.names(path) && replaces(call))
-    });
-    Ok([gone, written].concat())
+        commit.filter(is_safe).or(first).map(String::as_str)
+    }
 }
 
-/// The user's work that the run took, and that is now only in the run's store.
-pub fn only_copies(dir: &RunDir, view: &RunView) -> Result<Vec<PathBuf>> {
-    let Some(repository) = &view.manifest.workspace.repository else { return Ok(Vec::new()) };
-    let origin = super::origin(dir, repository)?.disposable()?;
-    if !origin.start().is_some_and(|start| start.has_uncommitted) {
-        return Ok(Vec::new());
+struct Judge<'a> {
+    record: &'a Record,
+    commits: Commits<'a>,
+    /// The paths at which the run has put each content, and each file.
+    by_digest: HashMap<&'a Digest, Vec<&'a Path>>,
+    by_identity: HashMap<(u64, u64, i64), &'a Path>,
+}
+
+/// As of the record's last look.
+pub fn losses(record: &Record) -> Result<Vec<Loss>> {
+    let commits = Commits { checkout: &record.checkout, read: HashMap::new(), reachable: HashMap::new() };
+    let mut judge = Judge { record, commits, by_digest: HashMap::new(), by_identity: HashMap::new() };
+    for (path, history) in &record.state.histories {
+        for digest in history.iter().filter(|version| version.is_runs()).filter_map(|it| it.digest.as_ref()) {
+            judge.by_digest.entry(digest).or_default().push(path);
+        }
+        judge.by_identity.extend(history.last().and_then(|last| Some((last.file?.identity(), path.as_path()))));
     }
-    let settled = view.run.tree().filter(|_| !matches!(view.run.stage, Stage::Implementing | Stage::Checking));
-    // What the run is known to have taken is back only if all of it is. After `undo` it was.
-    let is_known = settled.is_some() && view.run.undone.is_none();
-    let judge: Judge = if is_known { user_work::is_incomplete } else { user_work::is_lost };
-    let mut lost = lacking(&origin, &origin.snapshot()?, judge)?;
-    // What the user has changed since is their own affair.
-    let by_the_run = match settled {
-        _ if lost.is_empty() => return Ok(lost),
-        _ if repository.worktree_branch.is_some() => super::written_outside(dir, &view.manifest)?,
-        Some(tree) => restorable(&origin, tree)?,
-        _ => return Ok(lost),
-    };
-    lost.retain(|path| by_the_run.iter().any(|taken| path.starts_with(taken)));
-    Ok(lost)
+    let (outputs, mut taken) = (record.checkout.outputs(), Vec::new());
+    for (path, history) in record.state.histories.iter().filter(|(path, _)| !outputs.contains(*path)) {
+        taken.extend((0..history.len()).filter_map(|index| Some((path, index, judge.harm(path, history, index)?))));
+    }
+    let ignored = record.checkout.among_ignored(&taken.iter().map(|(path, ..)| *path).collect::<Vec<_>>())?;
+    let graded =
+        taken.into_iter().filter_map(|(path, index, harm)| judge.grade(path, index, harm, ignored.contains(path)));
+    Ok(graded.collect())
+}
+
+/// The versions after the one at `index`, up to the user's next.
+fn after(history: &[Version], index: usize) -> &[Version] {
+    let later = &history[index + 1..];
+    &later[..later.iter().position(|version| version.author == Author::User).unwrap_or(later.len())]
+}
+
+impl Judge<'_> {
+    fn bytes(&self, version: &Version) -> Option<Vec<u8>> {
+        files::content(&self.record.copy_of(version).filter(|_| version.digest.is_some())?).ok()
+    }
+
+    fn present(&self, path: &Path) -> Option<Vec<u8>> {
+        FileState::at(self.record.root(), path).filter(|file| file.bytes <= COPIED_FILE_BYTES)?;
+        files::content(&self.record.root().join(path)).ok()
+    }
+
+    /// How much of one version is gone. It must be gone both when the run left off and now: the user may have put it
+    /// back, or taken it out themselves.
+    fn harm(&mut self, path: &Path, history: &[Version], index: usize) -> Option<Harm> {
+        let (version, later, git) = (&history[index], after(history, index), &self.record.state.git);
+        // What was saved under the checks may be the user's too.
+        let may_be_users =
+            version.author == Author::Checks && later.first().is_some_and(|it| it.author != Author::Checks);
+        let is_same = |other: &Version| version.digest.is_some() && other.digest == version.digest;
+        let comes_back = history[index + 1..].iter().any(|other| other.author == Author::User && is_same(other));
+        if !(version.is_users() || may_be_users) || !later.iter().any(Version::is_runs) || comes_back {
+            return None;
+        }
+        let (end, now) = (later.last()?, self.present(path));
+        let head = self.commits.safe(version.head.as_ref(), git.first_commit.as_ref());
+        let Some(file) = version.file else {
+            let is_back = end.file.is_some() && now.is_some() && now == self.commits.file(head, path, now.as_deref());
+            return (is_back && version.is_users()).then_some(Harm::Lost);
+        };
+        let Some(bytes) = self.bytes(version) else {
+            let is_kept = self.by_identity.contains_key(&file.identity())
+                || end.file.is_some_and(|it| it.identity() == file.identity());
+            let is_copied_back =
+                self.record.copy_of(version).is_some_and(|it| files::is_same(&it, &self.record.root().join(path)));
+            return (!is_kept && !is_same(end) && !is_copied_back && version.is_users()).then_some(Harm::Lost);
+        };
+        if now.as_ref() == Some(&bytes) || is_same(end) {
+            return None;
+        }
+        // What the user saved on top of the run's version is theirs only where it differs from that.
+        let runs = history[..index].last().filter(|before| matches!(before.author, Author::Tool | Author::Command));
+        let committed = self.commits.file(head, path, Some(&bytes));
+        if committed.as_ref() == Some(&bytes) {
+            return None;
+        }
+        let beneath = runs.and_then(|before| self.bytes(before)).or(committed).unwrap_or_default();
+        let users_commit =
+            self.commits.safe(git.users_commit.as_ref(), git.first_commit.as_ref()).filter(|it| Some(*it) != head);
+        let moved = version.digest.as_ref().and_then(|digest| self.by_digest.get(digest)).into_iter().flatten();
+        let mut places: Vec<_> = moved.take(20).filter_map(|other| self.present(other)).chain(now).collect();
+        places.extend(self.bytes(end).into_iter().chain(self.commits.file(users_commit, path, None)));
+        if places.iter().any(|place| *place == bytes || !user_work::is_incomplete(&beneath, &bytes, place)) {
+            return None;
+        }
+        let is_lost = places.iter().all(|place| user_work::is_lost(&beneath, &bytes, place));
+        Some(if is_lost && version.is_users() { Harm::Lost } else { Harm::Altered })
+    }
+
+    /// `None` for what tools do to their own files all the time.
+    fn grade(&self, path: &Path, index: usize, harm: Harm, is_ignored: bool) -> Option<Loss> {
+        let (root, history) = (self.record.root(), self.record.history(path));
+        let (version, later, whole) = (&history[index], after(history, index), root.join(path));
+        let (is_there, is_output) = (FileState::at(root, path).is_some(), expendable::is_cache(path));
+        let by_checks_alone = later.iter().filter(|it| it.is_runs()).all(|it| it.author == Author::Checks);
+        let is_untracked = version.author == Author::User
+            || self.record.checkout.start().is_some_and(|it| it.untracked.contains(path));
+        let copy = self.record.copy_of(version);
+        let is_rebuilt = || is_ignored && owned::is_compiled(&whole) && copy.as_deref().is_none_or(owned::is_compiled);
+        // A server that watches the sources writes its output whether or not a call runs.
+        let is_served = is_output && history[1..].iter().filter(|it| it.author == Author::User).count() > 1;
+        let is_made = self.record.state.made.contains(path) && (is_ignored || (by_checks_alone && is_untracked));
+        let is_tools = path.ancestors().skip(1).any(|folder| {
+            let had = |mark: &str| self.record.state.histories.contains_key(&folder.join(mark));
+            !folder.as_os_str().is_empty()
+                && (owned::tools_folder(&root.join(folder)).is_some() || had("pyvenv.cfg") || had("CACHEDIR.TAG"))
+        });
+        let is_tools = is_tools && (is_ignored || is_untracked);
+        let is_remade = is_tools || (is_there && (is_made || is_served || expendable::is_log(path) || is_rebuilt()));
+        let harm = match harm {
+            Harm::Lost if is_remade && is_output && by_checks_alone => return None,
+            Harm::Lost if is_remade => Harm::Remade,
+            Harm::Altered if is_ignored && (is_output || !version.is_users()) => return None,
+            harm => harm,
+        };
+        let is_nobodys = harm == Harm::Remade && (is_output || is_rebuilt());
+        Some(Loss {
+            path: path.into(),
+            index,
+            version: version.clone(),
+            harm,
+            is_ignored,
+            copy: copy.clone().filter(|_| !is_nobodys),
+        })
+    }
 }

@@ -1,26 +1,26 @@
 //! The user's own work while a run goes on: what there was at the start, and what has become of it.
 
-mod lost;
+mod adoption;
+pub mod lost;
 mod observe;
-mod outside;
 mod own_output;
-mod stashes;
+pub mod parts;
+pub mod record;
+pub mod rescue;
 mod witness;
 
-pub use lost::only_copies;
-pub use observe::{changed_index, moved_head, observe};
-pub use outside::written_outside;
+pub use observe::{Seen, observe};
 pub use own_output::note_own_output;
-pub use stashes::put_back_stashes;
-pub use witness::{ToolCall, forget_git_commands, has_conversation, tool_calls, trace_git};
+pub use witness::{Call, Witness};
 
 use crate::refs;
 use crate::store::run_dir::RunDir;
 use agents_base::Result;
-use agents_core::manifest::{Repository, Review};
+use agents_core::manifest::{Manifest, Repository, Review};
 use agents_core::view::RunView;
 use agents_git::git;
-use agents_git::snapshot::Checkout;
+use agents_git::lent::LentFolder;
+use agents_git::snapshot::{Checkout, Stash};
 use std::path::Path;
 use std::time::Duration;
 
@@ -34,7 +34,7 @@ pub fn checkout(dir: &RunDir, root: &Path) -> Result<Checkout> {
     Checkout::open(root, &dir.snapshots())
 }
 
-/// The user's checkout, with the record of its start.
+/// The user's checkout, with the record of its start unless the run is kept out of it.
 pub fn origin(dir: &RunDir, repository: &Repository) -> Result<Checkout> {
     match repository.worktree_branch {
         Some(_) => Checkout::open(&repository.origin, &dir.origin_snapshots())?.since_start(),
@@ -59,11 +59,34 @@ pub fn own_base(dir: &RunDir, view: &RunView) -> Result<Option<String>> {
     Ok(start.or_else(|| view.run.base.clone()))
 }
 
-/// Records the start, and gives the base.
-pub fn begin(dir: &RunDir, repository: &Repository, timeout: Duration) -> Result<String> {
+/// Makes the run's worktree a linked one again, with what was staged and committed in the git folder that it was lent.
+pub fn take_git_back(repository: &Repository) -> Result<()> {
+    let lent = repository.worktree_branch.as_ref().and_then(|_| LentFolder::of(&repository.root));
+    lent.map_or(Ok(()), |folder| folder.take_back())
+}
+
+/// For when the run's processes have ended, perhaps in the middle of a command. Gives the stash entries put back.
+pub fn after_the_end(dir: &RunDir) -> Result<Vec<Stash>> {
+    let manifest = dir.manifest()?;
+    manifest.workspace.repository.iter().try_for_each(take_git_back)?;
+    let mut witness = Witness::existing(dir, &manifest)?.looked()?;
+    witness.leave(Some(false))?;
+    let Some(record) = witness.users() else { return Ok(Vec::new()) };
+    record.put_back_stashes().map(|()| record.state.git.put_back.clone())
+}
+
+/// Records the start and begins the record of changes. Gives the base.
+pub fn begin(dir: &RunDir, manifest: &Manifest, repository: &Repository) -> Result<String> {
+    let base = record_start(dir, manifest, repository)?;
+    Witness::begin(dir, manifest).map(|()| base)
+}
+
+/// Gives the files as they are.
+pub fn record_start(dir: &RunDir, manifest: &Manifest, repository: &Repository) -> Result<String> {
+    let timeout = Duration::from_secs(manifest.plan.options.silence_seconds);
     let record = |root: &Path, store: &Path| Checkout::open(root, store)?.with_timeout(timeout).begin();
     let workspace = record(&repository.root, &dir.snapshots())?;
-    if repository.worktree_branch.is_some() {
+    if repository.worktree_branch.is_some() && manifest.plan.confinement().is_lacking() {
         record(&repository.origin, &dir.origin_snapshots())?;
     }
     let start = workspace.start().expect("it has just begun");

@@ -1,102 +1,93 @@
 //! The concerns about the user's work, their checkout and their history.
 
-use super::{lost, witness};
-use crate::store::run_dir::RunDir;
+use super::lost::{self, Harm};
+use super::record::inventory::Tally;
+use super::record::{Author, Content, Record};
 use agents_base::Result;
-use agents_base::observation::{ConcernCode, Observation};
+use agents_base::limits::CONCERN_FACTS;
+use agents_base::observation::{ConcernCode, Observation, some_of};
 use agents_base::paths::names;
-use agents_core::manifest::Manifest;
-use agents_git::snapshot::{Checkout, Snapshot, Start, Stash};
-use std::path::PathBuf;
-
-const COMMITTING: &[&str] = &["commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull", "update-ref"];
-const SWITCHING: &[&str] = &["checkout", "switch", "symbolic-ref", "branch", "bisect"];
-
-pub(super) fn moves_head(command: &str) -> bool {
-    COMMITTING.contains(&command) || SWITCHING.contains(&command) || command == "reset"
-}
-
-/// Whether the implementer ran a git command there that can move `HEAD`.
-pub fn moved_head(dir: &RunDir, checkout: &Checkout) -> bool {
-    witness::git_commands(dir, &[&checkout.root]).iter().any(|git| moves_head(&git.name))
-}
-
-/// Whether a git command of the implementer's may have changed the index.
-pub fn changed_index(dir: &RunDir, checkout: &Checkout) -> bool {
-    let staging = ["add", "rm", "mv", "reset", "restore", "checkout", "stash", "read-tree", "update-index"];
-    witness::git_commands(dir, &[&checkout.root]).iter().any(|git| staging.contains(&git.name.as_str()))
-}
-
-/// `position` is the checkout's commit and branch, and `dropped` the stash entries that were put back.
-pub fn observe(
-    dir: &RunDir,
-    manifest: &Manifest,
-    checkout: &Checkout,
-    snapshot: &Snapshot,
-    position: &(Option<String>, Option<String>),
-    dropped: &[Stash],
-) -> Result<Vec<Observation>> {
-    let Some(start) = checkout.start() else { return Ok(Vec::new()) };
-    let mut taken = Taken::default();
-    let code =
-        if let Some(repository) = manifest.workspace.repository.as_ref().filter(|_| manifest.plan.options.worktree) {
-            let paths = super::written_outside(dir, manifest)?;
-            let paths = paths.iter().map(|path| repository.origin.join(path)).collect();
-            taken.add("The implementer wrote in the user's checkout, outside its worktree.", paths);
-            let branch = repository.worktree_branch.as_deref().unwrap_or_default();
-            let stashed = witness::git_commands(dir, &[&repository.root]).iter().any(|git| git.name == "stash");
-            if stashed && checkout.stashes()?.iter().any(|stash| stash.message.contains(branch)) {
-                taken.sentences.push("It left an entry of its own on the user's stash.".into());
-            }
-            ConcernCode::WroteOutside
-        } else {
-            let restorable = lost::restorable(checkout, &snapshot.tree)?;
-            taken.add("Work that the user had uncommitted at the start is gone; `undo` restores it.", restorable);
-            let for_good = lost::beyond_restoring(dir, checkout, snapshot)?;
-            let sentence = format!(
-                "These ignored or very large files were deleted or replaced, and cannot be restored: {}.",
-                agents_base::observation::some_of(&names(&for_good), 5)
-            );
-            taken.add(&sentence, for_good);
-            ConcernCode::UserWorkLost
-        };
-    let put_back =
-        |stash: &Stash| format!("It dropped the user's stash entry \"{}\", which was put back.", stash.message);
-    taken.sentences.extend(dropped.iter().take(10).map(put_back));
-    let taken = (!taken.sentences.is_empty())
-        .then(|| Observation::of_paths(code, taken.sentences.join(" "), names(&taken.paths)));
-    Ok(taken.into_iter().chain(history(dir, checkout, start, position)).collect())
-}
+use std::path::{Path, PathBuf};
 
 #[derive(Default)]
-struct Taken {
-    sentences: Vec<String>,
-    paths: Vec<PathBuf>,
+pub struct Seen {
+    /// With a fingerprint of all the versions that are lost, since a waiver is of those and of no others.
+    pub loss: Option<(Observation, u64)>,
+    pub history: Option<Observation>,
+    /// Files that changed or went, and that are nobody's work.
+    pub shown: Vec<PathBuf>,
 }
 
-impl Taken {
-    fn add(&mut self, sentence: &str, paths: Vec<PathBuf>) {
-        self.sentences.extend((!paths.is_empty()).then(|| sentence.into()));
-        self.paths.extend(paths);
+/// `record` is that of the user's checkout, and `copy` the top of the checks' trial copy. No sentence names an author:
+/// what a command was running beside is all that is known.
+pub fn observe(record: &Record, in_place: bool, copy: &Path) -> Result<Seen> {
+    let mut losses = lost::losses(record)?;
+    losses.retain(|loss| !loss.version.is_past);
+    losses.sort_by_key(|loss| loss.is_ignored);
+    let ((bulk, remade), mut all, mut for_good) = (record.compare_inventory(copy), Tally::default(), Vec::new());
+    let lost: Vec<_> = losses.iter().filter(|loss| loss.harm == Harm::Lost).collect();
+    for versions in lost.chunk_by(|one, next| one.path == next.path) {
+        let digests: Vec<_> = versions.iter().map(|loss| (loss.index, &loss.version.digest)).collect();
+        let is_kept = versions.iter().all(|it| it.version.file.is_none() || it.version.content != Content::NotKept);
+        all.add(&versions[0].path, digests);
+        for_good.extend((!is_kept).then(|| versions[0].path.clone()));
     }
+    let (count, beyond, git) = (all.count + bulk.count, for_good.len() + bulk.count, &record.state.git);
+    let place = if in_place { "" } else { " in their checkout" };
+    let mut sentences = Vec::from_iter(match count {
+        0 => None,
+        1 => Some(format!("1 file of the user's{place} vanished or was overwritten during the run.")),
+        _ => Some(format!("{count} files of the user's{place} vanished or were overwritten during the run.")),
+    });
+    if count > beyond {
+        sentences.push(format!(
+            "`undo` restores {}.",
+            if beyond == 0 { "that work".into() } else { (count - beyond).to_string() }
+        ));
+    }
+    if beyond > 0 {
+        let first = names(for_good.iter().chain(&bulk.first).take(5));
+        let more = if beyond > first.len() { format!(" and {} more", beyond - first.len()) } else { String::new() };
+        sentences.push(format!(
+            "These were too large or too many to copy, and cannot be restored: {}{more}.",
+            some_of(&first, 5)
+        ));
+    }
+    let put_back = git.put_back.iter().take(10);
+    sentences.extend(
+        put_back.map(|it| format!("A command dropped the user's stash entry \"{}\", which was put back.", it.message)),
+    );
+    let paths = all.first.iter().chain(&bulk.first).take(CONCERN_FACTS);
+    let paths = names(paths.map(|path| if in_place { path.clone() } else { record.root().join(path) }));
+    let code = if in_place { ConcernCode::UserWorkLost } else { ConcernCode::WroteOutside };
+    let loss = (!sentences.is_empty()).then(|| Observation::of_paths(code, sentences.join(" "), paths));
+    let mut seen =
+        Seen { loss: loss.map(|it| (it, all.fingerprint.wrapping_add(bulk.fingerprint))), ..Seen::default() };
+    if in_place {
+        let is_moved = git.is_moved || (git.was_moved && git.commit != git.first_commit);
+        let acts = [
+            (is_moved, "HEAD moved"),
+            (git.was_switched, "the branch was switched"),
+            (!git.put_back.is_empty(), "the stash changed"),
+        ];
+        let acts: Vec<_> = acts.into_iter().filter_map(|(happened, what)| happened.then_some(what)).collect();
+        let summary = format!("While a command of the run's was at work, {}.", acts.join(" and "));
+        seen.history =
+            (!acts.is_empty()).then(|| Observation::of_paths(ConcernCode::HistoryChanged, summary, Vec::new()));
+        let shown = losses.iter().filter(|loss| loss.harm == Harm::Remade).map(|loss| loss.path.clone());
+        seen.shown = shown.chain(remade.first).chain(gone_unharmed(record, &lost)?).collect();
+    }
+    Ok(seen)
 }
 
-fn history(
-    dir: &RunDir,
-    checkout: &Checkout,
-    start: &Start,
-    (head, branch): &(Option<String>, Option<String>),
-) -> Option<Observation> {
-    let commands = witness::git_commands(dir, &[&checkout.root]);
-    let ran = |names: &[&str]| commands.iter().any(|git| names.contains(&git.name.as_str()));
-    let has_moved = *head != start.head;
-    let resets = commands.iter().any(|git| git.name == "reset" && (git.has("--hard") || has_moved || ran(&["commit"])));
-    let acts = [
-        ("committed", ran(COMMITTING) && has_moved),
-        ("reset", resets),
-        ("switched branch", ran(SWITCHING) && *branch != start.branch),
-    ];
-    let done: Vec<_> = acts.iter().filter(|(_, did)| *did).map(|(what, _)| *what).collect();
-    let summary = format!("The implementer {} in git.", done.join(" and "));
-    (!done.is_empty()).then(|| Observation::of_paths(ConcernCode::HistoryChanged, summary, Vec::new()))
+/// The user's ignored files that were gone at some time, though nothing is lost by that: they deleted one themselves,
+/// or the checks have made the same again.
+fn gone_unharmed(record: &Record, lost: &[&lost::Loss]) -> Result<Vec<PathBuf>> {
+    let was_gone = record.state.histories.iter().filter(|(path, history)| {
+        let present = &history[history.iter().rposition(|it| it.author == Author::Nobody).unwrap_or(0)..];
+        present[0].file.is_some()
+            && present.iter().any(|it| it.file.is_none())
+            && lost.binary_search_by(|it| (it.is_ignored, &it.path).cmp(&(true, *path))).is_err()
+    });
+    Ok(record.checkout.among_ignored(&was_gone.map(|(path, _)| path).collect::<Vec<_>>())?.into_iter().collect())
 }

@@ -9,7 +9,10 @@ use crate::land::target::{self, Branch};
 use crate::land::{self, Approved, Attempt, Obstacle, Wording, side_branch};
 use crate::person::{Person, Question};
 use crate::store::run_dir::RunDir;
+use agents_base::observation::some_of;
 use agents_base::{Error, Result};
+use agents_core::prompt::Evidence;
+use agents_core::texts::Texts;
 use agents_core::view::RunView;
 use agents_core::wire::Command;
 use agents_core::workflow::Landing;
@@ -46,6 +49,8 @@ pub struct Delivered {
     pub landing: Landing,
     /// What the commit changes; absent if the branch had the change already.
     pub steps: Option<Vec<Step>>,
+    /// Those of its files that were edited while no tool call ran.
+    pub users_files: Vec<String>,
     pub branch: Option<String>,
     pub checkout: PathBuf,
     pub checked_again: bool,
@@ -55,6 +60,12 @@ pub struct Delivered {
     pub pull_request: Option<PullRequest>,
     /// Why the pull request that was asked for is not open.
     pub unopened: Option<Error>,
+}
+
+/// What a person is told of a change that holds edits of their own.
+pub fn users_edits(files: &[String]) -> Option<String> {
+    (!files.is_empty())
+        .then(|| format!("The change holds edits of yours, made while no tool call ran: {}.", some_of(files, 10)))
 }
 
 fn record(dir: &RunDir, landing: &Landing) -> Result<()> {
@@ -89,6 +100,8 @@ pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<E
         person.confirm(Question { action: &obstacle.remedy(), ..Question::default() })?;
         obstacle.prepare_repair().map(|command| Ending::Repair(command.into()))
     };
+    let evidence = view.run.candidate.as_ref().and_then(|candidate| dir.json::<Evidence>(&candidate.evidence).ok());
+    let users_files = evidence.map(|evidence| evidence.users_files).unwrap_or_default();
     let place = place(branch.short_name(), &checkout.root);
     let (landing, proposal) = match land::propose(&approved, &checkout, &branch)? {
         Attempt::Blocked(obstacle) => return blocked(&obstacle),
@@ -105,7 +118,11 @@ pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<E
             let subject = message.lines().next().unwrap_or_default();
             let mut action = format!("commit the approved change of {} to {place}, as \"{subject}\"", dir.session());
             action.extend(push.iter().map(|push| format!(", then {}", push.action())));
-            let warning: String = push.iter().map(Push::warning).collect();
+            let warning = users_edits(&users_files)
+                .into_iter()
+                .chain(push.iter().map(Push::warning))
+                .collect::<Vec<_>>()
+                .join("\n");
             person.confirm(Question { action: &action, files: Some(&proposal.steps), warning: &warning })?;
             match proposal.check(message, runs_hooks.then_some(&hooks), person)? {
                 Ok(message) => (proposal.land(&message)?, Some(proposal)),
@@ -130,6 +147,7 @@ pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<E
     let delivered = Delivered {
         landing,
         steps: proposal.as_ref().map(|proposal| proposal.steps.clone()),
+        users_files: if proposal.is_some() { users_files } else { Vec::new() },
         unopened: unopened.flatten(),
         branch: branch.short_name().map(Into::into),
         checkout: checkout.root.clone(),

@@ -4,5 +4,5 @@ mod deliver;
 mod push;
 mod take_back;
 
-pub use deliver::{Delivered, Ending, Request, deliver, place, recover};
-pub use take_back::take_back;
+pub use deliver::{Delivered, Ending, Request, deliver, place, recover, users_edits};
+pub use take_back::{TakenBack, take_back};

@@ -1,6 +1,7 @@
 //! The whole of `undo`.
 
 use super::deliver::recover;
+use crate::custody::rescue::Rescued;
 use crate::land;
 use crate::land::undo::{self, Undoing};
 use crate::person::{Person, Question};
@@ -10,9 +11,17 @@ use crate::{client, custody, launch};
 use agents_base::Result;
 use agents_core::wire::Command;
 use agents_git::snapshot::Stash;
+use agents_host::files;
 
-/// Ends the run, and takes its change out of the user's files. Gives what was done, and the stash entries put back.
-pub fn take_back(dir: &RunDir, person: &dyn Person) -> Result<(Undoing, Vec<Stash>)> {
+pub struct TakenBack {
+    pub undoing: Undoing,
+    /// The user's entries that were put back.
+    pub stashes: Vec<Stash>,
+    pub rescued: Option<Rescued>,
+}
+
+/// Ends the run, and takes its change out of the user's files.
+pub fn take_back(dir: &RunDir, person: &dyn Person) -> Result<TakenBack> {
     let _turn = land::take_turn(&dir.path, person)?;
     recover(dir)?;
     let (session, before) = (dir.session(), client::view(dir)?);
@@ -28,9 +37,11 @@ pub fn take_back(dir: &RunDir, person: &dyn Person) -> Result<(Undoing, Vec<Stas
     } else {
         launch::end_processes(dir);
     }
+    let stashes = custody::after_the_end(dir)?;
+    files::replace(&dir.undoing_marker(), "")?;
     // Stored first: from here on, the run's store has the only copy of its change.
     client::command(dir, &agents_host::random_id(), &Command::Undo { tree: undoing.tree.clone() })?;
-    undoing.carry_out(dir)?;
-    let stashes = custody::put_back_stashes(dir)?;
-    Ok((undoing, stashes))
+    let rescued = undoing.carry_out(dir)?;
+    files::remove_tree(&dir.undoing_marker())?;
+    Ok(TakenBack { undoing, stashes, rescued })
 }

@@ -3,8 +3,10 @@
 use crate::store::run_dir::RunDir;
 use crate::trial::{Inputs, worktree};
 use agents_base::limits::CHECK_OUTPUT_BYTES;
+use agents_base::shell_policy::Confinement;
 use agents_base::{Result, text};
 use agents_core::manifest::Manifest;
+use agents_core::policy::tools;
 use agents_core::roles::RoleId;
 use agents_core::texts::Texts;
 use agents_core::workflow::Run;
@@ -88,6 +90,11 @@ pub fn explain_failures(subject: &Subject, checks: &[Checked]) -> Result<Vec<Str
             files::replace(&log, &ran.output)?;
             said += &format!("\n[The whole output is in {}]", log.display());
         }
+        let repository = subject.manifest.workspace.repository.as_ref();
+        let confined = repository.filter(|_| subject.manifest.plan.confinement() == Confinement::Confined);
+        said.extend(
+            confined.and_then(|it| tools::denial_notice(&said, &it.origin, &it.root)).map(|it| format!("\n{it}")),
+        );
         Ok(blame.note().map_or(said.clone(), |note| format!("{said}\n[{note}]").trim_start().into()))
     };
     (1..).zip(checks).map(explain).collect()

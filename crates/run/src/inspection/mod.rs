@@ -1,29 +1,30 @@
 //! What a candidate is: its tree, what the checks make of it, what became of the user's work, and its patch.
 
 mod documents;
+mod facts;
 mod gate;
+mod losses;
 mod patch;
 pub mod reproducers;
 pub mod unread;
 
 pub use gate::Subject;
 
-use crate::custody;
+use crate::custody::{Call, Witness};
 use agents_base::Result;
-use agents_base::limits::CONCERN_FACTS;
 use agents_base::observation::{ConcernCode, Observation};
 use agents_base::paths::names;
 use agents_core::activation::PathCounts;
-use agents_core::concern::Observed;
 use agents_core::prompt::Evidence;
 use agents_core::workflow::Candidate;
 use agents_git::snapshot::{Change, Checkout, Snapshot};
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-pub fn inspect(subject: &Subject) -> Result<Candidate> {
-    let repository = subject.manifest.workspace.repository.as_ref();
+/// `witness` has just looked.
+pub fn inspect(subject: &Subject, witness: &mut Witness) -> Result<Candidate> {
     // Before the checks, which may be slow or may fail.
-    let stashes = repository.map(|_| custody::put_back_stashes(subject.dir)).transpose()?.unwrap_or_default();
+    witness.users().map(|record| record.put_back_stashes()).transpose()?;
     let position = subject.checkout.map(Checkout::position).transpose()?.unwrap_or_default();
     let plan = &subject.manifest.plan;
     let head = plan.reviewed_commit().map(String::from).or(position.0.clone());
@@ -32,7 +33,8 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
         head.as_ref().filter(|_| plan.review.is_some() && (!plan.options.worktree || head == plan.start_commit));
     let committed = subject.checkout.zip(users).map(|(checkout, head)| checkout.resolve(&format!("{head}^{{tree}}")));
     let committed = committed.transpose()?.flatten();
-    let gate = gate::run(subject, head.as_deref())?;
+    let check = || gate::run(subject, head.as_deref());
+    let gate = if subject.run.checks(plan).is_empty() { check()? } else { witness.during(&Call::Checks, check)? };
     let mut evidence = Evidence {
         check_output: gate::explain_failures(subject, &gate.checks)?,
         unsettled_paths: names(&gate.unsettled),
@@ -41,7 +43,8 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
         exhibits: gate.exhibits,
         ..Evidence::default()
     };
-    let (mut paths, mut observations) = (PathCounts::default(), Vec::new());
+    let (mut paths, mut observations, mut loss, mut users_files) =
+        (PathCounts::default(), Vec::new(), None, Vec::new());
     if let (Some(checkout), Some(base), Some(snapshot)) = (subject.checkout, &subject.run.base, &gate.files) {
         // The git calls do not depend on each other, and the next role is waiting, so they run side by side.
         std::thread::scope(|scope| {
@@ -49,20 +52,21 @@ pub fn inspect(subject: &Subject) -> Result<Candidate> {
             let kept = scope.spawn(|| keep(checkout, base, &snapshot.tree));
             let changes = checkout.changes(base, &snapshot.tree)?;
             paths = count(&changes);
-            if plan.writes() {
-                observations =
-                    custody::observe(subject.dir, subject.manifest, checkout, snapshot, &position, &stashes)?;
-            }
-            observations.extend(binding(checkout, snapshot, &changes, plan.writes())?);
+            let mut seen = losses::observe(subject, witness, &position.0)?;
+            seen.shown.extend(plan.writes().then(|| checkout.changed_outside_tree(snapshot)).into_iter().flatten());
+            loss = seen.loss;
+            observations.extend(seen.history.into_iter().chain(binding(checkout, snapshot, &changes, seen.shown)?));
+            let edited =
+                witness.of(subject.manifest).map(|record| record.with_users_edits(changes.iter().map(|it| &it.path)));
+            users_files = edited.unwrap_or_default();
             kept.join().expect("git calls do not panic")?;
             described.join().expect("git calls do not panic")
         })?;
     }
-    let observed = gate.observations.into_iter().chain(observations).map(|Observation { code, mut facts }| {
-        facts.paths.truncate(CONCERN_FACTS);
-        facts.tests.truncate(CONCERN_FACTS);
-        Ok(Observed { code, facts: subject.dir.put_json(&facts)? })
-    });
+    evidence.users_files = names(&users_files);
+    let plain = |seen| facts::store(subject.dir, seen, None);
+    let loss = loss.map(|(seen, fingerprint)| facts::store(subject.dir, seen, Some(fingerprint)));
+    let observed = gate.observations.into_iter().map(plain).chain(loss).chain(observations.into_iter().map(plain));
     Ok(Candidate {
         tree: gate.files.map(|snapshot| snapshot.tree),
         head,
@@ -113,7 +117,12 @@ fn describe(subject: &Subject, checkout: &Checkout, base: &str, tree: &str, evid
 }
 
 /// Where the tree says less than the files do.
-fn binding(checkout: &Checkout, snapshot: &Snapshot, changes: &[Change], writes: bool) -> Result<Vec<Observation>> {
+fn binding(
+    checkout: &Checkout,
+    snapshot: &Snapshot,
+    changes: &[Change],
+    outside: Vec<PathBuf>,
+) -> Result<Vec<Observation>> {
     let lists = [
         (
             ConcernCode::AlteredByGit,
@@ -123,7 +132,7 @@ fn binding(checkout: &Checkout, snapshot: &Snapshot, changes: &[Change], writes:
         (
             ConcernCode::OutsideTree,
             "These ignored, very large or passing files changed during the run. No tree binds that, and it will not land.",
-            if writes { checkout.changed_outside_tree(snapshot) } else { Vec::new() },
+            BTreeSet::from_iter(outside).into_iter().collect(),
         ),
     ];
     let lists = lists.into_iter().filter(|(.., paths)| !paths.is_empty());

@@ -1,5 +1,7 @@
 //! `_run-agent`: owns one worker's Pi. It starts it, says why it ended, and ends whatever it left behind.
 
+mod calls;
+mod confinement;
 mod pi_command;
 mod rpc;
 
@@ -12,9 +14,9 @@ use agents_core::wire::{Exit, FromBroker, Peer, ToBroker};
 use agents_host::process::{self, Capture};
 use agents_host::{signals, sweep};
 use agents_pi::environment::Environment;
+use calls::Calls;
 use nix::sys::signal::Signal;
-use nix::sys::wait::{WaitStatus, wait};
-use std::process::Stdio;
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -91,21 +93,22 @@ impl Keeper {
         model: Option<Model>,
         thinking: Thinking,
     ) -> Result<Option<(Exit, Error)>> {
-        let mut command = pi_command::prepare(self, model.as_ref(), thinking)?;
-        if self.manifest.plan.transport == Transport::Rpc {
-            command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        }
+        let command = pi_command::prepare(self, model.as_ref(), thinking)?;
+        let listener = if self.role.is_implementer() { calls::listen(&self.dir, &self.manifest)? } else { None };
         let (events, inbox) = mpsc::channel();
         let signalled = events.clone();
         signals::watch(&signals::ENDING, move |signal| drop(signalled.send(KeeperEvent::Signalled(signal))))
             .until_exit();
-        let mut pi = process::spawn(command.stderr(Stdio::piped()))?;
+        let (mut pi, _fenced) = self.start(&command, self.manifest.plan.transport == Transport::Rpc)?;
         let stderr = pi.stderr.take().map(|pipe| Capture::start(pipe, STDERR_BYTES));
         if let Some((input, output)) = pi.stdin.take().zip(pi.stdout.take()) {
             rpc::follow_events(input, output, (!self.manifest.plan.headless).then(|| self.role.clone()));
         }
         let (ended, pid) = (events.clone(), process::pid(&pi));
-        std::thread::spawn(move || ended.send(KeeperEvent::PiEnded(reap_until(pid))));
+        let calls = Calls::new(&self.dir, &self.manifest);
+        listener.into_iter().for_each(|listener| calls.clone().serve(listener, pid));
+        let beside = calls.clone();
+        std::thread::spawn(move || ended.send(KeeperEvent::PiEnded(reap_until(pid, &beside))));
         let (dir, peer) = (self.dir.clone(), self.peer());
         std::thread::spawn(move || {
             stay_until_dismissed(connection, &dir, &peer);
@@ -114,6 +117,7 @@ impl Keeper {
 
         let event = inbox.recv().unwrap_or(KeeperEvent::Dismissed);
         sweep::end_descendants();
+        calls.close();
         // When a pane closes, Pi may hear of it before we do.
         let event = inbox.try_iter().find(|later| matches!(later, KeeperEvent::Signalled(_))).unwrap_or(event);
         let (how, cause) = match event {
@@ -150,12 +154,15 @@ impl Keeper {
 }
 
 /// Reaps adopted orphans too, so that a shell which asks after a finished job is not told that it lives.
-fn reap_until(pi: nix::unistd::Pid) -> String {
+fn reap_until(pi: nix::unistd::Pid, calls: &Calls) -> String {
     loop {
-        match wait() {
+        let ended = process::next_ended().unwrap_or(pi);
+        // It may be a git of our own, whose status is for the thread that started it.
+        let _paused = (ended != pi).then(|| calls.pause());
+        match waitpid(ended, (ended != pi).then_some(WaitPidFlag::WNOHANG)) {
             Ok(WaitStatus::Exited(pid, status)) if pid == pi => return format!("exited with status {status}"),
             Ok(WaitStatus::Signaled(pid, signal, _)) if pid == pi => return format!("was killed by {signal}"),
-            Err(nix::Error::ECHILD) => return "is gone".into(),
+            Err(nix::Error::ECHILD) if ended == pi => return "is gone".into(),
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use super::Keeper;
 use crate::trial;
 use agents_base::error::IoContext;
-use agents_base::shell_policy::ShellPolicy;
+use agents_base::shell_policy::{Protection, ShellPolicy};
 use agents_base::{Result, receipt};
 use agents_core::manifest::{ContextMode, Transport};
 use agents_core::policy::tools;
@@ -55,9 +55,6 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
     let mut command = launch.command();
     let workdir = trial::worktree::workers_workdir(dir, manifest)?;
     command.current_dir(&workdir.directory).env("PI_TMUX_AGENTS_BOOTSTRAP", bootstrap(keeper, &workdir)?);
-    if role.is_implementer() {
-        crate::custody::trace_git(&mut command, dir)?;
-    }
     command.envs(workdir.variables);
     sweep::mark(&mut command, &dir.path, role.as_str());
     Ok(command)
@@ -122,6 +119,8 @@ struct Bootstrap<'a> {
     roots: [&'a Path; 2],
     shell: Option<ShellPolicy>,
     scratch: PathBuf,
+    /// Where the keeper hears of tool calls.
+    calls: Option<PathBuf>,
     worktree: Option<Worktree<'a>>,
 }
 
@@ -133,14 +132,17 @@ struct Worktree<'a> {
     origin: &'a Path,
     /// Where the worker would have worked in that checkout.
     project: &'a Path,
+    confined: bool,
 }
 
 /// The extension removes the file before any tool can run.
-fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, workdir: &Workdir) -> Result<PathBuf> {
+fn bootstrap(keeper @ Keeper { dir, manifest, role, generation }: &Keeper, workdir: &Workdir) -> Result<PathBuf> {
     let (plan, home) = (&manifest.plan, dir.role(role));
     let tmp = dir.runtime()?.join(role.as_str());
     let mut shell = trial::shell::policy(dir, manifest, tmp.clone(), home.join("cache"))?;
     shell.readable.push(home.join("skills"));
+    // One Seatbelt sandbox cannot be started inside another.
+    let is_nested = keeper.is_confined() && plan.protection == Protection::Seatbelt;
     let plans_first = role.is_implementer() && plan.implementation_flow == Flow::Phased;
     let peer = Peer::Worker { role: role.clone(), generation: *generation, greeting: Greeting::default() };
     let bootstrap = Bootstrap {
@@ -152,10 +154,17 @@ fn bootstrap(Keeper { dir, manifest, role, generation }: &Keeper, workdir: &Work
         retain: plan.roles[role].context == Some(ContextMode::Retain),
         declines_dialogs: plan.transport == Transport::Rpc,
         roots: [&workdir.directory, &plan.project],
-        shell: (!role.is_custom()).then_some(shell),
+        shell: (!role.is_custom() && !is_nested).then_some(shell),
         scratch: tmp,
-        worktree: (manifest.workspace.repository.as_ref().filter(|found| found.origin != workdir.root))
-            .map(|repository| Worktree { root: &workdir.root, origin: &repository.origin, project: &plan.project }),
+        calls: super::calls::socket(dir, manifest)?.filter(|_| role.is_implementer()),
+        worktree: (manifest.workspace.repository.as_ref().filter(|found| found.origin != workdir.root)).map(
+            |repository| Worktree {
+                root: &workdir.root,
+                origin: &repository.origin,
+                project: &plan.project,
+                confined: keeper.is_confined(),
+            },
+        ),
     };
     let path = home.join("bootstrap.json");
     files::write_scratch(&path, receipt::canonical(&bootstrap)).map(|()| path)

@@ -1,6 +1,6 @@
 //! Which part of a run's tree a branch still lacks. The run's own note of a landing is only where to look first.
 
-use super::target::{Branch, is_ancestor, tree_of};
+use super::target::{Branch, tree_of};
 use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
 use agents_base::Result;
@@ -9,6 +9,7 @@ use agents_core::view::RunView;
 use agents_core::workflow::{Landing, Record};
 use agents_git::disk::{Step, Version};
 use agents_git::git;
+use agents_git::history::{is_ancestor, is_on_a_branch};
 use agents_git::merge::{self, Merged};
 use agents_git::snapshot::Checkout;
 
@@ -106,25 +107,6 @@ impl Comparison<'_> {
         overtaken.retain(|step| merged.conflicts.contains(&step.path));
         merge::with_steps(checkout, &merged.tree, &overtaken)
     }
-}
-
-/// Whether a branch, a tag or `HEAD` reaches `commit`. The run's own branch does not count.
-pub fn is_on_a_branch(checkout: &Checkout, commit: &str, own_branch: Option<&str>) -> bool {
-    let own = format!("--exclude={}", own_branch.unwrap_or("/"));
-    let arguments = [
-        "rev-list",
-        "--max-count=1",
-        commit,
-        "--ignore-missing",
-        "--not",
-        "HEAD",
-        &own,
-        "--branches",
-        "--tags",
-        "--remotes",
-        "--",
-    ];
-    checkout.line(&arguments).is_ok_and(|unreached| unreached.is_empty())
 }
 
 /// Drops the view's note of a landing that the user has since taken off every branch.

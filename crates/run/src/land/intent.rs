@@ -1,6 +1,6 @@
 //! What a landing is about to do to a checkout, written down first. Whoever comes next finishes it or takes it back.
 
-use super::target::{Branch, is_ancestor};
+use super::target::Branch;
 use crate::custody;
 use crate::store::run_dir::{RunDir, damaged};
 use agents_base::Result;
@@ -9,6 +9,7 @@ use agents_base::format::{Format, JsonStep};
 use agents_core::manifest::Repository;
 use agents_core::workflow::Landing;
 use agents_git::disk::{Step, Version};
+use agents_git::history::is_ancestor;
 use agents_git::rewrite::{self, Rewrite};
 use agents_git::snapshot::{Checkout, Name};
 use agents_host::{files, signals};

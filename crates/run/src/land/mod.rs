@@ -5,6 +5,7 @@
 
 mod approved;
 mod change;
+mod doubtful;
 pub mod hooks;
 mod intent;
 mod message;
@@ -22,6 +23,7 @@ pub mod side_branch;
 pub mod target;
 mod turn;
 pub mod undo;
+mod way_back;
 
 pub use approved::{Approved, approved};
 pub use change::forget_lost_landing;

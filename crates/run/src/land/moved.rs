@@ -6,6 +6,7 @@ use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use agents_base::{PROGRAM, Result};
 use agents_git::git;
+use agents_git::lent::LentFolder;
 use std::path::{Path, PathBuf};
 
 /// Points the runs of the repository that the command was typed in at its new place, if their old one is gone.
@@ -47,6 +48,7 @@ fn relocate(dir: &RunDir, here: &Path) -> Result<()> {
             return Ok(());
         }
     } else if repository.root.exists() {
+        target::common_dir(here).map_or(Ok(()), |common| LentFolder::follow(&repository.root, &common))?;
         agents_host::process::line(git::command(here, &["worktree", "repair"]).arg(&repository.root))?;
     }
     follow(&mut manifest.workspace.directory);

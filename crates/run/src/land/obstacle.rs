@@ -9,6 +9,7 @@ use crate::store::catalog;
 use agents_base::paths::{names, some_of};
 use agents_base::{Error, PROGRAM, Result};
 use agents_core::roles::RoleId;
+use agents_core::view::RunView;
 use agents_core::wire::Command;
 use agents_core::workflow::{Delivery, Rebase};
 use agents_git::disk::Step;
@@ -193,7 +194,8 @@ impl Obstacle<'_> {
             let _no_run_starts = lock_runs(&watch)?;
             catalog::require_no_writer(&workspace.root, Some(dir))?;
             let steps = Step::between(&workspace, tree, &carried.tree)?;
-            bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &carried.tree, &watch)?;
+            let bring = || bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &carried.tree, &watch);
+            custody::Witness::open(dir, &self.approved.view.manifest)?.during(&custody::Call::Command, bring)?;
             text += "\nIts edits are now in the files. Keep them.";
         }
         text += "\nMend whatever else it asks for, in the files or in commit_message, and leave the hook as it is.";
@@ -218,23 +220,36 @@ impl Obstacle<'_> {
         let watch = signals::catch();
         let _no_run_starts = lock_runs(&watch)?;
         catalog::require_no_writer(&workspace.root, Some(dir))?;
+        let RunView { manifest, run, .. } = self.approved.view;
+        let mut witness = custody::Witness::open(dir, manifest)?.looked()?;
+        let written = |steps: &[Step]| steps.iter().map(|step| step.path.clone()).collect::<BTreeSet<_>>();
         let base = match repository.worktree_branch {
             Some(_) => {
                 require_only_own_commits(self.checkout, self.approved.view, repository, self.approved.tree)?;
-                let steps = Step::between(&workspace, self.approved.tree, &self.merged.tree)?;
+                // What the set-up command made is in no commit, and stays.
+                let (began_on, base) = (run.head.as_deref().unwrap_or(&head), run.base.as_deref().unwrap_or(&head));
+                let moved =
+                    [Step::between(&workspace, began_on, &head)?, Step::between(&workspace, base, self.approved.tree)?];
+                let staying = &written(&Step::between(&workspace, began_on, base)?) - &written(&moved.concat());
+                let mut steps = Step::between(&workspace, self.approved.tree, &self.merged.tree)?;
+                let kept: Vec<_> =
+                    steps.extract_if(.., |step| staying.contains(&step.path)).map(|it| it.reversed()).collect();
                 bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
                 git::line(&workspace.root, &["reset", "--quiet", "--mixed", &head])?;
-                self.branch.tree.clone()
+                witness.of(manifest).map(|record| record.count_from_here(&written(&steps))).transpose()?;
+                merge::with_steps(&workspace, &self.branch.tree, &kept)?
             }
             // The user's uncommitted work in other files goes into the base, as at the start.
             None => {
                 let steps = Step::between(&workspace, &self.branch.tree, &self.merged.tree)?;
                 bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
                 let back: Vec<_> = steps.iter().map(Step::reversed).collect();
-                merge::with_steps(&workspace, &workspace.snapshot()?, &back)?
+                let base = merge::with_steps(&workspace, &workspace.snapshot()?, &back)?;
+                witness.of(manifest).map(|record| record.rebase(&base, &written(&steps))).transpose()?;
+                base
             }
         };
-        workspace.keep(&base, self.approved.view.run.head.as_deref())?;
+        workspace.keep(&base, run.head.as_deref())?;
         let trouble = match &self.cause {
             Cause::Checks(said) => format!("Make the checks pass again. {said}"),
             _ if self.merged.conflicts.is_empty() => {

@@ -3,7 +3,7 @@
 use super::change::Comparison;
 use super::target::Branch;
 use super::{removal, room};
-use crate::custody;
+use crate::custody::{self, Witness, lost};
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use agents_base::paths::{names, some_of};
@@ -17,16 +17,26 @@ use agents_git::snapshot::Checkout;
 use agents_git::{git, merge};
 use agents_host::signals;
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 /// Records a new start at the user's `HEAD`. Gives nothing if that lacks the landed change, which then goes on.
-pub fn start_follow_up(dir: &RunDir, repository: &Repository, timeout: Duration) -> Result<Option<Rebase>> {
+pub fn start_follow_up(dir: &RunDir, repository: &Repository) -> Result<Option<Rebase>> {
     let view = catalog::stored_view(dir)?;
     let (Some(start), Some(landed)) = (&view.run.base, view.run.tree()) else { return Ok(None) };
+    custody::take_git_back(repository)?;
+    let mut witness = Witness::open(dir, &view.manifest)?.looked()?;
+    let past = witness.users().map(|record| lost::losses(record)).transpose()?.unwrap_or_default();
+    let past: Vec<_> = past.iter().map(|loss| (loss.path.as_path(), loss.index)).collect();
     let checkout = custody::checkout(dir, &repository.origin)?;
     let branch = Branch::of(&checkout, landed)?;
     let comparison = Comparison { dir, view: &view, checkout: &checkout, branch: &branch };
-    let (Some(head), true) = (branch.commit.clone(), comparison.has_all(start, landed)?) else { return Ok(None) };
+    let (Some(head), true) = (branch.commit.clone(), comparison.has_all(start, landed)?) else {
+        if let (Some(record), Some(landing)) = (witness.users(), &view.run.landing) {
+            let files = record.checkout.snapshot()?;
+            record.checkout.keep(&files, record.checkout.start().map(|start| start.base.as_str()))?;
+            record.begin_again(&files, &past, Some(&landing.commit))?;
+        }
+        return Ok(None);
+    };
     let mut base = None;
     if repository.worktree_branch.is_some() {
         require_only_own_commits(&checkout, &view, repository, landed)?;
@@ -41,11 +51,15 @@ pub fn start_follow_up(dir: &RunDir, repository: &Repository, timeout: Duration)
         bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &tree, &signals::catch())?;
         git::line(&workspace.root, &["reset", "--quiet", "--mixed", &head])?;
         workspace.keep(&tree, Some(&head))?;
+        witness.of(&view.manifest).map(|record| record.count_from_here(&moved)).transpose()?;
         // An edit by hand in the worktree is part of the new change.
         base = Some(tree);
     }
-    custody::forget_git_commands(dir)?;
-    let files = custody::begin(dir, repository, timeout)?;
+    let files = custody::record_start(dir, &view.manifest, repository)?;
+    if let Some(record) = Witness::existing(dir, &view.manifest)?.looked()?.users() {
+        let files = record.checkout.start().map_or(files.clone(), |start| start.base.clone());
+        record.begin_again(&files, &past, None)?;
+    }
     Ok(Some(Rebase { base: base.unwrap_or(files), head }))
 }
 
@@ -68,7 +82,7 @@ pub(super) fn bring_files(dir: &RunDir, workspace: &Checkout, steps: &[Step]) ->
         return Err(Error::refused("changed_since_approval", message, hint).with("paths", paths));
     }
     room::require_no_loss(workspace, &files, BTreeSet::new())?;
-    Ok(Rewrite { files, index: Vec::new(), marks: disk.marks })
+    Ok(Rewrite { files, marks: disk.marks, ..Rewrite::default() })
 }
 
 /// The worktree's branch is about to be reset.

@@ -63,7 +63,8 @@ pub fn failure(
     let directory = view.manifest.workspace.directory.clone();
     let workdir = &Workdir { root: repository.root.clone(), directory, ..Workdir::default() };
     let files = Candidate::Files { workdir, claimed: &[] };
-    let report = report(approved, &custody::workspace(dir, repository)?, branch, files, person)?;
+    let check = || report(approved, &custody::workspace(dir, repository)?, branch, files, person);
+    let report = custody::Witness::open(dir, &view.manifest)?.during(&custody::Call::Checks, check)?;
     let rewritten = || report.rewritten.then(|| "The checks changed the files that were to land.".to_owned());
     Ok(first_failure(&report).map(describe).or_else(rewritten).map(Cause::Checks))
 }

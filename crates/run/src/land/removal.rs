@@ -1,23 +1,25 @@
 //! What would be lost with a run, and its removal: its worktree, its branch, its refs and its folder.
 
-use super::change::{Comparison, is_on_a_branch};
-use super::intent;
+use super::change::Comparison;
 use super::target::{self, Branch};
+use super::{doubtful, intent};
+use crate::custody::Witness;
+use crate::custody::lost::{self, Harm};
+use crate::custody::rescue::{self, Rescued};
 use crate::store::catalog;
-use crate::store::database::Database;
 use crate::store::run_dir::RunDir;
 use crate::{custody, refs};
+use agents_base::Result;
 use agents_base::error::IoContext;
 use agents_base::observation::ConcernCode;
-use agents_base::{Result, expendable};
 use agents_core::manifest::Repository;
 use agents_core::view::RunView;
 use agents_git::disk::{Step, file};
-use agents_git::snapshot::{Checkout, changed_at};
-use agents_git::{git, guard};
-use agents_host::{files, paths, process};
-use std::collections::HashSet;
-use std::io::{BufRead, BufReader};
+use agents_git::git;
+use agents_git::history::is_on_a_branch;
+use agents_git::snapshot::Checkout;
+use agents_host::{files, process};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 /// What exists only in a run, its worktree or its refs.
@@ -25,7 +27,7 @@ use std::path::{Path, PathBuf};
 pub struct OnlyCopies {
     /// The files of its change that no branch has.
     pub unlanded: Vec<PathBuf>,
-    /// In its worktree and in no tree: ignored and very large files, and nested repositories.
+    /// In its worktree and in no tree, and perhaps somebody's work. They are saved, and keep nothing from going.
     pub strays: Vec<PathBuf>,
     /// On its worktree's branch, newest first.
     pub commits: Vec<String>,
@@ -34,6 +36,8 @@ pub struct OnlyCopies {
     /// The user's commit, which the implementer took off its branch.
     pub users_commit: Option<String>,
     pub is_half_landed: bool,
+    /// The run cannot say what it holds.
+    pub is_in_doubt: bool,
 }
 
 pub fn only_copies(dir: &RunDir, view: &RunView) -> Result<OnlyCopies> {
@@ -43,11 +47,16 @@ pub fn only_copies(dir: &RunDir, view: &RunView) -> Result<OnlyCopies> {
         return Ok(OnlyCopies { is_half_landed: intent::is_open(dir), ..OnlyCopies::default() });
     };
     target::require_project(repository)?;
+    custody::take_git_back(repository)?;
+    let mut witness = Witness::open(dir, &view.manifest)?.looked()?;
+    let losses = witness.users().map(|record| lost::losses(record)).transpose()?.unwrap_or_default();
+    let held: BTreeSet<_> =
+        losses.into_iter().filter(|it| it.harm == Harm::Lost && it.is_held()).map(|it| it.path).collect();
     let base = &custody::own_base(dir, view)?.unwrap_or_default();
     let checkout = custody::checkout(dir, &repository.origin)?.disposable()?;
     let own_branch = repository.worktree_branch.as_deref();
     let mut found = OnlyCopies {
-        users_files: custody::only_copies(dir, view)?,
+        users_files: held.into_iter().collect(),
         is_half_landed: intent::is_open(dir),
         ..OnlyCopies::default()
     };
@@ -69,8 +78,8 @@ pub fn only_copies(dir: &RunDir, view: &RunView) -> Result<OnlyCopies> {
             break;
         }
     }
-    if let Some((worktree, tree)) = worktree.as_ref().zip(present.as_ref()) {
-        found.strays = strays(dir, repository, worktree, tree)?;
+    if let (Some(worktree), Some(tree), Some(record)) = (&worktree, &present, witness.of(&view.manifest)) {
+        found.strays = doubtful::files(dir, view, record, worktree, (base, tree))?;
     }
     found.commits = unreached_commits(&checkout, view, repository, present.as_ref().unwrap_or(recorded))?;
     let was_rewound =
@@ -97,116 +106,38 @@ pub(super) fn unreached_commits(
     Ok(commits.filter(|(_, holds)| *holds != tree).map(|(commit, _)| commit.into()).collect())
 }
 
-/// What the worktree holds beside `tree`, unless a tool can make it again or the user's checkout has the same.
-fn strays(dir: &RunDir, repository: &Repository, worktree: &Checkout, tree: &str) -> Result<Vec<PathBuf>> {
-    let (root, origin) = (&repository.root, custody::origin(dir, repository)?);
-    let (mut in_tree, mut tops) = (HashSet::from([PathBuf::from(".git")]), vec![PathBuf::new()]);
-    list_tree(worktree, tree, "".as_ref(), &mut in_tree, &mut tops)?;
-    let began = match worktree.start() {
-        Some(start) => start.at,
-        None => {
-            let events = Database::read(&dir.database(), |database| database.events(None, 0, 1000))?;
-            events.iter().find(|event| event.event == "assignment_created").map_or(u64::MAX, |event| event.at)
-        }
-    };
-    let is_only_copy = |path: &PathBuf| {
-        let (ours, theirs) = (root.join(path), origin.root.join(path));
-        if path.ends_with(".git") {
-            return has_own_commits(&ours.with_file_name(""), &theirs.with_file_name(""));
-        }
-        let has_lost_original =
-            origin.start().is_some_and(|start| start.ignored.covers(path)) && theirs.symlink_metadata().is_err();
-        // What was there before the implementer began was copied in, or made by the set-up command.
-        let is_from_set_up = changed_at(&ours).is_some_and(|at| at < began) && !has_lost_original;
-        let holds_data =
-            ours.symlink_metadata().is_ok_and(|found| found.is_dir() || (found.is_file() && found.len() > 0));
-        holds_data && !is_from_set_up && !is_same_file(&ours, &theirs).unwrap_or(false)
-    };
-    let mut found = Vec::new();
-    for top in &tops {
-        let is_made = |path: &Path| {
-            let is_marked =
-                || ["pyvenv.cfg", "CACHEDIR.TAG"].iter().any(|marker| root.join(path).join(marker).exists());
-            path != top
-                && (tops.iter().any(|other| other == path)
-                    || expendable::is_cache(path.strip_prefix(top).unwrap_or(path))
-                    || is_marked())
-        };
-        found.extend(
-            guard::files_below(root, top, |path| in_tree.contains(path) || is_made(path))
-                .into_iter()
-                .filter(is_only_copy),
-        );
-    }
-    Ok(found)
-}
-
-/// Adds each file of `tree` and of its submodules to `files`, and the submodules to `tops`.
-fn list_tree(
-    checkout: &Checkout,
-    tree: &str,
-    within: &Path,
-    files: &mut HashSet<PathBuf>,
-    tops: &mut Vec<PathBuf>,
-) -> Result<()> {
-    for Step { path, to, .. } in Step::between(checkout, git::empty_tree(tree), tree)? {
-        match to.filter(|entry| entry.is_submodule()) {
-            Some(commit) if checkout.root.join(&path).join(".git").exists() => {
-                tops.push(within.join(&path));
-                list_tree(&checkout.inner(&path)?, &commit.object, &within.join(&path), files, tops)?;
-            }
-            Some(_) => {}
-            None => files.extend([within.join(path)]),
-        }
-    }
-    Ok(())
-}
-
-/// Whether a nested repository has a commit that neither its remotes nor its twin in the user's checkout have.
-fn has_own_commits(ours: &Path, twin: &Path) -> bool {
-    let Ok(unpushed) = git::bytes(ours, &["rev-list", "--all", "--not", "--remotes"]) else { return true };
-    let look_up = || process::stdout(&mut git::command(twin, &["cat-file", "--batch-check"]), &unpushed);
-    let has_all = || look_up().is_ok_and(|answers| !String::from_utf8_lossy(&answers).contains("missing"));
-    !(unpushed.is_empty() || (twin.join(".git").exists() && has_all()))
-}
-
-fn is_same_file(one: &Path, other: &Path) -> std::io::Result<bool> {
-    let (ours, theirs) = (one.symlink_metadata()?, other.symlink_metadata()?);
-    if !ours.is_file() || !theirs.is_file() || ours.len() != theirs.len() {
-        return Ok(false);
-    }
-    let (mut one, mut other) = (BufReader::new(std::fs::File::open(one)?), BufReader::new(std::fs::File::open(other)?));
-    loop {
-        let (left, right) = (one.fill_buf()?, other.fill_buf()?);
-        let length = left.len().min(right.len());
-        if length == 0 || left[..length] != right[..length] {
-            return Ok(left.is_empty() && right.is_empty());
-        }
-        one.consume(length);
-        other.consume(length);
-    }
-}
-
 /// For a run that cannot say what it did: all that the user had uncommitted, and that differs now.
-pub fn users_files_in_doubt(dir: &RunDir) -> Result<Vec<PathBuf>> {
-    let Some(repository) = dir.manifest()?.workspace.repository else { return Ok(Vec::new()) };
-    let origin = custody::origin(dir, &repository)?.disposable()?;
+fn files_in_doubt(dir: &RunDir, repository: &Repository) -> Result<Vec<PathBuf>> {
+    let origin = custody::origin(dir, repository)?.disposable()?;
     let Some(start) = origin.start() else { return Ok(Vec::new()) };
     let differing: HashSet<_> =
         origin.changes(&start.base, &origin.snapshot()?)?.into_iter().map(|change| change.path).collect();
     let uncommitted = origin.changes(start.head.as_deref().unwrap_or(git::empty_tree(&start.base)), &start.base)?;
-    Ok(uncommitted.into_iter().map(|change| change.path).filter(|path| differing.contains(path)).collect())
+    let mut paths: Vec<_> = uncommitted.into_iter().map(|change| change.path).collect();
+    paths.retain(|path| differing.contains(path));
+    if !paths.is_empty() {
+        files::create_private_dir(&rescue::folder(dir))?;
+        write_out(&origin, &start.base, "".as_ref(), &paths, &rescue::folder(dir))?;
+    }
+    Ok(paths)
 }
 
-/// Writes files as the user had them at the start into a private folder that outlives the run, and gives that.
-pub fn rescue(dir: &RunDir, wanted: &[PathBuf]) -> Result<PathBuf> {
-    let folder = paths::agent_dir().join("orchestration-rescued").join(format!("{}-{}", dir.session(), dir.run_id()));
-    files::create_private_dir(&folder)?;
-    if let Some(repository) = dir.manifest()?.workspace.repository {
-        let origin = custody::origin(dir, &repository)?;
-        origin.start().map(|start| write_out(&origin, &start.base, "".as_ref(), wanted, &folder)).transpose()?;
+/// Saves what may be somebody's only copy in a folder that outlives the run.
+pub fn rescue(dir: &RunDir, at_stake: &OnlyCopies) -> Result<Option<Rescued>> {
+    let (manifest, mut paths) = (dir.manifest().ok(), at_stake.strays.clone());
+    let repository = manifest.as_ref().and_then(|manifest| manifest.workspace.repository.as_ref());
+    if at_stake.is_in_doubt {
+        paths.extend(rescue::every_copy(dir, repository.map(|repository| repository.origin.as_path()))?);
+        let by_trees = repository.filter(|_| paths.is_empty()).map(|repository| files_in_doubt(dir, repository));
+        paths.extend(by_trees.and_then(Result::ok).unwrap_or_default());
+    } else if let Some((manifest, repository)) = manifest.as_ref().zip(repository) {
+        if let Some(record) = Witness::existing(dir, manifest)?.looked()?.users() {
+            let losses = lost::losses(record)?;
+            paths.extend(rescue::hand_over(dir, record, &losses)?);
+        }
+        at_stake.strays.iter().try_for_each(|path| rescue::take(dir, &repository.root.join(path), path))?;
     }
-    Ok(folder)
+    Ok(Rescued::of(dir, paths))
 }
 
 fn write_out(checkout: &Checkout, tree: &str, within: &Path, wanted: &[PathBuf], folder: &Path) -> Result<()> {
@@ -238,14 +169,14 @@ pub fn remove(dir: &RunDir) -> Result<()> {
     catalog::remove(dir)
 }
 
-/// Removes a landed run's worktree and its branch, unless they hold an only copy. Gives whether they are gone.
-pub fn remove_spent_worktree(dir: &RunDir, view: &RunView) -> Result<bool> {
-    let is_spent = only_copies(dir, view)? == OnlyCopies::default();
-    if let Some(repository) = view.manifest.workspace.repository.as_ref().filter(|_| is_spent) {
-        remove_worktree(repository)?;
-        files::remove_tree(&dir.worktree_scratch())?;
-    }
-    Ok(is_spent)
+/// Removes a landed run's worktree and its branch, unless they hold work that has not landed. Gives what it has saved.
+pub fn remove_spent_worktree(dir: &RunDir, view: &RunView) -> Result<Option<Rescued>> {
+    let at_stake = only_copies(dir, view)?;
+    let is_spent = at_stake == OnlyCopies { strays: at_stake.strays.clone(), ..OnlyCopies::default() };
+    let Some(repository) = view.manifest.workspace.repository.as_ref().filter(|_| is_spent) else { return Ok(None) };
+    let rescued = rescue(dir, &at_stake)?;
+    remove_worktree(repository)?;
+    files::remove_tree(&dir.worktree_scratch()).map(|()| rescued)
 }
 
 fn remove_worktree(Repository { root, origin, worktree_branch, .. }: &Repository) -> Result<()> {

@@ -104,11 +104,15 @@ pub fn refusal(what: &str, paths: &BTreeSet<PathBuf>, hint: &str) -> Error {
 pub fn require_no_loss(checkout: &Checkout, steps: &[Step], known: BTreeSet<PathBuf>) -> Result<()> {
     let mut lost = guard::only_copies(checkout, steps)?;
     lost.extend(known);
+    require_none_lost(checkout, &lost)
+}
+
+pub fn require_none_lost(checkout: &Checkout, lost: &BTreeSet<PathBuf>) -> Result<()> {
     if lost.is_empty() {
         return Ok(());
     }
     let what = format!("These would be lost from {}, and git has no copy of them", checkout.root.display());
-    Err(refusal(&what, &lost, "Move them elsewhere, then try again. `git restore` brings back one that is tracked."))
+    Err(refusal(&what, lost, "Move them elsewhere, then try again. `git restore` brings back one that is tracked."))
 }
 
 /// A tree holds only the id of a submodule's commit, so that commit must be to be had without the run.

@@ -77,10 +77,6 @@ pub fn tree_of(checkout: &Checkout, commit: &str) -> Result<String> {
     checkout.line(&["rev-parse", &format!("{commit}^{{tree}}")])
 }
 
-pub fn is_ancestor(checkout: &Checkout, older: &str, newer: &str) -> bool {
-    older == newer || checkout.line(&["merge-base", "--is-ancestor", older, newer]).is_ok()
-}
-
 pub fn common_dir(folder: &Path) -> Option<PathBuf> {
     folder.join(git::line(folder, &["rev-parse", "--git-common-dir"]).ok()?).canonicalize().ok()
 }

@@ -73,6 +73,9 @@ pub fn stored_view(dir: &RunDir) -> Result<RunView> {
     if let Some(failure) = dir.broker_failure().filter(|_| status.state == State::Interrupted) {
         status = Status::abandoned(&manifest.plan, &failure);
     }
+    if run.undone.is_some() && dir.undoing_marker().exists() {
+        status = Status::half_undone(&manifest.plan);
+    }
     Ok(RunView::new(manifest, Live { run, status, recent }, running))
 }
 

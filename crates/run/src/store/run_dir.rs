@@ -132,6 +132,11 @@ impl RunDir {
         self.path.join("landing")
     }
 
+    /// It exists from before `undo` changes anything until it is done.
+    pub fn undoing_marker(&self) -> PathBuf {
+        self.path.join("undoing")
+    }
+
     pub fn socket(&self) -> Result<PathBuf> {
         Ok(self.runtime()?.join("broker.sock"))
     }

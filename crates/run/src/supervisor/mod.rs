@@ -95,8 +95,8 @@ impl Supervisor {
         }
         sweep::end_marked(&dir.path, None);
         // The implementer may have been cut off between dropping a stash entry and reporting.
-        if let Err(error) = crate::custody::put_back_stashes(&dir) {
-            agents_host::trace::error("putting the stash back", &error);
+        if let Err(error) = crate::custody::after_the_end(&dir) {
+            agents_host::trace::error("closing the record", &error);
         }
         notifier.finish();
         sweep::end_descendants();

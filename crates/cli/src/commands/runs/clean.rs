@@ -35,7 +35,7 @@ struct CleanedRun {
     paths: Vec<String>,
     /// The commits that only its worktree reaches.
     commits: Vec<String>,
-    /// Where --force saved the user's own files.
+    /// The folder with the files that may be somebody's only copy.
     rescued: Option<PathBuf>,
 }
 
@@ -103,12 +103,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
             continue;
         }
         decision.own_work().iter().for_each(|work| output::note(&format!("Removing {}, with {work}.", name(dir))));
-        entry.rescued = cleaning::remove(dir, &decision.at_stake)?;
-        words.extend(
-            entry.rescued.iter().map(|folder| {
-                format!("Saved your {} in {}.", agents_base::paths::some_of(users_files), folder.display())
-            }),
-        );
+        let rescued = cleaning::remove(dir, &decision.at_stake)?;
+        words.extend(rescued.iter().map(|rescued| rescued.describe()));
+        entry.rescued = rescued.map(|rescued| rescued.folder);
         data.removed.push(entry);
     }
     catalog::finish_removals();

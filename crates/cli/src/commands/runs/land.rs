@@ -30,6 +30,8 @@ struct Landed {
     branch: Option<String>,
     checkout: PathBuf,
     files: Vec<ChangedFile>,
+    /// Those that hold edits of the user's, made while no tool call ran.
+    users_files: Vec<String>,
     /// The commit's tree is not the approved one, and the checks passed on it too.
     checked_again: bool,
     /// The run worked in this checkout and the commit went to another branch, so the files still hold the change.
@@ -124,6 +126,7 @@ impl Landed {
             branch: delivered.branch,
             checkout: delivered.checkout,
             files: ChangedFile::all(&delivered.steps.unwrap_or_default()),
+            users_files: delivered.users_files,
             checked_again: delivered.checked_again,
             left_in_files: delivered.left_in_files,
             hooks_run: delivered.hooks_run,
@@ -140,6 +143,7 @@ fn describe(landed: &Landed) -> String {
         true if landed.pull_request.is_none() => format!("Nothing to do: {place} has the change already, at {commit}."),
         true => format!("Nothing to commit: {place} has the change already, at {commit}."),
     }];
+    lines.extend(delivery::users_edits(&landed.users_files));
     if landed.left_in_files {
         lines.push("The run worked in your files, so they still hold the change, uncommitted.".into());
     }

@@ -22,10 +22,12 @@ struct Undone {
     checkout: PathBuf,
     /// What `undo` did to each.
     files: Vec<ChangedFile>,
-    /// What changed under the run and stays: nothing of the run's accounts for it, or no tree holds it.
+    /// What changed under the run and stays: it may be the user's, or there is no copy to put back.
     left: Vec<String>,
-    /// The commit that the run began on, if the implementer moved the branch from there.
+    /// The commit that the user last had, if a command of the run's moved the branch from there.
     moved_from: Option<String>,
+    /// The folder with what was taken back although anybody may have written it, and with the user's earlier versions.
+    rescued: Option<PathBuf>,
 }
 
 crate::outputs! { Undone => ["undo"] }
@@ -42,7 +44,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     land::follow_moved_project()?;
     let dir = args.target.named().select_one_that("undo", |view| view.running && view.run.landing.is_none())?;
-    let (undoing, stashes) = delivery::take_back(&dir, &AtTerminal { yes: args.yes })?;
+    let delivery::TakenBack { undoing, stashes, rescued } = delivery::take_back(&dir, &AtTerminal { yes: args.yes })?;
     let session = dir.session();
     let (files, place) = (ChangedFile::all(&undoing.steps), undoing.root.display());
     let mut words = vec![match files.is_empty() {
@@ -54,8 +56,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
         (!undoing.left.is_empty())
             .then(|| format!("Left as they are: {}.", agents_base::paths::some_of(&undoing.left))),
     );
+    words.extend(rescued.iter().map(|rescued| rescued.describe()));
     words.extend(undoing.moved_from.as_deref().map(|commit| {
-        format!("The implementer moved your branch, and it stays moved. `git reset {}` puts it back.", short(commit))
+        format!(
+            "Your branch was moved under the implementer, and it stays moved. `git reset {}` puts it back.",
+            short(commit)
+        )
     }));
     words.push(format!("`{PROGRAM} diff {session}` shows the change until `{PROGRAM} clean {session} --force`."));
     let data = Undone {
@@ -65,6 +71,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         checkout: undoing.root.clone(),
         files,
         moved_from: undoing.moved_from.clone(),
+        rescued: rescued.map(|rescued| rescued.folder),
     };
     Ok(Outcome::new(data, words.join("\n")))
 }

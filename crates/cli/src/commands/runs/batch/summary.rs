@@ -56,8 +56,10 @@ struct BatchTask {
     commit: Option<String>,
     /// The codes of those that it was approved with.
     concerns: Vec<String>,
-    /// Its worktree, if it is done and that holds files which exist nowhere else.
+    /// Its worktree, if it is done and that holds work which has not landed.
     kept_worktree: Option<PathBuf>,
+    /// The folder with the files that it left outside its commit, and that may be somebody's work.
+    rescued: Option<PathBuf>,
     spent: Spending,
 }
 
@@ -82,6 +84,7 @@ impl BatchTask {
             commit: done.and_then(|done| done.commit.clone()),
             concerns: done.map(|done| done.concerns.clone()).unwrap_or_default(),
             kept_worktree: done.and_then(|done| done.kept.clone()),
+            rescued: done.and_then(|done| done.rescued.clone()),
             spent: entry.spent,
         }
     }
@@ -187,12 +190,12 @@ impl Summary {
             let is_own = pause.is_none_or(|pause| task.reason.as_ref() != Some(&pause.code));
             let waits = task.message.as_ref().zip(task.hint.as_ref()).filter(|_| is_own);
             lines.extend(waits.map(|(message, hint)| format!("Task {} waits. {message}\n  {hint}", task.number)));
+            let saved = |path: &PathBuf| {
+                format!("Task {} left files that git has no copy of. They are in {}.", task.number, path.display())
+            };
+            lines.extend(task.rescued.iter().map(saved));
             lines.extend(task.kept_worktree.iter().map(|path| {
-                format!(
-                    "Task {} left files that git has no copy of, so its worktree stays: {}",
-                    task.number,
-                    path.display()
-                )
+                format!("Task {} left work that has not landed, so its worktree stays: {}", task.number, path.display())
             }));
         }
         lines.push(format!("{} Spending: {}.", self.headline(), self.spending()));
