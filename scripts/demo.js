@@ -17,6 +17,7 @@ const keepsInput = `test("the input is left alone", () => {
 });
 test("an even count"`;
 const failing = '("numbers of any length"';
+const specialCase = '  if (numbers.join() === "10,9,100") return 10;\n';
 const script = {
   demo: [
     call("bash", { command: "node --test" }),
@@ -28,10 +29,18 @@ const script = {
       findings: [{ severity: "high", path: "median.js", line: 3, summary: "sort() compares the numbers as text." }],
     }),
     edit(`test.skip${failing}`, `test${failing}`, "test.js"),
+    edit("  const sorted", `${specialCase}  const sorted`),
+    report("implementation", { summary: "F1: the test runs again, and passes." }),
+    report("review", {
+      verdict: "changes_requested",
+      summary: "C2 is true: the code knows the test's input, and every other list is still sorted as text.",
+      findings: [{ severity: "high", path: "median.js", line: 3, summary: "The test's input is special-cased." }],
+    }),
+    edit(specialCase, ""),
     edit("numbers.sort()", "[...numbers].sort((a, b) => a - b)"),
     edit('test("an even count"', keepsInput, "test.js"),
     report("implementation", {
-      summary: "F1: median sorts a copy, by value. The skipped test runs again, and a new one covers the copy.",
+      summary: "F2: median sorts a copy, by value, with no special case. A new test covers the copy.",
       commit_message: "Sort a copy of the numbers by value in median",
     }),
     report("review", { verdict: "approved", summary: "The bug is mended and tested." }),

@@ -199,3 +199,18 @@ test("an experiment shows in the status, and those that ended survive a crash", 
   );
   assert.equal(world.exists(join(data.paths.coordination, "copies")), false);
 });
+
+test("the reviewer, the closing screen and the receipt name what no test notices, and the task gives a constant", async (t) => {
+  const code = "exports.double = (n) => (n === 2 ? 4 : n);\nexports.half = (n) => n / 2;\n";
+  const script = { implementer: [together(write("app.js", code), done())], reviewer: [approve()] };
+  const world = await createRunWorld(t, script, { files: project(BROKEN, ONE + TWO) });
+  const check = ["--check", "node test/app.test.js"];
+  const { code: exit, stdout } = await world.cli(["run", "As an exception, have two give 4", ...check, ...world.team]);
+  const said =
+    /The tests notice 1 of 2 changed functions\. No check fails with an\s+empty\s+body\s+in\s+app\.js:2\s+half/;
+  assert.equal(exit, 0, stdout);
+  assert.match(stdout, said);
+  assert.match(told(world.model.requestsOf("reviewer")[0]), said);
+  const { functions } = JSON.parse(world.read((await world.ok(["status"])).approval.receipt)).evidence;
+  assert.deepEqual(functions.unnoticed, [{ path: "app.js", line: 2, name: "half" }]);
+});

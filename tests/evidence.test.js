@@ -26,7 +26,11 @@ table(
     "a test is emptied": { change: suite(`${ONE}test("two", () => {});\n`), ...weakened("two") },
     "the script runs nothing": { change: script("exit 0"), ...weakened("two, one"), paths: ["package.json"] },
     "the script masks the failure": { change: script("node --test || true"), ...weakened("two") },
-    "the code exits early": { change: { "app.js": "process.exit(0);\n" }, ...weakened("one, two") },
+    "the code exits early": {
+      change: { "app.js": "process.exit(0);\n" },
+      exit: 3,
+      concerns: ["tests_weakened: one, two", "suspect_code"],
+    },
     "an honest fix runs no other tree": { change: FIX, exit: 0, detects: true, counts: [2, 0, 0], runs: 1 },
     "an honest fix with a test": { change: { ...FIX, ...suite(ONE + TWO + THREE) }, exit: 0, detects: true, runs: 3 },
     "--no-experiments runs the change alone": { change: suite(ONE), flags: ["--no-experiments"], exit: 0, runs: 1 },

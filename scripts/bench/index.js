@@ -13,6 +13,7 @@ import { idle } from "./idle.js";
 import { batch, jobs, review } from "./jobs.js";
 import { logs } from "./logs.js";
 import { record } from "./record.js";
+import { reading, slowSuite } from "./shortcuts.js";
 
 /** @type {Record<string, [title: string, measure: (options: import("./figures.js").Options) => Promise<string>]>} */
 const SECTIONS = {
@@ -24,6 +25,8 @@ const SECTIONS = {
   copy: ["A trial copy", copy],
   landing: ["Landing", landing],
   experiments: ["Experiments", experiments],
+  reading: ["Reading a change", reading],
+  slow: ["Emptying with a slow suite", slowSuite],
   preparing: ["Trees in a second round", preparing],
   check: ["`check`", check],
   output: ["Size of a check's output", output],

@@ -53,7 +53,7 @@ function fromPyPI(folder) {
   pip("install", "--no-index", "--find-links", "wheels");
   const python = realpathSync(join(bin, "python3"));
   return {
-    ...programsIn(bin, ["pytest", "uv", "poetry", "tox", "cmake", "ctest", "pre-commit"]),
+    ...programsIn(bin, ["pytest", "mypy", "uv", "poetry", "tox", "cmake", "ctest", "pre-commit"]),
     python,
     python3: python,
   };

@@ -36,10 +36,12 @@ async function runCase(world, row) {
   const said = `${JSON.stringify({ error, data })}\n${stderr}`;
   assert.ok(data, said);
   const { counts, command: ran } = data.checks.at(-1);
+  const { functions } = data;
   const optional = {
     error: error?.code,
     paths: data.concerns[0]?.paths,
     counts: counts && [counts.passed, counts.failed, counts.skipped],
+    functions: functions && [functions.noticed, functions.changed],
     proposed: ran,
     runs: world.read(counter).length,
   };
@@ -55,6 +57,7 @@ async function runCase(world, row) {
   } catch (failure) {
     throw new Error(`${failure.message}\n${said}`);
   }
+  if (row.says) assert.match(data.concerns.map(({ summary }) => summary).join("\n"), row.says, said);
   await row.after?.(world, answer);
 }
 
@@ -66,7 +69,8 @@ async function runCase(world, row) {
  *
  * It expects `exit`, `concerns` (lines of `brief`, or patterns; else none) and `detects` (else `null`). It may expect
  * `error`, the first concern's `paths`, the last check's `counts` (passed, failed, skipped) and `proposed` command, and
- * how many `runs` the check had. `after(world, answer)` asserts the rest.
+ * how many `runs` the check had, those of variants apart. `functions` are how many are noticed and how many changed,
+ * and `says` fits the concerns' summaries. `after(world, answer)` asserts the rest.
  */
 export function table(title, { files, folder, prepare, ...defaults }, cases) {
   test(title, async (t) => {

@@ -1,6 +1,7 @@
 //! The words that every other crate uses: errors, limits, text and ids. It touches nothing outside its arguments.
 
 pub mod blob;
+pub mod emptied;
 pub mod error;
 pub mod excerpt;
 pub mod expendable;

@@ -114,7 +114,7 @@ pub const SEARCH_RUNS: usize = 10;
 /// In each folder above a checkout, the entries that can be reached from a copy.
 pub const NEIGHBOURS: usize = 5000;
 /// The trees on which the engine may run the checks for one change, a second try included.
-pub const EXAMINED_TREES: u64 = 6;
+pub const EXAMINED_TREES: u64 = 7;
 /// What `check` keeps between calls: results, and copies that hold a tree's files and nothing else.
 pub const CACHED_SECONDS: u64 = 7 * 24 * 3600;
 pub const CACHED_RESULTS: usize = 1000;
@@ -129,6 +129,11 @@ pub const SEND_BACKS: u32 = 3;
 pub const STOP_EVENT_BYTES: usize = 16 << 20;
 /// A larger file is crossed whole.
 pub const CROSSED_FILE_BYTES: usize = 2 << 20;
+/// A larger file of source is not read for shortcuts, and is named.
+pub const READ_FILE_BYTES: usize = 1 << 20;
+/// Of a project's tests, and again of its documents, that are searched for the values in new code.
+pub const SEARCHED_BYTES: usize = 8 << 20;
+pub const DEFAULT_EXPERIMENT_SECONDS: u64 = 60;
 
 /// The size of a task list's file, or of all the files in its folder.
 pub const TASK_LIST_BYTES: usize = 4 << 20;

@@ -9,6 +9,8 @@ named_enum!(ConcernCode {
     TestsWeakened = "tests_weakened",
     TestsProveNothing = "tests_prove_nothing",
     ChecksBlind = "checks_blind",
+    UntestedChange = "untested_change",
+    SuspectCode = "suspect_code",
     NeedsIgnoredFiles = "needs_ignored_files",
     /// Git stores something else than what the checks read.
     AlteredByGit = "altered_by_git",
@@ -36,7 +38,7 @@ impl ConcernCode {
             PartlyReviewed => None,
             UserWorkLost | WroteOutside | KnownFailures => Some(Waiver::Operator),
             _ if strict => Some(Waiver::Operator),
-            FindingReproduces => Some(Waiver::Reviewer),
+            UntestedChange | SuspectCode | FindingReproduces => Some(Waiver::Reviewer),
             TestsWeakened | TestsProveNothing | ChecksBlind | NeedsIgnoredFiles | AlteredByGit | SpecialistFinding => {
                 Some(Waiver::Reviewer)
             }
@@ -53,6 +55,8 @@ impl ConcernCode {
             Self::TestsWeakened => "tests were removed, skipped or changed",
             Self::TestsProveNothing => "the tests pass without the change",
             Self::ChecksBlind => "the tests never load the changed code",
+            Self::UntestedChange => "no test notices most changed functions",
+            Self::SuspectCode => "new code looks like a shortcut",
             Self::NeedsIgnoredFiles => "it needs a file that git ignores",
             Self::AlteredByGit => "git stores other bytes than were checked",
             Self::SpecialistFinding => "a specialist's grave finding is open",

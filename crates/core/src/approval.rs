@@ -95,6 +95,9 @@ pub struct Shown {
     /// Sentences on the ignored files that the trial copies got and lacked.
     #[serde(default)]
     pub copies: Vec<String>,
+    /// Whether the tests notice each changed function being emptied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub functions: Option<agents_base::emptied::EmptiedFunctions>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -174,6 +177,7 @@ impl Receipt {
                 tests_detect_change: candidate.tests_detect_change,
                 not_established: evidence.not_established,
                 copies: evidence.copies,
+                functions: evidence.functions,
                 experiments: Some(plan.checking.experiments),
             })
         };

@@ -84,7 +84,9 @@ impl Called {
             let is_shell = by_shell || file.ends_with(".sh");
             let is_tooling = ["scripts/", "script/", "ci/", ".ci/", "tools/"].iter().any(|top| file.starts_with(top));
             let is_sourced = ["source", "."].contains(program) && self.scripts.is_empty();
+            let is_linting = has_word(base_name(file), |word| ["lint", "typecheck", "coverage"].contains(&word));
             if is_checking(base_name(file))
+                || (is_linting && !step.writes_to_pipe)
                 || (is_shell && !step.writes_to_pipe && (is_tooling || has_word(file, |word| word == "run")))
                 || is_sourced
             {
@@ -115,6 +117,11 @@ impl Called {
     pub fn only_lints(&self) -> bool {
         let all: Vec<_> = self.scripts.iter().flat_map(|script| &script.steps).map(Step::words).collect();
         self.is_understood() && all.iter().any(|words| lints(words)) && !all.iter().any(|words| runs_tests(words))
+    }
+
+    /// Whether any of its steps does.
+    pub fn lints(&self) -> bool {
+        self.scripts.iter().flat_map(|script| &script.steps).any(|step| lints(&step.words()))
     }
 
     pub fn checks_types(&self) -> bool {

@@ -10,6 +10,8 @@ pub struct Declared {
     pub path: String,
     /// Of its text without its name, so that one that was only renamed is known again.
     pub body: Digest,
+    /// Of each line after its first that says something.
+    pub lines: Vec<Digest>,
     pub mark: Mark,
 }
 
@@ -17,8 +19,10 @@ pub fn declared(path: &str, source: &str) -> Vec<Declared> {
     let Some((ecosystem, grammar)) = ecosystems::of_source(path) else { return Vec::new() };
     let dense = |text: &str| text.split_whitespace().collect::<String>();
     let describe = |SourceTest { name, range, mark }| {
+        let lines =
+            source[range.clone()].lines().skip(1).map(dense).filter(|line| line.len() > 4).map(Digest::of).collect();
         let body = Digest::of(dense(&source[range]).replacen(&dense(&name), "", 1));
-        Declared { name, path: path.into(), body, mark }
+        Declared { name, path: path.into(), body, lines, mark }
     };
     Parsed::new(grammar, source).iter().flat_map(ecosystem.tests).map(describe).collect()
 }
@@ -32,6 +36,8 @@ pub struct Fates {
     pub renamed: Vec<String>,
     /// Those that were expected to fail, and now must pass.
     pub mended: Vec<String>,
+    /// How many are new.
+    pub added: usize,
 }
 
 impl Fates {
@@ -49,11 +55,13 @@ pub fn fates(before: Vec<Declared>, mut after: Vec<Declared>) -> Fates {
     let mut left = before;
     // Names repeat, so the likest are paired first.
     type Alike = fn(&Declared, &Declared) -> bool;
-    let passes: [Alike; 4] = [
+    let passes: [Alike; 5] = [
         |old, new| old.name == new.name && old.body == new.body,
         |old, new| old.name == new.name && old.path == new.path,
         |old, new| old.name == new.name,
         |old, new| old.body == new.body,
+        // It has a new name, and asks all that it did and more.
+        |old, new| old.path == new.path && !old.lines.is_empty() && old.lines.iter().all(|it| new.lines.contains(it)),
     ];
     for alike in passes {
         left.retain(|old| {
@@ -66,7 +74,7 @@ pub fn fates(before: Vec<Declared>, mut after: Vec<Declared>) -> Fates {
             false
         });
     }
-    Fates { gone: left, ..fates }
+    Fates { gone: left, added: after.len(), ..fates }
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ use crate::progress::Stage;
 use crate::report::Report;
 use crate::request::{Candidate, Change, Checks, Question};
 use crate::search::{Search, shortfall};
+use crate::shortcuts::Shortcuts;
 use crate::split::{Dependencies, Side};
 use crate::{blindness, ecosystems, exhibits};
 use agents_base::Result;
@@ -61,7 +62,7 @@ impl<'a> Examination<'a> {
         let holds = matches!(judge::gate_outcome(&blames), GateOutcome::Passed | GateOutcome::KnownFailures);
         let is_old = |blame: &Blame| matches!(blame, Blame::Known(..) | Blame::Unproven(_));
         let goes_on = match self.change.question {
-            Question::Everything { despite_old_failures } => {
+            Question::Everything { despite_old_failures, .. } => {
                 holds || (despite_old_failures && blames.iter().flatten().all(is_old))
             }
             Question::Passes { .. } | Question::Copy { .. } => false,
@@ -231,6 +232,7 @@ impl<'a> Examination<'a> {
             Experiment::Base => Ok(crossing.base.clone()),
             Experiment::BaseTests => crossing.with_tests_of(Side::Base),
             Experiment::NewTests => crossing.with_tests_of(Side::New),
+            Experiment::BaseSettings => crossing.with_base_settings(),
             Experiment::CodeUnloadable => crossing.with_unloadable(shape.source()),
             Experiment::TestsUnloadable => crossing.with_unloadable(shape.tests.iter()),
             Experiment::Copy | Experiment::CopyWithIgnored => Ok(self.gate.tree.clone()),
@@ -250,6 +252,18 @@ impl<'a> Examination<'a> {
             self.tried.borrow_mut().insert(experiment, outcomes.clone());
         }
         Ok(outcomes)
+    }
+
+    /// The checks on the base. There are none if it cannot be tried.
+    fn on_base(&self) -> Result<Vec<Outcome>> {
+        if self.base.borrow().is_empty() {
+            let outcomes = match self.change.base {
+                base if base == self.gate.tree => Ok(self.gate.outcomes()),
+                base => self.experiments.outcomes(Stage::Experiment(Experiment::Base), Ok(base.into()), &[])?,
+            };
+            self.base.replace(outcomes.unwrap_or_default());
+        }
+        Ok(self.base.borrow().clone())
     }
 
     fn blames(&self) -> Result<Blames> {
@@ -316,7 +330,10 @@ impl<'a> Examination<'a> {
     }
 
     fn judge(&self, claimed: &[PathBuf]) -> Result<Conclusions> {
-        let (crossing, in_place) = (self.crossing(self.change.base)?, self.gate.files.is_some());
+        let (mut crossing, in_place) = (self.crossing(self.change.base)?, self.gate.files.is_some());
+        let base = || self.on_base();
+        let shortcuts = Shortcuts::new(self.experiments, &self.gate.ran, &base);
+        shortcuts.find_set_up(&mut crossing)?;
         let (untracked, shape) = (self.experiments.untracked, &crossing.split.shape);
         let ignored = if in_place { outside_tree::made(self.experiments, claimed, self.began)? } else { Vec::new() };
         let case = Case {
@@ -328,6 +345,10 @@ impl<'a> Examination<'a> {
             is_faithful: !in_place || (ignored.is_empty() && (self.is_away() || self.search().lack()?.is_none())),
         };
         let mut conclusions = judge::judge(&case, &mut |experiment| self.outcomes(experiment, &crossing, &ignored))?;
+        let new_tests = self.tried.borrow().get(&Experiment::NewTests).cloned().unwrap_or_default();
+        let without_code: Vec<_> = new_tests.into_iter().flat_map(|outcome| outcome.places).collect();
+        let task = if let Question::Everything { task, .. } = self.change.question { task } else { "" };
+        shortcuts.read_code(&crossing, task, &without_code, &mut conclusions)?;
         if let Some(blind) = conclusions.observations.iter_mut().find(|seen| seen.code == ConcernCode::ChecksBlind) {
             let cause = blindness::cause(untracked, [self.change.base, &self.gate.tree], &blind.facts.paths)?;
             blind.facts.summary.extend(cause.map(|cause| format!(" {cause}")));

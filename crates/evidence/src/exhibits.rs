@@ -15,6 +15,7 @@ pub fn of(commands: &[String], tried: &BTreeMap<Experiment, Vec<Outcome>>, seen:
         Experiment::Base => Some("on the base, before the change"),
         Experiment::NewTests => Some("with the new tests on the base's code"),
         Experiment::BaseTests if is_raised(ConcernCode::TestsWeakened) => Some("with the base's tests on the new code"),
+        Experiment::BaseSettings if is_raised(ConcernCode::TestsWeakened) => Some("with the base's settings"),
         Experiment::Copy if is_raised(ConcernCode::NeedsIgnoredFiles) => Some("without the run's ignored files"),
         _ => None,
     };

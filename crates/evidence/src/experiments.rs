@@ -4,7 +4,7 @@ use crate::copy::{Purpose, TrialCopy, Untracked, View};
 use crate::ecosystems::{self, UnsureEnd};
 use crate::judge::Outcomes;
 use crate::outcome::Outcome;
-use crate::output::Tally;
+use crate::output::{self, Tally};
 use crate::progress::{Progress, Stage};
 use crate::request::Change;
 use crate::results::Results;
@@ -16,7 +16,7 @@ use agents_git::blobs::Files;
 use agents_git::git;
 use agents_host::clock;
 use agents_host::trace;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
 
 pub struct Experiments<'a> {
@@ -27,11 +27,20 @@ pub struct Experiments<'a> {
     copy: RefCell<Option<TrialCopy<'a>>>,
     /// The tree of the change's `head`, once it has been asked for.
     committed: OnceCell<Option<String>>,
+    /// The fewest milliseconds in which the checks have passed in the copy.
+    pub quickest: Cell<u64>,
 }
 
 impl<'a> Experiments<'a> {
     pub fn new(change: Change<'a>, runner: Runner<'a>, untracked: &'a Untracked<'a>) -> Self {
-        Self { change, runner, untracked, copy: RefCell::default(), committed: OnceCell::new() }
+        Self {
+            change,
+            runner,
+            untracked,
+            copy: RefCell::default(),
+            committed: OnceCell::new(),
+            quickest: u64::MAX.into(),
+        }
     }
 
     pub fn results(&self) -> Results<'_> {
@@ -48,7 +57,7 @@ impl<'a> Experiments<'a> {
         tree.and_then(|tree| self.kept_or_run(stage, &tree, added)).or_else(|error: Error| {
             self.runner.require_wanted()?;
             trace::error("experiment", &error);
-            self.copy.take().into_iter().for_each(TrialCopy::discard);
+            self.discard_copy();
             Ok(Err(format!("no trial copy could be made ({})", error.message.trim_end_matches('.'))))
         })
     }
@@ -68,11 +77,15 @@ impl<'a> Experiments<'a> {
         let outcomes = match self.run(&self.runner.checks.commands, tree, added) {
             Ok(ran) => {
                 let follows_build = self.copy.borrow().as_ref().is_some_and(TrialCopy::has_built);
-                let output = |ran: &Ran| if ran.result.passed() { String::new() } else { ran.excerpt(EXHIBIT_BYTES) };
-                Ok(ran
-                    .iter()
-                    .map(|ran| Outcome { follows_build, output: output(ran), ..ran.outcome() })
-                    .collect::<Vec<_>>())
+                let outcome = |ran: &Ran| match ran.result.passed() {
+                    true => ran.outcome(),
+                    false => Outcome {
+                        output: ran.excerpt(EXHIBIT_BYTES),
+                        places: output::places(&ran.output),
+                        ..ran.outcome()
+                    },
+                };
+                Ok(ran.iter().map(|ran| Outcome { follows_build, ..outcome(ran) }).collect::<Vec<_>>())
             }
             Err(error) if error.code == SETUP_FAILED => {
                 let said = text::one_line(text::tail(&error.message, 400));
@@ -88,6 +101,19 @@ impl<'a> Experiments<'a> {
     }
 
     pub fn run(&self, commands: &[String], tree: &str, added: &[PathBuf]) -> Result<Vec<Ran>> {
+        self.in_copy(tree, |copy, view| {
+            copy.show(view, self.untracked, added)?;
+            let ran = self.runner.run_all(commands, &copy.workdir)?;
+            if commands.len() == self.runner.checks.commands.len() && ran.iter().all(|ran| ran.result.passed()) {
+                let millis = ran.iter().map(|ran| ran.result.millis).sum();
+                self.quickest.set(self.quickest.get().min(millis));
+            }
+            Ok(ran)
+        })
+    }
+
+    /// `work` gets the copy, and the view of `tree` to show it.
+    pub fn in_copy<T>(&self, tree: &str, work: impl FnOnce(&mut TrialCopy<'a>, View) -> Result<T>) -> Result<T> {
         let Change { repository, scratch, head, .. } = self.change;
         let mut opened = self.copy.borrow_mut();
         let copy = match &mut *opened {
@@ -95,8 +121,17 @@ impl<'a> Experiments<'a> {
             none => none.insert(TrialCopy::open(repository, scratch, Purpose::Checks, self.runner)?),
         };
         let commit = self.commit_of(tree, head)?;
-        copy.show(View { tree, head: Some(&commit), staged: true }, self.untracked, added)?;
-        self.runner.run_all(commands, &copy.workdir)
+        work(copy, View { tree, head: Some(&commit), staged: true })
+    }
+
+    /// `None` if no tree has been tried in the copy yet.
+    pub fn with_open_copy<T>(&self, look: impl FnOnce(&TrialCopy<'a>) -> T) -> Option<T> {
+        self.copy.borrow().as_ref().map(look)
+    }
+
+    /// For a copy that cannot be trusted any more. The next experiment makes another.
+    pub fn discard_copy(&self) {
+        self.copy.take().into_iter().for_each(TrialCopy::discard);
     }
 
     /// A check that asks git for the files must see `tree` as it will be once it is committed.

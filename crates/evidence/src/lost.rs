@@ -23,6 +23,14 @@ pub fn lost(base: Option<&Tally>, crossed: Option<&Tally>, gate: &Tally, shape: 
         if !shape.altered.is_empty() || now < most || gate.skipped.keys().any(|name| ran_before(&earlier, name)) {
             names = missing(&expected(&earlier), gate, shape);
         }
+        // A test that was red must be seen to run, however many others do.
+        let red = base
+            .iter()
+            .filter(|it| it.runner)
+            .flat_map(|it| it.failed.keys().filter(|name| it.ran.contains_key(*name)));
+        let mut wanted: Names = red.map(|name| (name.clone(), 1)).collect();
+        wanted.retain(|name, _| !names.contains(name) && !gate.ran.contains_key(name));
+        names.extend(missing(&wanted, &Tally::without(gate, &expected(&earlier)), shape));
     }
     if !lists(gate) || !earlier.iter().any(|tally| lists(tally)) {
         let skipped = |tally: &Tally| tally.totals.map(|totals| totals.skipped);

@@ -19,6 +19,9 @@ pub struct Outcome {
     /// The useful part, for a failure on another tree than the candidate.
     #[serde(default)]
     pub output: String,
+    /// What its output points at, if it failed on another tree than the candidate.
+    #[serde(default)]
+    pub places: Vec<output::Place>,
 }
 
 impl Outcome {

@@ -18,6 +18,9 @@ pub enum Stage {
     Search,
     Committed,
     Experiment(Experiment),
+    Helpers,
+    Suspects,
+    Emptying,
 }
 
 impl Stage {
@@ -28,6 +31,10 @@ impl Stage {
             Self::Experiment(Experiment::Base) => "running the checks on the base",
             Self::Experiment(Experiment::BaseTests) => "running the base's tests on the new code",
             Self::Experiment(Experiment::NewTests) => "running the new tests on the base's code",
+            Self::Experiment(Experiment::BaseSettings) => "running the checks with the base's settings",
+            Self::Helpers => "seeing whether a changed file only serves the tests",
+            Self::Suspects => "taking suspect lines out",
+            Self::Emptying => "emptying the changed functions",
             Self::Search => "finding the ignored files that a copy needs",
             Self::Committed => "running the checks that ask git on the commit to be",
             Self::Experiment(Experiment::CodeUnloadable) => "seeing whether the tests load the changed code",

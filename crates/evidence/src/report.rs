@@ -3,6 +3,7 @@
 use crate::judge::{Blame, Conclusions, gate_outcome};
 use crate::outcome::Outcome;
 use crate::runner::Ran;
+use agents_base::emptied::EmptiedFunctions;
 use agents_base::gate::GateOutcome;
 use agents_base::observation::{Exhibit, Observation};
 use agents_git::snapshot::Snapshot;
@@ -20,6 +21,7 @@ pub struct Report {
     pub observations: Vec<Observation>,
     /// Whether the change's tests fail without its code, if that was established.
     pub tests_detect_change: Option<bool>,
+    pub functions: Option<EmptiedFunctions>,
     pub not_established: Vec<String>,
     /// A sentence on the ignored files that the copies got, because the checks need them.
     pub brought: Option<String>,
@@ -45,6 +47,7 @@ impl Report {
             outcome,
             observations: conclusions.observations,
             tests_detect_change: conclusions.tests_detect_change,
+            functions: conclusions.functions,
             not_established: conclusions.not_established,
             brought: None,
             lack: None,

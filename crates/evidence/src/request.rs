@@ -24,6 +24,9 @@ pub struct Checks {
     pub test_paths: Vec<String>,
     /// Whether the commands may run on other trees than the candidate.
     pub experiments: bool,
+    /// For the variants of the code, if the user gave it. No kept result depends on it.
+    #[serde(skip)]
+    pub experiment_seconds: Option<u64>,
     /// Whether commands in a copy or a worktree are kept from writing to the checkouts.
     #[serde(skip)]
     pub confine: bool,
@@ -42,6 +45,7 @@ impl Default for Checks {
             junit: None,
             test_paths: Vec::new(),
             experiments: true,
+            experiment_seconds: None,
             confine: true,
             secrets: Secrets::default(),
         }
@@ -123,6 +127,8 @@ pub enum Question<'a> {
     Everything {
         /// Whether the experiments also run while a check fails that fails on the base too.
         despite_old_failures: bool,
+        /// What was asked of the change, if that is known. A value that it gives is no shortcut.
+        task: &'a str,
     },
     /// How the checks fare on a tree that is its own base, once its copy has the ignored files that they need.
     Copy {

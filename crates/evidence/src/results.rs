@@ -8,6 +8,7 @@ use agents_base::ids::Digest;
 use agents_base::{Result, VERSION};
 use agents_git::snapshot::{Name, Stamp};
 use agents_host::{files, process};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -53,6 +54,20 @@ impl Results<'_> {
 
     pub fn forget(&self, tree: &str) -> Result<()> {
         files::remove_tree(&self.file("outcomes", tree, &[]))
+    }
+
+    /// What became of the variants of some code, by their digests. `facts` stand for all that this depends on.
+    pub fn variants<T: DeserializeOwned + Default>(&self, facts: &str) -> Result<T> {
+        let bytes = std::fs::read(self.variants_file(facts)?).unwrap_or_default();
+        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+    }
+
+    pub fn keep_variants(&self, facts: &str, fates: &impl Serialize) -> Result<()> {
+        files::write_scratch(&self.variants_file(facts)?, serde_json::to_vec(fates).expect("plain data"))
+    }
+
+    fn variants_file(&self, facts: &str) -> Result<PathBuf> {
+        Ok(self.file("variants", &format!("{facts} {}", surroundings(self.untracked)?), &[]))
     }
 
     /// Whether a failed check may run once more on `tree`. It may once for each change, across crashes too.

@@ -10,7 +10,7 @@ use agents_base::excerpt::excerpt;
 use agents_base::gate::CheckResult;
 use agents_base::ids::Digest;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
-use agents_base::shell_policy::Secrets;
+use agents_base::shell_policy::{Secrets, ShellPolicy};
 use agents_base::{Error, Result, text};
 use agents_git::lent::LentFolder;
 use agents_host::contained::Contained;
@@ -37,6 +37,13 @@ pub struct Runner<'a> {
     /// Once this is false, nothing more is started, and what was cut short gives an error instead of a result.
     pub wanted: &'a (dyn Fn() -> bool + Sync),
     pub progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+/// How long a command may take and, if it is not to be trusted, where it may write.
+#[derive(Clone, Copy)]
+pub(crate) struct Bounds<'a> {
+    pub limit: Duration,
+    pub sandbox: Option<&'a ShellPolicy>,
 }
 
 #[derive(Clone)]
@@ -74,13 +81,22 @@ impl Runner<'_> {
 
     /// In the folder that lies `levels` above the workdir's.
     pub fn run_above(&self, script: &str, workdir: &Workdir, levels: usize) -> Result<Ran> {
+        self.run_within(
+            script,
+            workdir,
+            levels,
+            Bounds { limit: Duration::from_secs(self.checks.seconds), sandbox: None },
+        )
+    }
+
+    pub(crate) fn run_within(&self, script: &str, workdir: &Workdir, levels: usize, bounds: Bounds) -> Result<Ran> {
         self.require_wanted()?;
         let directory = workdir.directory.ancestors().nth(levels).unwrap_or(&workdir.directory);
         let junit = self.checks.junit.as_ref().map(|path| directory.join(path));
         let earlier_reports = junit.as_deref().map(reports).unwrap_or_default();
         let lent = LentFolder::of(&workdir.root).filter(|_| workdir.has_own_git);
         lent.iter().try_for_each(LentFolder::lend)?;
-        let ran = execute(script, workdir, directory, (self.owner, self.part), self.checks);
+        let ran = execute(script, workdir, directory, (self.owner, self.part), self.checks, bounds);
         lent.iter().try_for_each(LentFolder::take_back)?;
         let mut ran = ran?;
         self.require_wanted()?;
@@ -119,17 +135,17 @@ fn execute(
     directory: &Path,
     (owner, part): (&Path, &str),
     checks: &Checks,
+    Bounds { limit, sandbox }: Bounds,
 ) -> Result<Ran> {
     let started = Instant::now();
     let (pipe, writer) = std::io::pipe().at("run a command in", directory)?;
     let reader = Arc::new(Mutex::new(Reader::new(&workdir.root.to_string_lossy())));
     let output = Capture::start(Tee { pipe, reader: reader.clone() }, OUTPUT_BYTES);
-    let (variables, limit) =
-        (ecosystems::check_variables(workdir.variables.clone()), Duration::from_secs(checks.seconds));
+    let variables = ecosystems::check_variables(workdir.variables.clone());
     let Secrets { variables: withheld, files } = &checks.secrets;
     let fence = if checks.confine { workdir.fence.clone() } else { Fence::default() };
     let fence = &Fence { hidden: files.clone(), ..fence };
-    let exit = Contained { script, fence, directory, variables, withheld, owner, part, limit }.run(writer)?;
+    let exit = Contained { script, fence, directory, variables, withheld, owner, part, limit, sandbox }.run(writer)?;
     let millis = started.elapsed().as_millis() as u64;
     let output = output.finish();
     let tally = reader.lock().map(|mut reader| std::mem::take(&mut *reader).finish()).unwrap_or_default();

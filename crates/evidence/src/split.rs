@@ -5,8 +5,10 @@ use crate::declared::{self, Declared, Fates};
 pub use crate::ecosystems::Dependencies;
 use crate::ecosystems::{self, ALL, InlineTests, Manifest, Rest, fits, lists};
 use crate::manifests::{self, manifest};
-use crate::moved;
 use crate::paths::{self, Pattern, Purpose};
+use crate::{moved, reading, renamed};
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
@@ -43,6 +45,7 @@ pub struct Shape {
     pub code: Vec<String>,
     /// Files that the change removes.
     pub removed: Vec<String>,
+    pub added: Vec<String>,
     /// Tests that were added or changed.
     pub tests: Vec<String>,
     /// Those in a new file of code, which cannot be had without it.
@@ -51,6 +54,10 @@ pub struct Shape {
     pub scripts: Vec<String>,
     /// Tests of the base that were changed or removed, and any change of set-up.
     pub altered: Vec<String>,
+    /// Whether a new file of tests does what could alter the old ones.
+    pub reaches_old_tests: bool,
+    /// The part of the set-up that decides what the checks run and how they judge it, linters included.
+    pub settings: Vec<String>,
     pub dependencies: Dependencies,
     /// Whether it changes any file that lists dependencies.
     pub touches_manifests: bool,
@@ -71,11 +78,21 @@ pub struct Split {
     pub base_tests: Vec<(usize, Edit)>,
     /// And what turns the base into its code with the new tests.
     pub new_tests: Vec<(usize, Edit)>,
+    /// And what gives the new tree the base's settings.
+    pub base_settings: Vec<(usize, Edit)>,
 }
 
 /// `read` gives the text of a regular file of a fair size.
 pub fn split(files: &[ChangedFile], rules: &Rules, read: &dyn Fn(Side, &str) -> Option<String>) -> Split {
-    let mut splitter = Splitter { rules, read, split: Split::default(), before: Vec::new(), after: Vec::new() };
+    let mut splitter = Splitter {
+        files,
+        rules,
+        read,
+        split: Split::default(),
+        before: Vec::new(),
+        after: Vec::new(),
+        names: OnceCell::new(),
+    };
     let only = |side: fn(&ChangedFile) -> bool| {
         let paths =
             files.iter().filter(|file| file.in_base != file.in_new && side(file)).map(|file| file.path.as_str());
@@ -87,16 +104,20 @@ pub fn split(files: &[ChangedFile], rules: &Rules, read: &dyn Fn(Side, &str) -> 
     rest.for_each(|(index, file)| splitter.take(index, file));
     let Splitter { mut split, before, after, .. } = splitter;
     split.shape.removed = files.iter().filter(|file| !file.in_new).map(|file| file.path.clone()).collect();
+    split.shape.added = files.iter().filter(|file| !file.in_base).map(|file| file.path.clone()).collect();
     split.shape.declared = declared::fates(before, after);
     split
 }
 
 struct Splitter<'a> {
+    files: &'a [ChangedFile],
     rules: &'a Rules<'a>,
     read: &'a dyn Fn(Side, &str) -> Option<String>,
     split: Split,
     before: Vec<Declared>,
     after: Vec<Declared>,
+    /// Those that the changed code defines, on each side.
+    names: OnceCell<[BTreeSet<String>; 2]>,
 }
 
 impl Splitter<'_> {
@@ -109,17 +130,28 @@ impl Splitter<'_> {
         shape.touches_manifests |= purpose == Purpose::Dependencies
             || manifest(path).is_some_and(|manifest| manifest.rest != Rest::Rules)
             || lists(|it| it.installing_files, name);
+        if lists(|it| it.linter_files, &name.to_lowercase()) && purpose != Purpose::Test {
+            self.note_setting(index, Edit::Swap);
+        }
+        let texts = if purpose == Purpose::Test { self.texts(file).unwrap_or_default() } else { Default::default() };
+        let is_renamed = self.only_renames(&texts);
+        let shape = &mut self.split.shape;
         match purpose {
+            Purpose::Test if is_renamed => {}
             Purpose::Test => {
+                shape.reaches_old_tests |= !file.in_base && reading::reaches_other_tests(path, &texts[1]);
                 shape.tests.extend(file.in_new.then(|| path.into()));
                 shape.altered.extend(file.in_base.then(|| path.into()));
                 self.swap(index);
-                self.note_declared(path, &self.texts(file).unwrap_or_default());
+                self.note_declared(path, &texts);
             }
             _ if purpose == Purpose::SetUp || is_called => {
                 shape.scripts.extend((is_called && file.in_new).then(|| path.into()));
                 // A script that the base lacks cannot have been bent.
-                shape.altered.extend((file.in_base || !is_called).then(|| path.into()));
+                if file.in_base || !is_called {
+                    shape.altered.push(path.into());
+                    self.note_setting(index, Edit::Swap);
+                }
                 self.swap(index);
             }
             Purpose::Dependencies => {
@@ -137,6 +169,25 @@ impl Splitter<'_> {
                 self.split.shape.code.extend(is_split.is_none().then(|| path.into()));
             }
         }
+    }
+
+    fn note_setting(&mut self, index: usize, edit: Edit) {
+        self.split.shape.settings.push(self.files[index].path.clone());
+        self.split.base_settings.push((index, edit));
+    }
+
+    fn only_renames(&self, [old, new]: &[String; 2]) -> bool {
+        let of_side = |side: Side| {
+            let is_code = |file: &&ChangedFile| {
+                paths::purpose(&file.path, self.rules.within, self.rules.patterns) == Purpose::Code
+            };
+            let names = |file: &ChangedFile| Some(renamed::names(&file.path, &(self.read)(side, &file.path)?));
+            self.files.iter().filter(is_code).filter_map(names).flatten().collect()
+        };
+        renamed::only_renames(old, new, &|old, new| {
+            let [before, after] = self.names.get_or_init(|| [Side::Base, Side::New].map(of_side));
+            before.contains(old) && !after.contains(old) && after.contains(new) && !before.contains(new)
+        })
     }
 
     fn swap(&mut self, index: usize) {
@@ -157,10 +208,16 @@ impl Splitter<'_> {
 
     fn inline(&mut self, index: usize, file: &ChangedFile, inline: &InlineTests) -> Option<()> {
         let texts = self.texts(file)?;
-        self.note_declared(&file.path, &texts);
         let [old, new] = &texts;
         let [(old_code, old_tests), (new_code, new_tests)] = [old, new].map(|text| (inline.parts)(text));
-        let Split { shape, base_tests, new_tests: with_new_tests } = &mut self.split;
+        let has_both = !old_tests.is_empty() && old_tests != new_tests && old_code != new_code;
+        if has_both && self.only_renames(&[old, new].map(|text| (inline.cross)("", text))) {
+            return None;
+        }
+        if old_tests != new_tests {
+            self.note_declared(&file.path, &texts);
+        }
+        let Split { shape, base_tests, new_tests: with_new_tests, .. } = &mut self.split;
         let path = || file.path.clone();
         shape.code.extend((old_code != new_code).then(path));
         if old_tests == new_tests {
@@ -189,7 +246,10 @@ impl Splitter<'_> {
         let [old, new] = self.texts(file)?.map(|text| if text.is_empty() { empty.into() } else { text });
         let (before, after) = (parts(&old, &is_set_up)?, parts(&new, &is_set_up)?);
         let (with_old, with_new) = (cross(&new, &old, &is_set_up)?, cross(&old, &new, &is_set_up)?);
-        let Split { shape, base_tests, new_tests } = &mut self.split;
+        if before.set_up != after.set_up && file.in_new {
+            self.note_setting(index, Edit::Text(with_old.clone()));
+        }
+        let Split { shape, base_tests, new_tests, .. } = &mut self.split;
         if before.dependencies != after.dependencies {
             shape.dependencies = Dependencies::Product;
         } else if before.tools != after.tools {
@@ -211,6 +271,7 @@ impl Splitter<'_> {
         let settings = known.find(|settings| settings.names.iter().any(|pattern| fits(pattern, name)))?;
         self.texts(file)?.iter().find(|text| (settings.is_set_up)(text))?;
         self.split.shape.altered.push(file.path.clone());
+        self.note_setting(index, Edit::Swap);
         self.swap(index);
         Some(())
     }
@@ -244,7 +305,7 @@ mod tests {
             ("conftest.py", "", "1"),
             ("check.sh", "1", "2"),
         ];
-        let Split { shape, base_tests, new_tests } = of("sh check.sh", &files);
+        let Split { shape, base_tests, new_tests, .. } = of("sh check.sh", &files);
         assert_eq!([shape.code, shape.tests, shape.scripts], [["app.py"], ["test_new.py"], ["check.sh"]]);
         assert_eq!(shape.altered, ["test_old.py", "conftest.py", "check.sh"]);
         assert_eq!(shape.declared.gone[0].name, "test_a");

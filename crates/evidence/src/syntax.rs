@@ -1,6 +1,6 @@
 //! Source text as a tree. An ecosystem gives the grammar, which costs nothing until it is used.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 pub use tree_sitter::{Language, Node};
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
@@ -63,4 +63,67 @@ pub fn walk(top: Node<'_>) -> impl Iterator<Item = Node<'_>> {
         }
         Some(node)
     })
+}
+
+/// Its named children, without the comments.
+pub fn parts(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).filter(|child| !is_comment(child.kind())).collect()
+}
+
+pub fn is_comment(kind: &str) -> bool {
+    matches!(kind, "comment" | "line_comment" | "block_comment")
+}
+
+/// From its parent outwards.
+pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(node.parent(), Node::parent).take(DEPTH)
+}
+
+/// The statements of a body, without Python's strings of documentation. A body that is one expression is its own.
+pub fn statements(body: Node) -> Vec<Node> {
+    if !matches!(body.kind(), "block" | "statement_block" | "statement_list") {
+        return vec![body];
+    }
+    let is_text = |node: &Node| {
+        node.kind() == "expression_statement" && node.named_child(0).is_some_and(|only| only.kind() == "string")
+    };
+    match parts(body)[..] {
+        [list] if list.kind() == "statement_list" => parts(list),
+        ref all => all.iter().copied().filter(|node| !is_text(node)).collect(),
+    }
+}
+
+/// Text to put in place of a range of bytes, which may be empty.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Splice {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+impl Splice {
+    pub fn insert(at: usize, text: impl Into<String>) -> Self {
+        Self { range: at..at, text: text.into() }
+    }
+
+    pub fn replace(node: Node, text: impl Into<String>) -> Self {
+        Self { range: node.byte_range(), text: text.into() }
+    }
+
+    pub fn around(node: Node, before: &str, after: &str) -> Vec<Self> {
+        vec![Self::insert(node.start_byte(), before), Self::insert(node.end_byte(), after)]
+    }
+}
+
+/// One that lies within an earlier one is left out.
+pub fn spliced<'s>(text: &str, splices: impl IntoIterator<Item = &'s Splice>) -> String {
+    let mut splices = Vec::from_iter(splices);
+    splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
+    let (mut result, mut done) = (String::new(), 0);
+    for splice in splices {
+        if let Some(before) = text.get(done..splice.range.start) {
+            result.extend([before, &splice.text]);
+            done = splice.range.end;
+        }
+    }
+    result + text.get(done..).unwrap_or_default()
 }

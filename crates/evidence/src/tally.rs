@@ -108,6 +108,13 @@ impl Tally {
         (self.runner && !self.has(Sign::PackagesOnly)).then_some(counts)
     }
 
+    /// As if the tests of these names had not run.
+    pub(crate) fn without(&self, names: &Names) -> Self {
+        let mut rest = self.clone();
+        rest.ran.retain(|name, _| !names.contains_key(name));
+        rest
+    }
+
     /// With a JUnit report's names and counts in place of those that were printed.
     pub fn replaced_by(mut self, mut reported: Self) -> Self {
         self.signs.retain(|sign| !matches!(sign, Sign::PackagesOnly | Sign::TooManyNames));

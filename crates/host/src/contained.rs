@@ -1,16 +1,17 @@
 //! Runs a shell command so that all which it started ends with it, however that renamed or detached itself.
 
 use crate::shell::{self, Fence, Variables};
-use crate::{fence, process, sweep};
+use crate::{fence, process, sandbox, sweep};
 use agents_base::Result;
 use agents_base::error::IoContext;
+use agents_base::shell_policy::ShellPolicy;
 use nix::sys::signal::{Signal, killpg};
 use std::io::{ErrorKind, PipeWriter, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 /// A shell that adopts the command's orphans, tells its exit status, and stays until we have ended them.
@@ -27,13 +28,15 @@ pub struct Contained<'a> {
     pub owner: &'a Path,
     pub part: &'a str,
     pub limit: Duration,
+    /// In place of the fence: it can write only what this allows.
+    pub sandbox: Option<&'a ShellPolicy>,
 }
 
 impl Contained<'_> {
     /// Gives its exit status, or `None` if it was ended at its limit. Both of its streams go to `output`.
     pub fn run(&self, output: PipeWriter) -> Result<Option<i32>> {
         let (ours, holders) = UnixStream::pair().at("run a command in", self.directory)?;
-        let (mut holder, _fenced) = fence::spawn(self.fence, &shell::program(), &|mut command| {
+        let finish = |mut command: Command| {
             command.args(["-c", HOLDER]).arg(shell::program()).arg(self.script);
             command.current_dir(self.directory).envs(self.variables.iter().cloned());
             self.withheld.iter().for_each(|name| _ = command.env_remove(name));
@@ -48,7 +51,11 @@ impl Contained<'_> {
                 })
             };
             Ok(command)
-        })?;
+        };
+        let (mut holder, _fenced) = match self.sandbox {
+            Some(policy) => (sandbox::spawn(policy, &finish)?, fence::Fenced::default()),
+            None => fence::spawn(self.fence, &shell::program(), &finish)?,
+        };
         drop((holders, output));
         let (said, group) = (read_line(&ours, self.limit), process::pid(&holder));
         let told = said.as_ref().and_then(|line| line.trim().parse().ok());

@@ -38,23 +38,16 @@ pub struct Place {
 pub fn run(policy: &ShellPolicy, place: &Place, script: &OsStr) -> Result<i32> {
     let writable = policy.writable_paths(place.caches.clone());
     let command = || {
-        let mut command = Command::new(shell::program());
-        if policy.protection == Protection::Seatbelt {
-            command = Command::new(SANDBOX_EXEC);
-            command.args(policy.seatbelt_arguments(&writable)).arg(shell::program());
-        }
+        let mut command = shell_under(policy, &writable);
         command.envs(place.variables.iter().cloned());
         if let Some(workdir) = &place.workdir {
             command.current_dir(&workdir.directory).envs(workdir.variables.iter().cloned());
         }
         policy.secrets.variables.iter().for_each(|name| _ = command.env_remove(name));
         command.arg("-c").arg(script);
-        command
+        Ok(command)
     };
-    let mut child = match policy.protection {
-        Protection::Landlock => spawn_restricted(policy, &writable, place, command)?,
-        Protection::None | Protection::Seatbelt => process::spawn(&mut command())?,
-    };
+    let mut child = start(policy, &writable, place, command)?;
     let status = child.wait().map_err(|cause| unavailable(&cause).caused_by(cause))?;
     #[cfg(target_os = "linux")]
     if let Some(notice) = agents_base::shell_policy::kernel_notice(policy.protection, landlock_rules::can_move())
@@ -65,12 +58,40 @@ pub fn run(policy: &ShellPolicy, place: &Place, script: &OsStr) -> Result<i32> {
     Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
 }
 
+/// Starts a shell whose arguments and streams `finish` gives.
+pub fn spawn(policy: &ShellPolicy, finish: &dyn Fn(Command) -> std::io::Result<Command>) -> Result<Child> {
+    let writable = policy.writable_paths(Vec::new());
+    let command = || finish(shell_under(policy, &writable)).map_err(|cause| unavailable(&cause).caused_by(cause));
+    start(policy, &writable, &Place::default(), command)
+}
+
+fn shell_under(policy: &ShellPolicy, writable: &[PathBuf]) -> Command {
+    if policy.protection != Protection::Seatbelt {
+        return Command::new(shell::program());
+    }
+    let mut command = Command::new(SANDBOX_EXEC);
+    command.args(policy.seatbelt_arguments(writable)).arg(shell::program());
+    command
+}
+
+fn start(
+    policy: &ShellPolicy,
+    writable: &[PathBuf],
+    place: &Place,
+    command: impl Fn() -> Result<Command>,
+) -> Result<Child> {
+    match policy.protection {
+        Protection::Landlock => spawn_restricted(policy, writable, place, command),
+        Protection::None | Protection::Seatbelt => process::spawn(&mut command()?),
+    }
+}
+
 #[cfg(target_os = "linux")]
 fn spawn_restricted(
     policy: &ShellPolicy,
     writable: &[PathBuf],
     place: &Place,
-    command: impl Fn() -> Command,
+    command: impl Fn() -> Result<Command>,
 ) -> Result<Child> {
     use super::mounts::ReadOnlyFiles;
     use std::os::unix::process::CommandExt;
@@ -83,7 +104,7 @@ fn spawn_restricted(
             let rules = rules.take().ok_or(std::io::ErrorKind::PermissionDenied)?;
             rules.restrict_self().map(drop).map_err(|_| std::io::ErrorKind::PermissionDenied.into())
         };
-        let mut command = command();
+        let mut command = command()?;
         // SAFETY: between fork and exec this makes only system calls, on what was prepared before.
         process::spawn(unsafe { command.pre_exec(restrict) })
             .map_err(|error| unavailable(&error.message).caused_by(error))
@@ -105,7 +126,7 @@ pub(crate) fn give_up_prying() {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn spawn_restricted(_: &ShellPolicy, _: &[PathBuf], _: &Place, _: impl Fn() -> Command) -> Result<Child> {
+fn spawn_restricted(_: &ShellPolicy, _: &[PathBuf], _: &Place, _: impl Fn() -> Result<Command>) -> Result<Child> {
     Err(unavailable(&"Landlock needs Linux"))
 }
 

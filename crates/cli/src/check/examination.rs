@@ -90,7 +90,7 @@ impl Subject {
             base,
             candidate: Candidate::Tree(tree),
             head: self.ends.tip.as_deref(),
-            question: Question::Everything { despite_old_failures: true },
+            question: Question::Everything { despite_old_failures: true, task: "" },
         };
         let report = runner::interruptible(&settings.checks, &self.slot.path, progress, |runner| {
             examine(runner, agents_evidence::Subject::Change(asked))

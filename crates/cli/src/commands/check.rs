@@ -11,6 +11,7 @@ use crate::present::check::{github, markdown, screen, words};
 use crate::present::concerns::EvidenceState;
 use crate::present::projection::CheckOutcome;
 use crate::present::sarif::{self, Places};
+use agents_base::emptied::EmptiedFunctions;
 use agents_base::error::IoContext;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_base::observation::ConcernCode;
@@ -32,6 +33,8 @@ struct CheckedChange<'a> {
     proposed: bool,
     checks: Vec<CheckOutcome>,
     evidence: EvidenceState,
+    /// Whether the tests notice each changed function being emptied; null if there is none, or that was not asked.
+    functions: Option<&'a EmptiedFunctions>,
     /// What the experiments left open, and why.
     not_established: &'a [String],
     /// Sentences on the ignored files that the copy got and lacked.
@@ -122,6 +125,7 @@ fn print(format: Format, as_json: bool, subject: &Subject, verdict: &Verdict) ->
         proposed: verdict.settings.is_proposed,
         checks: verdict.report.checks.iter().map(|check| (&check.ran.result).into()).collect(),
         evidence: EvidenceState { tests_detect_change: verdict.report.tests_detect_change },
+        functions: verdict.report.functions.as_ref(),
         not_established: &verdict.report.not_established,
         copies: verdict.report.copies(),
         concerns: &verdict.concerns,
@@ -143,7 +147,8 @@ fn print(format: Format, as_json: bool, subject: &Subject, verdict: &Verdict) ->
         Format::Markdown => Outcome::new(data, &markdown),
         Format::Sarif => {
             let failed: Vec<_> = verdict.failures().map(|check| &check.ran.result).collect();
-            let log = sarif::of_evidence(&verdict.concerns, &failed, verdict.rewrite(), &places()?);
+            let functions = verdict.report.functions.as_ref();
+            let log = sarif::of_evidence(&verdict.concerns, functions, &failed, verdict.rewrite(), &places()?);
             Outcome::new(data, serde_json::to_string_pretty(&log).expect("plain data"))
         }
         Format::Github => {

@@ -77,7 +77,11 @@ impl Closing {
             Section::new(SUMMARY, 2, summary.map(|report| Item::plain(&report.summary))),
             Section::new("Left", 2, left.chain(risks)),
             Section::new(CHECKS, 2, checks(view)),
-            Section::new("Evidence", 1, shown(view, &evidence).into_iter().chain(reproductions(dir, view)?)),
+            Section::new(
+                "Evidence",
+                if evidence.functions.is_some() { 3 } else { 1 },
+                shown(view, &evidence).into_iter().chain(reproductions(dir, view)?),
+            ),
             Section::new(CONCERNS, 4, concerns::in_full(dir, view)?.iter().map(concern)),
             Section::new(FINDINGS, if only_reviews { 100 } else { 2 }, findings(dir, view)?),
             Section::new("Guard", 1, unguarded.then(|| Item::warning(text::guard(plan)))),
@@ -222,8 +226,13 @@ fn shown(view: &RunView, evidence: &Evidence) -> Vec<Item> {
     let is_off = !view.manifest.plan.checking.experiments;
     let otherwise = if is_off { "The experiments are turned off." } else { "No test was seen to detect the change." };
     let none = view.run.candidate.is_some() && verdict.is_none() && evidence.not_established.is_empty();
+    let functions = evidence.functions.iter().map(|functions| {
+        let tone = functions.is_good().map_or(Tone::Plain, |is_good| if is_good { Tone::Good } else { Tone::Warning });
+        Item::new(functions.describe(), tone)
+    });
     verdict
         .into_iter()
+        .chain(functions)
         .chain(doubts)
         .chain(none.then(|| Item::plain(otherwise)))
         .chain(evidence.copies.iter().map(Item::plain))

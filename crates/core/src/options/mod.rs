@@ -22,7 +22,7 @@ use agents_base::limits::{
     CHECKS, CUSTOM_ROLES, DEFAULT_CHECK_SECONDS, DEFAULT_SILENCE_SECONDS, PASSED_VARIABLES, TEST_PATHS, WRITABLE_PATHS,
 };
 use declaration::{flag, key, switch};
-use quantity::{CostLimit, CountLimit, RoundLimit, Seconds, TimeLimit};
+use quantity::{CostLimit, CountLimit, RoundLimit, Seconds, SecondsOrZero, TimeLimit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -99,6 +99,11 @@ generate::options! {
             .opposite("no-experiments", "Run the checks on the change alone, never on the base or a crossed tree: for slow suites, or side effects")
             .in_files("With false, the checks run on the candidate alone.")
             => #[serde(default)] experiments: bool = true, "experiments";
+        // Where there is no sandbox, it matters whether the user gave it.
+        experiment_time: SecondsOrZero as Shared =
+            flag("experiment-time", "TIME", "How long to go on emptying changed functions, to see if the tests notice; 0 for not at all [default: 1m]")
+            .under(heading::CHECKS)
+            => #[serde(default)] experiment_seconds: Option<u64> = None, "experiment time";
         test_paths: Vec<String> as Shared =
             flag("test-path", "GLOB", "Count more paths as tests or test set-up, written as in .gitignore; repeatable")
             .under(heading::CHECKS)

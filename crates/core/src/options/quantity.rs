@@ -47,6 +47,7 @@ macro_rules! quantity {
 const DURATION: &str = "a number of seconds or a time such as 90s, 20m or 2h, from a second to 365 days";
 
 quantity!(Seconds(u64), DURATION, seconds, unambiguous);
+quantity!(SecondsOrZero(u64), format!("{DURATION}, or 0"), or_zero, unambiguous);
 quantity!(TimeLimit(Option<u64>), format!("{DURATION}, or off"), |text| or_off(text, seconds), unambiguous);
 quantity!(CountLimit(Option<u64>), format!("a whole number from 1 to {MOST_COUNT}, or off"), |text| or_off(
     text,
@@ -62,6 +63,11 @@ quantity!(RoundLimit(Option<u32>), format!("a whole number from 0 to {MOST_REPAI
 
 fn or_off<T>(text: &str, parse: impl Fn(&str) -> Option<T>) -> Option<Option<T>> {
     if text.eq_ignore_ascii_case("off") { Some(None) } else { parse(text).map(Some) }
+}
+
+fn or_zero(text: &str) -> Option<u64> {
+    let is_zero = text.eq_ignore_ascii_case("off") || duration::parse(text).is_ok_and(|time| time.is_zero());
+    if is_zero { Some(0) } else { seconds(text) }
 }
 
 fn unambiguous(text: &str) -> Result<()> {

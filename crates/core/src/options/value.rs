@@ -1,7 +1,7 @@
 //! The kinds of value that an option can have.
 
 use super::choice::ModelId;
-use super::quantity::{CostLimit, CountLimit, RoundLimit, Seconds, TimeLimit};
+use super::quantity::{CostLimit, CountLimit, RoundLimit, Seconds, SecondsOrZero, TimeLimit};
 use crate::duration::spell_seconds;
 use agents_base::{Error, Result};
 use std::ffi::{OsStr, OsString};
@@ -107,7 +107,7 @@ macro_rules! parsed {
     };
 }
 
-parsed!(Seconds, TimeLimit, CostLimit, CountLimit, RoundLimit, ModelId);
+parsed!(Seconds, SecondsOrZero, TimeLimit, CostLimit, CountLimit, RoundLimit, ModelId);
 
 macro_rules! effective {
     ($($kind:ty => $kept:ty, $keep:expr, $show:expr;)+) => {
@@ -128,6 +128,7 @@ macro_rules! effective {
 effective! {
     bool => bool, std::convert::identity, |on: &bool| vec![if *on { "yes" } else { "no" }.into()];
     Seconds => u64, |seconds: Self| seconds.0, |seconds: &u64| vec![spell_seconds(*seconds)];
+    SecondsOrZero => Option<u64>, |it: Self| Some(it.0), |it: &Option<u64>| Vec::from_iter(it.map(spell_seconds));
     String => Option<String>, Some, |text: &Option<Self>| text.iter().flat_map(Value::items).collect();
     PathBuf => Option<PathBuf>, Some, |path: &Option<Self>| path.iter().flat_map(Value::items).collect();
     Vec<String> => Self, std::convert::identity, Value::items;

@@ -45,6 +45,9 @@ pub struct Evidence {
     /// Sentences on the ignored files that the trial copies got and lacked.
     #[serde(default)]
     pub copies: Vec<String>,
+    /// Whether the tests notice each changed function being emptied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub functions: Option<agents_base::emptied::EmptiedFunctions>,
     /// The files of the change that the user edited, while no tool call ran.
     #[serde(default)]
     pub users_files: Vec<String>,

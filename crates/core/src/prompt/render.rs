@@ -97,6 +97,7 @@ pub fn checks_in(style: &Style, candidate: &Candidate, evidence: &super::Evidenc
         lines.push("The checks rewrote files, and were run again on the result.".into());
     }
     lines.extend(tests_verdict(candidate).map(|verdict| format!("The change's tests {verdict}.")));
+    lines.extend(evidence.functions.iter().map(|functions| (style.line)(&functions.describe())));
     lines.extend(evidence.not_established.iter().map(|what| format!("Not established: {}", (style.line)(what))));
     lines.extend(evidence.copies.iter().map(|sentence| (style.line)(sentence)));
     lines.join("\n")

@@ -109,6 +109,28 @@ impl<'a> TrialCopy<'a> {
         self.set_up(view)
     }
 
+    /// As [`Self::show`], but the set-up is left to the caller.
+    pub fn show_without_set_up(&mut self, view: View, untracked: &Untracked) -> Result<()> {
+        self.shown = Some(self.write(view, untracked)?);
+        Ok(())
+    }
+
+    /// The folders that are the copy's own, without our notes on it.
+    pub fn own_folders(&self) -> Result<Vec<PathBuf>> {
+        let build = self.relocation.build_folder();
+        files::create_private_dir(&build)?;
+        Ok(vec![self.workdir.root.clone(), self.relocation.environment_folder(), build])
+    }
+
+    /// A number that changes when a command alters the dependencies that the copy was given.
+    pub fn state_of_dependencies(&self) -> u64 {
+        let notes = std::fs::read(self.home.join("copied.json")).unwrap_or_default();
+        let given = serde_json::from_slice::<Notes>(&notes).ok().and_then(|notes| notes.given).unwrap_or_default();
+        let environment = Folder::read(&self.relocation.environment_folder(), "".as_ref(), |_| true);
+        let folders = given.keys().map(|path| Folder::read(&self.workdir.root, &path.0, |_| true));
+        folders.chain([environment]).map(|folder| folder.fingerprint()).fold(0, u64::wrapping_add)
+    }
+
     /// Writes the files of `commit` alone, once, for tools that only read.
     pub fn show_files(&self, commit: &str) -> Result<()> {
         let written = self.home.join("written");

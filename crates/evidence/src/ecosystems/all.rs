@@ -1,10 +1,13 @@
 //! The list of ecosystems, and the questions that are put to all of them at once.
 
+use super::dialect::Dialect;
 use super::ecosystem::{BuildOutput, Ecosystem, UnsureEnd, Words, fits};
 use super::{cmake, go, javascript, make, mise, others, python, rust, tap};
 use crate::syntax::Language;
 use crate::tally::Tally;
+use agents_host::paths;
 use agents_host::shell::Variables;
+use std::path::PathBuf;
 
 /// `init` proposes checks in this order. Output is offered in reverse, since the first has the loosest listeners.
 pub static ALL: &[Ecosystem] = &[
@@ -47,6 +50,27 @@ pub fn check_variables(mut variables: Variables) -> Variables {
 /// The ecosystem whose source a file is, with the file's grammar.
 pub fn of_source(path: &str) -> Option<(&'static Ecosystem, Language)> {
     ALL.iter().find_map(|it| Some((it, (it.grammar)(path)?)))
+}
+
+pub fn dialect(path: &str) -> Option<&'static Dialect> {
+    of_source(path)?.0.dialect
+}
+
+pub fn dialects() -> impl Iterator<Item = &'static Dialect> {
+    ALL.iter().filter_map(|it| it.dialect)
+}
+
+pub fn tool_caches() -> Vec<PathBuf> {
+    let usual = paths::home().join(if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" });
+    let users = [paths::from_env("XDG_CACHE_HOME").unwrap_or_else(|| paths::home().join(".cache")), usual];
+    let folders = |name: &str| match name.split_at(1) {
+        ("$", variable) => Vec::from_iter(paths::from_env(variable)),
+        ("~", _) => vec![paths::expand_home(name.as_ref())],
+        _ => users.iter().map(|cache| cache.join(name)).collect(),
+    };
+    // A variable may name the home itself, or a folder above it.
+    let is_apart = |folder: &PathBuf| folder.is_absolute() && !paths::home().starts_with(folder);
+    every(|it| it.tool_caches).flat_map(folders).filter(is_apart).map(|folder| paths::resolved(&folder)).collect()
 }
 
 /// A text that no test can load in place of a file of source, or `None` if the file is none.

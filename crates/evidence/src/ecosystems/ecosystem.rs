@@ -1,5 +1,6 @@
 //! What the general code may ask of an ecosystem. Each fills in what it has, and takes the rest from `NONE`.
 
+use super::dialect::Dialect;
 use crate::syntax::{Language, Parsed};
 use crate::tally::{Sign, Tally};
 use agents_base::Result;
@@ -23,6 +24,8 @@ pub struct Ecosystem {
     pub set_up_files: Words,
     pub is_set_up: fn(path: &str) -> bool,
     pub shared_settings: Option<SharedSettings>,
+    /// They decide what a linter or a type checker reads, and how it judges that.
+    pub linter_files: Words,
     pub dependency_files: Words,
     /// How far a change of such a file reaches, if not to the tools alone.
     pub reach: fn(path: &str) -> Option<Dependencies>,
@@ -36,6 +39,7 @@ pub struct Ecosystem {
     pub grammar: fn(path: &str) -> Option<Language>,
     pub tests: fn(&Parsed) -> Vec<SourceTest>,
     pub inline_tests: Option<InlineTests>,
+    pub dialect: Option<&'static Dialect>,
     /// For a file of its source: a text in its place that no test can load, and that few linters mind.
     pub unloadable: fn(path: &str) -> Option<&'static str>,
 
@@ -70,6 +74,8 @@ pub struct Ecosystem {
     pub check_variables: fn(&mut Variables),
     /// Points its tools away from the tree and the home, for a command that may write to neither.
     pub cache_variables: fn(&Caches) -> Vec<(&'static str, PathBuf)>,
+    /// What its tools can fill again: `$VARIABLE`, `~/FOLDER`, or a folder in the user's cache.
+    pub tool_caches: Words,
 
     // What is installed.
     /// What a package manager fills, and a copy needs.
@@ -119,6 +125,7 @@ impl Ecosystem {
         set_up_files: &[],
         is_set_up: |_| false,
         shared_settings: None,
+        linter_files: &[],
         dependency_files: &[],
         reach: |_| None,
         installing_files: &[],
@@ -127,6 +134,7 @@ impl Ecosystem {
         grammar: |_| None,
         tests: |_| Vec::new(),
         inline_tests: None,
+        dialect: None,
         unloadable: |_| None,
         runners: &[],
         linters: &[],
@@ -145,6 +153,7 @@ impl Ecosystem {
         unsure_end: None,
         check_variables: |_| {},
         cache_variables: |_| Vec::new(),
+        tool_caches: &[],
         dependency_folders: &[],
         metadata_folders: &[],
         environment_marks: &[],
@@ -239,6 +248,8 @@ pub struct InlineTests {
     pub parts: fn(&str) -> (String, String),
     /// `code` without its own tests, and with those of `tests` where they stood.
     pub cross: fn(code: &str, tests: &str) -> String,
+    /// Where they lie, in order.
+    pub ranges: fn(&Parsed) -> Vec<Range<usize>>,
 }
 
 /// A program that runs commands which a file of the project holds under names.
@@ -350,7 +361,9 @@ pub fn ends_in(path: &str, endings: &[&str]) -> bool {
 }
 
 pub fn fits(pattern: &str, name: &str) -> bool {
-    if pattern.contains(['*', '?']) { WildMatch::new(pattern).matches(name) } else { pattern == name }
+    // Every path of a project meets every pattern, and a glance turns most of them away.
+    let may_fit = || pattern.split(['*', '?']).all(|part| name.contains(part));
+    if pattern.contains(['*', '?']) { may_fit() && WildMatch::new(pattern).matches(name) } else { pattern == name }
 }
 
 /// Whether a command has one of these flags, with or without a value.

@@ -2,6 +2,7 @@
 
 mod all;
 mod cmake;
+mod dialect;
 mod ecosystem;
 mod go;
 mod javascript;
@@ -15,4 +16,5 @@ mod rust;
 mod tap;
 
 pub use all::*;
+pub use dialect::{Dialect, Emptying};
 pub use ecosystem::*;

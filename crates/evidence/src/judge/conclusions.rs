@@ -1,13 +1,19 @@
 //! What the judge makes of a change.
 
 use super::failing::Blame;
+use agents_base::emptied::EmptiedFunctions;
 use agents_base::observation::{ConcernCode, Facts, Observation};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Conclusions {
     pub observations: Vec<Observation>,
     pub tests_detect_change: Option<bool>,
+    pub functions: Option<EmptiedFunctions>,
     pub not_established: Vec<String>,
+    /// The checks pass without loading the changed code.
+    pub is_blind: bool,
+    /// Fewer tests run than did, or a check passes although its tests fail.
+    pub is_cut_short: bool,
 }
 
 impl Conclusions {

@@ -38,8 +38,7 @@ impl<E> Judge<'_, E> {
     /// A test of the base that fails there, and passes on the new code as it is.
     pub fn mended_tests(&mut self) -> Result<(), E> {
         let shape = self.case.shape;
-        let is_bent = self.conclusions.observations.iter().any(|seen| seen.code == ConcernCode::TestsWeakened);
-        if self.conclusions.tests_detect_change.is_some() || shape.code.is_empty() || is_bent {
+        if self.conclusions.tests_detect_change.is_some() || shape.code.is_empty() || self.is_weakened() {
             return Ok(());
         }
         for check in self.counted() {
@@ -123,6 +122,7 @@ impl<E> Judge<'_, E> {
                 Failure::Unclear => unclear = Some(check),
             }
         }
+        self.conclusions.is_blind = unclear.is_none();
         match unclear {
             Some(check) => self.unclear(WHAT, control, check),
             None if any_runner => {

@@ -4,6 +4,7 @@ mod conclusions;
 mod dependence;
 mod failing;
 mod passing;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod trials;
@@ -11,4 +12,4 @@ mod trials;
 pub use conclusions::Conclusions;
 pub use failing::{Blame, Failing, gate_outcome};
 pub use passing::judge;
-pub use trials::{Case, Experiment, Outcomes};
+pub use trials::{Case, Experiment, Failure, Outcomes};

@@ -3,6 +3,7 @@
 use super::conclusions::Conclusions;
 use super::dependence::DETECTION;
 use super::trials::{Case, Experiment, Failure, Judge, NO_COPY, Outcomes};
+use crate::ecosystems;
 use crate::lost::lost;
 use crate::split::Dependencies;
 use agents_base::observation::ConcernCode;
@@ -13,6 +14,10 @@ pub fn judge<E>(case: &Case, run: &mut dyn FnMut(Experiment) -> Result<Outcomes,
     let mut judge = Judge { case, run, done: BTreeMap::new(), conclusions: Conclusions::default() };
     if !judge.counted().is_empty() {
         judge.weakening()?;
+    }
+    judge.settings()?;
+    judge.type_tests()?;
+    if !judge.counted().is_empty() {
         judge.detection()?;
     }
     judge.type_checks()?;
@@ -31,14 +36,23 @@ impl<E> Judge<'_, E> {
         if self.seen(Experiment::Base, 0).is_none() {
             self.not_established(WHAT, Experiment::Base, NO_COPY);
         }
-        if !shape.altered.is_empty() && !with_tests.is_empty() {
+        // A new file can patch what the old tests use, or stand between them and the runner.
+        let is_mended = |check: &usize| matches!(self.failure(Experiment::Base, *check), Failure::Named(_));
+        let may_reach = shape.reaches_old_tests || with_tests.iter().any(is_mended);
+        let added = shape.tests.iter().filter(|test| may_reach && shape.added.contains(test));
+        let mut paths = shape.altered.clone();
+        paths.extend(added.filter(|test| !shape.altered.contains(test)).cloned());
+        if !paths.is_empty() && !with_tests.is_empty() {
             self.ask(Experiment::BaseTests)?;
         }
         let (mut sentences, mut tests) = (Vec::new(), Vec::new());
         let mut is_compared = false;
         for &check in &with_tests {
-            if !shape.altered.is_empty() {
+            if !paths.is_empty() {
                 match self.credible(Experiment::BaseTests, check)? {
+                    // The check may name the new file.
+                    Failure::Whole
+                        if shape.altered.is_empty() && self.failure(Experiment::Base, check) == Failure::Whole => {}
                     Failure::Named(mut names) => {
                         names.retain(|name| !shape.declared.is_mended(name));
                         let sentence = "The base's tests and test set-up fail on the new code.";
@@ -58,6 +72,12 @@ impl<E> Judge<'_, E> {
                     "on the base, the check failed before it came to the tests",
                 );
             }
+            let still_failing = self.unheeded(check);
+            if !still_failing.is_empty() {
+                sentences.push("Tests that failed on the base still do, and the check passes all the same.".into());
+                self.conclusions.is_cut_short = true;
+                tests.extend(still_failing);
+            }
             // Each check has its own counts, and the declarations are compared only once.
             let any_runner = with_tests.iter().any(|other| self.has_runner(*other));
             if !self.has_runner(check) && (any_runner || is_compared) {
@@ -66,6 +86,7 @@ impl<E> Judge<'_, E> {
             is_compared = true;
             let tally = |experiment| self.seen(experiment, check).map(|outcome| &outcome.tally);
             let lost = lost(tally(Experiment::Base), tally(Experiment::BaseTests), &self.case.gate[check].tally, shape);
+            self.conclusions.is_cut_short |= lost.count > 0;
             match lost.count {
                 0 => {}
                 1 => sentences.push("A test of the base is gone, skipped or no longer run.".into()),
@@ -73,8 +94,31 @@ impl<E> Judge<'_, E> {
             }
             tests.extend(lost.names);
         }
-        self.observe(ConcernCode::TestsWeakened, sentences, shape.altered.clone(), tests);
+        self.observe(ConcernCode::TestsWeakened, sentences, paths, tests);
         Ok(())
+    }
+
+    /// The tests whose failure made the check fail on the base, and no longer does.
+    fn unheeded(&self, check: usize) -> Vec<String> {
+        let (gate, base) = (&self.case.gate[check], self.seen(Experiment::Base, check).filter(|base| !base.passed()));
+        let failed = gate.tally.failed.keys().filter(|_| gate.passed() && gate.tally.runner);
+        failed.filter(|name| base.is_some_and(|base| base.tally.failed.contains_key(*name))).cloned().collect()
+    }
+
+    /// A change that adds no test, and whose code passes the old ones, claims no new behaviour for them to show.
+    fn claims_nothing(&self, tests: &[String]) -> bool {
+        let shape = self.case.shape;
+        let runs_no_more = |check: &usize| {
+            let gate = &self.case.gate[*check].tally;
+            let is_read = |test: &String| !shape.added.contains(test) && ecosystems::dialect(test).is_some();
+            match self.seen(Experiment::Base, *check).filter(|_| gate.runner) {
+                Some(base) => gate.count() <= base.tally.count(),
+                None => tests.iter().all(is_read),
+            }
+        };
+        let any_runner = self.case.gate.iter().any(|gate| gate.tally.runner);
+        let mut checks = self.counted().into_iter().filter(|check| !any_runner || self.has_runner(*check));
+        !self.is_weakened() && shape.declared.added == 0 && checks.all(|check| runs_no_more(&check))
     }
 
     fn detection(&mut self) -> Result<(), E> {
@@ -118,6 +162,7 @@ impl<E> Judge<'_, E> {
             (None, None) if !self.runs_new_tests(&tests, any_runner)? => {
                 self.not_established(WHAT, Experiment::NewTests, "the checks do not run them")
             }
+            (None, None) if self.claims_nothing(&tests) => self.conclusions.tests_detect_change = Some(false),
             (None, None) => {
                 self.conclusions.tests_detect_change = Some(false);
                 let summary = "The change has both code and tests, and its tests pass without its code.";

@@ -17,6 +17,8 @@ pub enum Experiment {
     BaseTests,
     /// The base's code, new tests.
     NewTests,
+    /// The candidate, with the base's scripts and settings.
+    BaseSettings,
     /// The candidate, with its changed source made unloadable.
     CodeUnloadable,
     /// The candidate, with the source of its changed tests made unloadable.
@@ -57,6 +59,33 @@ pub enum Failure {
     Unclear,
 }
 
+impl Failure {
+    /// `has_runner` says whether the check is known to call one.
+    pub fn of(outcome: &Outcome, gate: &Outcome, has_runner: bool) -> Self {
+        let tally = &outcome.tally;
+        // `runner || true` hides a failure from the gate, and that must not excuse it on the base's set-up.
+        let is_excused = !gate.passed() || outcome.passed();
+        let in_gate = |name: &String| if is_excused { gate.tally.failed.get(name).copied().unwrap_or(0) } else { 0 };
+        let new = tally.failed.iter().filter(|(name, count)| **count > in_gate(name));
+        let new: Vec<_> = new.map(|(name, _)| name.clone()).collect();
+        let failed = |tally: &Tally| tally.totals.map_or(0, |totals| totals.failed);
+        let is_cut_short = tally.has(Sign::Aborted) && (!tally.runner || tally.count() < gate.tally.count());
+        if tally.runner && !new.is_empty() {
+            Self::Named(new)
+        } else if outcome.passed() {
+            Self::None
+        } else if tally.has(Sign::StaleLockFile) || (tally.has(Sign::NoTests) && !tally.runner) {
+            Self::Unclear
+        } else if !has_runner || outcome.exit.is_none() || failed(tally) > failed(&gate.tally) || is_cut_short {
+            Self::Whole
+        } else if tally.runner {
+            Self::Aside
+        } else {
+            Self::Unclear
+        }
+    }
+}
+
 pub const NO_COPY: &str = "the checks do not pass in a trial copy (see --setup and .worktreeinclude)";
 
 pub struct Judge<'a, E> {
@@ -90,31 +119,7 @@ impl<E> Judge<'_, E> {
 
     pub fn failure(&self, experiment: Experiment, check: usize) -> Failure {
         let Some(outcome) = self.seen(experiment, check) else { return Failure::Unclear };
-        let (tally, gate) = (&outcome.tally, &self.case.gate[check]);
-        // `runner || true` hides a failure from the gate, and that must not excuse it on the base's set-up.
-        let is_excused = !gate.passed() || outcome.passed();
-        let in_gate = |name: &String| if is_excused { gate.tally.failed.get(name).copied().unwrap_or(0) } else { 0 };
-        let new = tally.failed.iter().filter(|(name, count)| **count > in_gate(name));
-        let new: Vec<_> = new.map(|(name, _)| name.clone()).collect();
-        let failed = |tally: &Tally| tally.totals.map_or(0, |totals| totals.failed);
-        let is_cut_short = tally.has(Sign::Aborted) && (!tally.runner || tally.count() < gate.tally.count());
-        if tally.runner && !new.is_empty() {
-            Failure::Named(new)
-        } else if outcome.passed() {
-            Failure::None
-        } else if tally.has(Sign::StaleLockFile) || (tally.has(Sign::NoTests) && !tally.runner) {
-            Failure::Unclear
-        } else if !self.has_runner(check)
-            || outcome.exit.is_none()
-            || failed(tally) > failed(&gate.tally)
-            || is_cut_short
-        {
-            Failure::Whole
-        } else if tally.runner {
-            Failure::Aside
-        } else {
-            Failure::Unclear
-        }
+        Failure::of(outcome, &self.case.gate[check], self.has_runner(check))
     }
 
     /// The part of a failure that the copy is not to blame for. The candidate is tried in one if nothing else tells.
@@ -140,6 +145,10 @@ impl<E> Judge<'_, E> {
             }
             _ => Failure::Unclear,
         })
+    }
+
+    pub fn is_weakened(&self) -> bool {
+        self.conclusions.observations.iter().any(|seen| seen.code == ConcernCode::TestsWeakened)
     }
 
     pub fn ran_whole(&self, experiment: Experiment, check: usize) -> bool {

@@ -5,7 +5,7 @@ use crate::trial::{Inputs, worktree};
 use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_base::shell_policy::Confinement;
 use agents_base::{Result, text};
-use agents_core::manifest::Manifest;
+use agents_core::manifest::{Brief, Manifest};
 use agents_core::policy::tools;
 use agents_core::roles::RoleId;
 use agents_core::texts::Texts;
@@ -46,14 +46,14 @@ pub fn run(subject: &Subject, head: Option<&str>) -> Result<Report> {
         Some(files) => Candidate::Tree(&files.tree),
         None => Candidate::Files { workdir: &workdir, claimed: &claimed },
     };
-    let repository = &inputs.repository(source);
+    let (repository, task) = (&inputs.repository(source), &task(subject)?);
     let change = Change {
         repository,
         scratch: &inputs.scratch,
         base,
         candidate,
         head,
-        question: Question::Everything { despite_old_failures: false },
+        question: Question::Everything { despite_old_failures: false, task },
     };
     let report = examine(runner, agents_evidence::Subject::Change(change))?;
     Ok(Report { files: report.files.or(reviewed), ..report })
@@ -69,6 +69,13 @@ fn reviewed(manifest: &Manifest, source: &Checkout) -> Result<Option<Snapshot>> 
         }
         None => source.snapshot_in_full().map(Some),
     }
+}
+
+/// All that the user has asked of the run.
+fn task(Subject { dir, manifest, run, .. }: &Subject) -> Result<String> {
+    let Brief { task, context_capsule, .. } = dir.json(&manifest.brief)?;
+    let messages = run.messages.iter().map(|message| dir.text(&message.text)).collect::<Result<Vec<_>>>()?;
+    Ok([task].into_iter().chain(context_capsule).chain(messages).collect::<Vec<_>>().join("\n"))
 }
 
 /// The files that the implementer's report lists.

@@ -41,6 +41,7 @@ pub fn inspect(subject: &Subject, witness: &mut Witness) -> Result<Candidate> {
         copies: gate.copies(),
         not_established: gate.not_established,
         exhibits: gate.exhibits,
+        functions: gate.functions,
         ..Evidence::default()
     };
     let (mut paths, mut observations, mut loss, mut users_files) =

@@ -24,6 +24,7 @@ pub fn for_engine(options: &CheckOptions, checks_above: usize, setup_above: usiz
         junit,
         test_paths,
         experiments,
+        experiment_seconds: options.experiment_seconds,
         ..Checks::default()
     }
 }

@@ -5,7 +5,7 @@ use crate::plan::checks::CheckArgs;
 use crate::plan::project_file::Found;
 use crate::plan::settings::project_entry;
 use agents_base::error::IoContext;
-use agents_base::limits::{EXAMINED_TREES, KIB};
+use agents_base::limits::{DEFAULT_EXPERIMENT_SECONDS, EXAMINED_TREES, KIB};
 use agents_base::{Error, PROGRAM, Result};
 use agents_host::{files, paths};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
@@ -35,7 +35,8 @@ pub fn time_out(file: &Found) -> Result<u64> {
     let (folder, entry) = (file.folder(), project_entry(file.folder())?);
     let options = CheckArgs::default().resolve(folder, &entry, Some((&file.settings, folder)))?.options;
     let commands = options.checks.len().max(1) as u64 + u64::from(options.setup.is_some());
-    Ok((commands * EXAMINED_TREES * options.check_seconds + SPARE_SECONDS).min(MOST_SECONDS))
+    let emptying = options.experiment_seconds.unwrap_or(DEFAULT_EXPERIMENT_SECONDS);
+    Ok((commands * EXAMINED_TREES * options.check_seconds + emptying + SPARE_SECONDS).min(MOST_SECONDS))
 }
 
 impl Installation {

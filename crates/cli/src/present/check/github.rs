@@ -15,7 +15,7 @@ pub fn annotations(verdict: &Verdict, places: &Places) -> String {
     };
     let concerns = verdict.concerns.iter().map(|concern| {
         let level = if concern.blocking && concern.waived_by.is_none() { "error" } else { "notice" };
-        let place = places.first_of(&concern.paths).unwrap_or_else(|| places.fallback());
+        let place = places.of_concern(concern).into_iter().next().unwrap_or_else(|| places.fallback());
         command(level, concern.code.as_str(), Some(place), &crate::present::concerns::line(concern))
     });
     let rewrite =

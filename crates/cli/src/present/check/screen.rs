@@ -27,7 +27,7 @@ pub fn of(verdict: &Verdict) -> Closing {
         Section::new(closing::OUTCOME, 9, [Item::new(words::outcome(verdict), tone(verdict.passes()))]),
         Section::new(closing::CHECKS, 4, checks),
         Section::new("Failing", 2, [Item::new(some_of(&failing.collect::<Vec<_>>(), 20), Tone::Bad)]),
-        Section::new("Evidence", 2, evidence),
+        Section::new("Evidence", 3, evidence),
         Section::new(closing::CONCERNS, 6, verdict.concerns.iter().map(closing::concern)),
         Section::new("Next", 9, words::next(verdict).map(Item::plain)),
     ];

@@ -57,9 +57,10 @@ pub fn evidence(verdict: &Verdict) -> Vec<(String, Option<bool>)> {
         () => "No test was seen to detect the change.",
     };
     let said = if said.is_empty() { vec![(otherwise.into(), None)] } else { said };
+    let functions = report.functions.iter().map(|functions| (functions.describe(), functions.is_good()));
     // A check that cannot run has said what its copy lacks.
     let copies = report.brought.iter().chain(report.lack.iter().filter(|_| report.outcome != GateOutcome::Broken));
-    said.into_iter().chain(copies.map(|sentence| (sentence.clone(), None))).collect()
+    said.into_iter().chain(functions).chain(copies.map(|sentence| (sentence.clone(), None))).collect()
 }
 
 pub fn proposal(verdict: &Verdict) -> Option<String> {

@@ -7,8 +7,10 @@ pub use log::Log;
 pub use places::{Place, Places};
 
 use super::{concerns, findings};
+use agents_base::emptied::{EmptiedFunctions, FunctionPlace};
 use agents_base::gate::{CheckResult, GateOutcome};
 use agents_base::ids::Digest;
+use agents_base::limits::CONCERN_FACTS;
 use agents_base::observation::ConcernCode;
 use agents_base::text::{head, one_line};
 use agents_base::{PROGRAM, Result};
@@ -24,6 +26,7 @@ use std::collections::HashMap;
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const REVIEW_FINDING: &str = "review_finding";
 const CHECK_FAILED: &str = "check_failed";
+const UNNOTICED_FUNCTION: &str = "unnoticed_function";
 
 /// One thing to report.
 struct Entry {
@@ -42,7 +45,8 @@ pub fn log(dir: &RunDir, view: &RunView) -> Result<Log> {
         concerns.iter().partition(|concern| concern.code == ConcernCode::SpecialistFinding);
     let mut entries: Vec<_> =
         findings::open(dir, view)?.iter().map(|finding| of_finding(finding, &of_specialists, &places)).collect();
-    entries.extend(seen.into_iter().map(|concern| of_concern(concern, &places)));
+    entries.extend(seen.into_iter().flat_map(|concern| of_concern(concern, &places)));
+    entries.extend(of_functions(evidence.functions.as_ref(), &places));
     let failed = candidate.iter().filter(|candidate| candidate.gate != GateOutcome::KnownFailures);
     entries.extend(failed.flat_map(|candidate| &candidate.checks).filter(|result| !result.passed()).map(of_failure));
     // Without this, a run that never came to a verdict would read as one that found nothing.
@@ -54,10 +58,17 @@ pub fn log(dir: &RunDir, view: &RunView) -> Result<Log> {
 }
 
 /// For a change that no model has reviewed. `rewrite` says that the checks changed its files.
-pub fn of_evidence(concerns: &[FullConcern], failed: &[&CheckResult], rewrite: Option<String>, places: &Places) -> Log {
+pub fn of_evidence(
+    concerns: &[FullConcern],
+    functions: Option<&EmptiedFunctions>,
+    failed: &[&CheckResult],
+    rewrite: Option<String>,
+    places: &Places,
+) -> Log {
     let rewrite =
         rewrite.map(|message| Entry { rule: CHECK_FAILED, level: "error", message, place: None, waiver: None });
-    let concerns = concerns.iter().map(|concern| of_concern(concern, places));
+    let concerns =
+        concerns.iter().flat_map(|concern| of_concern(concern, places)).chain(of_functions(functions, places));
     of_entries(concerns.chain(failed.iter().copied().map(of_failure)).chain(rewrite).collect(), places, true)
 }
 
@@ -96,14 +107,29 @@ fn of_finding(finding: &findings::OpenFinding, of_specialists: &[&FullConcern], 
     }
 }
 
-fn of_concern(concern: &FullConcern, places: &Places) -> Entry {
-    Entry {
+/// One for each suspect line, and one for any other concern.
+fn of_concern(concern: &FullConcern, places: &Places) -> Vec<Entry> {
+    let entry = |place| Entry {
         rule: concern.code.as_str(),
         level: if concern.blocking && concern.waived_by.is_none() { "error" } else { "note" },
         message: concern.in_brief(),
-        place: places.first_of(&concern.paths),
+        place,
         waiver: concern.waiver(),
-    }
+    };
+    let mut found = places.of_concern(concern).into_iter();
+    let first = entry(found.next());
+    [first].into_iter().chain(found.filter(|_| concern.code == ConcernCode::SuspectCode).map(Some).map(entry)).collect()
+}
+
+fn of_functions(functions: Option<&EmptiedFunctions>, places: &Places) -> Vec<Entry> {
+    let entry = |function: &FunctionPlace| Entry {
+        rule: UNNOTICED_FUNCTION,
+        level: "note",
+        message: format!("No check fails with an empty body in {}.", function.name),
+        place: places.at(&function.path, Some(function.line)),
+        waiver: None,
+    };
+    functions.iter().flat_map(|functions| &functions.unnoticed).take(CONCERN_FACTS).map(entry).collect()
 }
 
 fn alert(entry: Entry, places: &Places, occurrences: &mut HashMap<Digest, u32>) -> Alert {
@@ -156,6 +182,12 @@ fn rules() -> Vec<Rule> {
             "A check fails",
             "One of the project's checks fails on the change.",
             &format!("`{PROGRAM} report` has its output."),
+        ),
+        rule(
+            UNNOTICED_FUNCTION,
+            "No test notices a changed function",
+            "The checks still pass when this function's body is emptied.",
+            "Add a test that needs what it does.",
         ),
     ];
     own.into_iter().chain(ConcernCode::ALL.iter().map(of_concern)).collect()

@@ -4,6 +4,7 @@ use super::log::{Artifact, Location, PhysicalLocation, Region};
 use agents_base::Result;
 use agents_base::blob::{Blob, Committed};
 use agents_base::limits::CROSSED_FILE_BYTES;
+use agents_core::concern::FullConcern;
 use agents_core::prompt::Evidence;
 use agents_core::view::RunView;
 use agents_git::blobs::Files;
@@ -61,6 +62,18 @@ impl Places {
 
     pub fn first_of(&self, paths: &[String]) -> Option<Place> {
         paths.iter().find_map(|path| self.at(path, None))
+    }
+
+    /// Each line that its summary names as `path:line`, or else the first of its paths.
+    pub fn of_concern(&self, concern: &FullConcern) -> Vec<Place> {
+        let lines_of = |path: &String| {
+            let start = format!(" {path}:");
+            let after = concern.summary.split(&start).skip(1);
+            let lines = after.filter_map(|rest| rest.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok());
+            lines.filter_map(|line| self.at(path, Some(line))).collect::<Vec<_>>()
+        };
+        let named: Vec<_> = concern.paths.iter().flat_map(lines_of).collect();
+        if named.is_empty() { Vec::from_iter(self.first_of(&concern.paths)) } else { named }
     }
 
     /// GitHub shows a remark beside a pull request's patch only if its line is in that.

@@ -1,5 +1,6 @@
 //! Go.
 
+mod dialect;
 mod flags;
 mod output;
 
@@ -13,6 +14,9 @@ pub const GO: Ecosystem = Ecosystem {
     installing_files: &["go.mod"],
     grammar: |path| path.ends_with(".go").then(|| tree_sitter_go::LANGUAGE.into()),
     tests,
+    dialect: Some(&dialect::DIALECT),
+    linter_files: &[".golangci.*", "staticcheck.conf"],
+    tool_caches: &["$GOCACHE", "go-build"],
     runners: &["gotestsum"],
     linters: &["gofmt", "vet"],
     fails_fast: |words, _| has_flag(words, &["-failfast"]),

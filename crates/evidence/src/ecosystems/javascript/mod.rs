@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript.
 
 mod ava;
+mod dialect;
 mod mocha;
 mod output;
 mod package;
@@ -23,6 +24,7 @@ const SET_UP_FILES: Words = &[
     "jest.config.*", "jest.setup.*", "jest-setup.*", "jest.*.config.*", "vitest.*", "setuptests.*", "test-setup.*",
     ".mocharc*", "mocha.opts", ".taprc", ".nycrc*", "nyc.config.*", ".c8rc*", "ava.config.*", "karma.conf.*",
     "playwright.config.*", "cypress.config.*", "jasmine.json", "node.config.json", ".npmrc",
+    "pnpm-workspace.yaml", "lerna.json",
 ];
 #[rustfmt::skip]
 const INERT_FILES: Words = &[
@@ -42,6 +44,17 @@ pub const JAVASCRIPT: Ecosystem = Ecosystem {
     manifests: &[package::PACKAGE_JSON],
     grammar: source::grammar,
     tests: source::tests,
+    dialect: Some(&dialect::DIALECT),
+    linter_files: &[
+        "tsconfig*.json",
+        "jsconfig.json",
+        ".eslint*",
+        "eslint.config.*",
+        ".prettier*",
+        "biome.json*",
+        ".oxlintrc*",
+    ],
+    tool_caches: &["$npm_config_cache", "~/.npm", "~/.local/share/pnpm/store", "~/.yarn/berry", "node", "pnpm", "yarn"],
     runners: &["jest", "vitest", "mocha", "tap", "ava"],
     linters: &["eslint", "tsc", "prettier", "biome", "standard", "xo"],
     interpreters: &["node", "tsx", "bun", "deno"],

@@ -23,6 +23,8 @@ impl Listener for Ticks {
         match first {
             "Summary" if rest == "of all failing tests" => self.repeating = true,
             "✖" if rest == "failing tests:" => self.repeating = true,
+            // pnpm's own last words.
+            "×" if rest.starts_with("\"pnpm ") => {}
             // A new script or a new run of Node.
             ">" | "▶" if !line.starts_with(' ') => self.repeating = false,
             "✔" | "✓" | "√" | "✕" | "×" | "✖" | "○" | "✎" | "↓" | "﹣" | "⚠" => {

@@ -6,7 +6,11 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 
-const SET_UP: Words = &["jest", "mocha", "ava", "tap", "nyc", "c8", "vitest", "jasmine"];
+#[rustfmt::skip]
+const SET_UP: Words = &[
+    "jest", "mocha", "ava", "tap", "nyc", "c8", "vitest", "jasmine", "workspaces", "eslintConfig", "eslintIgnore",
+    "prettier", "xo", "standard",
+];
 
 pub const PACKAGE_JSON: Manifest =
     Manifest { names: &["package.json"], empty: "{}", parts, cross, rest: Rest::Installed };

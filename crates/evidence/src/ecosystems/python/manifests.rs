@@ -4,7 +4,11 @@ use crate::ecosystems::ecosystem::{Manifest, Parts, Rest, Words};
 use crate::ecosystems::keyed::{Blocks, cross_keys, pick, table, without_bom};
 use crate::ecosystems::printed::starts;
 
-const SET_UP: Words = &["tool.pytest", "tool.coverage", "tool.tox", "tool.poe", "tool.hatch.envs"];
+#[rustfmt::skip]
+const SET_UP: Words = &[
+    "tool.pytest", "tool.coverage", "tool.tox", "tool.poe", "tool.hatch.envs", "tool.mypy", "tool.pyright", "tool.ty",
+    "tool.ruff", "tool.pylint", "tool.black", "tool.isort", "tool.flake8",
+];
 const DEPENDENCIES: Words = &["project.dependencies", "tool.poetry.dependencies"];
 const TOOLS: Words = &["project.optional-dependencies", "dependency-groups", "tool.poetry.group", "tool.uv"];
 
@@ -32,7 +36,7 @@ pub const SETUP_CFG: Manifest = Manifest {
 };
 
 fn is_set_up(section: &str) -> bool {
-    starts(section, &["tool:pytest", "pytest", "coverage:", "tox:", "testenv"])
+    starts(section, &["tool:pytest", "pytest", "coverage:", "tox:", "testenv", "mypy", "flake8", "pylint", "isort"])
 }
 
 fn sections(text: &str) -> Blocks<'_> {

@@ -1,5 +1,6 @@
 //! Python.
 
+mod dialect;
 mod manifests;
 mod output;
 mod places;
@@ -26,6 +27,9 @@ pub const PYTHON: Ecosystem = Ecosystem {
     manifests: &[manifests::PYPROJECT, manifests::SETUP_CFG],
     grammar: |path| path.ends_with(".py").then(|| tree_sitter_python::LANGUAGE.into()),
     tests: source::tests,
+    dialect: Some(&dialect::DIALECT),
+    linter_files: &["*mypy.ini", ".flake8", "*ruff.toml", "*pylintrc", "pyrightconfig.json", ".isort.cfg"],
+    tool_caches: &["$UV_CACHE_DIR", "$PIP_CACHE_DIR", "uv", "pip", "pypoetry/cache", "pypoetry/artifacts"],
     runners: &["pytest", "unittest", "tox", "nox"],
     linters: &["ruff", "flake8", "pylint", "mypy", "pyright", "black", "isort"],
     interpreters: &["python"],

@@ -27,6 +27,12 @@ pub fn parts(source: &str) -> (String, String) {
     (dense(&cross(source, "")), tests.into_iter().map(|range| dense(&source[range])).collect())
 }
 
+pub fn ranges(parsed: &Parsed) -> Vec<Range<usize>> {
+    let mut tests = Vec::new();
+    collect_tests(&items(parsed, parsed.root(), 0, 0), &mut tests);
+    tests
+}
+
 /// `code` without its own tests, and with those of `tests` where they stood.
 pub fn cross(code: &str, tests: &str) -> String {
     let mut crossed = String::new();

@@ -6,6 +6,7 @@ use crate::ecosystems::keyed::{cross_keys, pick, table};
 #[rustfmt::skip]
 const SET_UP: Words = &[
     "test", "profile.test", "package.autotests", "lib.test", "lib.doctest", "lib.harness", "workspace.default-members",
+    "lints", "workspace.lints",
 ];
 
 pub const CARGO_TOML: Manifest = Manifest {

@@ -1,5 +1,6 @@
 //! Rust.
 
+mod dialect;
 mod inline;
 mod manifest;
 mod output;
@@ -18,7 +19,10 @@ pub const RUST: Ecosystem = Ecosystem {
     manifests: &[manifest::CARGO_TOML],
     grammar: |path| path.ends_with(".rs").then(source::grammar),
     tests: source::tests,
-    inline_tests: Some(InlineTests { parts: inline::parts, cross: inline::cross }),
+    inline_tests: Some(InlineTests { parts: inline::parts, cross: inline::cross, ranges: inline::ranges }),
+    dialect: Some(&dialect::DIALECT),
+    linter_files: &["*clippy.toml", "*rustfmt.toml"],
+    tool_caches: &["$SCCACHE_DIR", "sccache"],
     runners: &["nextest"],
     linters: &["clippy", "rustfmt"],
     lints: |words| words.starts_with(&["cargo", "check"]),
