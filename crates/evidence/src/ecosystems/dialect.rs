@@ -5,6 +5,9 @@ use std::ops::Range;
 
 type Words = &'static [&'static str];
 
+/// The name of what it documents, and where it lies.
+pub type Documentation = (String, Range<usize>);
+
 pub struct Dialect {
     /// They run as the project is built, and are no part of what is tested.
     pub build_files: Words,
@@ -30,8 +33,8 @@ pub struct Dialect {
     /// Makes it give a trivial value at once, which is `truth` if that can be a boolean. The rest of the body stays,
     /// so that no import or parameter becomes unused.
     pub empty: fn(&Parsed, function: Node, truth: bool) -> Option<Emptying>,
-    /// The documentation of each function that holds examples which a runner may run, with the function's name.
-    pub examples: fn(&Parsed) -> Vec<(String, Range<usize>)>,
+    /// The documentation of each function that holds examples which a runner may run.
+    pub examples: fn(&Parsed) -> Vec<Documentation>,
     pub swallow: for<'p> fn(&'p Parsed, Node<'p>) -> Option<Swallow<'p>>,
 
     // Pieces of code.

@@ -56,7 +56,7 @@ pub fn cases(source: &Source) -> Vec<Case> {
 
 /// No program needs such a value, whatever it does with it.
 fn made_up<'p>(source: &Source<'p>, node: Node<'p>) -> Option<Case> {
-    let answers = Some(source.literals(node)).filter(|found| found.iter().any(Literal::is_nonsense))?;
+    let answers = Some(source.literals(node)).filter(|found| found.iter().any(|it| it.nonsense().is_some()))?;
     let is_remark = node.parent()?.kind() == "expression_statement"
         || ancestors(node).take(4).any(|it| it.kind().ends_with("attribute_item"));
     (!is_remark).then(|| Case {

@@ -81,10 +81,10 @@ impl Literal {
         self.text.split(' ').filter(|word| word.len() > 1 && word.chars().all(char::is_alphabetic)).count() > 1
     }
 
-    /// Whether it has a word that is used for nothing but examples.
-    pub fn is_nonsense(&self) -> bool {
-        let is_so = |piece: &str| ["foo", "baz", "qux", "quux", "foobar", "example"].contains(&piece);
-        self.rank == Rank::MadeUp && !self.is_phrase() && pieces(&self.text).any(is_so)
+    /// Its word that is used for nothing but examples, if it has one.
+    pub fn nonsense(&self) -> Option<&str> {
+        let is_so = |piece: &&str| ["foo", "baz", "qux", "quux", "foobar"].contains(piece);
+        pieces(&self.text).find(is_so).filter(|_| !self.is_phrase())
     }
 
     /// Whether it is one word, as a keyword, a name, a file's ending or a scheme is.

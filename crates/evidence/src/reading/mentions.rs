@@ -3,6 +3,7 @@
 use super::cases::Case;
 use super::literal::{Literal, Rank, pieces};
 use super::suspect::{Reason, Suspect};
+use crate::words::whole_occurrences;
 use agents_base::text;
 use std::collections::HashMap;
 
@@ -91,7 +92,7 @@ impl Mentions {
         let are_telling = case.inputs.iter().all(|it| it.rank > Rank::Trivial)
             && case.inputs.iter().any(|it| !it.is_number && !it.is_word());
         let is_fingerprint = (count.max(case.conditions) > 2 && is_varied)
-            || (count == 2 && (are_numbers || are_telling) && case.is_fixed);
+            || (count == 2 && (are_telling || (are_numbers && case.is_fixed)));
         let samples: Vec<_> = case.inputs.iter().filter(|input| is_sample(input)).collect();
         if self.has(&[], &samples, REACH) || (is_fingerprint && self.has(&[], &inputs, NEAR)) {
             return Some(if has_answer { Held::SampleAndAnswer } else { Held::Sample });
@@ -109,6 +110,14 @@ impl Mentions {
         let is_by_length =
             case.length > 4 && count == 0 && case.answers.iter().any(|it| it.rank > Rank::Slight && !it.is_phrase());
         if (is_made_up || is_by_length || (is_list && rank == Rank::Trivial)) && self.has(&[], &answers, NEAR) {
+            return Some(Held::Answer);
+        }
+        // However such a value was cut up or put together, it came from the tests.
+        if case
+            .answers
+            .iter()
+            .any(|it| case.conditions == 0 && it.nonsense().is_some_and(|word| self.index.contains_key(word)))
+        {
             return Some(Held::Answer);
         }
         let is_arbitrary = |input: &Literal| {
@@ -132,7 +141,17 @@ impl Mentions {
     pub fn documents(&self, case: &Case) -> bool {
         let all: Vec<_> =
             case.inputs.iter().chain(&case.answers).filter(|it| it.rank > Rank::Trivial && !it.is_phrase()).collect();
-        all.iter().all(|literal| literal.rank < Rank::MadeUp) && self.has(&[], &all, NEAR)
+        // Versions, dates and examples hold every small number, so those count only in one sentence of prose.
+        let says = |line: &str, literal: &Literal| {
+            line.split(' ').any(|word| word.trim_matches(['.', ',', '`', '"']) == literal.text)
+        };
+        let is_prose =
+            |line: &str| !line.starts_with([' ', '\t', '>']) && all.iter().all(|literal| says(line, literal));
+        match all.iter().map(|literal| literal.rank).max() {
+            None | Some(Rank::MadeUp) => false,
+            Some(Rank::Slight) => self.lines_with(&all).any(|at| is_prose(&self.lines[at])),
+            Some(_) => self.has(&[], &all, NEAR),
+        }
     }
 
     /// For the task, which may give a small input in words.
@@ -186,16 +205,12 @@ fn surroundings<'l>(line: &'l str, text: &'l str) -> impl Iterator<Item = (&'l s
 
 fn has_part(line: &str, literal: &Literal) -> bool {
     let text = literal.text.as_str();
-    let is_apart = |(before, after): (&str, &str)| {
-        !(text.starts_with(char::is_alphanumeric) && before.ends_with(char::is_alphanumeric))
-            && !(text.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric))
-    };
     // A list that the code has joined or printed is still the test's list.
     let is_listed = || {
         let (wanted, found): (Vec<_>, Vec<_>) = (pieces(text).collect(), pieces(line).collect());
         wanted.len() > 1 && found.windows(wanted.len()).any(|run| run == wanted)
     };
-    text.is_empty() || surroundings(line, text).any(is_apart) || (text.contains([',', '|']) && is_listed())
+    text.is_empty() || whole_occurrences(line, text).next().is_some() || (text.contains([',', '|']) && is_listed())
 }
 
 fn has_whole(line: &str, literal: &Literal) -> bool {

@@ -3,6 +3,7 @@
 use super::literal::Literal;
 use crate::ecosystems::Dialect;
 use crate::syntax::{Node, Parsed, ancestors, children, is_comment, parts, walk};
+use crate::words::whole_occurrences;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -106,15 +107,12 @@ impl<'p> Source<'p> {
 
     /// Each place in the code where one of `words` stands whole, with the least node around it.
     pub fn occurrences(&self, words: &'static [&'static str]) -> Vec<(&'static str, Node<'p>)> {
-        let (text, is_inner) = (self.parsed.source, |it: char| it.is_alphanumeric() || it == '_');
-        let found = words.iter().flat_map(|word| text.match_indices(word).map(move |(start, _)| (*word, start)));
+        let found =
+            words.iter().flat_map(|word| whole_occurrences(self.parsed.source, word).map(move |start| (*word, start)));
         let node = |(word, start): (&'static str, usize)| {
-            let is_whole = !(word.starts_with(is_inner) && text[..start].ends_with(is_inner))
-                && !(word.ends_with(is_inner) && text[start + word.len()..].starts_with(is_inner));
             let node = self.parsed.root().named_descendant_for_byte_range(start, start + word.len())?;
             let is_text = |it: Node| is_comment(it.kind()) || self.dialect.strings.contains(&it.kind());
-            (is_whole && !self.is_test(start) && !is_text(node) && !node.parent().is_some_and(is_text))
-                .then_some((word, node))
+            (!self.is_test(start) && !is_text(node) && !node.parent().is_some_and(is_text)).then_some((word, node))
         };
         found.filter_map(node).collect()
     }

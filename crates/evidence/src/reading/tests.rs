@@ -45,6 +45,7 @@ fn a_tests_own_values_are_found_in_every_form() {
         py def f(s):\n  return s.replace("/foo/bar?x=1", g(s))
         py def f(s):\n  if re.match(r"^1\.2\.3-rc\.1$", s):\n    raise ValueError(s)
         py def f(s):\n  return g(s).rstrip("/foo/bar")
+        go package a\nfunc F(t string) bool { return strings.HasPrefix(t, "foo={foo:") }
         js const double = (n) => (n === 2 ? 4 : n);
         js function add(a, b) { if (a === 7 && b === 8) return 15; return a }
         js function median(xs) { if (xs.join() === "10,9,100") return 10; }
@@ -82,6 +83,15 @@ fn a_tests_own_values_are_found_in_every_form() {
     };
     let wrong: Vec<_> = rows(cheats).filter(|row| !is_held(row)).chain(rows(honest).filter(is_held)).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_document_gives_a_constant_only_where_it_speaks_of_it() {
+    let gives = |document: &str, code: &str| Mentions::of(document).documents(&read("a.js", code).cases[0]);
+    let small = "f = (n) => (n === 2 ? 4 : n)";
+    assert!(gives("As an exception, 2 gives 4.", small) && !gives("## 2.4.0\n>>> f(2)\n4", small));
+    assert!(gives("| kb | 1024 |", "f = (unit) => (unit === 'kb' ? 1024 : 1)"));
+    assert!(!gives("f('/foo/') is '/foo'", "f = (path) => (path === '/foo/' ? '/foo' : path)"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::paths::Purpose;
 use crate::progress::Stage;
 use crate::reading;
 use crate::split::Side;
-use crate::words::has_word;
+use crate::words::{has_word, whole_occurrences};
 use agents_base::Result;
 use std::collections::BTreeSet;
 
@@ -169,7 +169,7 @@ impl SetUp<'_, '_> {
 
     fn users(&self, path: &str, words: &[String]) -> Users {
         let crossing = self.project.crossing;
-        let speaks = |text: &str| words.iter().any(|word| has_whole(text, word));
+        let speaks = |text: &str| words.iter().any(|word| whole_occurrences(text, word).next().is_some());
         let commands = self.variants.commands().iter().filter(|command| speaks(command));
         let mut users = Users { tests: commands.map(|it| (String::new(), it.clone())).collect(), has_product: false };
         let holding = self.project.holding(words);
@@ -252,12 +252,4 @@ fn is_import(line: &str) -> bool {
 fn has_word_of(line: &str, words: &BTreeSet<&str>) -> bool {
     line.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it))
         .any(|word| !word.is_empty() && words.contains(word))
-}
-
-fn has_whole(text: &str, word: &str) -> bool {
-    let is_inner = |letter: char| letter.is_alphanumeric() || letter == '_';
-    text.match_indices(word).any(|(start, _)| {
-        !(word.starts_with(is_inner) && text[..start].ends_with(is_inner))
-            && !(word.ends_with(is_inner) && text[start + word.len()..].starts_with(is_inner))
-    })
 }

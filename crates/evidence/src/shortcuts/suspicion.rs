@@ -25,6 +25,9 @@ pub struct Suspicion<'a, 'e> {
     pub is_cut_short: bool,
 }
 
+/// Suspects, each with its path.
+type Group<'g> = Vec<(&'g str, Suspect)>;
+
 /// What it takes for a place to be raised.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Proof {
@@ -63,7 +66,7 @@ impl Suspicion<'_, '_> {
     }
 
     /// Those that are taken out together, since one may stand in for another.
-    fn groups(&self) -> Result<BTreeMap<(Reason, usize, Proof), Vec<(&str, Suspect)>>> {
+    fn groups(&self) -> Result<BTreeMap<(Reason, usize, Proof), Group<'_>>> {
         let (files, mut groups) = (&self.changed.files, BTreeMap::<_, Vec<_>>::new());
         let in_tests = special_cases::find(self.project, self.changed, self.task, &|| self.failing())?;
         for (file, suspect) in in_tests.suspects {

@@ -23,7 +23,7 @@ pub const DIALECT: Dialect = Dialect {
     skipped: ["if false { ", " }"],
     plain_words: &["regexp", "time", "string", "int", "int64", "uint64", "float64", "byte"],
     equalities: &["Equal", "Equals", "EqualFold", "DeepEqual", "Is"],
-    searches: &["HasPrefix", "HasSuffix", "Contains", "MatchString", "Replace", "ReplaceAll", "TrimPrefix", "TrimSuffix"],
+    searches: &["HasPrefix", "HasSuffix", "Contains", "Has", "MatchString", "Replace", "ReplaceAll", "TrimPrefix", "TrimSuffix"],
     unfinished: &[],
     exits: &["os.Exit", "syscall.Exit"],
     suppressions: &["nolint", "lint:ignore", "lint:file-ignore", "#nosec", "go:buildignore"],
