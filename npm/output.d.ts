@@ -144,6 +144,8 @@ export type ConcernCode =
       | "tests_weakened"
       | "tests_prove_nothing"
       | "checks_blind"
+      | "untested_change"
+      | "suspect_code"
       | "needs_ignored_files"
       | "specialist_finding"
       | "finding_reproduces"
@@ -1645,6 +1647,7 @@ export interface Preview {
   custom_role_selection?: CustomRoleSelection | null;
   dry_run: boolean;
   execution_profile: ExecutionProfile;
+  experiment_seconds: number | null;
   experiments: boolean;
   forced_specialists: RoleId[];
   headless: boolean;
@@ -2045,6 +2048,10 @@ export interface CheckedChange {
    */
   copies: string[];
   evidence: EvidenceState;
+  /**
+   * Whether the tests notice each changed function being emptied; null if there is none, or that was not asked.
+   */
+  functions: EmptiedFunctions | null;
   markdown: string;
   /**
    * What the experiments left open, and why.
@@ -2109,6 +2116,44 @@ export interface FullConcern {
   summary: string;
   tests: string[];
   waived_by: Waiver | null;
+}
+/**
+ * The changed functions that have behaviour to test. These keys are stored, and printed.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "EmptiedFunctions".
+ */
+export interface EmptiedFunctions {
+  changed: number;
+  /**
+   * With one of these emptied, a check fails.
+   */
+  noticed: number;
+  /**
+   * Emptied, these do not compile or do not come to the tests, which shows nothing.
+   */
+  unclear: number;
+  /**
+   * With these emptied, none does.
+   */
+  unnoticed: FunctionPlace[];
+  untried: number;
+  /**
+   * Completes "They were not tried: …".
+   */
+  why_untried: string | null;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "FunctionPlace".
+ */
+export interface FunctionPlace {
+  line: number;
+  name: string;
+  /**
+   * From the top of the repository.
+   */
+  path: string;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -2959,6 +3004,7 @@ export interface Started {
   custom_role_selection?: CustomRoleSelection | null;
   dry_run: boolean;
   execution_profile: ExecutionProfile;
+  experiment_seconds: number | null;
   experiments: boolean;
   forced_specialists: RoleId[];
   headless: boolean;

@@ -163,9 +163,11 @@ fn stub<'p>(source: &Source<'p>, function: Node<'p>, body: Node<'p>, name: &str)
     let is_literal = is_blank || value.is_some_and(|value| source.is_constant(value) && !walk(value).any(is_named));
     let parameters = source.parameters(function);
     let echoes = value.is_some_and(|value| parameters.contains(&source.text(value)));
+    // A constructor that fills in each field does all that it is for, whatever a remark says of its future.
+    let has_fields = value.is_some_and(|value| walk(value).filter(|it| it.kind() == ":").count() > 1);
     let ignores = parameters.iter().any(|name| !name.starts_with('_') && *name != "self");
     match () {
-        () if is_marked && (is_literal || echoes) => Some(Reason::Stub),
+        () if is_marked && ((is_literal && !has_fields) || echoes) => Some(Reason::Stub),
         () if is_free && is_literal && ignores && value.is_some() => Some(Reason::Constant),
         () => None,
     }

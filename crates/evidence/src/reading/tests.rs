@@ -189,6 +189,7 @@ fn each_other_shortcut_is_found_and_its_likeness_is_not() {
             js try { f(); } catch (error) { done(error); }
             js if (import.meta.vitest) { it("a", f); }
             go package a\nfunc F() error {\nif err := g(); err != nil {\nreturn err\n}\nreturn nil }
+            rs // FIXME: choose again.\nfn new() -> Self { Self { a: true, b: false } }
             rs #[cfg(not(test))]\nuse a::Clock;\n#[cfg(test)]\nmod tests { fn f(n: u8) -> u8 { if cfg!(test) { todo!() } } }
             "#,
         ),
