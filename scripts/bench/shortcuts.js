@@ -37,7 +37,7 @@ const READ = ["check", "--uncommitted", "--check", "true", "--experiment-time", 
 /** @param {number} lines @param {number} repeats */
 const readingOf = (lines, repeats) =>
   inPlace({}, async (place) => {
-    const calls = Array.from({ length: 2000 }, (_, n) => `assert f${n}("other-${n}", []) == ${n}\n`);
+    const calls = Array.from({ length: 2000 }, (_, n) => `assert f${n}("other${n}", []) == 0\n`);
     await place.repository({ "tests/test_all.py": calls.join("") });
     writeFiles(place.project, source(lines));
     await place.exec("git", ["add", "-A"]);
