@@ -86,6 +86,17 @@ test("the implementer cannot mend it by editing or removing the test that it run
   assert.match(removed, /finding_reproduces: The reproducer of F1 failed before, and cannot run now/);
 });
 
+test("a finding that asks for a test is mended by that test", async (t) => {
+  const reproduce = "sed -i 's/2 \\* n/n/' app.js; ! node --test";
+  const implementer = [change(MENDED, "app.js"), change(HEAD + ONE + TWO, "test/app.test.js")];
+  const world = await createRunWorld(
+    t,
+    { implementer, reviewer: [reject("Untested", { reproduce }), approve()] },
+    { files },
+  );
+  assert.deepEqual(states(await world.approved()), ["F1 mended"]);
+});
+
 test("in a review it is run at once, with no provider's key, and again on resume", async (t) => {
   const reviewer = [reject("Not doubled", { reproduce: `echo "KEY=$OPENAI_API_KEY."; ${DOUBLES}` }), approve()];
   const world = await createRunWorld(t, { reviewer }, { files });

@@ -16,7 +16,10 @@ const SHELLS: &[&str] = &["sh", "bash", "source", "."];
 #[derive(Debug, PartialEq)]
 pub enum Showing {
     Passes,
-    Fails,
+    /// With `despite_tests`, a runner was heard and none of its tests failed, as when one was expected to.
+    Fails {
+        despite_tests: bool,
+    },
     /// Why it could not run.
     Nothing(String),
 }
@@ -24,6 +27,7 @@ pub enum Showing {
 /// `ran` is the run of `command` in `directory`.
 pub fn showing(command: &str, ran: &Ran, directory: &Path) -> Showing {
     let nothing = |why: &str| Showing::Nothing(why.into());
+    let despite_tests = ran.outcome().counts().is_some_and(|counts| counts.passed > 0 && counts.failed == 0);
     match ran.result.exit {
         Some(0) => Showing::Passes,
         None => nothing("it was stopped at the checks' time limit"),
@@ -31,7 +35,7 @@ pub fn showing(command: &str, ran: &Ran, directory: &Path) -> Showing {
         _ if ran.tally.has(Sign::NoTests) && ran.tally.count() == 0 => nothing("its runner found no test"),
         _ if !parses(command) => nothing("the shell cannot read it"),
         _ => missing_script(command, &ran.output, directory)
-            .map_or(Showing::Fails, |path| Showing::Nothing(format!("a clean copy has no {path}"))),
+            .map_or(Showing::Fails { despite_tests }, |path| Showing::Nothing(format!("a clean copy has no {path}"))),
     }
 }
 

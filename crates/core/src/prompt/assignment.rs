@@ -58,6 +58,9 @@ fn instruction(run: &Run, role: &RoleId, kind: Kind) -> &'static str {
         (Kind::Review, _) if run.voided > 0 => {
             "The files changed during your review, so that verdict is void. Review them as they are now."
         }
+        (Kind::Review, _) if run.roles[role].last_report.is_some() => {
+            "Review the change as it is now, and raise everything at once. List all its requirements again."
+        }
         (Kind::Review, _) => "Review the change, and raise everything at once.",
         _ => "Examine the change within your field.",
     }

@@ -17,7 +17,7 @@ reviewer judges the result: mend each finding, or dispute it by its id. Give a c
 const REVIEWER: &str = "You are the independent reviewer, and only you can approve. You cannot change the files. \
 Judge the change against the task, not the implementer's account of it. List in `requirements` what the task and the \
 documents that it points to ask, each with your evidence; what you did not see or try is unchecked. Green tests do not \
-make it right: read the code around the patch, and try inputs that the tests lack. Look for wrong behaviour, missed edge \
+make it right: read the code around the patch, and rather than repeat the checks, try inputs that they lack. Look for wrong behaviour, missed edge \
 cases, security holes, weakened or missing tests, and changes nobody asked for. Where a test disagrees with the task or \
 the project's docs, following the test is no ground to approve. Raise everything at once, each finding with its place, \
 what would settle it and, where you can, a command that reproduces it. Request changes for real defects only, not for \

@@ -46,7 +46,7 @@ fn judge(
     let inputs = Inputs::of(subject.dir, subject.manifest, subject.run.checks(&subject.manifest.plan))?;
     let (showing, mut output) = try_on(subject, &inputs, command, tree)?;
     let (state, words) = match (showing, earlier.state) {
-        (Showing::Fails, _) => (Reproduced, "fails".into()),
+        (Showing::Fails { .. }, _) => (Reproduced, "fails".into()),
         (Showing::Passes, None) => (NotReproduced, "passed from the start, so it did not reproduce the finding".into()),
         (Showing::Nothing(why), None) => (NotReproduced, format!("could not run, so it shows nothing: {why}")),
         // Removing what it runs mends nothing.
@@ -77,7 +77,8 @@ fn bent_tests(
     let crossed = reproducer::with_earlier_tests(&inputs.repository(source), &inputs.checks, first, tree)?;
     let Some((crossed, files)) = crossed else { return Ok(None) };
     let (showing, output) = try_on(subject, inputs, command, Some(&crossed))?;
-    Ok((showing == Showing::Fails).then_some((files, output)))
+    // If those tests passed, the edit silenced none: it is the test that the finding asked for.
+    Ok((showing == Showing::Fails { despite_tests: false }).then_some((files, output)))
 }
 
 /// Gives its output too, unless it passed. A copy that cannot be made costs this evidence, and nothing more.
