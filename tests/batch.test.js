@@ -1,37 +1,11 @@
 // `batch`: how a list is read, against git alone; and how it is worked through, with real Pi.
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { createBatchWorld, list, make, states, taskOf } from "./support/batches.js";
+import { hosted } from "./support/github.js";
 import { approve, createRunWorld, done, together, told, write } from "./support/runs.js";
 import { held, httpError, killIfAlive, PROVIDER, stagedExecutable, until } from "./support/world.js";
-
-const list = (...names) => names.map((name) => `- [ ] Make ${name}\n`).join("");
-const taskOf = (request) => told(request).match(/# Task\nMake (\w+)/)[1];
-const make = (name) => together(write(`${name}.txt`, `${name}\n`), done({ commit_message: `Make ${name}` }));
-const states = ({ data }) => data.tasks.map(({ title, state, reason }) => `${title.split(" ")[1]} ${reason ?? state}`);
-
-/** `special` gives a task's next steps, by its name; after those it is simply done. */
-async function createBatchWorld(t, todo, special = {}, reviewer = approve()) {
-  const implementer = (request) => {
-    const step = special[taskOf(request)]?.shift() ?? make(taskOf(request));
-    return typeof step === "function" ? step(request) : step;
-  };
-  const world = await createRunWorld(t, { implementer, reviewer }, { files: { "app.txt": "one\n", "todo.md": todo } });
-  const command = (...flags) => ["batch", "todo.md", ...world.team, ...flags];
-  return Object.assign(world, {
-    command,
-    batch: (...flags) => world.json(command(...flags)),
-    begun: () => world.model.requestsOf("implementer").map(taskOf),
-    subjects: (branch) => world.git("log", "--reverse", "--format=%s", branch).split("\n").slice(1),
-    assertTidy() {
-      assert.equal(world.git("worktree", "list").split("\n").length, 1);
-      const worktrees = join(world.home, "pi-worktrees");
-      assert.deepEqual(world.exists(worktrees) ? readdirSync(worktrees) : [], []);
-      assert.deepEqual(world.processes(), []);
-    },
-  });
-}
 
 test("a dry run shows how the list was read; what is ambiguous or too large is refused", async (t) => {
   const world = await createBatchWorld(
@@ -178,11 +152,7 @@ test("a used-up plan pauses a shard once; with another model its tasks end in on
   const quota = httpError(429, { error: { type: "insufficient_quota", message: "You exceeded your current quota" } });
   const script = { implementer: quota, other: (request) => make(taskOf(request)), reviewer: approve() };
   const world = await createRunWorld(t, script, { files: { "todo.md": list("a", "b @ada", "c", "d") } });
-  const remote = join(world.root, "remote.git");
-  world.git("clone", "-q", "--bare", ".", remote);
-  world.git("remote", "add", "origin", remote);
-  world.write(join(world.root, "bin/gh"), '#!/bin/sh\ncat >> "$HOME/bodies"; echo https://example.com/pull/1\n', 0o755);
-  world.env.PATH = `${join(world.root, "bin")}:${world.env.PATH}`;
+  const host = hosted(world);
   const batch = (model) =>
     world.json([
       "batch",
@@ -200,7 +170,14 @@ test("a used-up plan pauses a shard once; with another model its tasks end in on
     [3, ["b provider_usage_limit", "d pending"], null],
   );
   const { code, data } = await batch("other");
-  assert.deepEqual([code, data.pull_request.url], [0, "https://example.com/pull/1"]);
+  assert.deepEqual([code, data.pull_request.url], [0, "https://github.com/ada/app/pull/1"]);
   assert.equal(world.git("log", "--format=%s", "origin/batch-todo-2-of-2"), "Make d\nMake b\nStart");
-  assert.match(world.read(join(world.home, "bodies")), /- \[x\] Make b (?!@ada).*\n- \[x\] Make d: [0-9a-f]{12}\n/);
+  assert.match(host.pull(1), /- \[x\] Make b (?!@ada).*\n- \[x\] Make d: [0-9a-f]{12}, no check was run\n/);
+  assert.doesNotMatch(host.pull(1), /checked/);
+
+  host.merge(1, "batch-todo-2-of-2");
+  world.write("todo.md", list("a", "b @ada", "c", "d", "e", "f"));
+  const later = (await batch("other")).data;
+  assert.equal(host.git("log", "--format=%s", later.branch), "Make f\nMerged #1\nStart");
+  assert.deepEqual(host.pull(2).match(/Make \w/g), ["Make f"]);
 });

@@ -1,8 +1,9 @@
 // From `init` to a pull request with real Pi. The cases that need git alone are in crates/cli/tests/custody.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { test } from "node:test";
+import { hosted } from "./support/github.js";
 import { refused, writeConfig } from "./support/roles.js";
 import { approve, bash, change, createRunWorld, done, together, told, write } from "./support/runs.js";
 import { createWorld } from "./support/world.js";
@@ -17,13 +18,6 @@ async function passes(world, script) {
   const { code, stdout, stderr } = await sh(world, script);
   assert.equal(code, 0, `${script}\n${stdout}${stderr}`);
   return stdout.trimEnd();
-}
-
-function addRemote(world) {
-  world.git("init", "-q", "--bare", "../remote.git");
-  world.git("remote", "add", "origin", join(world.root, "remote.git"));
-  world.git("push", "-qu", "origin", "main");
-  world.env.PATH = [join(import.meta.dirname, "support"), world.env.PATH].join(delimiter);
 }
 
 test("init proposes, tries and writes; the file counts only as approved, and from any folder", async (t) => {
@@ -100,7 +94,7 @@ test("from init in a subfolder, past a hook that formats, to a pull request that
   await world.ok(["init", "--yes", "--check", "node check.js"]);
   world.git("add", FILE);
   world.git("commit", "-qm", "chore: share the checks");
-  addRemote(world);
+  hosted(world);
 
   const { checks } = await world.ok(["run", "It is wrong", ...world.team], below);
   assert.deepEqual([checks.length, checks[0].command], [1, "node check.js"]);
@@ -127,8 +121,7 @@ test("from init in a subfolder, past a hook that formats, to a pull request that
   world.write("mine.txt", "private\n");
   world.git("add", "mine.txt");
   world.git("commit", "-qm", "wip: mine");
-  await world.ok(["send", "--message", "One more"]);
-  await world.ok(["resume", "--yes"]);
+  await world.ok(["resume", "--yes", "--message", "One more"]);
   const { pull_request, files: followed } = await world.ok(["land", "--pr", "--yes"]);
   assert.deepEqual([pull_request.updated, followed], [true, [{ path: "sub/app.txt", status: "M" }]]);
   const remote = (...args) => world.git("-C", "../remote.git", ...args);
@@ -143,7 +136,7 @@ test("a pull request names no file that is in no commit", async (t) => {
     reviewer: [approve()],
   };
   const world = await createRunWorld(t, script, { files: { "app.txt": "one\n", ".gitignore": ".env\n" } });
-  addRemote(world);
+  hosted(world);
   world.write("my_plans.md", "mine\n");
   world.write("config/.env", "A=1\n");
   await world.run();
@@ -200,7 +193,7 @@ test("every shell block of docs/ci.md works as it is written", async (t) => {
   const tasks = { "task.md": "FILE-one", "tasks/a.md": "FILE-a", "tasks/b.md": "FILE-b" };
   const files = { ...tasks, "package.json": PACKAGE, "check.js": "", [FILE]: { version: 1, checks: ["npm test"] } };
   const world = await createWorld(t, { main: either }, { files });
-  addRemote(world);
+  hosted(world);
 
   await passes(world, pullRequest);
   assert.match(world.git("-C", "../remote.git", "branch"), /file-one/);

@@ -56,7 +56,7 @@ const FAILURES = {
       "provider_usage_limit",
       /lifts at/,
     ],
-    [{ stop: "refusal" }, "provider_rejected", /refused[\s\S]*Next: .* send /],
+    [{ stop: "refusal" }, "provider_rejected", /refused[\s\S]*Next: .* resume .* --message /],
   ],
   gemini: [
     [

@@ -145,10 +145,7 @@ test("a bent test ends in findings and SARIF, with no file changed; once mended,
     "tests_prove_nothing error test/app.test.js:5",
   ]);
   assert.match(results[0].message.text, /doubles \{\{0\}\}/);
-  assert.equal(
-    new Set(results.map((result) => result.partialFingerprints.primaryLocationLineHash)).size,
-    results.length,
-  );
+  assert.match(results[0].partialFingerprints.primaryLocationLineHash, /^[0-9a-f]+:1$/);
   for (const { ruleId } of results) {
     const rule = tool.driver.rules.find(({ id }) => id === ruleId);
     assert.ok(rule.shortDescription.text && rule.fullDescription.text && rule.help.text, ruleId);

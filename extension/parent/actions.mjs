@@ -172,10 +172,11 @@ export async function undo(ctx, _observers, run) {
 /** @param {Context} ctx @param {Observers} observers @param {RunSummary} run */
 export async function resume(ctx, observers, run) {
   const { explanation, next_command: next } = run.dashboard.workflow;
-  // At a limit, the run's own next command has the flag that raises it.
+  // The run's own next command has the flag that raises a limit, or that answers a question.
   const { flag, proposed } = (next?.command === "resume" && next.choice) || {};
   const value = flag && (await ctx.ui.editor(`${explanation} Resume with ${flag}`, proposed ?? ""))?.trim();
-  if (flag) return value ? setGoing(ctx, observers, run, ["resume", `${flag}=${value}`]) : undefined;
+  const others = next?.args.slice(1).filter((word) => word !== "--yes") ?? [];
+  if (flag) return value ? setGoing(ctx, observers, run, ["resume", ...others, `${flag}=${value}`]) : undefined;
   const sure = await confirm(
     ctx,
     `Resume ${run.session}?`,

@@ -25,7 +25,7 @@ const FIGURES = [
   ["status", "`status --json`", "ms", 0.1],
   ["memory", "Broker's resident memory", "MiB", 0.4],
   ["allMemory", "… with every other process but Pi", "MiB"],
-  ["bytes", "Bytes sent to the model by workers", "KB", 0.75],
+  ["bytes", "Bytes sent to the model by workers", "KB", 0.8],
   ["repeated", "… that repeat the start of the role's previous request", "%"],
   ["fresh", "… that do not, and so cannot come from a cache", "KB"],
 ];

@@ -1,6 +1,6 @@
 // `review` beside `start`, and `batch` as its list and its jobs grow.
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { processesIn } from "../lib/home.js";
@@ -81,7 +81,10 @@ function runBatch(count, { jobs, answerSeconds = 0 } = {}) {
       ],
       [[], [], []],
     );
-    return { seconds, mebibytes };
+    const state = join(place.agentDir, "orchestrations");
+    const kept = readdirSync(state, { recursive: true, encoding: "utf8" }).filter((path) => !/\/sessions\//.test(path));
+    const kibibytes = kept.reduce((sum, path) => sum + statSync(join(state, path)).size, 0) / 1024 / count;
+    return { seconds, mebibytes, kibibytes };
   });
 }
 
@@ -99,6 +102,13 @@ export async function batch() {
     [
       row("Time for a task", few.seconds * 50, many.seconds * 5, "ms"),
       row("Peak memory of our processes, at the last task", few.mebibytes, many.mebibytes, "MiB"),
+      [
+        "What a committed task keeps beyond its conversations",
+        ...[few, many].map(({ kibibytes }) => spread([kibibytes], "KiB")),
+        "",
+        "under 1 MiB",
+        Math.max(few.kibibytes, many.kibibytes) < 1024 ? "met" : "missed",
+      ],
     ],
   );
 }

@@ -27,7 +27,7 @@ function fromConda(folder) {
   if (find("micromamba")) {
     const source = ["--override-channels", "--channel", "conda-forge", "--file", join(folder, "conda.txt")];
     run("micromamba", ["create", "--yes", "--quiet", "--prefix", join(folder, "env"), ...source]);
-    return programsIn(join(folder, "env/bin"), names);
+    return { ...programsIn(join(folder, "env/bin"), names), "recent-git": join(folder, "env/bin/git") };
   }
   // Their makers publish them on neither PyPI nor npm.
   const missing = names.filter((name) => !find(name));
@@ -36,8 +36,8 @@ function fromConda(folder) {
       `Not on PATH: ${missing.join(", ")}. Install Go, actionlint and mise, or micromamba to have them installed.`,
     );
   }
-  console.error("Without micromamba, the Go, actionlint and mise on PATH are used in place of the pinned ones.");
-  return Object.fromEntries(names.map((name) => [name, resolve(find(name))]));
+  console.error("Without micromamba, the Go, actionlint, mise and git on PATH are used in place of the pinned ones.");
+  return { ...Object.fromEntries(names.map((name) => [name, resolve(find(name))])), "recent-git": resolve(find("git")) };
 }
 
 /** The wheels are kept, so that a sample project can install them offline. @param {string} folder */

@@ -147,6 +147,16 @@ pub const BATCH_JOBS: u32 = 16;
 pub const BATCH_LIMIT_WAIT_SECONDS: u64 = 6 * 3600;
 /// Reviewed rounds that one task gets, in one sitting, to fit the branch as others move it.
 pub const BATCH_MERGE_REPAIRS: u32 = 3;
+/// How much of a heading is read, and how much of all those above a task it is told.
+pub const LIST_HEADING_BYTES: usize = KIB;
+
+/// What is quoted of an issue, and of a pull request's feedback in one round.
+pub const ISSUE_BYTES: usize = 48 * KIB;
+pub const FEEDBACK_BYTES: usize = 48 * KIB;
+/// Of one comment, or of one job's log.
+pub const QUOTED_COMMENT_BYTES: usize = 8 * KIB;
+/// How many commenters the host is asked about. The rest go by what their comments say of them.
+pub const COMMENTERS_LOOKED_UP: usize = 100;
 
 pub const SETTINGS_FILE_BYTES: usize = 64 * KIB;
 pub const PATH_CHARS: usize = 1024;

@@ -84,6 +84,12 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// As a person must type them in a shell.
+pub fn shell_words(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let words: Vec<_> = words.into_iter().collect();
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(AsRef::as_ref)).expect("NUL is allowed")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,7 @@
 //! The message of a landing. Whoever wrote its text, git reads no patch in it, and no trailer but the true ones.
 
 use crate::concern::Concern;
+use crate::manifest::IssueName;
 use agents_base::text::{head, one_line, printable};
 use regex_lite::Regex;
 use std::sync::LazyLock;
@@ -82,6 +83,23 @@ impl Draft {
     }
 }
 
+/// `text`, with a word put between each of GitHub's closing keywords and any issue but this one.
+pub fn closing_only(text: &str, issue: &IssueName) -> String {
+    let closer = pattern(
+        r"(?i)\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b[:\s]*)((?:([\w.-]+/[\w.-]+)?#|gh-|https?://[^/\s]+/([\w.-]+/[\w.-]+)/(?:issues|pull)/)(\d+))",
+    );
+    let disarmed = closer.replace_all(text, |found: &regex_lite::Captures| {
+        let repository = found.get(3).or(found.get(4));
+        let is_there =
+            repository.map_or(issue.is_the_projects, |it| it.as_str().eq_ignore_ascii_case(&issue.repository));
+        match is_there && found[5].parse() == Ok(issue.number) {
+            true => found[0].to_owned(),
+            false => format!("{} issue {}", found[1].trim_end_matches([':', ' ', '\n']), &found[2]),
+        }
+    });
+    disarmed.into()
+}
+
 /// As `git commit --cleanup=whitespace` leaves it, and with nothing that acts on a terminal.
 pub fn tidy(text: &str) -> String {
     let text = printable(text);
@@ -161,6 +179,21 @@ pub fn slug(subject: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_model_closes_no_issue_but_the_one_that_it_was_given() {
+        let issue = IssueName { repository: "ada/app".into(), number: 7, is_the_projects: true };
+        let own = "Fixes #7, closes Ada/app#7. See #8, and the prefix #9.";
+        assert_eq!(closing_only(own, &issue), own);
+        for (other, said) in [
+            ("Fixes #70", "Fixes issue #70"),
+            ("CLOSED:\nGH-8", "CLOSED issue GH-8"),
+            ("resolve bob/app#7", "resolve issue bob/app#7"),
+            ("fix https://github.com/ada/app/issues/8", "fix issue https://github.com/ada/app/issues/8"),
+        ] {
+            assert_eq!(closing_only(other, &issue), said);
+        }
+    }
 
     #[test]
     fn a_task_is_known_by_its_real_title() {

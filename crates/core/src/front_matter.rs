@@ -91,10 +91,15 @@ impl<'a> FrontMatter<'a> {
         yaml(self.text)
     }
 
-    /// A field's text: from the whole document, where it may span lines, or else from its own line.
+    /// A field's text, which may go on over indented lines. It is read alone, since another field may be no YAML.
     pub fn value(&self, key: &str) -> Option<String> {
-        let on_its_line = || self.fields().find(|field| field.key.eq_ignore_ascii_case(key)).map(|field| field.value());
-        self.yaml().and_then(|document| Some(document[key].as_str()?.into())).or_else(on_its_line)
+        let is_named = |line: &&str| Field::on(line).is_some_and(|field| field.key.eq_ignore_ascii_case(key));
+        let mut lines = self.text.lines().skip_while(|line| !is_named(line));
+        let field = Field::on(lines.next()?)?;
+        let more: Vec<_> = lines.take_while(|line| line.starts_with([' ', '\t']) || line.is_empty()).collect();
+        let alone = || yaml(&format!("key:{}\n{}", field.raw, more.join("\n")));
+        let folded = |document: Option<Yaml>, key: &str| Some(document?[key].as_str()?.to_owned());
+        folded(self.yaml(), field.key).or_else(|| folded(alone(), "key")).or_else(|| Some(field.value()))
     }
 }
 
@@ -108,6 +113,7 @@ mod tests {
             ("---\ntitle: >-\n  a\n  b\n---\nBody", "a b"),
             ("\u{feff}\n--- \r\n# note\r\nTitle: a: b\r\nby: @me\r\n...\r\nBody", "a: b"),
             ("---\n# note\n\ntitle: a\n---\nBody", "a"),
+            ("---\nby: @me\nTitle: >-\n  a\n  b\nstatus: To Do\n---\nBody", "a b"),
             ("+++\ntitle = \"a: b\"\n+++\nBody", "a: b"),
             ("---\nx: &x [a]\ny: [*x, *x]\ntitle: a # why\n---\nBody", "a"),
         ] {

@@ -251,6 +251,18 @@ pub struct Brief {
     /// The repository's latest commit subjects, whose style the implementer follows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub recent_subjects: Vec<String>,
+    /// The GitHub issue that the task quotes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue: Option<IssueName>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IssueName {
+    /// As `OWNER/NAME`.
+    pub repository: String,
+    pub number: u64,
+    /// It was given by its number alone, so it is of the repository that `gh` takes for the project's.
+    pub is_the_projects: bool,
 }
 
 /// Hints about the project's layout that save a worker its first look around.

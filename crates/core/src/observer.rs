@@ -77,7 +77,10 @@ pub fn outcome_id(run: &Run, status: &Status) -> Option<Digest> {
     let waiting = status.role.as_ref().and_then(|id| run.roles.get(id));
     let attempt = waiting.map(|role| role.assignment.as_ref().map(|open| (&open.delivery, open.wake)));
     let recurs = status.state == State::Interrupted
-        || matches!(run.hold, Some(Hold::JobFailed { .. } | Hold::TreeUnstable | Hold::CheckBroken));
+        || matches!(
+            run.hold,
+            Some(Hold::JobFailed { .. } | Hold::TreeUnstable | Hold::CheckBroken | Hold::Batch { .. })
+        );
     let cause = (&status.reason, &status.explanation, &status.detail);
     // The same plan may be offered again after it was sent back.
     let asked = (run.stage == Stage::PlanApproval).then_some(run.messages.len() as u64);

@@ -25,6 +25,7 @@ pub const REDIRECTING_VARIABLES: &[&str] = &[
     "GIT_ICASE_PATHSPECS",
 ];
 
+const OFF: &str = "PI_TMUX_AGENTS_HOOKS";
 const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
@@ -41,6 +42,10 @@ const SETTINGS: &[&str] = &[
     "maintenance.auto=false",
 ];
 
+/// These write no index and no ref, so git runs no hook for them.
+const HOOKLESS: &[&str] =
+    &["cat-file", "config", "for-each-ref", "log", "ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse", "var"];
+
 /// With the user's hooks and settings, for what they would otherwise type themselves.
 pub fn as_user(dir: &Path, arguments: &[&str]) -> Command {
     let mut git = Command::new("git");
@@ -54,7 +59,13 @@ pub fn as_user(dir: &Path, arguments: &[&str]) -> Command {
 pub fn command(dir: &Path, arguments: &[&str]) -> Command {
     let mut git = as_user(dir, &[]);
     git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C");
-    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    let may_run_hooks = arguments.first().is_none_or(|name| !HOOKLESS.contains(name));
+    for hook in may_run_hooks.then(|| crate::hooks::configured(dir)).unwrap_or_default() {
+        // Unlike `-c`, this takes a name that holds "=".
+        git.env(OFF, "false").arg(format!("--config-env=hook.{}.enabled={OFF}", hook.name));
+    }
+    git.args(arguments);
     git
 }
 
@@ -87,11 +98,12 @@ pub fn toplevel(dir: &Path) -> Result<Option<PathBuf>> {
 
 /// The object that `revision` names, if any.
 pub fn resolve(dir: &Path, revision: &str) -> Result<Option<String>> {
-    resolve_with(command(dir, &[]), revision)
+    resolve_with(command(dir, &["rev-parse"]), revision)
 }
 
-pub fn resolve_with(mut git: Command, revision: &str) -> Result<Option<String>> {
-    let output = process::output(git.args(["rev-parse", "-q", "--verify", "--end-of-options", revision]), b"")?;
+/// `git` is a `rev-parse` with no arguments yet.
+pub(crate) fn resolve_with(mut git: Command, revision: &str) -> Result<Option<String>> {
+    let output = process::output(git.args(["-q", "--verify", "--end-of-options", revision]), b"")?;
     Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into()))
 }
 

@@ -153,6 +153,15 @@ pub fn messages(folder: &Path, base: Option<&str>, tip: &str, most: usize) -> Re
     Ok(git::entries(&git::bytes(folder, &log)?).map(|message| String::from_utf8_lossy(message).trim().into()).collect())
 }
 
+/// The commits up to `commit` that no remote is known to have, as `ID SUBJECT`, newest first. None if there is no remote.
+pub fn unpushed(folder: &Path, commit: &str) -> Result<Vec<String>> {
+    if git::line(folder, &["for-each-ref", "--count=1", "refs/remotes"])?.is_empty() {
+        return Ok(Vec::new());
+    }
+    let log = git::line(folder, &["log", "--no-show-signature", "--format=%h %s", commit, "--not", "--remotes", "--"])?;
+    Ok(log.lines().map(Into::into).collect())
+}
+
 pub fn is_ancestor(checkout: &Checkout, older: &str, newer: &str) -> bool {
     older == newer || checkout.line(&["merge-base", "--is-ancestor", older, newer]).is_ok()
 }

@@ -98,7 +98,7 @@ impl LentFolder {
             git.arg(&self.own).args(arguments);
             git
         };
-        let (before, now) = (git::resolve_with(in_own(&[]), "HEAD")?, git::resolve(&self.root, "HEAD")?);
+        let (before, now) = (git::resolve_with(in_own(&["rev-parse"]), "HEAD")?, git::resolve(&self.root, "HEAD")?);
         let objects = self.path.join("objects");
         if objects.read_dir().at("list", &objects)?.flatten().any(|entry| entry.file_name() != "info") {
             let folder = tempfile::tempdir_in(&self.path).at("write in", &self.path)?;

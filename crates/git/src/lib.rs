@@ -6,6 +6,7 @@ pub mod git;
 mod git_file;
 pub mod guard;
 pub mod history;
+pub mod hooks;
 pub mod lent;
 pub mod merge;
 pub mod rewrite;

@@ -27,6 +27,17 @@ impl Merged {
     }
 }
 
+/// Whether the commit `holder` has all that `tip` has changed since they parted: by a merge, a squash or a rebase.
+pub fn holds(checkout: &Checkout, holder: &str, tip: &str) -> bool {
+    let tree = |commit: &str| checkout.line(&["rev-parse", &format!("{commit}^{{tree}}")]);
+    let is_so = |fork: String| {
+        let ours = tree(holder)?;
+        let adds_nothing = |merged: Merged| merged.is_clean() && merged.tree == ours;
+        Ok(fork == tip || adds_nothing(onto(checkout, &ours, &tree(&fork)?, &tree(tip)?)?))
+    };
+    checkout.line(&["merge-base", holder, tip]).and_then(is_so).unwrap_or(false)
+}
+
 /// `tree`, with each step's path set to its `to`.
 pub fn with_steps(checkout: &Checkout, tree: &str, steps: &[Step]) -> Result<String> {
     if steps.is_empty() {

@@ -3,8 +3,8 @@
 use crate::custody::rescue::Rescued;
 use crate::land;
 use crate::land::removal::{self, OnlyCopies};
-use crate::store::catalog;
 use crate::store::run_dir::RunDir;
+use crate::store::{batch, catalog};
 use crate::{custody, delivery, launch};
 use agents_base::Result;
 use agents_base::error::ErrorKind;
@@ -124,5 +124,10 @@ pub fn remove(dir: &RunDir, at_stake: &OnlyCopies) -> Result<Option<Rescued>> {
         if at_stake.is_in_doubt { ended.unwrap_or_default() } else { ended? }
     }
     let rescued = removal::rescue(dir, at_stake)?;
+    if let Ok(view) = catalog::stored_view(dir)
+        && let Some((done, (home, _))) = batch::Done::of(&view).zip(batch::of(&view.manifest.plan))
+    {
+        home.note_done(&view.manifest.plan.session, done)?;
+    }
     removal::remove(dir).map(|()| rescued)
 }

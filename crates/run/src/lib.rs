@@ -7,6 +7,7 @@ pub mod cleaning;
 pub mod client;
 pub mod custody;
 pub mod delivery;
+pub mod github;
 pub mod inspection;
 pub mod keeper;
 pub mod land;

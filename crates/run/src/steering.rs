@@ -12,7 +12,7 @@ use agents_core::prompt::Texts;
 use agents_core::roles::{Model, RoleId};
 use agents_core::view::RunView;
 use agents_core::wire::Command;
-use agents_core::workflow::{Record, Stage, State};
+use agents_core::workflow::{Delivery, Record, Stage, State};
 use agents_git::{git, history};
 
 /// What came of a command that needs a team.
@@ -23,6 +23,10 @@ pub enum Going {
     Elsewhere,
     /// The run went on in this process, until it no longer moved.
     Rested(Box<RunView>),
+}
+
+pub fn message(role: RoleId, text: String) -> Command {
+    Command::Send { role, text, delivery: Delivery::Steer }
 }
 
 /// Gives a command that needs a team, and brings the team back if it is gone: in tmux, or here if it was headless.
@@ -36,10 +40,16 @@ pub fn go_on(dir: &RunDir, id: &Id, command: &Command, person: &dyn Person) -> R
 
 /// `person` is shown the events after `seen`.
 fn bring_back(dir: &RunDir, id: &Id, command: &Command, person: &dyn Person, seen: u64) -> Result<Going> {
+    let was_shelved = launch::unshelve(dir, person)?;
     match Prepared::again(dir, id, command)? {
         None => Ok(Going::Repeat),
         Some(prepared) if prepared.manifest.plan.headless => {
-            prepared.in_foreground(&mut *person.progress(seen)).map(|view| Going::Rested(view.into()))
+            let view = prepared.in_foreground(&mut *person.progress(seen))?;
+            if was_shelved && view.is_landed() {
+                // If this fails, `clean` still removes it.
+                let _ = crate::land::removal::remove_spent_worktree(dir, &view);
+            }
+            Ok(Going::Rested(view.into()))
         }
         Some(prepared) => prepared.in_tmux().map(|_| Going::Elsewhere),
     }

@@ -45,7 +45,14 @@ fn run_that_landed(revision: &str) -> Option<RunDir> {
         let is_current = |landing: &Landing| landing.result.is_some() && Some(&*landing.tree) == view.approved_tree();
         view.run.landing.as_ref().is_some_and(|landing| landing.commit == commit && is_current(landing))
     };
-    catalog::all().into_iter().find(|dir| catalog::concerns(dir, &here) && catalog::stored_view(dir).is_ok_and(made_it))
+    // A hook may run in another worktree of the repository than the run's.
+    land::runs_of_repository(&here).ok()?.into_iter().find(|dir| catalog::stored_view(dir).is_ok_and(made_it))
+}
+
+/// The commit that stands for a run's files once its worktree is gone.
+pub fn in_place_of_files(view: &RunView) -> Option<&str> {
+    let is_gone = view.manifest.workspace.repository.as_ref().is_some_and(|repository| !repository.root.exists());
+    view.run.landing.as_ref().filter(|_| is_gone && view.manifest.plan.options.worktree).map(|it| &*it.commit)
 }
 
 /// Compares `revision`, or else the run's files.

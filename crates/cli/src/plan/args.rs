@@ -47,6 +47,9 @@ pub struct StartArgs {
     /// Read the task from a file; - is standard input
     #[arg(long, value_name = "PATH", group = "task_source", help_heading = TASK)]
     pub task_file: Option<PathBuf>,
+    /// Take the task from this GitHub issue, through `gh`; `land --pr` then closes it
+    #[arg(long, value_name = "NUMBER|URL", group = "task_source", help_heading = TASK)]
+    pub issue: Option<String>,
     /// Background for every worker, such as decisions and constraints (up to 12 KiB)
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = TASK)]
     pub context_capsule: Option<String>,

@@ -1,11 +1,13 @@
 //! The options of `batch`, and the plan that each of its runs starts from.
 
+use super::remembered::Typed;
 use super::{Planned, StartArgs, one_of};
 use agents_base::limits::{BATCH_JOBS, BATCH_LIMIT_WAIT_SECONDS};
 use agents_base::{Error, Result};
 use agents_core::options::Origin;
 use agents_core::options::quantity::CostLimit;
 use agents_core::task_list::{By, Shard};
+use agents_run::store::batch::Checks;
 use std::path::PathBuf;
 
 const LIST: &str = "The list";
@@ -14,6 +16,8 @@ const COMMITS: &str = "Where the commits go [default: one new branch, named afte
 #[derive(clap::Args)]
 #[command(mut_args = reword)]
 pub struct BatchArgs {
+    #[command(flatten)]
+    pub typed: Typed,
     /// Whether each open box is a task, or each heading that has open boxes
     #[arg(long, value_name = "WHAT", ignore_case = true, value_parser = one_of::<By>(By::NAMES), help_heading = LIST)]
     pub by: Option<By>,
@@ -23,7 +27,7 @@ pub struct BatchArgs {
     /// The tasks are independent: do only the Ith of every N, counting from 1
     #[arg(long, value_name = "I/N", help_heading = LIST)]
     pub shard: Option<Shard>,
-    /// Forget what was done from this list, and begin again; its commits and runs stay
+    /// Forget what was done from this list and its flags, and begin again; its commits and runs stay
     #[arg(long, help_heading = LIST)]
     pub restart: bool,
     /// Name the new branch
@@ -35,6 +39,9 @@ pub struct BatchArgs {
     /// At the end, push the branch and open one pull request with `gh`
     #[arg(long, help_heading = COMMITS)]
     pub pr: bool,
+    /// Open that pull request as a draft
+    #[arg(long, requires = "pr", help_heading = COMMITS)]
+    pub draft: bool,
     #[command(flatten)]
     pub run: StartArgs,
     /// Pause one task once it has cost this much
@@ -53,7 +60,7 @@ fn reword(arg: clap::Arg) -> clap::Arg {
         "notify" => arg.help("A shell command to run once, when the batch is done or can go no further"),
         "session" => arg.help("What the branch and the runs are named after [default: the list]"),
         "dry_run" => arg.help("Show how the list was read, and the settings; start nothing"),
-        "task" | "task_file" | "attach" | "rpc_workers" | "worktree" | "no_worktree" => arg.hide(true),
+        "task" | "task_file" | "issue" | "attach" | "rpc_workers" | "worktree" | "no_worktree" => arg.hide(true),
         _ => arg,
     }
 }
@@ -72,7 +79,7 @@ impl BatchArgs {
 }
 
 /// The plan is made once, so that no task's change can alter the checks of the next.
-pub fn resolve(args: &BatchArgs) -> Result<Planned> {
+pub fn resolve(args: &BatchArgs, earlier: Option<Checks>) -> Result<Planned> {
     if args.run.attach || args.run.options.worktree == Some(false) {
         let message = "Each task of a batch works in a worktree of its own, with no panes.";
         return Err(Error::refused("invalid_arguments", message, "Leave --attach and --no-worktree out."));
@@ -80,13 +87,24 @@ pub fn resolve(args: &BatchArgs) -> Result<Planned> {
     let project = args.run.checking.project()?;
     let mut flags = args.run.clone();
     flags.options.worktree = Some(true);
+    // Wherever its checks came from, only `--no-checks` leaves a batch without them.
+    let resolve = |flags: &StartArgs| super::without_task(flags, true, project.clone());
+    let earlier = earlier.filter(|earlier| !earlier.options.checks.is_empty() && flags.checking.flags.checks.is_none());
+    let lost = earlier.filter(|_| resolve(&flags).is_ok_and(|(plan, _)| plan.checking.checks.is_empty()));
+    if let Some(Checks { options, .. }) = &lost {
+        let given = &mut flags.checking.flags;
+        (given.checks, given.setup) = (Some(options.checks.clone()), given.setup.take().or(options.setup.clone()));
+    }
     let mut planned =
-        super::resolve_with(&flags, true, project, String::new()).map_err(|error| match &*error.code {
+        super::resolve_with(&flags, true, project, String::new().into()).map_err(|error| match &*error.code {
             "worktree_needs_commit" => {
                 Error { hint: "Make a first commit; a batch's tasks start from it.".into(), ..error }
             }
             _ => error,
         })?;
+    if let Some(lost) = lost {
+        (planned.plan.checks_above, planned.plan.setup_above) = (lost.checks_above, lost.setup_above);
+    }
     if planned.origins.get("wait_for_limits") == Origin::Default {
         planned.plan.limit_wait_seconds = Some(BATCH_LIMIT_WAIT_SECONDS);
     }

@@ -6,23 +6,41 @@ use agents_base::{Error, PROGRAM, Result, text};
 use agents_core::manifest::{Brief, Plan};
 use agents_core::roles::Contract;
 use agents_host::files::read_user_text;
-use std::path::PathBuf;
+use agents_run::github::issue::{self, Issue};
+use std::path::{Path, PathBuf};
 
-pub fn task(args: &StartArgs) -> Result<Option<String>> {
-    either("task", &args.task_text.clone().or(args.task.clone()), &args.task_file, TASK_BYTES)
+#[derive(Default)]
+pub struct Task {
+    pub text: String,
+    /// Where it is from.
+    pub issue: Option<Issue>,
 }
 
-pub fn required_task(args: &StartArgs) -> Result<String> {
-    task(args)?.ok_or_else(|| {
-        let hint = format!("Give one, as in `{PROGRAM} run \"fix the failing test\"`, or use --task-file.");
+impl From<String> for Task {
+    fn from(text: String) -> Self {
+        Self { text, issue: None }
+    }
+}
+
+pub fn task(args: &StartArgs, project: &Path) -> Result<Option<Task>> {
+    if let Some(given) = &args.issue {
+        return issue::read(project, given).map(|issue| Some(Task { text: issue.task.clone(), issue: Some(issue) }));
+    }
+    Ok(either("task", &args.task_text.clone().or(args.task.clone()), &args.task_file, TASK_BYTES)?.map(Task::from))
+}
+
+pub fn required_task(args: &StartArgs, project: &Path) -> Result<Task> {
+    task(args, project)?.ok_or_else(|| {
+        let hint = format!("Give one, as in `{PROGRAM} run \"fix the failing test\"`, or use --task-file or --issue.");
         Error::refused("task_empty", "There is no task.", hint)
     })
 }
 
-pub fn read(args: &StartArgs, task: String) -> Result<Brief> {
+pub fn read(args: &StartArgs, task: &Task) -> Result<Brief> {
     let context_capsule =
         either("context capsule", &args.context_capsule, &args.context_capsule_file, CONTEXT_CAPSULE_BYTES)?;
-    let mut brief = Brief { task, context_capsule, ..Brief::default() };
+    let issue = task.issue.as_ref().map(|issue| issue.name.clone());
+    let mut brief = Brief { task: task.text.clone(), issue, context_capsule, ..Brief::default() };
     for (contract, given, file) in [
         (Contract::Probe, &args.team.probe_task, &args.team.probe_task_file),
         (Contract::Playwright, &args.team.playwright_task, &args.team.playwright_task_file),

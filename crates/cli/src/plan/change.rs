@@ -62,6 +62,11 @@ pub fn repository(project: &Path, verb: &str) -> Result<PathBuf> {
 }
 
 impl ChangeArgs {
+    /// Whether the choice is left to us.
+    pub fn is_default(&self) -> bool {
+        self.base.is_none() && self.commit.is_none() && !self.uncommitted
+    }
+
     pub fn ends(&self, root: &Path) -> Result<Ends> {
         if let Some(revision) = &self.commit {
             return of_commits(root, revision);

@@ -101,13 +101,18 @@ pub fn dry_run(planned: &Planned) -> String {
         (true, true) => "has an entry for this project",
     };
     format!(
-        "Dry run: nothing was started.{}\nProject:       {}\nConfiguration: {} ({config})\nProtection:    {}\nConfinement:   {}\n\n{}{}",
+        "Dry run: nothing was started.{}\nProject:       {}\nConfiguration: {} ({config})\nProtection:    {}\nConfinement:   {}\n\n{}{}{}",
         planned.change.as_ref().map(|change| format!(" {change}")).unwrap_or_default(),
         plan.project.display(),
         plan.orchestration_config.path.display(),
         plan.protection.describe(),
         plan.confinement().describe(),
         table(&rows),
+        planned
+            .issue
+            .as_ref()
+            .map(|issue| format!("\nThe task, as it was read:\n\n{}\n", issue.task))
+            .unwrap_or_default(),
         warnings.iter().map(|warning| format!("\nwarning: {warning}")).collect::<String>(),
     )
 }

@@ -11,6 +11,7 @@ mod options;
 mod planned;
 mod preview;
 pub mod project_file;
+pub mod remembered;
 mod resolve;
 pub mod review;
 pub mod settings;

@@ -12,6 +12,7 @@ pub struct Planned {
     pub origins: Origins,
     /// For a review: a sentence on what it looks at.
     pub change: Option<String>,
+    pub issue: Option<agents_run::github::issue::Issue>,
     /// What does not stop the run, but may not be what the user meant.
     pub warnings: Vec<Warning>,
 }

@@ -1,4 +1,4 @@
-//! What `start` answers, as JSON. It never holds a task, a prompt or a custom role's paths.
+//! What `start` answers, as JSON. It holds no task but an issue's in a dry run, and never a prompt or a custom role's paths.
 
 use super::warnings::Warning;
 use super::{Planned, describe};
@@ -13,6 +13,7 @@ use agents_core::options::{CheckOptions, Origins, RunOptions};
 use agents_core::roles::RoleId;
 use agents_host::paths;
 use agents_run::capsule;
+use agents_run::github::issue::Issue;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -52,6 +53,8 @@ pub struct Preview {
     /// For a review: a sentence on what it looks at.
     #[serde(skip_serializing_if = "Option::is_none")]
     change_summary: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    issue: Option<Issue>,
     sources: Origins,
     warnings: Vec<String>,
     /// Each warning with its code.
@@ -198,6 +201,10 @@ pub fn preview(planned: &Planned, launched: Option<(&Path, &Path)>) -> (Preview,
         protection: plan.protection,
         confinement: plan.confinement(),
         change_summary: planned.change.clone(),
+        issue: planned
+            .issue
+            .clone()
+            .map(|it| if launched.is_some() { Issue { task: String::new(), ..it } } else { it }),
         sources: planned.origins.clone(),
         warnings: planned.warnings.iter().map(ToString::to_string).collect(),
         warning_details: planned.warnings.clone(),

@@ -17,19 +17,34 @@ use agents_run::{capsule, resources};
 /// Decides everything about a run. It creates nothing, and starts Pi only to look a backup model up.
 pub fn resolve(args: &StartArgs, headless: bool) -> Result<Planned> {
     let project = args.checking.project()?;
-    resolve_with(args, headless, project, brief::required_task(args)?)
+    let task = brief::required_task(args, &project)?;
+    resolve_with(args, headless, project, task)
 }
 
 /// As [`resolve`], for a task that comes from elsewhere than the flags.
-pub fn resolve_with(args: &StartArgs, headless: bool, project: std::path::PathBuf, task: String) -> Result<Planned> {
-    let mut brief = brief::read(args, task)?;
+pub fn resolve_with(
+    args: &StartArgs,
+    headless: bool,
+    project: std::path::PathBuf,
+    task: brief::Task,
+) -> Result<Planned> {
+    let mut brief = brief::read(args, &task)?;
     let (plan, origins) = without_task(args, headless, project)?;
     brief::check_role_tasks(&brief, &plan)?;
     resources::check_backup_model(&plan)?;
     let wanted = args.workers.workspace_capsule.or(plan.project_config.workspace_capsule);
     brief.workspace_capsule = capsule::build(wanted.unwrap_or(false), &plan.project, &args.workspace_relevant_path)?;
-    let warnings = warnings::of(args, &plan, &origins);
-    Ok(Planned { plan, brief, named_session: args.session.is_some(), origins, change: None, warnings })
+    let mut warnings = warnings::of(args, &plan, &origins);
+    warnings.extend(task.issue.iter().flat_map(warnings::of_issue));
+    Ok(Planned {
+        plan,
+        brief,
+        named_session: args.session.is_some(),
+        origins,
+        change: None,
+        issue: task.issue,
+        warnings,
+    })
 }
 
 /// The plan alone, which needs no task.

@@ -50,7 +50,7 @@ pub fn resolve(args: &ReviewArgs) -> Result<(Planned, ChosenChange)> {
     let checkout = Checkout::open(&root, "/dev/null".as_ref())?.disposable()?;
     let files = (!is_commit).then(|| checkout.snapshot()).transpose()?;
     let change = ends.measure(&checkout, files.as_deref(), "review")?;
-    let intent = brief::task(&args.run)?.map_or_else(|| intent(&root, &change), Ok)?;
+    let intent = brief::task(&args.run, &project)?.map_or_else(|| intent(&root, &change).map(Into::into), Ok)?;
 
     let is_in_checkout =
         || Ok::<_, Error>(change.tip == head && git::bytes(&root, &["status", "--porcelain"])?.is_empty());
@@ -63,6 +63,9 @@ pub fn resolve(args: &ReviewArgs) -> Result<(Planned, ChosenChange)> {
     flags.options.worktree = Some(worktree);
     let mut planned = super::resolve_with(&flags, !args.detach && !flags.attach, project, intent)?;
     planned.change = Some(change.summary.clone());
+    if let Some(base) = change.base.as_ref().filter(|_| args.change.is_default()) {
+        planned.warnings.extend(super::warnings::of_unreviewed(&history::unpushed(&root, base)?));
+    }
     let plan = &mut planned.plan;
     plan.review = Some(Review { base: change.base.clone() });
     plan.start_commit = change.tip.clone().filter(|_| worktree || (is_commit && !args.fix));

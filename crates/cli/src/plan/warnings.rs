@@ -11,6 +11,7 @@ use agents_core::manifest::Plan;
 use agents_core::options::{Choice, Origin, Origins};
 use agents_git::snapshot::{self, Outlook};
 use agents_pi::models;
+use agents_run::github::issue::Issue;
 use std::collections::BTreeSet;
 
 /// What Pi's trust decision covers under a project's `.pi`.
@@ -29,6 +30,9 @@ agents_base::named_enum!(WarningCode {
     EntryNotApplied = "project_entry_not_applied",
     EntryFolderMissing = "project_entry_folder_missing",
     NotConfined = "not_confined",
+    IssueClosed = "issue_closed",
+    CommentsLeftOut = "comments_left_out",
+    CommitsLeftOut = "commits_left_out",
 });
 
 /// Something that does not stop a run, but may not be what the user meant.
@@ -42,6 +46,23 @@ impl std::fmt::Display for Warning {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.message)
     }
+}
+
+pub fn of_issue(issue: &Issue) -> impl Iterator<Item = Warning> {
+    let closed = (!issue.is_open).then(|| (WarningCode::IssueClosed, format!("{} is closed.", issue.url)));
+    let is_partial = issue.comments_left_out + issue.comments_cut > 0;
+    let partial = is_partial.then(|| (WarningCode::CommentsLeftOut, issue.about_comments()));
+    closed.into_iter().chain(partial).map(|(code, message)| Warning { code, message })
+}
+
+/// `commits` come before a review's base, newest first, and no remote has them.
+pub fn of_unreviewed(commits: &[String]) -> Option<Warning> {
+    let (oldest, _) = commits.last()?.split_once(' ')?;
+    let message = format!(
+        "The review leaves out commits that no remote has, and that a push would take along: {}. `--base {oldest}^` takes them in.",
+        some_of(commits, 10)
+    );
+    Some(Warning { code: WarningCode::CommitsLeftOut, message })
 }
 
 pub fn of(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning> {

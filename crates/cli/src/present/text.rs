@@ -74,7 +74,13 @@ pub fn approval(view: &RunView) -> Option<String> {
 /// The command that a person would most likely type now.
 pub fn next(view: &RunView) -> Option<Next> {
     let on = |command| Next::on(command, &view.manifest.plan.session);
+    let has_pull_request = || {
+        let side =
+            agents_run::land::side_branch::latest(&agents_run::store::run_dir::RunDir::new(&view.manifest.coord));
+        side.is_ok_and(|side| side.is_some_and(|side| side.url.is_some()))
+    };
     let landing = || match &view.land_refusal {
+        None if has_pull_request() => on(NextCommand::Land).with("--pr").confirmed(),
         None => on(NextCommand::Land).confirmed(),
         Some(refusal)
             if refusal.details.as_ref().is_some_and(|details| details.get("repairable") == Some(&true.into())) =>

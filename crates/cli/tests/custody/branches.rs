@@ -91,7 +91,7 @@ fn a_pull_request_says_what_else_would_go_and_a_second_try_updates_it() {
     assert_eq!(branches_of(&world, "ada"), "main Start");
     let answer = world.cli(PR);
     assert!(answer.stderr.contains("Private work"), "{answer:#?}");
-    assert_eq!(answer.data["pull_request"]["url"], "https://github.example/pull/1");
+    assert_eq!(answer.data["pull_request"]["url"], "https://github.com/ada/app/pull/1");
     assert_eq!(branches_of(&world, "ada"), "change-the-app Change the app\nmain Start");
     assert_eq!(world.sh("cat ../pulls/1/place ../pulls/1/title"), "ada/app change-the-app main\nChange the app");
     let again = world.ok(PR);
@@ -147,6 +147,57 @@ fn no_remote_no_gh_no_login_and_a_rejected_push_lose_nothing() {
     falls_short(&world, "gh_not_logged_in", "gh auth login");
     let (_, by_hand) = error["hint"].as_str().unwrap().split_once("by hand: ").unwrap();
     world.sh(&format!("rm ../logged-out; GH_PROMPT_DISABLED=1 ../bin/{by_hand}"));
-    assert_eq!(world.ok(PR)["pull_request"]["url"], "https://github.example/pull/1");
+    assert_eq!(world.ok(PR)["pull_request"]["url"], "https://github.com/ada/app/pull/1");
     assert_eq!(world.sh("git rev-list --count change-the-app"), "2");
+}
+
+#[test]
+fn after_a_run_in_place_undo_clears_the_way_to_the_branch_and_to_its_merge() {
+    let world = hosted();
+    world.sh("sed s/1/mine/ app > new; mv new app; echo mine > notes");
+    world.approved(InPlace, "echo 10 >> app; echo new > new; echo x > staged; git add staged");
+    let answer = world.cli(&format!("{PR} --branch \"it's\""));
+    assert_eq!(answer.data["left_in_files"], true, "{answer:#?}");
+    world.sh("echo edited >> new");
+    world.refused("undo demo --yes", "edited_since", "new");
+    world.sh("echo new > new");
+    assert_eq!(world.ok("undo demo --yes")["kept_on"], "it's");
+    assert_eq!(world.sh("git status --porcelain; sed -n '1p;$p' app"), " M app\n?? notes\nmine\n9");
+    world.sh(
+        "git checkout -q app; git switch -q \"it's\"; git push -q origin HEAD:main; git switch -q main; git pull -q",
+    );
+    assert_eq!(world.sh("git status --porcelain; cat new"), "?? notes\nnew");
+    world.refused("undo demo --yes", "already_landed", "git revert");
+    world.ok("clean demo --yes");
+}
+
+#[test]
+fn a_pre_push_hook_judges_the_commit_that_is_pushed_wherever_it_lies() {
+    let script = "printf '#!/bin/sh\\ncd $(dirname $(readlink -f $0))/..; grep -q good app\\n' > hooks/pre-push";
+    let installs = [
+        "printf '#!/bin/sh\\ngrep -q good app\\n' > .git/hooks/pre-push; chmod +x .git/hooks/pre-push",
+        "ln -s ../../hooks/pre-push .git/hooks",
+        "git config core.hooksPath $PWD/hooks",
+        "cp -r hooks .ignored; echo .ignored >> .git/info/exclude; git config core.hooksPath .ignored",
+    ];
+    for (install, (before, after)) in installs.iter().flat_map(|it| [(it, ("bad", "good")), (it, ("good", "bad"))]) {
+        let world = World::new(&format!("echo {before} > app; mkdir hooks; {script}; chmod +x hooks/*"));
+        add_remote(&world, "origin", "ada");
+        world.sh(&format!("cp '{GH}' ../bin; {install}"));
+        world.approved(Worktree, &format!("echo {after} > app"));
+        let (worktrees, answer) = (world.sh("git worktree list"), world.cli(PR));
+        assert_eq!(answer.data["pull_request"]["pushed"], after == "good", "{install}: {answer:#?}");
+        assert_eq!(world.sh("git worktree list"), worktrees);
+    }
+}
+
+#[test]
+fn the_users_own_git_work_stops_only_a_landing_on_the_branch_that_it_is_about() {
+    let world = World::new(APP);
+    world.approved(Worktree, "echo 10 >> app");
+    world.ok("land demo --yes --branch fix");
+    world.approved_as("other", Worktree, "echo 0 > zero");
+    world.sh("GIT_SEQUENCE_EDITOR='echo break >>' git rebase -q -i main fix");
+    world.refused("land demo --yes --branch fix", "branch_in_use", "rebase");
+    world.ok("land other --yes --branch zero");
 }

@@ -17,7 +17,7 @@ use agents_base::observation::{ConcernCode, Waiver};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-own_form!(ConcernCode, Counts, GateOutcome, ReproductionState, Trouble, Waiver);
+own_form!(BatchLimit, ConcernCode, Counts, GateOutcome, ReproductionState, Trouble, Waiver);
 own_form!(Id, Digest, RoleId, Model, Usage, Allowance, Crossing, PathCounts, Landing, Next, (u64, Answer));
 own_form!(
     Activity, Cause, Delivery, FaultKind, Handoff, Kind, Nudge, Reason, Rule, Severity, Stage, State, Thinking, Verdict
@@ -234,6 +234,7 @@ enum_form!(Hold by "is" {
     "job_failed" => JobFailed { "error" => error: Digest },
     "tree_unstable" => TreeUnstable,
     "check_broken" => CheckBroken,
+    "batch" => Batch { "limit" => limit: BatchLimit },
 });
 
 enum_form!(Limit {

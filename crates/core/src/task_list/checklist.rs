@@ -1,10 +1,11 @@
 //! A Markdown file's tasks, by item or by heading.
 
 use super::outline::{self, Item, Outline};
-use super::{By, Task, TaskList};
+use super::{By, Identity, Task, TaskList, identity};
 use crate::front_matter::FrontMatter;
+use agents_base::limits::LIST_HEADING_BYTES;
 use agents_base::observation::some_of;
-use agents_base::text::one_line;
+use agents_base::text::{clip, one_line};
 use agents_base::{Error, Result};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -74,15 +75,18 @@ impl File<'_> {
 
     fn by_item(&self) -> TaskList {
         let items = &self.outline.items;
-        let task = |item: &Item| Task {
-            title: one_line(&item.title),
-            name: self.text[item.text_start..item.range.end].trim().lines().next().unwrap_or_default().into(),
-            text: dedent(&self.text[item.text_start..item.range.end]),
-            under: self.under(Some(item.group)),
-            line: Some((self.line)(item.text_start)),
-            file: None,
-            is_done: item.is_ticked,
-            prose: vec![0],
+        let task = |item: &Item| {
+            let (text, under) = (dedent(&self.text[item.text_start..item.range.end]), self.under(Some(item.group)));
+            Task {
+                title: one_line(&item.title),
+                identity: Identity::new(text.lines().next().unwrap_or_default(), &text, place(&under)),
+                text,
+                under: spelled(&under),
+                line: Some((self.line)(item.text_start)),
+                file: None,
+                is_done: item.is_ticked,
+                prose: vec![0],
+            }
         };
         let passed_over = items.iter().filter(|item| item.is_ticked && item.has_open_inside).map(|item| {
             format!("Line {} is ticked, so the open boxes under it are passed over.", (self.line)(item.text_start))
@@ -116,11 +120,12 @@ impl File<'_> {
         let task = |&group: &usize| {
             let (title, under) = (self.title(group, name), self.under(groups[group].parent));
             let lineage: Vec<_> = self.outline.lineage(group).collect();
+            let (name, text) = ([&under[..], std::slice::from_ref(&title)].concat().join("\n"), text_of(group));
             Task {
-                name: [&under[..], std::slice::from_ref(&title)].concat().join("\n"),
+                identity: Identity::new(&name, &text, place(&under)),
                 title,
-                text: text_of(group),
-                under,
+                text,
+                under: spelled(&under),
                 line: Some((self.line)(groups[group].range.start)),
                 file: None,
                 is_done: items.iter().all(|item| item.group != group || item.is_ticked),
@@ -131,22 +136,32 @@ impl File<'_> {
         Ok(TaskList { tasks: with_boxes.iter().map(task).collect(), prose, notes: Vec::new() })
     }
 
-    /// Lines that their writer may have meant as boxes.
+    /// Lines that their writer may have meant as open boxes, and that no task is given.
     fn near_misses(&self) -> Option<String> {
-        let pattern = r"(?m)^[ \t]*([-*+•]|\d+[.)])?[ \t\x{a0}]*(\[[ \x{a0}]*\]|☐)[ \t\x{a0}]*[^\s(\[:]";
-        let taken = self.outline.items.iter().map(|item| &item.range).chain(&self.outline.literal);
+        let pattern = r"(?m)(?:^[ \t>#]*(?:[-*+•]|\d+[.)])?|\|)[ \t\x{a0}]*(\[[ \x{a0}]*[^\]\n\d]?[ \x{a0}]*\]|[☐⬜□])(?:[ \t\x{a0}]+\S|[^\s(\[:])";
+        let open = self.outline.items.iter().filter(|item| !item.is_ticked).map(|item| &item.range);
         let mut is_taken = vec![false; self.text.len() + 1];
-        taken.for_each(|range| is_taken[range.clone()].fill(true));
+        open.chain(&self.outline.literal).for_each(|range| is_taken[range.clone()].fill(true));
+        self.outline.inner_boxes.iter().for_each(|end| is_taken[end - 1] = true);
         let lines = regex_lite::Regex::new(pattern).expect("the pattern is valid");
-        let lines = lines.find_iter(self.text).filter(|found| !is_taken[found.end() - 1]);
-        let lines: Vec<_> = lines.map(|found| (self.line)(found.start()).to_string()).collect();
+        let marks = lines.captures_iter(self.text).filter_map(|found| found.get(1));
+        let marks = marks.filter(|mark| !is_taken[mark.end() - 1] && !mark.as_str().eq_ignore_ascii_case("[x]"));
+        let lines: Vec<_> = marks.map(|mark| (self.line)(mark.start()).to_string()).collect();
         (!lines.is_empty()).then(|| {
             format!(
-                "No task is read from line {}: a box is written \"- [ ] \", with those spaces.",
+                "No task is read from line {}: an open box begins an item of a list, and is written \"- [ ] \".",
                 some_of(&lines, 10)
             )
         })
     }
+}
+
+fn place(under: &[String]) -> agents_base::ids::Digest {
+    identity::rough(&under.join("\n"))
+}
+
+fn spelled(under: &[String]) -> String {
+    clip(&under.join(" > "), LIST_HEADING_BYTES)
 }
 
 /// An item's text, with the lines after the first moved left as far as they all allow.

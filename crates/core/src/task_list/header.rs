@@ -16,7 +16,10 @@ pub fn read(file: &str, front: Option<&FrontMatter>) -> Result<Header> {
     for field in front.into_iter().flat_map(FrontMatter::fields) {
         let key = field.key.to_lowercase();
         match key.as_str() {
-            "title" => found.title = Some(field.value()).filter(|title| title.contains(char::is_alphanumeric)),
+            "title" => {
+                let title = front.and_then(|front| front.value(field.key));
+                found.title = title.filter(|title| title.contains(char::is_alphanumeric));
+            }
             "status" | "state" => {
                 found.is_done |=
                     FINISHED.contains(&field.value().to_lowercase().trim_matches(|c: char| !c.is_alphanumeric()))

@@ -2,16 +2,17 @@
 
 mod checklist;
 mod header;
+mod identity;
 mod outline;
 #[cfg(test)]
 mod tests;
 
+pub use identity::Identity;
+
 use crate::front_matter::FrontMatter;
-use agents_base::ids::Digest;
 use agents_base::limits::{BATCH_TASKS, LIST_PROSE_BYTES, LISTED_TASK_BYTES, PATH_CHARS};
 use agents_base::text::{self, clip, one_line};
 use agents_base::{Error, Result, named_enum};
-use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 named_enum!(By { Item = "item", Heading = "heading" });
@@ -27,11 +28,10 @@ pub struct TaskList {
 
 pub struct Task {
     pub title: String,
-    /// What tells it from the others while its detail is edited.
-    name: String,
+    pub identity: Identity,
     pub text: String,
     /// The headings above it, outermost first.
-    under: Vec<String>,
+    under: String,
     /// In a checklist.
     pub line: Option<usize>,
     /// In a folder.
@@ -39,22 +39,6 @@ pub struct Task {
     pub is_done: bool,
     /// The pieces of prose that it is given.
     prose: Vec<usize>,
-}
-
-/// How a task is known again.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Identity {
-    name: Digest,
-    /// Of its whole text.
-    text: Digest,
-    /// The digest of the headings above it, which tell the same words in two places apart.
-    place: Digest,
-}
-
-impl Identity {
-    pub fn has_same_text(&self, other: &Self) -> bool {
-        self.text == other.text
-    }
 }
 
 fn require_few(count: usize, applies: bool) -> Result<()> {
@@ -88,9 +72,9 @@ impl TaskList {
             let text = front.title.iter().map(String::as_str).chain([body.trim()]).collect::<Vec<_>>().join("\n\n");
             Ok(Task {
                 title: one_line(front.title.as_deref().or(first_line).unwrap_or(&file)),
-                name: file.clone(),
+                identity: Identity::new(&file, &text, identity::rough("")),
                 text: text.trim().into(),
-                under: Vec::new(),
+                under: String::new(),
                 line: None,
                 file: Some(file),
                 is_done: front.is_done,
@@ -111,23 +95,19 @@ impl TaskList {
         let mut seen = HashMap::new();
         for task in self.tasks.iter().filter(|task| !task.is_done) {
             text::check(&format!("task at {}", task.source()), &task.text, LISTED_TASK_BYTES)?;
-            let Identity { text, place, .. } = task.identity();
-            if let Some(twin) = seen.insert((text, place), task) {
+            if let Some(twin) = seen.insert(task.identity.key(), task) {
                 let message = format!("{name} has the same task at {} and at {}.", twin.source(), task.source());
                 return Err(Error::refused("task_list_ambiguous", message, "Remove one, or say how they differ."));
             }
         }
+        drop(seen);
         Ok(self)
     }
 
     /// What the team is told. `path` is the list's.
     pub fn brief(&self, task: &Task, path: &str) -> String {
         let path = clip(&task.file.as_ref().map_or(path.into(), |file| format!("{path}/{file}")), PATH_CHARS);
-        let under = if task.under.is_empty() {
-            String::new()
-        } else {
-            format!(", under \"{}\"", clip(&task.under.join(" > "), 1024))
-        };
+        let under = if task.under.is_empty() { String::new() } else { format!(", under \"{}\"", task.under) };
         let prose: Vec<_> =
             task.prose.iter().map(|piece| self.prose[*piece].as_str()).filter(|piece| !piece.is_empty()).collect();
         let prose = match prose.join("\n\n") {
@@ -140,40 +120,15 @@ impl TaskList {
         )
     }
 
-    /// For each task, which of `known` it is. An unchanged text counts first, then an unchanged first line or file name.
+    /// For each task, which of `known` it is.
     pub fn recognise(&self, known: &[&Identity]) -> Vec<Option<usize>> {
-        let identities: Vec<_> = self.tasks.iter().map(Task::identity).collect();
-        let (mut found, mut is_taken) = (vec![None; identities.len()], vec![false; known.len()]);
-        let likenesses: [fn(&Identity, &Identity) -> bool; 4] = [
-            |one, other| one.text == other.text && one.place == other.place,
-            |one, other| one.text == other.text,
-            |one, other| one.name == other.name && one.place == other.place,
-            |one, other| one.name == other.name,
-        ];
-        for is_like in likenesses {
-            for (identity, slot) in identities.iter().zip(&mut found).filter(|(_, slot)| slot.is_none()) {
-                *slot = (0..known.len()).find(|index| !is_taken[*index] && is_like(identity, known[*index]));
-                slot.iter().for_each(|index| is_taken[*index] = true);
-            }
-        }
-        found
+        identity::recognise(&self.tasks.iter().map(|task| &task.identity).collect::<Vec<_>>(), known)
     }
 }
 
 impl Task {
     pub fn source(&self) -> String {
         self.file.clone().unwrap_or_else(|| format!("line {}", self.line.unwrap_or(1)))
-    }
-
-    /// Spacing, case, bullets and ticks make no other task.
-    pub fn identity(&self) -> Identity {
-        let digest = |text: &str| {
-            let text = text.to_lowercase().replace("[x]", "[ ]");
-            Digest::of(
-                text.split_whitespace().filter(|word| !["-", "*", "+"].contains(word)).collect::<Vec<_>>().join(" "),
-            )
-        };
-        Identity { name: digest(&self.name), text: digest(&self.text), place: digest(&self.under.join("\n")) }
     }
 }
 

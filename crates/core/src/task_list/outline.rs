@@ -1,6 +1,8 @@
 //! What a Markdown file holds, as GitHub would render it: its groups, and the boxes in each.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use agents_base::limits::LIST_HEADING_BYTES;
+use agents_base::text::head;
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use std::ops::Range;
 
 /// A heading with what follows it, or a plain bullet with boxes below it. The first is the file itself.
@@ -27,8 +29,10 @@ pub struct Item {
 pub struct Outline {
     pub groups: Vec<Group>,
     pub items: Vec<Item>,
-    /// Code and HTML, where nothing is a box.
+    /// Fenced code and comments, where nothing was meant as a box.
     pub literal: Vec<Range<usize>>,
+    /// Where each box ends that is inside a task item.
+    pub inner_boxes: Vec<usize>,
 }
 
 /// A list item that has begun and not ended.
@@ -56,16 +60,16 @@ pub fn read(text: &str) -> Outline {
     reader.outline.groups.push(Group { title: String::new(), range: 0..text.len(), parent: None, is_bullet: false });
     let options = Options::ENABLE_TASKLISTS | Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
     for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
-        reader.take(event, range, text.len());
+        reader.take(event, range, text);
     }
     reader.outline
 }
 
 impl Reader {
-    fn take(&mut self, event: Event, range: Range<usize>, end: usize) {
+    fn take(&mut self, event: Event, range: Range<usize>, text: &str) {
         match event {
             Event::Start(Tag::Heading { level, .. }) if self.open.is_empty() => {
-                self.heading(level as usize, range.start..end)
+                self.heading(level as usize, range.start..text.len())
             }
             Event::Start(Tag::Item) => {
                 self.open.push(Open { range, mark: None, title: String::new(), group: None, has_open_inside: false });
@@ -75,8 +79,11 @@ impl Reader {
                 self.open.last_mut().into_iter().for_each(|item| item.mark = Some((range.end, is_ticked)))
             }
             Event::End(TagEnd::Item) => self.end_item(),
-            Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) => {
-                self.outline.literal.push(range);
+            Event::Start(block @ (Tag::CodeBlock(_) | Tag::HtmlBlock)) => {
+                let is_fenced = matches!(block, Tag::CodeBlock(CodeBlockKind::Fenced(_)));
+                if is_fenced || text[range.clone()].trim_start().starts_with("<!--") {
+                    self.outline.literal.push(range);
+                }
                 self.is_in_title = false;
             }
             Event::Start(Tag::List(_)) | Event::End(TagEnd::Heading(_) | TagEnd::Paragraph) => self.is_in_title = false,
@@ -104,10 +111,9 @@ impl Reader {
     fn add_to_title(&mut self, words: &str) {
         let section = self.section();
         if self.is_in_title && !words.starts_with("<!--") {
-            self.open
-                .last_mut()
-                .map_or(&mut self.outline.groups[section].title, |item| &mut item.title)
-                .push_str(words);
+            let title = self.open.last_mut().map_or(&mut self.outline.groups[section].title, |item| &mut item.title);
+            // Each task below a heading repeats it.
+            title.push_str(head(words, LIST_HEADING_BYTES.saturating_sub(title.len())));
         }
     }
 
@@ -119,6 +125,7 @@ impl Reader {
         };
         if let Some(outer) = self.open.iter_mut().find(|outer| outer.mark.is_some()) {
             outer.has_open_inside |= !is_ticked;
+            self.outline.inner_boxes.push(text_start);
         } else if !title.trim().is_empty() {
             let group = self.group_of_open();
             self.outline.items.push(Item { title, is_ticked, range, text_start, group, has_open_inside });

@@ -145,15 +145,55 @@ fn a_folder_is_read_in_natural_order_without_what_is_done() {
     );
 }
 
+/// For each task of `after`, its place in `before`.
+fn recognised(before: &str, after: &str) -> Vec<Option<usize>> {
+    let before = read(before, Some(By::Item));
+    read(after, Some(By::Item)).recognise(&before.tasks.iter().map(|task| &task.identity).collect::<Vec<_>>())
+}
+
 #[test]
 fn tasks_are_known_again_after_the_list_is_edited() {
-    let before = read("# A\n- [ ] One\n- [ ] Test\n# B\n- [ ] Test\n- [ ] Two\n  detail\n- [ ] Gone\n", Some(By::Item));
-    let known: Vec<_> = before.tasks.iter().map(Task::identity).collect();
-    let after = read(
-        "# C\n* [ ] Test\n* [ ] New\n# B\n* [ ] two\n  other detail\n* [ ] Test\n# A\n* [x] Test\n* [ ]  One\n",
-        Some(By::Item),
-    );
-    assert_eq!(after.recognise(&known.iter().collect::<Vec<_>>()), [None, None, Some(3), Some(2), Some(1), Some(0)]);
+    let before = "# A\n- [ ] One\n- [ ] Test\n# B\n- [ ] Test\n- [ ] Two\n  detail\n- [ ] Gone\n";
+    let after = "# C\n* [ ] Test\n* [ ] New\n# B\n* [ ] two\n  other detail\n* [ ] Test\n# A\n* [x] Test\n* [ ]  One\n";
+    assert_eq!(recognised(before, after), [None, None, Some(3), Some(2), Some(1), Some(0)]);
+    let renamed = recognised("# Monday\n- [ ] a\n- [ ] b\n- [ ] c", "# Tuesday\n- [ ] b\n- [ ] a\n- [ ] c\n  more");
+    assert_eq!(renamed, [Some(1), Some(0), Some(2)]);
+}
+
+#[test]
+fn two_different_tasks_are_never_taken_for_one() {
+    for (before, after) in [
+        ("- [ ] support a + b", "- [ ] support a * b"),
+        ("- [ ] support a - b", "- [ ] support a b"),
+        ("- [ ] Rename foo to Foo", "- [ ] Rename Foo to foo"),
+        ("# API\n- [ ] Add tests\n  for users", "# Web\n- [ ] Add tests\n  for the cart"),
+        ("# API\n- [ ] Add tests", "# Web\n- [ ] Add tests"),
+    ] {
+        assert_eq!(recognised(before, after), [None], "{after}");
+        assert_eq!(recognised(before, &format!("{after}\n{before}")), [None, Some(0)], "{after}");
+    }
+}
+
+#[test]
+fn no_box_is_dropped_without_a_word() {
+    let lost = ["- [-] a", "- [~] a", "* [/] a", "1. [?] a", "- [ x] a", "  - [] a", "  - [-] a", "> -[ ] a", "- ☐ a"];
+    let misplaced = ["\n## [ ] a", "\n| [ ] | a |", "\n<details>\n- [ ] a", "\nText\n\n    - [ ] a"];
+    for line in lost.iter().chain(&misplaced) {
+        let list = read(&format!("- [ ] Open\n- [x] Done\n{line}\n"), None);
+        let number = 2 + line.lines().count();
+        assert!(list.notes.concat().contains(&format!("line {number}:")), "{line}: {:?}", list.notes);
+    }
+    let plain = "- [ ] Open\n  - [-] its detail\n- [x] Done\n- [a](b)\n- [1] A source\n- [WIP] x\n\n[a]: b\n";
+    assert_eq!(read(plain, None).notes, [""; 0]);
+    let folded = ("a.md".into(), "---\ntitle: >-\n  Fix\n  it\nassignee: @me\n---\nBody".into());
+    assert_eq!(TaskList::of_folder("tasks", vec![folded]).unwrap().tasks[0].text, "Fix it\n\nBody");
+}
+
+#[test]
+fn a_long_heading_is_not_kept_once_for_each_task() {
+    let boxes: String = (0..BATCH_TASKS).map(|number| format!("- [ ] {number}\n")).collect();
+    let list = read(&format!("# {}\n{boxes}", "a".repeat(2 << 20)), None);
+    assert!(list.tasks.iter().map(|task| task.under.len()).sum::<usize>() < 2 << 20);
 }
 
 #[test]

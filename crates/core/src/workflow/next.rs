@@ -2,6 +2,7 @@
 
 use crate::roles::RoleId;
 use agents_base::ids::SessionName;
+use agents_base::text::shell_words;
 use agents_base::{PROGRAM, named_enum};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -9,6 +10,7 @@ use std::fmt;
 named_enum!(NextCommand {
     Accept = "accept",
     Attach = "attach",
+    Batch = "batch",
     Continue = "continue",
     Diff = "diff",
     Doctor = "doctor",
@@ -54,7 +56,8 @@ impl Next {
 
     /// The same command, with another name for its run.
     pub fn naming(mut self, name: &str) -> Self {
-        self.args.iter_mut().take(1).for_each(|first| *first = name.into());
+        let session = self.args.first_mut().filter(|_| self.command != NextCommand::Batch);
+        session.into_iter().for_each(|session| *session = name.into());
         self
     }
 
@@ -75,7 +78,7 @@ impl Next {
 impl fmt::Display for Next {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{PROGRAM} {}", self.command)?;
-        self.args.iter().try_for_each(|argument| write!(f, " {argument}"))?;
+        self.args.iter().try_for_each(|argument| write!(f, " {}", shell_words([argument])))?;
         // Proposals are our own words and numbers, so only a space can need quoting.
         match &self.choice {
             None => Ok(()),

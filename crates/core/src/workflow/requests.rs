@@ -55,7 +55,7 @@ impl Transition<'_> {
     fn perform(&mut self, id: &RoleId, request: WorkerRequest) -> Answer {
         match request {
             WorkerRequest::Acknowledge { delivery } => self.acknowledge(id, &delivery),
-            WorkerRequest::Permit { assignment } => self.permit(id, assignment.as_ref()),
+            WorkerRequest::Permit { assignment, batch } => self.permit(id, assignment.as_ref(), batch),
             WorkerRequest::Spend { usage } => self.spend(id, usage),
             WorkerRequest::Report { assignment, seen, report } => {
                 match self.accepted(id, &assignment).map(|open| open.kind) {

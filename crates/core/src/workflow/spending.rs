@@ -34,9 +34,11 @@ impl Run {
 }
 
 impl Transition<'_> {
-    pub(super) fn permit(&mut self, id: &RoleId, assignment: Option<&Id>) -> Answer {
+    pub(super) fn permit(&mut self, id: &RoleId, assignment: Option<&Id>, batch: Option<BatchLimit>) -> Answer {
         let is_answer = assignment.is_none() && self.role(id).inquiry.is_some();
-        let (held, limit) = (self.run.hold.is_some() && !is_answer, self.run.limit_reached(id));
+        let own = || self.run.limit_reached(id).map(|limit| Hold::Limit { limit });
+        let (held, limit) =
+            (self.run.hold.is_some() && !is_answer, batch.map(|limit| Hold::Batch { limit }).or_else(own));
         if let Some(assignment) = assignment {
             let Some(open) = self.accepted(id, assignment) else { return Answer::NoAssignment };
             if open.block.is_some() {
@@ -44,7 +46,7 @@ impl Transition<'_> {
             }
             if held || limit.is_some() {
                 open.block = Some(Block::Held);
-                self.run.hold = self.run.hold.take().or(limit.map(|limit| Hold::Limit { limit }));
+                self.run.hold = self.run.hold.take().or(limit.clone());
             }
         }
         if held || limit.is_some() {

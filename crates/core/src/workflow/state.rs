@@ -345,6 +345,17 @@ pub enum Hold {
     },
     TreeUnstable,
     CheckBroken,
+    Batch {
+        limit: BatchLimit,
+    },
+}
+
+/// The limit on cost of the batch that a run belongs to.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct BatchLimit {
+    pub cost: f64,
+    /// The arguments by which `batch` finds that batch again.
+    pub arguments: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

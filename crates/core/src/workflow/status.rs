@@ -107,8 +107,22 @@ impl Commands<'_> {
         if self.live { self.of(NextCommand::Restart).for_role(role).confirmed() } else { self.resume() }
     }
 
+    /// One command, whether or not the run has processes to take the message.
     fn send(&self, role: &RoleId) -> Next {
-        self.of(NextCommand::Send).for_role(role).choosing("--message", None)
+        let next = match () {
+            () if self.live && !self.plan.headless => self.of(NextCommand::Send).for_role(role),
+            () if role.is_implementer() => self.resume(),
+            () => self.resume().for_role(role),
+        };
+        next.choosing("--message", None)
+    }
+}
+
+impl BatchLimit {
+    /// The command that doubles it.
+    pub fn raising(&self) -> Next {
+        let next = Next { command: NextCommand::Batch, args: self.arguments.clone(), choice: None };
+        next.choosing("--max-cost", Some((self.cost * 2.0).to_string()))
     }
 }
 
@@ -178,6 +192,9 @@ impl Run {
                 let (reason, reached, flag, raised) = describe_limit(limit);
                 attention(reason, format!("It reached {reached}."), commands.resume().choosing(flag, Some(raised)))
             }
+            (Some(Hold::Batch { limit }), _) => {
+                attention(Reason::MaxCost, format!("Its batch reached its limit of ${}.", limit.cost), limit.raising())
+            }
             (Some(Hold::JobFailed { error }), _) => Status {
                 detail: Some(error.clone()),
                 ..attention(
@@ -201,7 +218,11 @@ impl Run {
             ),
             (None, Stage::PlanApproval) => Status {
                 detail: self.plan.clone(),
-                ..attention(Reason::Plan, "The plan waits for you. Accept it, or `send` it back.".into(), one_more())
+                ..attention(
+                    Reason::Plan,
+                    "The plan waits for you. Accept it, or send it back with `resume --message`.".into(),
+                    one_more(),
+                )
             },
             (None, Stage::Concerns) => {
                 let named = self.unwaived_concerns().map(|concern| format!("{} {}", concern.id, concern.code));

@@ -69,7 +69,8 @@ pub enum Input {
 #[derive(Clone, Debug, PartialEq)]
 pub enum WorkerRequest {
     Acknowledge { delivery: Id },
-    Permit { assignment: Option<Id> },
+    // `batch` is given once the runs of its batch have together reached that limit.
+    Permit { assignment: Option<Id>, batch: Option<BatchLimit> },
     Spend { usage: Usage },
     Report { assignment: Id, seen: u32, report: ReportFacts },
     Ask { assignment: Id, seen: u32, question: Digest },

@@ -132,7 +132,7 @@ impl Checkout {
 
     /// The object that `revision` names, if any.
     pub fn resolve(&self, revision: &str) -> Result<Option<String>> {
-        git::resolve_with(self.git(&[]), revision)
+        git::resolve_with(self.git(&["rev-parse"]), revision)
     }
 }
 

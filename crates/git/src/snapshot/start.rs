@@ -174,6 +174,11 @@ impl Checkout {
         Ok(Self { start: Some(Arc::new(start)), ..self })
     }
 
+    /// Removes the record of the start from a store, whose objects stay.
+    pub fn forget_start(store: &Path) -> Result<()> {
+        ["start.json", "start.index"].iter().try_for_each(|name| files::remove_tree(&store.join(name)))
+    }
+
     /// Takes the first snapshot, and records the start in the store.
     pub fn begin(self) -> Result<Self> {
         self.begin_with(too_large_to_copy)

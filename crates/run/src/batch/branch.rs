@@ -1,84 +1,96 @@
-//! The branch that a batch's commits go to.
+//! Which branch a batch's commits go to.
 
 use super::Batch;
-use super::record::Target;
-use agents_base::text::head;
-use agents_base::{Error, PROGRAM, Result};
-use agents_git::history::is_ancestor;
+use crate::land::pull_request::Destination;
+use crate::land::target::common_dir;
+use crate::store::batch::{self, Record, Target};
+use agents_base::text::shell_words;
+use agents_base::{Error, Result};
 use agents_git::snapshot::Checkout;
-use agents_git::{git, history};
-use std::path::Path;
+use agents_git::{git, history, merge};
 
-fn whole(name: &str) -> String {
-    format!("refs/heads/{name}")
-}
-
-/// Where the commits go, as git has it now. It changes nothing.
-pub fn choose(batch: &Batch, asked: Option<&str>, lands: bool) -> Result<Target> {
+/// Where the commits go, as git has it now. It changes no branch.
+pub fn choose(batch: &Batch, lands: bool) -> Result<Target> {
     let (root, record) = (&batch.root, &batch.record);
     let checkout = Checkout::open(root, "/dev/null".as_ref())?.disposable()?;
-    let head_commit = history::commit(root, "HEAD")?;
+    let head = history::commit(root, "HEAD")?;
     let current = checkout.position()?.1.map(|name| name.trim_start_matches("refs/heads/").to_owned());
-    let anew = |branch| Target { branch, from: current.clone(), base: head_commit.clone(), latest: None };
-    let new = || Ok(anew(if lands { current.clone() } else { Some(new_name(root, asked, &batch.name)?) }));
+    let new = || {
+        let branch = if lands { current.clone() } else { Some(new_name(batch)?) };
+        Ok(Target { branch, from: current.clone(), base: head.clone(), latest: None, url: None })
+    };
     let Some(earlier) = &record.target else { return new() };
-    let place = earlier.branch.as_deref().unwrap_or("the detached HEAD");
-    let restart = "Or tick the tasks that are done, and add --restart.";
     if record.lands != lands {
-        let (was, hint) = match lands {
-            true => ("without", format!("Leave --land out, and then `git merge {place}`. {restart}")),
-            false => ("with", format!("Add --land. {restart}")),
-        };
-        return Err(Error::refused(
-            "batch_begun_otherwise",
-            format!("This list was begun {was} --land, on {place}."),
-            hint,
-        ));
+        return Err(begun_otherwise(earlier, record.lands));
     }
     if batch.is_complete() {
         return Ok(earlier.clone());
     }
     if lands {
-        return match record.is_settled {
-            true => new(),
-            false if earlier.branch == current => Ok(earlier.clone()),
-            false => Err(not_on(place)),
-        };
+        return if record.is_settled { new() } else { earlier.require_in_place(root, true).map(|()| earlier.clone()) };
     }
-    let tip = git::resolve(root, &whole(place))?;
-    let is_merged = |commit: &String| is_ancestor(&checkout, commit, &head_commit);
-    match (tip, &earlier.latest) {
-        (Some(tip), _) if record.is_settled && is_merged(&tip) && asked.is_none() => new(),
-        (Some(tip), _) if record.is_settled => {
-            require_aside(root, place).map(|()| Target { base: tip, ..earlier.clone() })
-        }
-        (Some(_), _) => require_aside(root, place).map(|()| earlier.clone()),
-        (None, Some(latest)) if !record.is_settled && !is_merged(latest) => {
-            let message = format!("The branch {place} is gone, with the tasks that were done on it.");
-            Err(Error::refused(
-                "batch_branch_gone",
-                message,
-                format!("`git branch {place} {}` brings it back. {restart}", head(latest, 12)),
-            ))
-        }
-        // A run that is under way would bring its base's commits along to any other.
-        (None, None) if record.tasks.iter().any(|entry| entry.done.is_none() && entry.run().is_some()) => {
-            Ok(earlier.clone())
-        }
+    let is_merged = |commit: &String| merge::holds(&checkout, &head, commit);
+    if let Some(base) = record.is_settled.then(|| merged_base(batch, earlier)).flatten() {
+        let base = if history::is_ancestor(&checkout, &base, &head) { head.clone() } else { base };
+        return Ok(Target { base, from: earlier.from.clone(), ..new()? });
+    }
+    // A run that is under way would bring its base's commits along to any other.
+    let is_needed = record.has_runs_under_way() || !earlier.latest.iter().all(is_merged);
+    let is_anothers = || claims(batch).iter().any(|(name, _)| name == earlier.describe());
+    let kept = |target: Target| earlier.require_in_place(root, false).map(|()| target);
+    match (earlier.tip(root).ok(), &earlier.latest) {
+        (Some(_), _) if !is_needed && is_anothers() => new(),
+        (Some(tip), _) if record.is_settled && is_merged(&tip) && asked(record).is_none() => new(),
+        (Some(tip), _) if record.is_settled => kept(Target { base: tip, ..earlier.clone() }),
+        (Some(_), _) => kept(earlier.clone()),
+        (None, Some(latest)) if !record.is_settled && !is_merged(latest) => Err(earlier.gone(latest)),
+        (None, None) if is_needed => Ok(earlier.clone()),
         (None, _) => new(),
     }
 }
 
-fn not_on(branch: &str) -> Error {
-    let message = format!("This list lands on {branch}, which is not checked out now.");
-    Error::refused("batch_branch_in_use", message, "Switch back to it, then give the command again.")
+/// The tip of the branch that its pull request was merged into, if the host says so.
+fn merged_base(batch: &Batch, earlier: &Target) -> Option<String> {
+    let destination = Destination::of(&batch.root, earlier.describe(), earlier.from.as_deref()).ok()?;
+    let pull = destination.look(Some(earlier.url.as_ref()?)).ok()?.filter(|pull| pull.is_merged())?;
+    destination.fetch_base(&pull).ok()
 }
 
-fn new_name(root: &Path, asked: Option<&str>, list: &str) -> Result<String> {
+fn begun_otherwise(earlier: &Target, lands: bool) -> Error {
+    let (place, restart) = (earlier.describe(), "Or tick the tasks that are done, and add --restart.");
+    let (was, hint) = match lands {
+        true => ("with", format!("Add --land. {restart}")),
+        false => ("without", format!("Leave --land out, and then `git merge {}`. {restart}", shell_words([place]))),
+    };
+    Error::refused("batch_begun_otherwise", format!("This list was begun {was} --land, on {place}."), hint)
+}
+
+fn asked(record: &Record) -> Option<&str> {
+    record.settings.as_ref()?.key.branch.as_deref()
+}
+
+/// The branches of this repository's other batches, whether or not git has them now. With each, whether work for it
+/// is under way.
+fn claims(batch: &Batch) -> Vec<(String, bool)> {
+    let repository = common_dir(&batch.root);
+    let is_here = |record: &Record, target: &Target| match &record.settings {
+        Some(settings) => settings.key.root == batch.root || common_dir(&settings.key.root) == repository,
+        None => history::commit(&batch.root, &target.base).is_ok(),
+    };
+    let claim = |record: Record| {
+        let target = record.target.as_ref().filter(|target| !record.lands && is_here(&record, target))?;
+        Some((target.branch.clone()?, record.has_runs_under_way()))
+    };
+    batch::all().filter(|(home, _)| home.path != batch.home.path).filter_map(|(_, record)| claim(record)).collect()
+}
+
+fn new_name(batch: &Batch) -> Result<String> {
+    let (root, list, asked, claims) = (&batch.root, &batch.name, asked(&batch.record), claims(batch));
     let listing = git::line(root, &["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"])?;
+    let claimed = claims.iter().filter(|(_, is_under_way)| *is_under_way || asked.is_none()).map(|(name, _)| &**name);
     // One branch cannot lie in another, and a disk may ignore case.
     let folder = |name: &str| format!("{}/", name.to_lowercase());
-    let taken: Vec<_> = listing.lines().map(|whole| folder(history::branch_of(whole))).collect();
+    let taken: Vec<_> = listing.lines().map(history::branch_of).chain(claimed).map(folder).collect();
     let is_free =
         |name: &str| taken.iter().all(|other| !other.starts_with(&folder(name)) && !folder(name).starts_with(other));
     let Some(name) = asked else {
@@ -95,50 +107,9 @@ fn new_name(root: &Path, asked: Option<&str>, list: &str) -> Result<String> {
         let hint = "Choose another name, or switch to that branch and use --land.";
         return Err(Error::refused(
             "branch_exists",
-            format!("The branch {name} exists, or one that clashes with it."),
+            format!("The branch {name} exists, or clashes with another, or is another batch's."),
             hint,
         ));
     }
     Ok(name.into())
-}
-
-fn require_aside(root: &Path, name: &str) -> Result<()> {
-    let place = git::line(root, &["for-each-ref", "--format=%(worktreepath)", &whole(name)])?;
-    if place.is_empty() {
-        return Ok(());
-    }
-    let message = format!("{name} is checked out in {place}, and a batch changes no checkout without --land.");
-    Err(Error::refused("batch_branch_in_use", message, "Switch to another branch there, then give the command again."))
-}
-
-impl Target {
-    /// Refuses if a commit would now go anywhere but where the user asked.
-    pub fn require_in_place(&self, root: &Path, lands: bool) -> Result<()> {
-        let current = git::line(root, &["branch", "--show-current"])?;
-        match &self.branch {
-            Some(name) if !lands => require_aside(root, name),
-            branch if branch.as_deref().unwrap_or_default() == current => Ok(()),
-            branch => Err(not_on(branch.as_deref().unwrap_or("the detached HEAD"))),
-        }
-    }
-
-    pub fn tip(&self, root: &Path) -> Result<String> {
-        history::commit(root, &self.branch.as_deref().map_or("HEAD".into(), whole))
-    }
-
-    /// Makes the branch if it is absent, so that it matters not where the user's `HEAD` goes meanwhile.
-    pub fn create(&self, root: &Path) -> Result<()> {
-        let Some(name) = self.branch.as_deref().filter(|_| self.tip(root).is_err()) else { return Ok(()) };
-        git::line(root, &["update-ref", "-m", &format!("{PROGRAM}: batch"), &whole(name), &self.base, ""]).map(drop)
-    }
-
-    /// Takes back a branch that we made and that never moved.
-    pub fn remove_if_unused(&self, root: &Path) {
-        if let Some(name) =
-            self.branch.as_deref().filter(|name| self.latest.is_none() && require_aside(root, name).is_ok())
-        {
-            // Git refuses if it has moved.
-            let _ = git::line(root, &["update-ref", "-d", &whole(name), &self.base]);
-        }
-    }
 }

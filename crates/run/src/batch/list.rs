@@ -15,9 +15,12 @@ pub struct Source {
 }
 
 impl Source {
+    pub fn locate(given: &Path) -> Result<PathBuf> {
+        given.canonicalize().map_err(|cause| unreadable(given, &cause))
+    }
+
     pub fn read(given: &Path, by: Option<By>) -> Result<Self> {
-        let name = given.to_string_lossy();
-        let path = given.canonicalize().map_err(|cause| unreadable(given, &cause))?;
+        let (name, path) = (given.to_string_lossy(), Self::locate(given)?);
         let mut room = TASK_LIST_BYTES;
         if !path.is_dir() {
             return Ok(Self { list: TaskList::of_checklist(&name, &text(&path, &mut room)?, by)?, path });

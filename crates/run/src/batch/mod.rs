@@ -2,25 +2,21 @@
 
 pub mod branch;
 mod list;
-pub mod record;
 pub mod schedule;
 pub mod task;
 pub mod task_process;
 
 pub use list::Source;
 
-use crate::person::Person;
+use crate::store::batch::{Checks, Done, Entry, Flags, Home, Key, Record, Settings};
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
-use agents_base::ids::Digest;
 use agents_base::text::head;
 use agents_base::{Error, Result};
 use agents_core::commit;
 use agents_core::manifest::{Brief, Plan};
 use agents_core::task_list::{Shard, Task};
-use agents_core::usage::Spending;
-use agents_git::git;
-use record::{Entry, Home, Record};
+use agents_core::workflow::Hold;
 use std::path::PathBuf;
 
 pub struct Batch {
@@ -39,16 +35,17 @@ pub struct Batch {
 }
 
 /// Which batch a command means, and how it takes it up.
-pub struct Opening<'a> {
-    pub shard: Option<Shard>,
-    pub branch: Option<&'a str>,
+pub struct Opening {
+    pub key: Key,
+    pub home: Home,
+    /// Absent for a new batch, and for one that begins again.
+    pub record: Option<Record>,
+    /// The flags that hold until they are given anew.
+    pub flags: Flags,
     /// The user chose the plan's session name, and the branch and the runs are named after that.
     pub named_session: bool,
     /// Whether the commits go to the user's own branch.
     pub lands: bool,
-    /// Whether to forget what was done from the list.
-    pub restart: bool,
-    pub dry_run: bool,
 }
 
 pub struct Row {
@@ -61,42 +58,78 @@ pub struct Row {
 }
 
 impl Batch {
-    /// Reads the list and the record, and changes nothing. Unless this is a dry run, no other can work on them.
-    pub fn open(opening: &Opening, source: Source, plan: Plan, brief: Brief, person: &dyn Person) -> Result<Self> {
-        let root = git::toplevel(&plan.project)?.unwrap_or_else(|| plan.project.clone());
-        let shard = opening.shard.map(|shard| (shard.number, shard.of));
-        let key = Digest::of(format!("{:?}", (&root, &source.path, shard, &opening.branch)));
-        let home = Home::open(&key, !opening.dry_run, person)?;
-        let record = if opening.restart { None } else { home.read()? };
+    /// Holds the list against the record, and changes nothing.
+    pub fn open(opening: Opening, source: Source, plan: Plan, brief: Brief) -> Self {
+        let Opening { key, home, record, flags, named_session, lands } = opening;
         let stem = commit::slug(&source.path.file_stem().unwrap_or_default().to_string_lossy());
-        let stem = if opening.named_session { plan.session.to_string() } else { stem };
-        let part = shard.map(|(number, of)| format!("-{number}-of-{of}")).unwrap_or_default();
+        let stem = if named_session { plan.session.to_string() } else { stem };
+        let part = key.shard.map(|(number, of)| format!("-{number}-of-{of}")).unwrap_or_default();
         let name = format!("{}{}", head(&stem, 32), head(&part, 16));
-        let record = record.unwrap_or_else(|| Record::new(opening.lands));
+        let (root, shard) = (key.root.clone(), key.shard.map(|(number, of)| Shard { number, of }));
+        let mut record = record.unwrap_or_else(|| Record::new(lands));
+        if record.target.is_none() {
+            record.lands = lands;
+        }
+        let (project, max_cost) = (plan.project.clone(), plan.allowance.ceilings.max_cost);
+        record.settings = Some(Settings { key, project, flags, max_cost, checks: (&plan).into() });
         let mut batch = Self { source, plan, brief, root, home, record, rows: Vec::new(), name };
-        batch.recognise(opening);
-        Ok(batch)
+        batch.catch_up();
+        batch.recognise(shard);
+        batch
     }
 
-    fn recognise(&mut self, opening: &Opening) {
-        let (list, entries) = (&self.source.list, &mut self.record.tasks);
+    /// With what people have done to its runs by hand.
+    fn catch_up(&mut self) {
+        let Self { record, home, .. } = self;
+        record.count_spending();
+        for entry in &mut record.tasks {
+            if entry.done.as_ref().is_none_or(|done| done.commit.is_none()) {
+                // One that changed nothing may have been told more since.
+                let view = entry.done.as_ref().and_then(|_| catalog::stored_view(&entry.run()?).ok());
+                let newer = view.as_ref().and_then(Done::of).or_else(|| home.noted_done(entry.session.as_ref()?));
+                let newer = newer.filter(|newer| entry.done.is_none() || newer.commit.is_some());
+                if let Some((newer, target)) = newer.as_ref().zip(record.target.as_mut()) {
+                    target.latest = newer.commit.clone().or(target.latest.take());
+                }
+                entry.done = newer.or(entry.done.take());
+            }
+            // Only a sitting can raise the limit that a follow-up has reached, so it takes that up too.
+            entry.done = entry.done.take().filter(|_| !entry.waits_for_batch());
+        }
+    }
+
+    fn recognise(&mut self, shard: Option<Shard>) {
+        let (list, entries) = (&mut self.source.list, &mut self.record.tasks);
         let known = list.recognise(&entries.iter().map(|entry| &entry.identity).collect::<Vec<_>>());
-        // The user may have set a run going by hand.
-        entries.iter_mut().filter(|entry| entry.done.is_none()).for_each(Entry::note_spending);
+        let is_left_over = |index: &usize| entries[*index].done.is_some() && !known.contains(&Some(*index));
+        let left_over: Vec<_> = (0..entries.len()).filter(is_left_over).collect();
         for (position, (task, known)) in list.tasks.iter().zip(known).enumerate() {
-            if task.is_done || opening.shard.is_some_and(|shard| !shard.has(position)) {
+            if task.is_done || shard.is_some_and(|shard| !shard.has(position)) {
                 continue;
             }
-            let identity = task.identity();
+            let (identity, source) = (task.identity.clone(), task.source());
+            if known.is_none() && left_over.iter().any(|index| entries[*index].identity.has_same_text(&identity)) {
+                list.notes.push(format!(
+                    "The words of {source} were done under another heading, so this is a new task. Tick it if it is done."
+                ));
+            }
             let index = known.unwrap_or_else(|| {
                 entries.push(Entry::new(identity.clone()));
                 entries.len() - 1
             });
             let entry = &mut entries[index];
-            if entry.done.is_none() && !entry.identity.has_same_text(&identity) && !entry.is_approved() {
-                // Its run was told something else. That run stays, with its work, until `clean`.
-                self.record.set_aside.include(std::mem::take(&mut entry.spent));
-                entry.session = None;
+            if !entry.identity.has_same_text(&identity) {
+                entry.is_edited = entry.done.is_some() || entry.is_approved();
+                if !entry.is_edited {
+                    // Its run was told something else. That run stays, with its work, until `clean`.
+                    self.record.set_aside.include(std::mem::take(&mut entry.spent));
+                    entry.session = None;
+                }
+            }
+            if entry.is_edited {
+                list.notes.push(format!(
+                    "The detail of {source} was changed after that task was done. Tick it, and make what is new a task of its own."
+                ));
             }
             entry.identity = identity;
             self.rows.push(Row { position, entry: index, waits: None });
@@ -115,30 +148,34 @@ impl Batch {
         self.rows.iter().all(|row| self.entry(row).done.is_some())
     }
 
-    /// What was spent by every run that the list has had.
-    pub fn spent(&self) -> Spending {
-        let mut total = self.record.set_aside;
-        self.record.tasks.iter().for_each(|entry| total.include(entry.spent));
-        total
-    }
-
     pub fn save(&self) -> Result<()> {
         self.home.write(&self.record)
     }
 }
 
+impl Record {
+    /// Those of its latest sitting. A record of version 1 leaves that to its latest run.
+    pub fn checks(&self) -> Option<Checks> {
+        let of_runs = || self.tasks.iter().rev().find_map(|entry| Some((&entry.run()?.manifest().ok()?.plan).into()));
+        self.settings.as_ref().map(|settings| settings.checks.clone()).or_else(of_runs)
+    }
+
+    fn has_runs_under_way(&self) -> bool {
+        self.tasks.iter().any(|entry| entry.done.is_none() && entry.run().is_some())
+    }
+}
+
 impl Entry {
     pub fn run(&self) -> Option<RunDir> {
-        catalog::of_session(self.session.as_ref()?.as_str()).into_iter().next()
+        catalog::latest_named(self.session.as_ref()?)
     }
 
     fn is_approved(&self) -> bool {
         self.run().is_some_and(|dir| catalog::stored_view(&dir).is_ok_and(|view| view.run.approval.is_some()))
     }
 
-    fn note_spending(&mut self) {
-        if let Some(view) = self.run().and_then(|dir| catalog::stored_view(&dir).ok()) {
-            self.spent = (&view.run.usage()).into();
-        }
+    fn waits_for_batch(&self) -> bool {
+        let unfinished = self.run().filter(catalog::may_be_unfinished).and_then(|dir| catalog::stored_view(&dir).ok());
+        unfinished.is_some_and(|view| matches!(view.run.hold, Some(Hold::Batch { .. })))
     }
 }

@@ -1,9 +1,10 @@
-//! One sitting of a batch: which task starts next, what it may spend, and what ends the sitting early.
+//! One sitting of a batch: which task starts next, and what ends the sitting early.
 
 use super::Batch;
-use super::record::{Done, Target};
+use super::task;
 use super::task_process::{self, Leash, Order};
 use crate::person::Person;
+use crate::store::batch::{Done, Target};
 use agents_base::text::clip;
 use agents_base::{Error, Result};
 use agents_core::manifest::{Brief, Plan};
@@ -24,9 +25,6 @@ const SHARED_TROUBLES: &[Reason] = &[
     Reason::DiskFull,
 ];
 
-/// In dollars: what adding costs up can leave over by itself.
-const ROUNDING: f64 = 1e-9;
-
 pub struct Terms {
     pub jobs: usize,
     /// Whether each task starts from the base, and fails alone.
@@ -42,15 +40,6 @@ enum Event {
     Signalled,
 }
 
-struct Running {
-    /// `None` once it has been told to stop.
-    leash: Option<Leash>,
-    /// Whether its share of the batch's limit binds it before its own limit does.
-    is_on_share: bool,
-    /// What is kept for it out of the batch's limit.
-    reserved: f64,
-}
-
 struct Sitting<'a> {
     batch: &'a mut Batch,
     terms: &'a Terms,
@@ -59,16 +48,19 @@ struct Sitting<'a> {
     list_path: String,
     /// Rows, by their index.
     queue: VecDeque<usize>,
-    running: BTreeMap<usize, Running>,
+    /// A leash is dropped once its task has been told to stop.
+    running: BTreeMap<usize, Option<Leash>>,
     events: mpsc::Sender<Event>,
     pause: Option<Error>,
 }
 
-/// Works through what is left. Gives why the whole batch paused, if it did.
-pub fn sit(batch: &mut Batch, target: &Target, terms: &Terms, person: &dyn Person) -> Result<Option<Error>> {
-    let edited = git::bytes(&batch.root, &["diff", "--name-only", "-z", "HEAD", "--"])?;
-    if git::entries(&edited).any(|path| !batch.root.join(git::path(path)).starts_with(&batch.source.path)) {
-        person.note("warning: The tasks start from a commit, so they do not see your uncommitted work.");
+/// Chooses the branch and stores that, before any other batch can choose the same.
+pub fn begin(batch: &mut Batch, lands: bool, accept: impl FnOnce(&Target) -> Result<()>) -> Result<Target> {
+    let _one_at_a_time = files::lock(&batch.home.path.with_file_name("branches.lock"))?;
+    let target = super::branch::choose(batch, lands)?;
+    accept(&target)?;
+    if batch.is_complete() {
+        return batch.save().map(|()| target);
     }
     // Better now than after the first task has been paid for.
     git::line(&batch.root, &["var", "GIT_COMMITTER_IDENT"]).map_err(|error| Error {
@@ -82,17 +74,27 @@ pub fn sit(batch: &mut Batch, target: &Target, terms: &Terms, person: &dyn Perso
     batch.record.target = Some(target.clone());
     batch.record.is_settled = false;
     batch.save()?;
-    target.create(&batch.root)?;
+    target.create(&batch.root).map(|()| target)
+}
+
+/// Works through what is left. Gives why the whole batch paused, if it did.
+pub fn sit(batch: &mut Batch, target: &Target, terms: &Terms, person: &dyn Person) -> Result<Option<Error>> {
+    let edited = git::bytes(&batch.root, &["diff", "--name-only", "-z", "HEAD", "--"])?;
+    if git::entries(&edited).any(|path| !batch.root.join(git::path(path)).starts_with(&batch.source.path)) {
+        person.note("warning: The tasks start from a commit, so they do not see your uncommitted work.");
+    }
     person.note("Ctrl-C interrupts the batch, and the same command goes on.");
     let pause = work(batch, target.clone(), terms, person).filter(|_| !batch.is_complete());
-    if batch.is_complete() {
-        batch.record.is_settled = true;
-        batch.record.settled_cost = batch.spent().cost;
-        batch.save()?;
+    let (is_complete, record) = (batch.is_complete(), &mut batch.record);
+    if is_complete {
+        (record.is_settled, record.settled_cost) = (true, record.spent().cost);
         files::remove_tree(&batch.home.installed())?;
     }
-    batch.record.target.iter().filter(|_| !terms.lands).for_each(|target| target.remove_if_unused(&batch.root));
-    Ok(pause)
+    // A task that waits may be landed by hand.
+    if !terms.lands && !record.has_runs_under_way() {
+        record.target.take_if(|target| target.remove_if_unused(&batch.root));
+    }
+    batch.save().map(|()| pause)
 }
 
 /// Works until no task can go further.
@@ -116,7 +118,7 @@ fn work(batch: &mut Batch, target: Target, terms: &Terms, person: &dyn Person) -
             Event::Said(index, line) => person.note(&format!("{} {line}", sitting.label(index))),
             Event::Signalled => {
                 sitting.pause = Some(task_process::interrupted());
-                sitting.running.values_mut().for_each(|running| running.leash = None);
+                sitting.running.values_mut().for_each(|leash| *leash = None);
             }
         }
     }
@@ -126,25 +128,19 @@ impl Sitting<'_> {
     fn start_more(&mut self) -> Result<()> {
         while self.pause.is_none() && self.running.len() < self.terms.jobs {
             let Some(&index) = self.queue.front() else { break };
-            let share = self.batch.plan.allowance.ceilings.max_cost.map(|limit| {
-                let spent = self.batch.spent().cost - self.batch.record.settled_cost;
-                let reserved: f64 = self.running.values().map(|running| running.reserved).sum();
-                let starting = (self.terms.jobs - self.running.len()).min(self.queue.len());
-                let left = limit - spent - reserved;
-                if left > ROUNDING { Ok(left / starting as f64) } else { Err(out_of_money(limit)) }
-            });
-            match share.transpose() {
-                Ok(share) => self.start(index, share)?,
-                // A task that ends may leave some over.
-                Err(_) if !self.running.is_empty() => break,
-                Err(error) => return Err(error),
+            // To land what is approved costs nothing.
+            if let Some(limit) = self.batch.record.reached_limit()
+                && !self.batch.entry(&self.batch.rows[index]).is_approved()
+            {
+                return Err(task::out_of_money(&limit));
             }
+            self.start(index)?;
             self.queue.pop_front();
         }
         Ok(())
     }
 
-    fn start(&mut self, index: usize, share: Option<f64>) -> Result<()> {
+    fn start(&mut self, index: usize) -> Result<()> {
         let batch = &mut *self.batch;
         let entry = batch.rows[index].entry;
         if batch.record.tasks[entry].run().is_none() {
@@ -158,9 +154,9 @@ impl Sitting<'_> {
         let session = entry.session.clone().expect("it has just been named");
         let mut plan = Plan { session, start_commit: Some(start), ..batch.plan.clone() };
         plan.options.notify = None;
-        let of_batch = share.map(|share| entry.spent.cost + share);
-        let ceiling = of_batch.into_iter().chain(self.terms.max_task_cost).reduce(f64::min);
-        plan.allowance.ceilings.max_cost = ceiling;
+        // The batch's own limit is held against all its runs at each call. This binds a run that it lets go of.
+        let ceilings = &mut plan.allowance.ceilings;
+        ceilings.max_cost = ceilings.max_cost.into_iter().chain(self.terms.max_task_cost).reduce(f64::min);
         let brief = Brief { task: batch.source.list.brief(task, &self.list_path), ..batch.brief.clone() };
         let installed = (!self.terms.is_independent).then(|| batch.home.installed());
         let order = Order { installed, plan, brief, target: self.target.clone(), lands: batch.record.lands };
@@ -169,10 +165,7 @@ impl Sitting<'_> {
         self.person.note(&format!("{label} {}", clip(&self.batch.task(&self.batch.rows[index]).title, 100)));
         let said = move |line| drop(lines.send(Event::Said(index, line)));
         let ended = move |outcome| drop(events.send(Event::Ended(index, outcome)));
-        let leash = Some(task_process::start(&self.batch.home.path, &order, said, ended)?);
-        let spent = self.batch.entry(&self.batch.rows[index]).spent.cost;
-        let reserved = ceiling.map_or(0.0, |ceiling| (ceiling - spent).max(0.0));
-        self.running.insert(index, Running { leash, is_on_share: of_batch.is_some() && ceiling == of_batch, reserved });
+        self.running.insert(index, Some(task_process::start(&self.batch.home.path, &order, said, ended)?));
         Ok(())
     }
 
@@ -182,11 +175,11 @@ impl Sitting<'_> {
 
     fn ended(&mut self, index: usize, outcome: Result<Done>) {
         let label = self.label(index);
-        let is_on_share = self.running.remove(&index).is_some_and(|running| running.is_on_share);
+        self.running.remove(&index);
         let (record, row) = (&mut self.batch.record, &mut self.batch.rows[index]);
+        record.count_spending();
+        let is_out_of_money = record.reached_limit().is_some();
         let entry = &mut record.tasks[row.entry];
-        let spent_before = entry.spent.cost;
-        entry.note_spending();
         row.waits = None;
         match outcome {
             Ok(done) => {
@@ -198,10 +191,9 @@ impl Sitting<'_> {
                 record.target = Some(self.target.clone());
                 entry.done = Some(done);
             }
-            // Its share is used up, which the batch's limit may not be.
-            Err(why) if why.code == Reason::MaxCost.as_str() && is_on_share && entry.spent.cost > spent_before => {
-                row.waits = self.batch.plan.allowance.ceilings.max_cost.map(out_of_money);
-                self.queue.push_front(index);
+            Err(why) if why.code == Reason::MaxCost.as_str() && is_out_of_money => {
+                self.pause.get_or_insert(why.clone());
+                row.waits = Some(why);
             }
             Err(why) => {
                 self.person.note(&format!("{label} waits: {}", why.message));
@@ -220,9 +212,4 @@ impl Sitting<'_> {
             self.pause.get_or_insert(error);
         }
     }
-}
-
-fn out_of_money(limit: f64) -> Error {
-    let hint = format!("Give the command again with --max-cost {}.", limit * 2.0);
-    Error::refused(Reason::MaxCost.as_str(), format!("The batch reached its limit of ${limit}."), hint)
 }

@@ -1,11 +1,11 @@
 //! One task of a batch, from wherever it stands to its commit. Every step can be taken again.
 
-use super::record::Done;
 use super::task_process::{Order, interrupted};
 use crate::delivery::{self, Ending, Request};
 use crate::land::removal;
 use crate::operator::require_operator;
 use crate::person::Person;
+use crate::store::batch::Done;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use crate::{client, launch, steering, trial};
@@ -14,7 +14,7 @@ use agents_base::{Error, Result};
 use agents_core::provider::Trouble;
 use agents_core::view::RunView;
 use agents_core::wire::Command;
-use agents_core::workflow::{Landing, NextCommand, Reason, Role, State};
+use agents_core::workflow::{BatchLimit, Hold, Landing, Next, NextCommand, Reason, Role, State};
 use agents_evidence::copy::Installed;
 use agents_host::signals::{self, Watch};
 
@@ -35,7 +35,7 @@ fn require_wanted(watch: &Watch) -> Result<()> {
 
 /// Starts the task's run, or sets it going again unless it waits for a person.
 fn bring_to_rest(order: &Order, watch: &Watch, person: &dyn Person) -> Result<RunDir> {
-    if let Some(dir) = catalog::of_session(order.plan.session.as_str()).into_iter().next() {
+    if let Some(dir) = catalog::latest_named(&order.plan.session) {
         if launch::has_team(&dir) {
             person.note("Another command is running this task. Waiting for it.");
             while launch::has_team(&dir) {
@@ -79,8 +79,12 @@ fn change_models(dir: &RunDir, order: &Order) -> Result<()> {
 
 fn go_on(dir: &RunDir, view: &RunView, order: &Order, person: &dyn Person) -> Result<()> {
     let (status, plan) = (&view.status, &order.plan);
-    let needs_no_answer = status.next.as_ref().is_some_and(|next| next.command == NextCommand::Resume)
-        || status.reason == Some(Reason::RepairRoundLimit);
+    let only_goes_on = |next: &Next| {
+        matches!(next.command, NextCommand::Resume | NextCommand::Batch)
+            && next.choice.as_ref().is_none_or(|choice| choice.flag != "--message")
+    };
+    let needs_no_answer =
+        status.next.as_ref().is_some_and(only_goes_on) || status.reason == Some(Reason::RepairRoundLimit);
     if !needs_no_answer || status.state == State::Stopped {
         return Ok(());
     }
@@ -110,15 +114,10 @@ fn commit(dir: &RunDir, order: &Order, watch: &Watch, person: &dyn Person) -> Re
             return Err(why_it_waits(&view));
         };
         order.target.require_in_place(&repository.origin, order.lands)?;
-        let request = Request {
-            branch: order.target.branch.as_deref().filter(|_| !order.lands),
-            shares_branch: true,
-            repair: repairs < BATCH_MERGE_REPAIRS,
-            ..Request::default()
-        };
+        let request = Request { repair: repairs < BATCH_MERGE_REPAIRS, ..Request::default() };
         match delivery::deliver(dir, &request, person) {
-            Ok(Ending::Repair(command)) => {
-                steering::go_on(dir, &agents_host::random_id(), &command, person)?;
+            Ok(Ending::Repair(id, command)) => {
+                steering::go_on(dir, &id, &command, person)?;
                 repairs += 1;
                 continue;
             }
@@ -135,24 +134,26 @@ fn commit(dir: &RunDir, order: &Order, watch: &Watch, person: &dyn Person) -> Re
             Err(error) => return Err(error),
         }
         let landed = catalog::stored_view(dir)?;
-        // A landing with no result only found the change there.
-        let commit = landed.run.landing.as_ref().filter(|landing| landing.result.is_some()).map(|it| it.commit.clone());
+        let done = Done::of(&landed).ok_or_else(|| why_it_waits(&landed))?;
         let handed_on = order.installed.as_deref().map(|it| trial::worktree::hand_on(dir, repository, Installed(it)));
         if let Some(Err(error)) = handed_on {
             person.note(&format!("warning: The next task will lack what earlier ones installed. {}", error.message));
         }
         let rescued = removal::remove_spent_worktree(dir, &landed).unwrap_or_default();
-        return Ok(Done {
-            commit,
-            receipt: approval.receipt.clone(),
-            concerns: view.run.open_concerns().map(|concern| concern.code.to_string()).collect(),
-            kept: repository.root.exists().then(|| repository.root.clone()),
-            rescued: rescued.map(|rescued| rescued.folder),
-        });
+        let kept = repository.root.exists().then(|| repository.root.clone());
+        return Ok(Done { kept, rescued: rescued.map(|rescued| rescued.folder), ..done });
     }
 }
 
+pub fn out_of_money(limit: &BatchLimit) -> Error {
+    let hint = format!("Give the command again with --max-cost {}.", limit.cost * 2.0);
+    Error::refused(Reason::MaxCost.as_str(), format!("The batch reached its limit of ${}.", limit.cost), hint)
+}
+
 fn why_it_waits(view: &RunView) -> Error {
+    if let (Some(Hold::Batch { limit }), Some(Reason::MaxCost)) = (&view.run.hold, view.status.reason) {
+        return out_of_money(limit);
+    }
     let why = view.why_not_approved();
     let waiting = view.status.role.as_ref().and_then(|id| view.run.roles.get(id));
     match view.status.reason {

@@ -1,6 +1,6 @@
 //! Each task has a process of its own, since a supervisor ends all of its descendants when it goes.
 
-use super::record::{Done, Target};
+use crate::store::batch::{self, Done, Target};
 use agents_base::{Error, Result};
 use agents_core::manifest::{Brief, Plan};
 use agents_host::{paths, process};
@@ -55,7 +55,7 @@ pub fn interrupted() -> Error {
 
 /// The process's own side: takes the order, does `work`, and answers.
 pub fn serve(home: &Path, work: impl FnOnce(Order) -> Result<Done>) -> Result<()> {
-    let _held = super::record::hold_for_task(home)?;
+    let _held = batch::hold_for_task(home)?;
     let mut line = String::new();
     let order = std::io::stdin().read_line(&mut line).ok().and_then(|_| serde_json::from_str(&line).ok());
     std::thread::spawn(|| {

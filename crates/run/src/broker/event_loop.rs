@@ -2,6 +2,7 @@
 //! It has no socket, clock or thread of its own, so the simulation drives this very code.
 
 use super::peers::Attached;
+use crate::store::batch;
 use crate::store::engine::Engine;
 use agents_base::error::ErrorKind;
 use agents_base::{Error, Result};
@@ -57,6 +58,7 @@ pub struct Broker<H> {
     pub engine: Engine,
     pub host: H,
     pub(super) brief: Brief,
+    pub(super) batch: Option<batch::Home>,
     pub(super) environment: Environment,
     pub(super) peers: BTreeMap<ConnectionId, Attached>,
     observers: watch::Sender<Arc<Live>>,
@@ -67,6 +69,7 @@ impl<H: Host> Broker<H> {
         engine.may_wait = false;
         Ok(Self {
             brief: engine.dir.json(&engine.manifest.brief)?,
+            batch: batch::of(&engine.manifest.plan).map(|(home, _)| home),
             environment: Environment::current(),
             peers: BTreeMap::new(),
             observers: watch::Sender::new(Arc::new(engine.live())),

@@ -9,7 +9,9 @@ use agents_core::prompt::{self, Texts};
 use agents_core::report::Report;
 use agents_core::roles::{Model, RoleId};
 use agents_core::wire::{Command, Exit, FromBroker, Peer, Request, ToBroker, WorkOrder};
-use agents_core::workflow::{Answer, Fault, FaultKind, Input, Inquiry, Link, ReportFacts, TurnEnd, WorkerRequest};
+use agents_core::workflow::{
+    Answer, BatchLimit, Fault, FaultKind, Input, Inquiry, Link, ReportFacts, TurnEnd, WorkerRequest,
+};
 use agents_pi::environment::Environment;
 use tokio::sync::mpsc;
 
@@ -141,11 +143,18 @@ impl<H: Host> Broker<H> {
         Ok(())
     }
 
+    /// Read for each call, since other runs spend from it, and `batch` may raise it.
+    fn batch_limit(&self) -> Option<BatchLimit> {
+        let mut record = self.batch.as_ref()?.read().ok()??;
+        record.entry_of(&self.engine.manifest.plan.session)?;
+        record.reached_limit()
+    }
+
     fn request(&mut self, role: RoleId, generation: u32, seq: u64, request: Request) -> Result<Answer> {
         let dir = &self.engine.dir;
         let request = match request {
             Request::Acknowledge { delivery } => WorkerRequest::Acknowledge { delivery },
-            Request::Permit { assignment } => WorkerRequest::Permit { assignment },
+            Request::Permit { assignment } => WorkerRequest::Permit { assignment, batch: self.batch_limit() },
             Request::Spend { usage } => WorkerRequest::Spend { usage },
             Request::Report { assignment, seen, report: value } => match Report::parse(&value)? {
                 Report { question: Some(question), .. } => {

@@ -81,6 +81,13 @@ pub fn begin(dir: &RunDir, manifest: &Manifest, repository: &Repository) -> Resu
     Witness::begin(dir, manifest).map(|()| base)
 }
 
+/// Removes what [`begin`] recorded, once nothing of the user's depends on it.
+pub fn forget(dir: &RunDir) -> Result<()> {
+    let mut folders = witness::RECORDS.iter().map(|name| dir.path.join(name)).chain([dir.origin_snapshots()]);
+    folders.try_for_each(|folder| agents_host::files::remove_tree(&folder))?;
+    Checkout::forget_start(&dir.snapshots())
+}
+
 /// Gives the files as they are.
 pub fn record_start(dir: &RunDir, manifest: &Manifest, repository: &Repository) -> Result<String> {
     let timeout = Duration::from_secs(manifest.plan.options.silence_seconds);

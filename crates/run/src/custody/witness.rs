@@ -30,7 +30,8 @@ pub struct Witness {
 
 /// Each checkout that has a record, with that record's folder and whether the checkout is the user's.
 fn places(dir: &RunDir, manifest: &Manifest) -> Result<Vec<(Checkout, PathBuf, bool)>> {
-    let Some(repository) = manifest.workspace.repository.as_ref().filter(|_| manifest.plan.writes()) else {
+    let is_at_work = manifest.plan.writes() && !dir.shelved_marker().exists();
+    let Some(repository) = manifest.workspace.repository.as_ref().filter(|_| is_at_work) else {
         return Ok(Vec::new());
     };
     let (in_place, mut places) = (repository.worktree_branch.is_none(), Vec::new());

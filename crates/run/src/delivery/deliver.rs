@@ -1,16 +1,20 @@
 //! The whole of `land`: the turn, the question, the checks, the commit, its record, and the pull request.
 
-use super::push::Push;
+use super::catch_up;
+use super::push::{Offer, Push};
 use crate::client;
+use crate::land::batch_branch::{self, Asked};
 use crate::land::hooks::{AFTER_COMMIT, Hooks};
 use crate::land::private_names::PrivateNames;
-use crate::land::pull_request::PullRequest;
+use crate::land::pull_request::{PullRequest, Text};
 use crate::land::target::{self, Branch};
 use crate::land::{self, Approved, Attempt, Obstacle, Wording, side_branch};
 use crate::person::{Person, Question};
+use crate::store::catalog;
 use crate::store::run_dir::RunDir;
+use agents_base::ids::Id;
 use agents_base::observation::some_of;
-use agents_base::{Error, Result};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::prompt::Evidence;
 use agents_core::texts::Texts;
 use agents_core::view::RunView;
@@ -20,7 +24,7 @@ use agents_git::disk::Step;
 use agents_git::snapshot::Checkout;
 use std::path::PathBuf;
 
-type Body = fn(&RunDir, &RunView) -> Result<String>;
+type Body = fn(&RunDir, &RunView, &Offer) -> Result<String>;
 
 #[derive(Default)]
 pub struct Request<'a> {
@@ -31,10 +35,9 @@ pub struct Request<'a> {
     pub hooks: Option<bool>,
     /// A new branch for the commit, which leaves the user's files and branch alone.
     pub branch: Option<&'a str>,
-    /// `branch` may exist, for a caller that lands several runs on it.
-    pub shares_branch: bool,
     /// Asks for a pull request, and writes its text.
     pub pull_request_body: Option<Body>,
+    pub is_draft: bool,
     /// Whether an obstacle leads to a reviewed round instead of a refusal.
     pub repair: bool,
 }
@@ -42,7 +45,7 @@ pub struct Request<'a> {
 pub enum Ending {
     Landed(Box<Delivered>),
     /// The run's files are ready for the round that this command opens.
-    Repair(Box<Command>),
+    Repair(Id, Box<Command>),
 }
 
 pub struct Delivered {
@@ -73,23 +76,53 @@ fn record(dir: &RunDir, landing: &Landing) -> Result<()> {
     land::close(dir)
 }
 
-/// Finishes or takes back a landing that was cut off.
+/// Finishes or takes back a landing that was cut off. Of a repair, it gives the command that is still due.
+fn recover_files(dir: &RunDir) -> Result<Option<(Id, Command)>> {
+    let Some(repository) = dir.manifest()?.workspace.repository else { return Ok(None) };
+    land::recover(dir, &repository)?.map_or(Ok(()), |landing| record(dir, &landing))?;
+    land::repair::recover(dir)
+}
+
+/// Deals with a landing or a repair that was cut off.
 pub fn recover(dir: &RunDir) -> Result<()> {
-    let Some(repository) = dir.manifest()?.workspace.repository else { return Ok(()) };
-    land::recover(dir, &repository)?.map_or(Ok(()), |landing| record(dir, &landing))
+    recover_files(dir)?.map_or(Ok(()), |(id, command)| client::command(dir, &id, &command).map(drop))
+}
+
+/// For a command that sets the run going, which must not take a half-made repair for somebody's edit.
+pub fn settle(dir: &RunDir, person: &dyn Person) -> Result<()> {
+    if !land::repair::is_noted(dir) {
+        return Ok(());
+    }
+    let _turn = land::take_turn(&dir.path, person)?;
+    recover(dir)
+}
+
+/// A follow-up starts from where the pull request has got to.
+pub fn before_message(dir: &RunDir, person: &dyn Person) -> Result<()> {
+    settle(dir, person)?;
+    let view = catalog::stored_view(dir)?;
+    let landed = view.manifest.workspace.repository.as_ref().filter(|_| view.is_landed());
+    let Some((repository, _)) = landed.zip(catch_up::open_branch(dir)?) else { return Ok(()) };
+    let _turn = land::take_turn(&dir.path, person)?;
+    catch_up::as_far_as_known(dir, &target::checkout(dir, repository)?, person).map(drop)
 }
 
 pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<Ending> {
     client::require_this_release(dir)?;
     let runs_turn = land::take_turn(&dir.path, person)?;
-    recover(dir)?;
+    match recover_files(dir)? {
+        Some((id, command)) if request.repair => return Ok(Ending::Repair(id, command.into())),
+        Some((id, command)) => drop(client::command(dir, &id, &command)?),
+        None => {}
+    }
     let view = client::view(dir)?;
     let (approved, plan) = (land::approved(dir, &view)?, &view.manifest.plan);
     let checkout = target::checkout(dir, approved.repository)?;
     let checkouts_turn = land::take_turn(checkout.git_dir(), person)?;
     let signs_off = request.signoff.unwrap_or(plan.options.signoff);
-    let wording = Wording { paragraphs: request.message, signs_off };
-    let branch = choose_branch(dir, &approved, &checkout, request, wording)?;
+    let wording = Wording { paragraphs: request.message, signs_off, after_round: 0 };
+    let branch = choose_branch(dir, (&view, &approved), &checkout, (request, wording), person)?;
+    let wording = Wording { after_round: side_branch::behind(dir, &branch)?.after_round, ..wording };
     let push = request.pull_request_body.map(|_| Push::of(dir, &approved, &checkout, &branch)).transpose()?;
     let hooks = Hooks::of(&checkout.root)?;
     let runs_hooks = request.hooks.unwrap_or(plan.options.hooks);
@@ -98,7 +131,7 @@ pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<E
             return Err(obstacle.explain());
         }
         person.confirm(Question { action: &obstacle.remedy(), ..Question::default() })?;
-        obstacle.prepare_repair().map(|command| Ending::Repair(command.into()))
+        obstacle.prepare_repair().map(|(id, command)| Ending::Repair(id, command.into()))
     };
     let evidence = view.run.candidate.as_ref().and_then(|candidate| dir.json::<Evidence>(&candidate.evidence).ok());
     let users_files = evidence.map(|evidence| evidence.users_files).unwrap_or_default();
@@ -106,14 +139,18 @@ pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<E
     let (landing, proposal) = match land::propose(&approved, &checkout, &branch)? {
         Attempt::Blocked(obstacle) => return blocked(&obstacle),
         Attempt::AlreadyThere(landing) => {
-            if let Some(push) = &push {
+            if let Some((push, tip)) = push.as_ref().zip(branch.commit.as_ref()) {
+                if push.offer(dir, &view, &checkout, tip)?.contents.commits.is_empty() {
+                    let hint = format!("`{PROGRAM} resume {} --message \"...\"` begins a follow-up.", dir.session());
+                    return Err(Error::refused("pull_request_merged", "The change is merged already.", hint));
+                }
                 person.confirm(Question { action: &push.action(), files: None, warning: &push.warning() })?;
             }
             // A new branch starts from one that has the change.
             branch.commit.iter().try_for_each(|tip| side_branch::advance(dir, &checkout, &branch, tip))?;
             (landing, None)
         }
-        Attempt::Ready(proposal) => {
+        Attempt::Ready(mut proposal) => {
             let message = proposal.message(wording)?;
             let subject = message.lines().next().unwrap_or_default();
             let mut action = format!("commit the approved change of {} to {place}, as \"{subject}\"", dir.session());
@@ -124,12 +161,23 @@ pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<E
                 .collect::<Vec<_>>()
                 .join("\n");
             person.confirm(Question { action: &action, files: Some(&proposal.steps), warning: &warning })?;
-            match proposal.check(message, runs_hooks.then_some(&hooks), person)? {
+            let mut checked = proposal.check(message.clone(), runs_hooks.then_some(&hooks), person)?;
+            if checked.as_ref().is_err_and(Obstacle::is_failed_check)
+                && let Some(whole) = proposal.with_set_up()?
+            {
+                let warning = "The checks fail without what the set-up rewrote, so that goes into the commit too.";
+                person.note(warning);
+                person.confirm(Question { action: &action, files: Some(&whole.steps), warning })?;
+                checked = whole.check(message, runs_hooks.then_some(&hooks), person)?;
+                proposal = whole;
+            }
+            match checked {
                 Ok(message) => (proposal.land(&message)?, Some(proposal)),
                 Err(obstacle) => return blocked(&obstacle),
             }
         }
     };
+    side_branch::update(dir, branch.describe(), |side| side.last_round = view.run.round)?;
     record(dir, &landing)?;
     // A hook may call us, and a push may be slow.
     drop((runs_turn, checkouts_turn));
@@ -140,8 +188,11 @@ pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<E
         hooks.after_commit(&approved, &checkout, person)?;
     }
     let open = |(push, body): (Push, Body)| {
-        let body = PrivateNames::of(dir, &view, &checkout, &landing.commit)?.leave_out_of(&body(dir, &view)?);
-        Ok(push.carry_out(dir, &approved.subject(&checkout.root, wording)?, &body, person))
+        let tip = branch.commit.as_ref().filter(|_| proposal.is_none()).unwrap_or(&landing.commit);
+        let body = body(dir, &view, &push.offer(dir, &view, &checkout, tip)?)?;
+        let body = &PrivateNames::of(dir, &view, &checkout, tip)?.leave_out_of(&body);
+        let (title, kept) = (&approved.subject(&checkout.root, wording)?, &dir.path.join("pull-request.md"));
+        push.carry_out(dir, tip, &Text { title, body, kept, is_draft: request.is_draft }, person)
     };
     let (pull_request, unopened) = push.zip(request.pull_request_body).map(open).transpose()?.unzip();
     let delivered = Delivered {
@@ -162,18 +213,32 @@ pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<E
 
 fn choose_branch(
     dir: &RunDir,
-    approved: &Approved,
+    (view, approved): (&RunView, &Approved),
     checkout: &Checkout,
-    request: &Request,
-    wording: Wording,
+    (request, wording): (&Request, Wording),
+    person: &dyn Person,
 ) -> Result<Branch> {
+    let asked = Asked { branch: request.branch, pull_request: request.pull_request_body.is_some() };
+    let is_latest = |name: &str| side_branch::latest(dir).is_ok_and(|side| side.is_some_and(|side| side.name == name));
+    if asked.pull_request
+        && asked.branch.is_none_or(is_latest)
+        && let Some(pull) = catch_up::as_far_as_known(dir, checkout, person)?
+        && !(pull.is_open() || pull.is_merged())
+    {
+        return Err(pull.closed());
+    }
     let current = Branch::of(checkout, approved.tree)?;
-    match request.branch {
-        Some(name) => side_branch::select(dir, checkout, &current, name, request.shares_branch),
-        None if request.pull_request_body.is_some() => {
-            side_branch::for_pull_request(dir, checkout, &current, &approved.subject(&checkout.root, wording)?)
+    if let Some(branch) = batch_branch::select(dir, &view.manifest.plan, checkout, &current, asked)? {
+        return Ok(branch);
+    }
+    match asked.branch {
+        Some(name) => side_branch::select(dir, checkout, &current, name, false),
+        None if asked.pull_request => {
+            let after_round = side_branch::latest(dir)?.map_or(0, |side| side.last_round);
+            let subject = approved.subject(&checkout.root, Wording { after_round, ..wording })?;
+            side_branch::for_pull_request(dir, checkout, &current, &subject)
         }
-        None => Ok(current),
+        None => Ok(side_branch::continued(dir, checkout, &current, view.run.follow_up)?.unwrap_or(current)),
     }
 }
 

@@ -86,7 +86,7 @@ fn try_on(subject: &Subject, inputs: &Inputs, command: &str, tree: Option<&str>)
     let Subject { dir, manifest, run, .. } = *subject;
     let runner = Runner { wanted: subject.is_wanted, ..inputs.unwatched(runner::PART) };
     let attempt = || {
-        let (tmp, cache) = (dir.runtime()?.join("reproducer"), dir.path.join("reproducer-cache"));
+        let (tmp, cache) = (dir.runtime()?.join("reproducer"), dir.reproducer_cache());
         files::remove_tree(&tmp)?;
         let policy = shell::policy(dir, manifest, tmp, cache)?;
         let spot = Spot::Reproducer(tree.unwrap_or_default().into());

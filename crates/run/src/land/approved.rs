@@ -32,7 +32,7 @@ pub fn approved<'a>(dir: &'a RunDir, view: &'a RunView) -> Result<Approved<'a>> 
         return Err(Error::refused(
             "receipt_damaged",
             message,
-            "Restore it, or `send` the implementer a message for a new review.",
+            "Restore it, or ask for a new review with `resume --message`.",
         ));
     }
     match (&view.manifest.workspace.repository, &approval.tree, &view.run.base) {

@@ -50,7 +50,17 @@ impl Comparison<'_> {
                 return Ok(earlier);
             }
         }
-        self.after_commits(start, self.view.run.head.as_ref())
+        // Where the change builds on what the set-up made, as on a lock file, the file lands as it was approved.
+        let made = self.made_by_set_up(start)?;
+        let changed = (!made.is_empty()).then(|| Version::of(self.checkout, start, tree)).transpose()?;
+        let back: Vec<_> = made.into_iter().filter(|step| changed.iter().any(|it| it.differs_at(&step.path))).collect();
+        self.after_commits(&merge::with_steps(self.checkout, start, &back)?, self.view.run.head.as_ref())
+    }
+
+    /// The steps that would take it back. A worktree's base differs from its commit by nothing else.
+    pub fn made_by_set_up(&self, start: &str) -> Result<Vec<Step>> {
+        let head = self.view.run.head.as_ref().filter(|_| self.view.manifest.plan.options.worktree);
+        head.map_or(Ok(Vec::new()), |head| Step::between(self.checkout, start, head))
     }
 
     pub fn merge(&self, base: &str, tree: &str) -> Result<Merged> {

@@ -10,12 +10,13 @@ use crate::trial::Inputs;
 use agents_base::Result;
 use agents_base::error::IoContext;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
+use agents_base::text::shell_words;
 use agents_core::commit;
 use agents_core::prompt::render;
 use agents_evidence::copy::{Purpose, Untracked, View};
 use agents_evidence::runner::Runner;
-use agents_git::git;
 use agents_git::snapshot::Checkout;
+use agents_git::{git, hooks};
 use agents_host::shell::{Variables, Workdir};
 use agents_host::{files, paths, process};
 use std::os::unix::fs::PermissionsExt;
@@ -33,6 +34,8 @@ pub struct Hooks {
     within: Option<PathBuf>,
     /// The checkout that has the folder.
     root: PathBuf,
+    /// The checkout whose configuration may name more.
+    configured_in: PathBuf,
     /// The commit hooks that are installed, in git's order.
     pub names: Vec<&'static str>,
 }
@@ -48,7 +51,7 @@ impl Hooks {
         let answer = process::stdout(&mut git::as_user(root, &asked), b"")?;
         let mut places = answer.split(|byte| *byte == b'\n').map(|line| paths::resolved(git::path(line)));
         let (common, mut folder) = (places.next().unwrap_or_default(), places.next().unwrap_or_default());
-        let mut root = root.to_owned();
+        let (mut root, configured_in) = (root.to_owned(), root.to_owned());
         let within = match folder.strip_prefix(&common) {
             Ok(within) => Some(Path::new(".git").join(within)),
             Err(_) => folder.strip_prefix(&root).ok().map(PathBuf::from),
@@ -56,13 +59,38 @@ impl Hooks {
         if let Some((within, main)) = within.as_ref().zip(common.parent()).filter(|_| !folder.exists()) {
             (folder, root) = (main.join(within), main.into());
         }
-        let mut hooks = Self { folder, within, root, names: Vec::new() };
-        let is_installed = |name: &&str| {
-            let is_only_a_stub = hooks.is_huskys() && !hooks.folder.with_file_name(name).exists();
-            is_runnable(&hooks.folder.join(name)) && !is_only_a_stub
-        };
-        hooks.names = BEFORE_COMMIT.iter().map(|(name, _)| *name).chain([AFTER_COMMIT]).filter(is_installed).collect();
+        let mut hooks = Self { folder, within, root, configured_in, names: Vec::new() };
+        let names = BEFORE_COMMIT.iter().map(|(name, _)| *name).chain([AFTER_COMMIT]);
+        hooks.names = names.filter(|name| hooks.has(name)).collect();
         Ok(hooks)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.in_folder(name).is_some() || !hooks::on(&self.configured_in, name).is_empty()
+    }
+
+    pub(super) fn in_folder(&self, name: &str) -> Option<PathBuf> {
+        let is_only_a_stub = self.is_huskys() && !self.folder.with_file_name(name).exists();
+        Some(self.folder.join(name)).filter(|program| is_runnable(program) && !is_only_a_stub)
+    }
+
+    /// Runs the configuration's hooks and then `program`, as git does. If one fails, completes "The hook …".
+    fn run(
+        &self,
+        (name, arguments): (&str, &[&str]),
+        program: Option<PathBuf>,
+        runner: Runner,
+        workdir: &Workdir,
+    ) -> Result<Option<String>> {
+        let in_shell = |command: String| vec!["sh".into(), "-c".into(), format!("{command} \"$@\""), command];
+        let configured = hooks::on(&self.configured_in, name).into_iter().map(|hook| in_shell(hook.command));
+        for words in configured.chain(program.map(|program| vec![program.to_string_lossy().into()])) {
+            let command = shell_words(words.iter().map(String::as_str).chain(arguments.iter().copied()));
+            if let Some(failure) = run(runner, workdir, &command)? {
+                return Ok(Some(failure));
+            }
+        }
+        Ok(None)
     }
 
     /// Husky installs a stub for every hook, which calls the project's own in the folder above, if there is one.
@@ -98,12 +126,12 @@ impl Hooks {
             files::write_scratch(&root.join(MESSAGE_FILE), message)?;
             for (name, arguments) in BEFORE_COMMIT.into_iter().filter(|(name, _)| self.names.contains(name)) {
                 person.note(&format!("Running the {name} hook."));
-                let program =
-                    Some(folder.join(name)).filter(|twin| is_runnable(twin)).unwrap_or(self.folder.join(name));
-                // A hook may be a link to a script of the checkout's, which finds its project by its own path.
-                let program =
-                    trial.twin(&paths::resolved(&program)).filter(|twin| is_runnable(twin)).unwrap_or(program);
-                let failure = run(runner, &workdir, &program, arguments)?;
+                let program = self.in_folder(name).map(|own| {
+                    let program = Some(folder.join(name)).filter(|twin| is_runnable(twin)).unwrap_or(own);
+                    // A hook may be a link to a script of the checkout's, which finds its project by its own path.
+                    trial.twin(&paths::resolved(&program)).filter(|twin| is_runnable(twin)).unwrap_or(program)
+                });
+                let failure = self.run((name, arguments), program, runner, &workdir)?;
                 let rewritten = rewritten(checkout, root, tree)?;
                 if failure.is_some() || rewritten.is_some() {
                     return Ok(Err(Cause::Hook(Objection { hook: name, failure, rewritten })));
@@ -126,9 +154,10 @@ impl Hooks {
         let root = checkout.root.clone();
         let variables = variables(&root, &checkout.git_dir().join("index"), &Vec::new())?;
         let workdir = Workdir { directory: root.clone(), root, variables, ..Workdir::default() };
-        let failure = Inputs::of(approved.dir, &approved.view.manifest, &[])?
-            .for_landing()
-            .in_foreground(&|_| (), |runner| run(runner, &workdir, &self.folder.join(AFTER_COMMIT), &[]))?;
+        let failure =
+            Inputs::of(approved.dir, &approved.view.manifest, &[])?.for_landing().in_foreground(&|_| (), |runner| {
+                self.run((AFTER_COMMIT, &[]), self.in_folder(AFTER_COMMIT), runner, &workdir)
+            })?;
         failure.iter().for_each(|failure| person.note(&format!("warning: The {AFTER_COMMIT} hook {failure}")));
         Ok(())
     }
@@ -148,18 +177,34 @@ impl Hooks {
         let (name, address) = message::identity(checkout, "GIT_COMMITTER_IDENT")?;
         git::line(copy, &["config", "--", "user.name", &name])?;
         git::line(copy, &["config", "--", "user.email", &address])?;
-        let Some(within) = &self.within else { return Ok(self.folder.clone()) };
+        if let Some(brought) = self.bring(copy)? {
+            let exclude = inside.join("info/exclude");
+            let rules = std::fs::read_to_string(&exclude).unwrap_or_default();
+            files::write_scratch(&exclude, format!("{rules}\n/{}/\n", brought.display()))?;
+        }
+        Ok(self.folder_in(copy))
+    }
+
+    pub(super) fn folder_in(&self, copy: &Path) -> PathBuf {
+        self.within.as_ref().map_or(self.folder.clone(), |within| copy.join(within))
+    }
+
+    /// Whether they lie among the project's files, and not in git's own folder.
+    pub(super) fn are_in_project(&self) -> bool {
+        self.within.as_ref().is_some_and(|within| !within.starts_with(".git"))
+    }
+
+    /// Adds to `copy` what it lacks of the hooks' folder, and gives that folder.
+    pub(super) fn bring(&self, copy: &Path) -> Result<Option<&Path>> {
+        let Some(within) = &self.within else { return Ok(None) };
         let (from, to) = match within.parent().filter(|_| self.is_huskys()) {
             Some(parent) => (self.root.join(parent), parent),
             None => (self.folder.clone(), within.as_path()),
         };
-        if !to.as_os_str().is_empty() {
-            copy_missing(&from, &copy.join(to)).at("copy", &from)?;
-            let exclude = inside.join("info/exclude");
-            let rules = std::fs::read_to_string(&exclude).unwrap_or_default();
-            files::write_scratch(&exclude, format!("{rules}\n/{}/\n", to.display()))?;
+        if to.as_os_str().is_empty() || !from.exists() {
+            return Ok(None);
         }
-        Ok(copy.join(within))
+        copy_missing(&from, &copy.join(to)).at("copy", &from).map(|()| Some(to))
     }
 }
 
@@ -181,9 +226,7 @@ fn variables(root: &Path, index: &Path, given: &Variables) -> Result<Variables> 
 }
 
 /// If it fails, completes "The hook …". Through a shell, which like git runs a script that names no interpreter.
-fn run(runner: Runner, workdir: &Workdir, program: &Path, arguments: &[&str]) -> Result<Option<String>> {
-    let program = program.to_string_lossy();
-    let command = shlex::try_join([&*program].into_iter().chain(arguments.iter().copied())).expect("a path has no NUL");
+fn run(runner: Runner, workdir: &Workdir, command: &str) -> Result<Option<String>> {
     let redirecting = git::REDIRECTING_VARIABLES.iter().filter(|name| **name != "GIT_INDEX_FILE");
     let ran = runner.run_above(
         &format!("unset {}; {command}", redirecting.copied().collect::<Vec<_>>().join(" ")),

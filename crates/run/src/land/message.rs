@@ -19,6 +19,8 @@ pub struct Wording<'a> {
     /// In place of the implementer's message.
     pub paragraphs: &'a [String],
     pub signs_off: bool,
+    /// The rounds up to this one have been merged, and are not told of again.
+    pub after_round: u32,
 }
 
 impl Approved<'_> {
@@ -32,7 +34,11 @@ impl Approved<'_> {
 /// `landed` is the approved tree that the branch has already, or else the run's base.
 pub fn compose(approved: &Approved, root: &Path, landed: &str, wording: Wording) -> Result<String> {
     let draft = match wording.paragraphs {
-        [] => Draft::by_model(&of_run(approved, landed)?),
+        [] => {
+            let text = of_run(approved, landed, wording.after_round)?;
+            let issue = approved.dir.json::<Brief>(&approved.view.manifest.brief)?.issue;
+            Draft::by_model(&issue.map(|issue| commit::closing_only(&text, &issue)).unwrap_or(text))
+        }
         given => Draft::by_person(given).ok_or_else(|| {
             Error::refused("message_empty", "The commit message is empty.", "Write one, or leave -m out.")
         })?,
@@ -45,7 +51,7 @@ pub fn compose(approved: &Approved, root: &Path, landed: &str, wording: Wording)
 
 /// After each landing the implementer is asked to describe only what follows it. So a branch that lacks an earlier
 /// landing gets that one's message too.
-fn of_run(Approved { dir, view, .. }: &Approved, landed: &str) -> Result<String> {
+fn of_run(Approved { dir, view, .. }: &Approved, landed: &str, after_round: u32) -> Result<String> {
     let (history, events) =
         Database::read(&dir.database(), |database| Ok((database.history()?, database.events(None, 0, u32::MAX)?)))?;
     let approvals = history.iter().filter_map(|record| match record {
@@ -53,7 +59,7 @@ fn of_run(Approved { dir, view, .. }: &Approved, landed: &str) -> Result<String>
         _ => None,
     });
     let since = approvals.filter(|approval| approval.tree.as_deref() == Some(landed)).map(|it| it.round).max();
-    let since = since.max(view.run.follow_up.map(|first| first - 1));
+    let since = since.max(view.run.follow_up.map(|first| first - 1)).max(Some(after_round.min(view.run.round - 1)));
     let mut ends = vec![since.unwrap_or(0)];
     for event in events.iter().filter(|event| event.event == "operator_command" && event.round > since.unwrap_or(0)) {
         match event.status.as_str() {

@@ -4,7 +4,10 @@
 //! where that step would destroy an only copy.
 
 mod approved;
+pub mod aside;
+pub mod batch_branch;
 mod change;
+pub mod contents;
 mod doubtful;
 pub mod hooks;
 mod intent;
@@ -14,10 +17,12 @@ mod obstacle;
 pub mod private_names;
 mod proposal;
 pub mod pull_request;
+mod pushed_files;
 mod rebase;
 mod recheck;
 pub mod refusal;
 pub mod removal;
+pub mod repair;
 mod room;
 pub mod side_branch;
 pub mod target;
@@ -29,8 +34,8 @@ pub use approved::{Approved, approved};
 pub use change::forget_lost_landing;
 pub use intent::{close, recover};
 pub use message::{Wording, recent_subjects};
-pub use moved::follow_moved_project;
+pub use moved::{follow_moved_project, runs_of_repository};
 pub use obstacle::Obstacle;
 pub use proposal::{Attempt, Proposal, propose};
-pub use rebase::start_follow_up;
+pub use rebase::{bring_files, start_follow_up};
 pub use turn::take_turn;

@@ -12,9 +12,6 @@ use std::path::{Path, PathBuf};
 /// Points the runs of the repository that the command was typed in at its new place, if their old one is gone.
 pub fn follow_moved_project() -> Result<()> {
     let Some(here) = target::typed_in().filter(|here| here.to_str().is_some()) else { return Ok(()) };
-    let refs = git::line(&here, &["for-each-ref", "--format=%(refname:lstrip=2)", &format!("refs/{PROGRAM}/")])?;
-    let mut runs: Vec<_> = refs.lines().filter_map(|name| name.rsplit_once('/')?.0.split_once('/')).collect();
-    runs.dedup();
     let has_left = |dir: &RunDir| {
         let repository = dir.header().ok().and_then(|header| header.workspace?.repository);
         repository.is_some_and(|repository| {
@@ -22,9 +19,15 @@ pub fn follow_moved_project() -> Result<()> {
             repository.origin != here && repository.root != here && !is_there()
         })
     };
-    let dirs =
-        runs.iter().map(|(session, run_id)| RunDir::new(agents_host::paths::state_root().join(session).join(run_id)));
-    dirs.filter(has_left).try_for_each(|dir| relocate(&dir, &here))
+    runs_of_repository(&here)?.into_iter().filter(has_left).try_for_each(|dir| relocate(&dir, &here))
+}
+
+/// Those that have left refs in the repository that holds `folder`. Some may have been removed since.
+pub fn runs_of_repository(folder: &Path) -> Result<Vec<RunDir>> {
+    let refs = git::line(folder, &["for-each-ref", "--format=%(refname:lstrip=2)", &format!("refs/{PROGRAM}/")])?;
+    let mut runs: Vec<_> = refs.lines().filter_map(|name| name.rsplit_once('/')?.0.split_once('/')).collect();
+    runs.dedup();
+    Ok(runs.iter().map(|(session, id)| RunDir::new(agents_host::paths::state_root().join(session).join(id))).collect())
 }
 
 fn relocate(dir: &RunDir, here: &Path) -> Result<()> {

@@ -1,22 +1,17 @@
 //! A conflict, a failed check or a hook that keeps a change from landing, and the round that resolves it.
 
 use super::approved::Approved;
-use super::rebase::{bring_files, require_only_own_commits};
+use super::rebase::require_only_own_commits;
+use super::repair::Repair;
 use super::target::{self, Branch, Standing};
-use super::turn::lock_runs;
 use crate::custody;
-use crate::store::catalog;
+use agents_base::ids::Id;
 use agents_base::paths::{names, some_of};
 use agents_base::{Error, PROGRAM, Result};
-use agents_core::roles::RoleId;
-use agents_core::view::RunView;
 use agents_core::wire::Command;
-use agents_core::workflow::{Delivery, Rebase};
 use agents_git::disk::Step;
-use agents_git::git;
 use agents_git::merge::{self, Merged};
 use agents_git::snapshot::Checkout;
-use agents_host::signals;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -53,6 +48,10 @@ impl Obstacle<'_> {
         let run = &self.approved.view.run;
         let reviewed_on = run.candidate.as_ref().and_then(|candidate| candidate.head.as_ref());
         self.branch.commit.is_some() && self.branch.commit.as_ref() != reviewed_on.or(run.head.as_ref())
+    }
+
+    pub fn is_failed_check(&self) -> bool {
+        matches!(self.cause, Cause::Checks(_))
     }
 
     fn is_repairable(&self) -> bool {
@@ -92,6 +91,11 @@ impl Obstacle<'_> {
             (Cause::Checks(said), true) => {
                 ("check_failed", format!("Nothing was changed: merged with {branch}, {said}"), repair)
             }
+            (Cause::Checks(said), false) if self.approved.repository.worktree_branch.is_some() => (
+                "check_failed",
+                format!("Nothing was changed: without what the set-up made in its worktree ({}), {said}", left_out()),
+                "Make the set-up work in a fresh checkout too, or commit what it makes. Then land again.".into(),
+            ),
             (Cause::Checks(said), false) => (
                 "check_failed",
                 format!(
@@ -182,74 +186,56 @@ impl Obstacle<'_> {
     }
 
     /// The run keeps its base: only the hook's own edits are carried into its files, if they fit there.
-    fn prepare_round_on(&self, objection: &Objection) -> Result<Command> {
-        let Approved { dir, repository, tree, .. } = *self.approved;
+    fn round_on_hook(&self, objection: &Objection, workspace: &Checkout) -> Result<Repair> {
         let mut text =
             format!("Your change cannot be committed. The {} hook {}", objection.hook, self.account(objection));
-        let workspace = custody::workspace(dir, repository)?;
-        let carried = objection.rewritten.as_ref().map(|made| merge::onto(&workspace, tree, &self.merged.tree, made));
+        let mut tree = self.approved.tree.to_owned();
+        let carried = objection.rewritten.as_ref().map(|made| merge::onto(workspace, &tree, &self.merged.tree, made));
         if let Some(carried) = carried.transpose()?.filter(Merged::is_clean) {
-            target::require_idle(&workspace)?;
-            let watch = signals::catch();
-            let _no_run_starts = lock_runs(&watch)?;
-            catalog::require_no_writer(&workspace.root, Some(dir))?;
-            let steps = Step::between(&workspace, tree, &carried.tree)?;
-            let bring = || bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &carried.tree, &watch);
-            custody::Witness::open(dir, &self.approved.view.manifest)?.during(&custody::Call::Command, bring)?;
+            tree = carried.tree;
             text += "\nIts edits are now in the files. Keep them.";
         }
         text += "\nMend whatever else it asks for, in the files or in commit_message, and leave the hook as it is.";
-        Ok(Command::Send { role: RoleId::implementer(), text, delivery: Delivery::Steer })
+        Ok(Repair { steps: Step::between(workspace, self.approved.tree, &tree)?, tree, onto: None, text })
     }
 
     fn paths(&self) -> BTreeSet<&PathBuf> {
         self.merged.conflicts.iter().chain(&self.merged.dropped).collect()
     }
 
-    /// Puts the merge in the run's files, and gives the command that opens a round on it.
-    pub fn prepare_repair(&self) -> Result<Command> {
-        if let Cause::Hook(objection) = &self.cause {
-            return self.prepare_round_on(objection);
-        }
-        let Some(head) = self.branch.commit.clone().filter(|_| self.is_repairable()) else {
-            return Err(self.explain());
-        };
-        let Approved { dir, repository, .. } = *self.approved;
+    /// Puts the merge, or the hook's edits, in the run's files. Gives the command that opens a round on them.
+    pub fn prepare_repair(&self) -> Result<(Id, Command)> {
+        let Approved { dir, view, repository, receipt, .. } = *self.approved;
         let workspace = custody::workspace(dir, repository)?;
-        target::require_idle(&workspace)?;
-        let watch = signals::catch();
-        let _no_run_starts = lock_runs(&watch)?;
-        catalog::require_no_writer(&workspace.root, Some(dir))?;
-        let RunView { manifest, run, .. } = self.approved.view;
-        let mut witness = custody::Witness::open(dir, manifest)?.looked()?;
-        let written = |steps: &[Step]| steps.iter().map(|step| step.path.clone()).collect::<BTreeSet<_>>();
-        let base = match repository.worktree_branch {
-            Some(_) => {
-                require_only_own_commits(self.checkout, self.approved.view, repository, self.approved.tree)?;
-                // What the set-up command made is in no commit, and stays.
-                let (began_on, base) = (run.head.as_deref().unwrap_or(&head), run.base.as_deref().unwrap_or(&head));
-                let moved =
-                    [Step::between(&workspace, began_on, &head)?, Step::between(&workspace, base, self.approved.tree)?];
-                let staying = &written(&Step::between(&workspace, began_on, base)?) - &written(&moved.concat());
-                let mut steps = Step::between(&workspace, self.approved.tree, &self.merged.tree)?;
-                let kept: Vec<_> =
-                    steps.extract_if(.., |step| staying.contains(&step.path)).map(|it| it.reversed()).collect();
-                bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
-                git::line(&workspace.root, &["reset", "--quiet", "--mixed", &head])?;
-                witness.of(manifest).map(|record| record.count_from_here(&written(&steps))).transpose()?;
-                merge::with_steps(&workspace, &self.branch.tree, &kept)?
-            }
-            // The user's uncommitted work in other files goes into the base, as at the start.
-            None => {
-                let steps = Step::between(&workspace, &self.branch.tree, &self.merged.tree)?;
-                bring_files(dir, &workspace, &steps)?.carry_out(&workspace, dir, &self.merged.tree, &watch)?;
-                let back: Vec<_> = steps.iter().map(Step::reversed).collect();
-                let base = merge::with_steps(&workspace, &workspace.snapshot()?, &back)?;
-                witness.of(manifest).map(|record| record.rebase(&base, &written(&steps))).transpose()?;
-                base
-            }
+        let repair = match (&self.cause, self.branch.commit.as_ref().filter(|_| self.is_repairable())) {
+            (Cause::Hook(objection), _) => self.round_on_hook(objection, &workspace)?,
+            (_, Some(head)) => self.round_on_merge(head, &workspace)?,
+            (_, None) => return Err(self.explain()),
         };
-        workspace.keep(&base, run.head.as_deref())?;
+        target::require_idle(&workspace)?;
+        repair.begin(dir, view, receipt, &workspace)
+    }
+
+    fn round_on_merge(&self, head: &str, workspace: &Checkout) -> Result<Repair> {
+        let Approved { view, repository, tree, base, .. } = *self.approved;
+        let written = |steps: &[Step]| steps.iter().map(|step| step.path.clone()).collect::<BTreeSet<_>>();
+        let (steps, base) = if repository.worktree_branch.is_some() {
+            require_only_own_commits(self.checkout, view, repository, tree)?;
+            // What the set-up command made is in no commit, and stays.
+            let began_on = view.run.head.as_deref().unwrap_or(head);
+            let moved = [Step::between(workspace, began_on, head)?, Step::between(workspace, base, tree)?];
+            let staying = &written(&Step::between(workspace, began_on, base)?) - &written(&moved.concat());
+            let mut steps = Step::between(workspace, tree, &self.merged.tree)?;
+            let kept: Vec<_> =
+                steps.extract_if(.., |step| staying.contains(&step.path)).map(|it| it.reversed()).collect();
+            (steps, merge::with_steps(workspace, &self.branch.tree, &kept)?)
+        } else {
+            // The user's uncommitted work in other files goes into the base, as at the start.
+            let steps = Step::between(workspace, &self.branch.tree, &self.merged.tree)?;
+            let back: Vec<_> = steps.iter().map(Step::reversed).collect();
+            let base = merge::with_steps(workspace, &workspace.snapshot()?, &back)?;
+            (steps, base)
+        };
         let trouble = match &self.cause {
             Cause::Checks(said) => format!("Make the checks pass again. {said}"),
             _ if self.merged.conflicts.is_empty() => {
@@ -263,6 +249,6 @@ impl Obstacle<'_> {
         let text = format!(
             "The user's branch has moved on, and the files now hold your approved change merged with it. {trouble}"
         );
-        Ok(Command::Repair { onto: Rebase { base, head }, text })
+        Ok(Repair { steps, tree: self.merged.tree.clone(), onto: Some((base, head.into())), text })
     }
 }

@@ -40,13 +40,24 @@ pub struct Proposal<'a> {
 }
 
 pub fn propose<'a>(approved: &'a Approved<'a>, checkout: &'a Checkout, branch: &'a Branch) -> Result<Attempt<'a>> {
+    propose_since(approved.base, approved, checkout, branch)
+}
+
+fn propose_since<'a>(
+    start: &str,
+    approved: &'a Approved<'a>,
+    checkout: &'a Checkout,
+    branch: &'a Branch,
+) -> Result<Attempt<'a>> {
     let Approved { dir, view, tree, .. } = *approved;
-    target::require_idle(checkout)?;
+    if branch.is_checked_out() {
+        target::require_idle(checkout)?;
+    }
     let comparison = Comparison { dir, view, checkout, branch };
     if let Some(landing) = comparison.landing()?.filter(|landing| landing.tree == tree) {
         return Ok(Attempt::AlreadyThere(landing.clone()));
     }
-    let base = comparison.base(approved.base, tree)?;
+    let base = comparison.base(start, tree)?;
     let merged = comparison.merge(&base, tree)?;
     if !merged.is_clean() {
         return Ok(Attempt::Blocked(Box::new(Obstacle {
@@ -85,6 +96,19 @@ impl<'a> Proposal<'a> {
     pub fn needs_check(&self) -> bool {
         let view = self.approved.view;
         self.tree != self.approved.tree && !view.run.checks(&view.manifest.plan).is_empty()
+    }
+
+    /// The same, with the set-up's rewrites of tracked files, which the checks passed with. `None` if it has them.
+    pub fn with_set_up(&self) -> Result<Option<Box<Self>>> {
+        let Self { approved, checkout, branch, .. } = *self;
+        let comparison = Comparison { dir: approved.dir, view: approved.view, checkout, branch };
+        let mut rewritten = comparison.made_by_set_up(approved.base)?;
+        rewritten.retain(|step| step.to.is_some());
+        let start = agents_git::merge::with_steps(checkout, approved.base, &rewritten)?;
+        Ok(match propose_since(&start, approved, checkout, branch)? {
+            Attempt::Ready(whole) if whole.tree != self.tree => Some(whole),
+            _ => None,
+        })
     }
 
     pub fn message(&self, wording: Wording) -> Result<String> {

@@ -1,8 +1,11 @@
 //! Pushes a branch where git would, and opens a pull request for it with `gh`.
 
-use agents_base::text::{clip, head, tail};
+use super::pushed_files;
+use crate::github::gh::{self, Address};
+use crate::github::pull::{self, Pull};
+use agents_base::text::{clip, head, shell_words, tail};
 use agents_base::{Error, Result};
-use agents_git::git;
+use agents_git::{git, history};
 use agents_host::process;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -11,7 +14,6 @@ use std::process::Command;
 /// GitHub takes 256 characters and 65,536.
 const TITLE_BYTES: usize = 250;
 const BODY_BYTES: usize = 65_000;
-const GH_NOT_LOGGED_IN: i32 = 4;
 
 /// Where a branch goes, and where its pull request does. Working it out needs no network.
 pub struct Destination {
@@ -28,7 +30,7 @@ pub struct Destination {
 #[derive(serde::Serialize, schemars::JsonSchema)]
 pub struct PullRequest {
     remote: String,
-    pushed: bool,
+    pub pushed: bool,
     /// Null if it could not be opened.
     pub url: Option<String>,
     /// It was open already, and has the new body.
@@ -42,6 +44,16 @@ impl PullRequest {
         let verb = if self.updated { "updated" } else { "opened" };
         Some(format!("Pushed to {}, and {verb} {}", self.remote, self.url.as_ref()?))
     }
+}
+
+/// What a pull request is to say.
+pub struct Text<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    /// Where the body is left if `gh` fails.
+    pub kept: &'a Path,
+    /// For a new one.
+    pub is_draft: bool,
 }
 
 struct Opened {
@@ -82,8 +94,14 @@ fn whole_lines(body: &str) -> String {
     }
 }
 
-fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    shlex::Quoter::new().allow_nul(true).join(words).expect("NUL is allowed")
+/// With the user's credentials, for which git may ask only at a terminal.
+fn to_remote(git: &mut Command) -> Result<std::result::Result<(), String>> {
+    if !std::io::stdin().is_terminal() {
+        git.env("GIT_TERMINAL_PROMPT", "0");
+    }
+    let output = process::output(git, b"")?;
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    Ok(if output.status.success() { Ok(()) } else { Err(tail(said.trim(), 2000).into()) })
 }
 
 impl Destination {
@@ -130,14 +148,51 @@ impl Destination {
         Ok(process::line(git.arg("--"))?.lines().map(Into::into).collect())
     }
 
-    /// Pushes, and opens the pull request or gives the open one this body. If `gh` fails, the body is left at `kept`.
-    pub fn publish(
-        &self,
-        title: &str,
-        body: &str,
-        kept: &Path,
-        other_commits: Vec<String>,
-    ) -> (PullRequest, Option<Error>) {
+    /// The commit that the base had when it was last fetched.
+    pub fn fetched_base(&self) -> Option<String> {
+        let name = format!("refs/remotes/{}/{}", self.base_remote, self.base.as_deref().unwrap_or("HEAD"));
+        git::resolve(&self.root, &name).ok()?
+    }
+
+    /// Its pull request, as GitHub has it now. With no address known, an earlier branch may have had the same name.
+    pub fn look(&self, url: Option<&str>) -> Result<Option<Pull>> {
+        if let Some(url) = url {
+            return pull::view(&self.root, &[url]);
+        }
+        let Some(pushed) = git::resolve(&self.root, &format!("refs/remotes/{}/{}", self.remote, self.branch))? else {
+            return Ok(None);
+        };
+        let (repository, head) = self.places();
+        let which: Vec<_> = [&*head].into_iter().chain(repository.iter().flat_map(|it| ["--repo", it])).collect();
+        Ok(pull::view(&self.root, &which)?.filter(|pull| pull.is_open() || pull.head_ref_oid == pushed))
+    }
+
+    /// Gives the tip of the branch that `pull` goes to.
+    pub fn fetch_base(&self, pull: &Pull) -> Result<String> {
+        self.fetch(&self.base_remote, &pull.base_ref_name)
+    }
+
+    pub fn fetch_branch(&self) -> Result<String> {
+        self.fetch(&self.remote, &self.branch)
+    }
+
+    fn fetch(&self, remote: &str, branch: &str) -> Result<String> {
+        let arguments = ["fetch", "-q", "--no-tags", "--no-recurse-submodules", "--", remote];
+        to_remote(git::command(&self.root, &arguments).arg(format!("refs/heads/{branch}")))?.map_err(|said| {
+            let message = format!("Git could not fetch {branch} from {remote}. Nothing was changed.\n{said}");
+            Error::external("fetch_failed", message, "Mend what it reports, then give this command again.")
+        })?;
+        history::commit(&self.root, "FETCH_HEAD")
+    }
+
+    /// Whether a number alone, in its pull request, means an issue of the repository `OWNER/NAME`.
+    pub fn is_in(&self, repository: &str) -> bool {
+        let base = self.hosted(&self.base_remote, &["url"]);
+        base.is_some_and(|base| format!("{}/{}", base.owner, base.name).eq_ignore_ascii_case(repository))
+    }
+
+    /// Pushes, and opens the pull request or gives the open one this body.
+    pub fn publish(&self, text: &Text, other_commits: Vec<String>) -> (PullRequest, Option<Error>) {
         let pushed = self.push();
         let mut request = PullRequest {
             remote: self.remote.clone(),
@@ -146,7 +201,7 @@ impl Destination {
             updated: false,
             other_commits,
         };
-        match pushed.and_then(|()| self.open(title, body, kept)) {
+        match pushed.and_then(|()| self.open(text)) {
             Ok(opened) => request = PullRequest { url: Some(opened.url), updated: opened.updated, ..request },
             Err(error) => return (request, Some(error)),
         }
@@ -156,22 +211,16 @@ impl Destination {
     /// With the user's hooks and credentials, and never with force.
     fn push(&self) -> Result<()> {
         let refspec = format!("refs/heads/{0}:refs/heads/{0}", self.branch);
-        let mut git =
-            git::as_user(&self.root, &["push", "--no-follow-tags", "--set-upstream", "--", &self.remote, &refspec]);
-        if !std::io::stdin().is_terminal() {
-            git.env("GIT_TERMINAL_PROMPT", "0");
-        }
-        let output = process::output(&mut git, b"")?;
-        if output.status.success() {
-            return Ok(());
-        }
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let Self { branch, remote, .. } = self;
-        let message =
-            format!("The change is on the branch {branch}, but git could not push it:\n{}", tail(said.trim(), 2000));
+        let (Self { branch, remote, .. }, tip) =
+            (self, history::commit(&self.root, &format!("refs/heads/{}", self.branch))?);
+        let push = |mut git: Command| {
+            to_remote(git.args(["push", "--no-follow-tags", "--set-upstream", "--", remote, &refspec]))
+        };
+        let Err(said) = pushed_files::with_git(&self.root, &tip, push)? else { return Ok(()) };
+        let message = format!("The change is on the branch {branch}, but git could not push it:\n{said}");
         let (switch, pull) =
-            (quoted(["git", "switch", branch]), quoted(["git", "pull", "--no-rebase", remote, branch]));
-        let push = quoted(["git", "push", "-u", remote, branch]);
+            (shell_words(["git", "switch", branch]), shell_words(["git", "pull", "--no-rebase", remote, branch]));
+        let push = shell_words(["git", "push", "-u", remote, branch]);
         let hint = format!(
             "Mend what it reports, then give this command again, or `{push}`. If the remote's branch has moved: `{switch}`, then `{pull}`."
         );
@@ -183,8 +232,8 @@ impl Destination {
         keys.iter().find_map(|key| Hosted::parse(&setting(&self.root, &format!("remote.{remote}.{key}"))?))
     }
 
-    /// The arguments of `gh pr create` that say where it goes.
-    fn placing(&self) -> Vec<String> {
+    /// The repository to ask, unless `gh` is to choose; and the branch as that knows it.
+    fn places(&self) -> (Option<String>, String) {
         let pushed_to = self.hosted(&self.remote, &["pushurl", "url"]);
         let resolved = setting(&self.root, &format!("remote.{}.gh-resolved", self.base_remote));
         let told = std::env::var("GH_REPO").ok().into_iter().chain(resolved).find(|named| named.contains('/'));
@@ -196,57 +245,47 @@ impl Destination {
         // Any other host may be an alias of ssh's, which gh looks up when it reads the remotes itself.
         let repository =
             base.filter(|base| base.host == "github.com").map(|base| format!("{}/{}", base.owner, base.name));
-        let options = [("--repo", repository), ("--head", Some(head)), ("--base", self.base.clone())];
-        options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect()
+        (repository, head)
     }
 
-    fn open(&self, title: &str, body: &str, kept: &Path) -> Result<Opened> {
-        let (title, body) = (clip(title, TITLE_BYTES), whole_lines(body));
-        let placing = self.placing();
-        let placing = placing.iter().map(String::as_str);
-        let create: Vec<_> = ["pr", "create"].into_iter().chain(placing).chain(["--title", &title]).collect();
+    fn open(&self, text: &Text) -> Result<Opened> {
+        let (title, body, (repository, head)) = (clip(text.title, TITLE_BYTES), whole_lines(text.body), self.places());
+        let options = [
+            ("--repo", repository.as_ref()),
+            ("--head", Some(&head)),
+            ("--base", self.base.as_ref()),
+            ("--title", Some(&title)),
+        ];
+        let options = options.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
+        let create: Vec<_> =
+            ["pr", "create"].into_iter().chain(options).chain(text.is_draft.then_some("--draft")).collect();
         let address = |said: &str| said.split_whitespace().rfind(|word| word.contains("://")).map(String::from);
-        let (failure, arguments) = match self.gh(&create, &body) {
+        let kept = text.kept.to_string_lossy();
+        let (failure, by_hand) = match gh::run(&self.root, &[&create[..], &["--body-file", "-"]].concat(), &body) {
             Ok(said) => return Ok(Opened { url: address(&said).unwrap_or_default(), updated: false }),
             Err(error) => match address(&error.message).filter(|_| error.message.contains("already exists")) {
-                None => (error, quoted(create)),
-                Some(url) => match self.gh(&["pr", "edit", &url], &body) {
-                    Ok(_) => return Ok(Opened { url, updated: true }),
-                    Err(error) => (error, quoted(["pr", "edit", &url])),
-                },
+                None => (error, shell_words([&create[..], &["--body-file", &kept]].concat())),
+                Some(url) => {
+                    // `gh pr edit` asks for what GitHub has since removed, until gh 2.82.1.
+                    let pull = Address::parse(&url)?;
+                    let path = format!("repos/{}/pulls/{}", pull.repository, pull.number);
+                    let edit = [pull.api(), vec!["-X", "PATCH", &path]].concat();
+                    match gh::run(&self.root, &[&edit[..], &["-f", &format!("body={body}")]].concat(), "") {
+                        Ok(_) => return Ok(Opened { url, updated: true }),
+                        Err(error) => (error, shell_words([&edit[..], &["-F", &format!("body=@{kept}")]].concat())),
+                    }
+                }
             },
         };
-        agents_host::files::replace(kept, body)?;
-        let by_hand = format!("gh {arguments} {}", quoted(["--body-file", &kept.to_string_lossy()]));
+        agents_host::files::replace(text.kept, body)?;
         Err(Error {
-            message: format!("{} is pushed to {}, but {}", self.branch, self.remote, failure.message),
-            hint: format!("{}, then give this command again. Or by hand: {by_hand}", failure.hint),
+            message: format!(
+                "{} is pushed to {}, but its pull request is not written. {}",
+                self.branch, self.remote, failure.message
+            ),
+            hint: format!("{} Or by hand: gh {by_hand}", failure.hint),
             ..failure
         })
-    }
-
-    /// Gives what it prints. The parts of an error are for [`Self::open`] to complete.
-    fn gh(&self, arguments: &[&str], body: &str) -> Result<String> {
-        let mut gh = Command::new("gh");
-        gh.current_dir(&self.root).args(arguments).args(["--body-file", "-"]);
-        gh.env("GH_PROMPT_DISABLED", "1").env("GH_NO_UPDATE_NOTIFIER", "1").env("NO_COLOR", "1");
-        let output = process::output(&mut gh, body.as_bytes()).map_err(|error| Error {
-            message: "there is no `gh` to open the pull request with.".into(),
-            hint: "Install GitHub's CLI".into(),
-            ..error
-        })?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        match output.status.code() {
-            Some(0) => Ok(String::from_utf8_lossy(&output.stdout).into()),
-            status if status == Some(GH_NOT_LOGGED_IN) || said.contains("HTTP 401") => {
-                Err(Error::external("gh_not_logged_in", "gh is not logged in.", "Run `gh auth login`"))
-            }
-            _ => Err(Error::external(
-                "gh_failed",
-                format!("gh failed: {}", tail(said.trim(), 2000)),
-                "Mend what it reports",
-            )),
-        }
     }
 }
 

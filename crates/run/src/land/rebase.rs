@@ -1,24 +1,26 @@
-//! Puts a run's files on a newer commit of the user's branch: for a follow-up, and for a repair.
+//! Puts a run's files on a newer commit: for a follow-up, and for a repair.
 
 use super::change::Comparison;
-use super::target::Branch;
-use super::{removal, room};
+use super::target::{Branch, SideBranch, tree_of};
+use super::{removal, room, side_branch};
 use crate::custody::{self, Witness, lost};
-use crate::store::catalog;
 use crate::store::run_dir::RunDir;
+use crate::store::{batch, catalog};
 use agents_base::paths::{names, some_of};
 use agents_base::{Error, PROGRAM, Result};
 use agents_core::manifest::Repository;
 use agents_core::view::RunView;
 use agents_core::workflow::Rebase;
 use agents_git::disk::{Disk, Index, Step};
+use agents_git::history::is_ancestor;
 use agents_git::rewrite::Rewrite;
 use agents_git::snapshot::Checkout;
 use agents_git::{git, merge};
 use agents_host::signals;
 use std::collections::BTreeSet;
 
-/// Records a new start at the user's `HEAD`. Gives nothing if that lacks the landed change, which then goes on.
+/// Records a new start: where the run's side branch has got to, or else at the user's `HEAD`. Gives nothing if that
+/// lacks the landed change, which then goes on.
 pub fn start_follow_up(dir: &RunDir, repository: &Repository) -> Result<Option<Rebase>> {
     let view = catalog::stored_view(dir)?;
     let (Some(start), Some(landed)) = (&view.run.base, view.run.tree()) else { return Ok(None) };
@@ -27,9 +29,28 @@ pub fn start_follow_up(dir: &RunDir, repository: &Repository) -> Result<Option<R
     let past = witness.users().map(|record| lost::losses(record)).transpose()?.unwrap_or_default();
     let past: Vec<_> = past.iter().map(|loss| (loss.path.as_path(), loss.index)).collect();
     let checkout = custody::checkout(dir, &repository.origin)?;
-    let branch = Branch::of(&checkout, landed)?;
-    let comparison = Comparison { dir, view: &view, checkout: &checkout, branch: &branch };
-    let (Some(head), true) = (branch.commit.clone(), comparison.has_all(start, landed)?) else {
+    let mut branch = Branch::of(&checkout, landed)?;
+    let has_all = |branch: &Branch| Comparison { dir, view: &view, checkout: &checkout, branch }.has_all(start, landed);
+    let mut is_there = has_all(&branch)?;
+    // A batch's task that changed nothing has made no commit there.
+    let of_batch =
+        || batch::of(&view.manifest.plan)?.1.target?.branch.map(|name| SideBranch { name, ..SideBranch::default() });
+    if let Some((side, landing)) = side_branch::latest(dir)?.or_else(of_batch).zip(view.run.landing.as_ref())
+        && let Some(newest) = side.newest(&checkout)?
+        && branch.commit.as_ref().is_some_and(|head| !is_ancestor(&checkout, &newest, head))
+        && let aside = Branch::at(&checkout, &newest)?
+        // The branch may have been rebased, squashed or edited since.
+        && (side.pushed.as_ref() == Some(&landing.commit) || has_all(&aside)?)
+    {
+        if repository.worktree_branch.is_none() {
+            bring_into_checkout(dir, &custody::workspace(dir, repository)?, &landing.commit, &newest, &side.name)?;
+        }
+        if newest != landing.commit || landing.result.is_none() {
+            side_branch::update(dir, &side.name, |side| side.continued_in = Some(view.run.round))?;
+            (is_there, branch) = (true, if repository.worktree_branch.is_some() { aside } else { branch });
+        }
+    }
+    let (Some(head), true) = (branch.commit.clone(), is_there) else {
         if let (Some(record), Some(landing)) = (witness.users(), &view.run.landing) {
             let files = record.checkout.snapshot()?;
             record.checkout.keep(&files, record.checkout.start().map(|start| start.base.as_str()))?;
@@ -63,8 +84,26 @@ pub fn start_follow_up(dir: &RunDir, repository: &Repository) -> Result<Option<R
     Ok(Some(Rebase { base: base.unwrap_or(files), head }))
 }
 
+/// Makes the user's files hold all that `newest` has. They may hold `landed`, or none of it after an `undo`.
+fn bring_into_checkout(dir: &RunDir, workspace: &Checkout, landed: &str, newest: &str, branch: &str) -> Result<()> {
+    let (files, wanted) = (workspace.snapshot()?, tree_of(workspace, newest)?);
+    let since = |commit: &str| merge::onto(workspace, &files, &tree_of(workspace, commit)?, &wanted);
+    let merged = match since(&workspace.line(&["merge-base", "HEAD", newest])?)? {
+        merged if merged.is_clean() => merged,
+        _ => since(landed)?,
+    };
+    if !merged.is_clean() {
+        let paths = some_of(merged.conflicts.iter().chain(&merged.dropped));
+        let message = format!("Your files conflict with what has become of {branch}, in {paths}. Nothing was changed.");
+        let hint = format!("Put your own edits there aside, then `{PROGRAM} resume {} --yes`.", dir.session());
+        return Err(Error::refused("merge_conflict", message, hint));
+    }
+    let steps = Step::between(workspace, &files, &merged.tree)?;
+    bring_files(dir, workspace, &steps)?.carry_out(workspace, dir, &merged.tree, &signals::catch())
+}
+
 /// Each file must be at one end of its step, so that a repair that was cut off can be given again.
-pub(super) fn bring_files(dir: &RunDir, workspace: &Checkout, steps: &[Step]) -> Result<Rewrite> {
+pub fn bring_files(dir: &RunDir, workspace: &Checkout, steps: &[Step]) -> Result<Rewrite> {
     let (disk, index) = (Disk::at(workspace, steps)?, Index::at(workspace, steps)?);
     let is_sparse =
         |step: &Step| disk.is_absent(&step.path) && index.get(&step.path).is_some_and(|staged| staged.skip_worktree);

@@ -21,6 +21,10 @@ const PASSING: &[&str] = &[
     "branch_exists",
     "branch_in_use",
     "no_remote",
+    "batch_owns_run",
+    "batch_branch_in_use",
+    "pull_request_closed",
+    "pull_request_merged",
 ];
 
 #[derive(Serialize, Deserialize)]

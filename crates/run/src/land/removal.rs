@@ -169,17 +169,22 @@ pub fn remove(dir: &RunDir) -> Result<()> {
     catalog::remove(dir)
 }
 
-/// Removes a landed run's worktree and its branch, unless they hold work that has not landed. Gives what it has saved.
+/// Removes a landed run's worktree and all that served the work in it, unless they hold work that has not landed.
+/// Gives what it has saved.
 pub fn remove_spent_worktree(dir: &RunDir, view: &RunView) -> Result<Option<Rescued>> {
     let at_stake = only_copies(dir, view)?;
     let is_spent = at_stake == OnlyCopies { strays: at_stake.strays.clone(), ..OnlyCopies::default() };
     let Some(repository) = view.manifest.workspace.repository.as_ref().filter(|_| is_spent) else { return Ok(None) };
     let rescued = rescue(dir, &at_stake)?;
     remove_worktree(repository)?;
-    files::remove_tree(&dir.worktree_scratch()).map(|()| rescued)
+    files::replace(&dir.shelved_marker(), "")?;
+    custody::forget(dir)?;
+    let caches = view.run.roles.keys().map(|role| dir.role(role).join("cache"));
+    let results = [dir.worktree_scratch(), dir.experiments(), dir.reproducer_cache()];
+    caches.chain(results).try_for_each(|folder| files::remove_tree(&folder)).map(|()| rescued)
 }
 
-fn remove_worktree(Repository { root, origin, worktree_branch, .. }: &Repository) -> Result<()> {
+pub fn remove_worktree(Repository { root, origin, worktree_branch, .. }: &Repository) -> Result<()> {
     let Some(branch) = worktree_branch else { return Ok(()) };
     // Half a worktree would look like a change that deletes the rest.
     let doomed = root.with_added_extension("removing");

@@ -35,16 +35,31 @@ pub enum Standing {
     /// The checkout has it, so its files and its index follow a landing.
     CheckedOut,
     /// It does not exist yet, and will start from `commit`.
-    New(SideBranch),
+    New(Box<SideBranch>),
     /// It exists, and no checkout has it.
-    Aside(SideBranch),
+    Aside(Box<SideBranch>),
 }
 
-#[derive(Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct SideBranch {
     pub name: String,
     /// The branch that it was started from; absent if `HEAD` was detached.
     pub from: Option<String>,
+    /// It has the work of the rounds after this one: earlier ones were merged through another branch.
+    pub after_round: u32,
+    /// The latest round that has landed on it.
+    pub last_round: u32,
+    /// The round of the follow-up that began at its tip, and whose change therefore belongs on it.
+    pub continued_in: Option<u32>,
+    /// The commit that was last pushed.
+    pub pushed: Option<String>,
+    /// The address of its pull request.
+    pub url: Option<String>,
+    /// Once that is merged, a commit of the base that has it.
+    pub merged: Option<String>,
+    /// The feedback that has been given to the implementer.
+    pub taken: Vec<agents_base::ids::Digest>,
 }
 
 impl Branch {
@@ -58,6 +73,12 @@ impl Branch {
             tree: tree.unwrap_or_else(|| git::empty_tree(object).into()),
             standing: Standing::CheckedOut,
         })
+    }
+
+    /// A commit that a change is only held against.
+    pub fn at(checkout: &Checkout, commit: &str) -> Result<Self> {
+        let standing = Standing::Aside(Box::default());
+        Ok(Self { name: None, commit: Some(commit.into()), tree: tree_of(checkout, commit)?, standing })
     }
 
     pub fn is_checked_out(&self) -> bool {

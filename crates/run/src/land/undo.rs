@@ -107,6 +107,11 @@ fn require_unlanded(
 }
 
 impl Undoing {
+    /// An account of `steps` that were taken elsewhere.
+    pub fn only(root: &Path, steps: Vec<Step>) -> Self {
+        Self { root: root.into(), steps, ..Self::default() }
+    }
+
     fn in_place(&mut self, record: &Record, view: &RunView, branch: &Branch, base: &str) -> Result<()> {
         let (checkout, git, now) = (&record.checkout, &record.state.git, record.checkout.snapshot()?);
         self.way = WayBack::of(record, &now, &|_| true)?;

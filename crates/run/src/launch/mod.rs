@@ -1,8 +1,10 @@
 //! Bringing a run's processes up, for the first time or again, and taking them down.
 
 mod create;
+mod unshelve;
 
 pub use create::{Prepared, admit, create, create_with};
+pub use unshelve::unshelve;
 
 use crate::client;
 use crate::land::removal;

@@ -37,6 +37,11 @@ pub fn of_session(session: &str) -> Vec<RunDir> {
     newest_first(folders(&paths::state_root()).filter(|folder| folder.file_name().is_some_and(|name| name == session)))
 }
 
+/// As the first of [`of_session`], with no look at the other sessions.
+pub fn latest_named(session: &SessionName) -> Option<RunDir> {
+    newest_first([paths::state_root().join(session.as_str())].into_iter()).into_iter().next()
+}
+
 /// Removes a run's folder, and keeps the journal of what it spent.
 pub fn remove(dir: &RunDir) -> Result<()> {
     super::spending::keep(dir)?;

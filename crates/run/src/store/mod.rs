@@ -1,5 +1,6 @@
 //! All SQL, and the files of the run directory.
 
+pub mod batch;
 pub mod catalog;
 pub mod database;
 mod database_upgrades;

@@ -127,6 +127,15 @@ impl RunDir {
         self.path.join("worktree")
     }
 
+    /// The results of the engine's experiments, which later rounds reuse.
+    pub fn experiments(&self) -> PathBuf {
+        self.path.join("experiments")
+    }
+
+    pub fn reproducer_cache(&self) -> PathBuf {
+        self.path.join("reproducer-cache")
+    }
+
     /// What the commands of a landing are marked with, in place of the run's folder.
     pub fn landing_mark(&self) -> PathBuf {
         self.path.join("landing")
@@ -135,6 +144,11 @@ impl RunDir {
     /// It exists from before `undo` changes anything until it is done.
     pub fn undoing_marker(&self) -> PathBuf {
         self.path.join("undoing")
+    }
+
+    /// It exists while a landed run has given up its worktree, and all that served only the work in it.
+    pub fn shelved_marker(&self) -> PathBuf {
+        self.path.join("shelved")
     }
 
     pub fn socket(&self) -> Result<PathBuf> {

@@ -4,11 +4,12 @@ use super::database::Database;
 use super::run_dir::RunDir;
 use agents_base::Result;
 use agents_base::error::IoContext;
+use agents_base::ids::SessionName;
 use agents_core::usage::Spending;
 use agents_core::workflow::Run;
 use agents_host::{files, paths};
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -79,6 +80,21 @@ fn in_journal(journal: &str, since: u64) -> Spending {
         return total;
     }
     journal.lines().rev().filter_map(read).find(|line| line.at < since).map_or(total, |line| total.since(line.total))
+}
+
+/// The journals of removed runs, by their sessions.
+pub fn of_removed_sessions() -> HashMap<String, PathBuf> {
+    // A run's id has one dash.
+    let session = |name: OsString| Some(name.to_str()?.splitn(3, '-').nth(2)?.to_owned());
+    let kept = kept_journals().read_dir().into_iter().flatten().flatten();
+    kept.filter_map(|file| Some((session(file.file_name())?, file.path()))).collect()
+}
+
+/// The totals of a session that has had one run, which may be among the `removed`.
+pub fn of_session(session: &SessionName, removed: &HashMap<String, PathBuf>) -> Option<Spending> {
+    let runs = paths::state_root().join(session.as_str()).read_dir().into_iter().flatten().flatten();
+    let mut journals = runs.map(|run| journal(&RunDir::new(run.path()))).chain(removed.get(session.as_str()).cloned());
+    journals.find_map(|path| std::fs::read_to_string(path).ok()).map(|lines| in_journal(&lines, 0))
 }
 
 /// What `runs` and the removed runs have spent since this time.

@@ -51,7 +51,7 @@ impl<'a> Inputs<'a> {
             ..for_engine(&plan.checking, plan.checks_above, plan.setup_above)
         };
         let checkouts: Vec<_> = repository.iter().flat_map(|it| [it.root.as_path(), &it.origin]).collect();
-        let (copies, results) = (dir.copies(&checkouts)?, dir.path.join("experiments"));
+        let (copies, results) = (dir.copies(&checkouts)?, dir.experiments());
         let scratch =
             Scratch { copies, locks: dir.path.clone(), results, needs: paths::needs_root(), is_shared: false };
         Ok(Self { dir, manifest, checks, scratch, worktree_scratch: dir.worktree_scratch(), owner: dir.path.clone() })

@@ -8,6 +8,7 @@ use crate::present::listing::ChangedFile;
 use crate::present::person::AtTerminal;
 use crate::present::text::short;
 use crate::present::{self, projection};
+use agents_base::text::shell_words;
 use agents_base::{Error, PROGRAM, Result};
 use agents_run::delivery::{self, Delivered, Ending, Request, place};
 use agents_run::land::{self, pull_request::PullRequest};
@@ -76,6 +77,9 @@ struct Flags {
     /// Push such a branch and open a pull request with `gh`, or update the run's open one
     #[arg(long)]
     pr: bool,
+    /// Open that pull request as a draft
+    #[arg(long, requires = "pr")]
+    draft: bool,
     /// If it conflicts with your branch, or a check or a hook objects, open a reviewed round to resolve that
     #[arg(long)]
     repair: bool,
@@ -87,25 +91,23 @@ struct Flags {
 pub fn run(args: &Args) -> Result<Outcome> {
     land::follow_moved_project()?;
     let dir = args.target.named().select_to_land()?;
-    let Flags { message, signoff, no_signoff, hooks, no_hooks, branch, pr, repair, yes } = &args.flags;
+    let Flags { message, signoff, no_signoff, hooks, no_hooks, branch, pr, draft, repair, yes } = &args.flags;
     let request = Request {
         message,
         signoff: switch(*signoff, *no_signoff),
         hooks: switch(*hooks, *no_hooks),
         branch: branch.as_deref(),
-        shares_branch: false,
+        is_draft: *draft,
         pull_request_body: pr.then_some(present::pull_request::body),
         repair: *repair,
     };
     let refused = |error: &Error| land::refusal::note(&dir, error);
     let mut delivered = match delivery::deliver(&dir, &request, &AtTerminal { yes: *yes }).inspect_err(refused)? {
         Ending::Landed(delivered) => *delivered,
-        Ending::Repair(command) => {
-            return super::resume::go_on(&dir, &agents_host::random_id(), &command).inspect_err(refused);
-        }
+        Ending::Repair(id, command) => return super::resume::go_on(&dir, &id, &command).inspect_err(refused),
     };
     let (shortfall, landed) = (delivered.unopened.take(), Landed::of(&dir, delivered));
-    let text = describe(&landed);
+    let text = describe(&landed, dir.session());
     let Some(why) = shortfall else {
         let tidy = if dir.is_running() { "stop" } else { "clean" };
         let last = format!("When you are done with the run: {PROGRAM} {tidy} {} --yes", dir.session());
@@ -136,7 +138,7 @@ impl Landed {
     }
 }
 
-fn describe(landed: &Landed) -> String {
+fn describe(landed: &Landed, session: &str) -> String {
     let (commit, place) = (short(&landed.commit), place(landed.branch.as_deref(), &landed.checkout));
     let mut lines = vec![match landed.duplicate {
         false => format!("Landed as {commit} on {place}:\n{}", ChangedFile::lines(&landed.files)),
@@ -145,12 +147,19 @@ fn describe(landed: &Landed) -> String {
     }];
     lines.extend(delivery::users_edits(&landed.users_files));
     if landed.left_in_files {
-        lines.push("The run worked in your files, so they still hold the change, uncommitted.".into());
+        let switch = shell_words(["git", "switch", landed.branch.as_deref().unwrap_or_default()]);
+        lines.push(format!(
+            "Your files still hold the change, uncommitted. Before `{switch}`, or a pull of the merge, take it out: {PROGRAM} undo {session} --yes"
+        ));
     }
     if !landed.hooks_skipped.is_empty() {
         let why = if landed.hooks_run.is_empty() { "--hooks runs them" } else { "the commit is not checked out" };
         lines.push(format!("Skipped the commit hooks {}: {why}.", landed.hooks_skipped.join(", ")));
     }
-    lines.extend(landed.pull_request.as_ref().and_then(PullRequest::describe));
+    if let Some(opened) = landed.pull_request.as_ref().and_then(PullRequest::describe) {
+        lines.push(format!(
+            "{opened}\nTo answer its comments and failed checks: {PROGRAM} resume {session} --from-pr --yes"
+        ));
+    }
     lines.join("\n")
 }

@@ -4,6 +4,7 @@ use super::{Acknowledgement, Idempotency, Target};
 use crate::output::Outcome;
 use crate::output::run::NextStep;
 use crate::plan;
+use crate::present::person::AtTerminal;
 use agents_base::limits::MESSAGE_BYTES;
 use agents_base::{Result, text};
 use agents_core::manifest::Transport;
@@ -11,8 +12,8 @@ use agents_core::roles::RoleId;
 use agents_core::wire::Command;
 use agents_core::workflow::{Delivery, Next, NextCommand};
 use agents_host::files;
-use agents_run::client;
 use agents_run::store::run_dir::RunDir;
+use agents_run::{client, delivery};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -94,6 +95,7 @@ pub fn send(args: SendArgs) -> Result<Outcome> {
     if args.ask {
         return super::ask::run(&dir, &args.idempotency.id(), args.role, message);
     }
+    delivery::before_message(&dir, &AtTerminal::UNASKED)?;
     let command = Command::Send { role: args.role.clone(), text: message, delivery: args.delivery };
     let session = dir.session().parse()?;
     let next = (!dir.is_running()).then(|| Next::on(NextCommand::Resume, &session).confirmed());
@@ -110,5 +112,8 @@ pub fn abort(args: AbortArgs) -> Result<Outcome> {
     let dir = args.target.named().select_as_operator("abort")?;
     let data =
         Aborted { given: give(&dir, &args.idempotency, &Command::Abort { role: args.role.clone() })?, aborted: true };
-    Ok(Outcome::new(data, format!("Aborted the turn of {}. `send` or `resume` sets it going again.", args.role)))
+    Ok(Outcome::new(
+        data,
+        format!("Aborted the turn of {}. `resume` sets it going again, with or without --message.", args.role),
+    ))
 }

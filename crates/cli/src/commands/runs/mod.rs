@@ -118,8 +118,11 @@ pub enum Command {
     /// Accept a plan, or allow one more repair round
     #[command(after_help = "Example:\n  pi-tmux-agents continue my-run --yes")]
     Continue(resume::ContinueArgs),
-    /// Go on with an interrupted, stopped, paused or uncertain run
-    #[command(after_help = "Example:\n  pi-tmux-agents resume --yes --max-cost 10")]
+    /// Go on with a run: after a pause or a crash, with a message, or with its pull request's feedback
+    #[command(after_help = "Examples:
+  pi-tmux-agents resume --yes --max-cost 10
+  pi-tmux-agents resume --yes --message \"Keep the old flag working\"
+  pi-tmux-agents resume --yes --from-pr")]
     Resume(resume::Args),
     /// Waive the concerns that hold a reviewed change back
     #[command(after_help = "Example:\n  pi-tmux-agents accept my-run --yes --reason \"That test was obsolete\"")]

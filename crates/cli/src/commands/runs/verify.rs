@@ -67,6 +67,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         Ok(approved) => approved,
         Err(why) => return no(data, why),
     };
+    let revision = revision.or(verification::in_place_of_files(&view));
     let Compared { actual, changed_paths, relation } = verification::compare(&dir, &view, &approved, revision)?;
     let (subject, tree, changed) = (revision.unwrap_or("The worktree"), short(approved.tree), some_of(&changed_paths));
     data.comparison = Some(Comparison { actual, receipt: dir.receipt_path(approved.receipt), changed_paths });

@@ -62,20 +62,12 @@ pub struct Alert {
     pub message: Text,
     pub locations: [Location; 1],
     pub partial_fingerprints: Fingerprints,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub suppressions: Vec<Suppression>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Fingerprints {
     pub primary_location_line_hash: String,
-}
-
-#[derive(Serialize)]
-pub struct Suppression {
-    pub kind: &'static str,
-    pub justification: String,
 }
 
 #[derive(Serialize)]

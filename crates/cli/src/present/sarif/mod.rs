@@ -1,5 +1,6 @@
 //! A run's open findings, its concerns and its failed checks, for code scanning.
 
+mod fingerprint;
 mod log;
 mod places;
 
@@ -9,10 +10,9 @@ pub use places::{Place, Places};
 use super::{concerns, findings};
 use agents_base::emptied::{EmptiedFunctions, FunctionPlace};
 use agents_base::gate::{CheckResult, GateOutcome};
-use agents_base::ids::Digest;
 use agents_base::limits::CONCERN_FACTS;
 use agents_base::observation::ConcernCode;
-use agents_base::text::{head, one_line};
+use agents_base::text::one_line;
 use agents_base::{PROGRAM, Result};
 use agents_core::concern::FullConcern;
 use agents_core::prompt::{Evidence, Texts};
@@ -20,8 +20,7 @@ use agents_core::report::Severity;
 use agents_core::view::RunView;
 use agents_core::workflow::Stage;
 use agents_run::store::run_dir::RunDir;
-use log::{Alert, Driver, Fingerprints, Invocation, Rule, Run, Suppression, Text, Tool};
-use std::collections::HashMap;
+use log::{Alert, Driver, Fingerprints, Invocation, Rule, Run, Text, Tool};
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const REVIEW_FINDING: &str = "review_finding";
@@ -34,7 +33,8 @@ struct Entry {
     level: &'static str,
     message: String,
     place: Option<Place>,
-    waiver: Option<String>,
+    /// GitHub would show it as open, whatever the log says of it.
+    is_waived: bool,
 }
 
 pub fn log(dir: &RunDir, view: &RunView) -> Result<Log> {
@@ -66,15 +66,14 @@ pub fn of_evidence(
     places: &Places,
 ) -> Log {
     let rewrite =
-        rewrite.map(|message| Entry { rule: CHECK_FAILED, level: "error", message, place: None, waiver: None });
+        rewrite.map(|message| Entry { rule: CHECK_FAILED, level: "error", message, place: None, is_waived: false });
     let concerns =
         concerns.iter().flat_map(|concern| of_concern(concern, places)).chain(of_functions(functions, places));
     of_entries(concerns.chain(failed.iter().copied().map(of_failure)).chain(rewrite).collect(), places, true)
 }
 
 fn of_entries(entries: Vec<Entry>, places: &Places, has_verdict: bool) -> Log {
-    let mut occurrences = HashMap::new();
-    let results = entries.into_iter().map(|entry| alert(entry, places, &mut occurrences)).collect();
+    let results = entries.into_iter().filter(|entry| !entry.is_waived).map(|entry| alert(entry, places)).collect();
     let driver = Driver { name: PROGRAM, version: env!("CARGO_PKG_VERSION"), rules: rules() };
     let run = Run { tool: Tool { driver }, invocations: [Invocation { execution_successful: has_verdict }], results };
     Log { schema: SCHEMA, version: "2.1.0", runs: vec![run] }
@@ -82,7 +81,7 @@ fn of_entries(entries: Vec<Entry>, places: &Places, has_verdict: bool) -> Log {
 
 fn of_failure(result: &CheckResult) -> Entry {
     let message = format!("The check `{}` {}.", result.command, result.describe_with_counts());
-    Entry { rule: CHECK_FAILED, level: "error", message, place: None, waiver: None }
+    Entry { rule: CHECK_FAILED, level: "error", message, place: None, is_waived: false }
 }
 
 fn of_finding(finding: &findings::OpenFinding, of_specialists: &[&FullConcern], places: &Places) -> Entry {
@@ -103,7 +102,7 @@ fn of_finding(finding: &findings::OpenFinding, of_specialists: &[&FullConcern], 
         },
         message: format!("{label} ({}):{unplaced} {}{settled}", finding.severity, finding.summary),
         place,
-        waiver: of_specialists.iter().find(is_this).and_then(|concern| concern.waiver()),
+        is_waived: of_specialists.iter().find(is_this).is_some_and(|concern| concern.waived_by.is_some()),
     }
 }
 
@@ -111,10 +110,10 @@ fn of_finding(finding: &findings::OpenFinding, of_specialists: &[&FullConcern], 
 fn of_concern(concern: &FullConcern, places: &Places) -> Vec<Entry> {
     let entry = |place| Entry {
         rule: concern.code.as_str(),
-        level: if concern.blocking && concern.waived_by.is_none() { "error" } else { "note" },
+        level: if concern.blocking { "error" } else { "note" },
         message: concern.in_brief(),
         place,
-        waiver: concern.waiver(),
+        is_waived: concern.waived_by.is_some(),
     };
     let mut found = places.of_concern(concern).into_iter();
     let first = entry(found.next());
@@ -127,30 +126,26 @@ fn of_functions(functions: Option<&EmptiedFunctions>, places: &Places) -> Vec<En
         level: "note",
         message: format!("No check fails with an empty body in {}.", function.name),
         place: places.at(&function.path, Some(function.line)),
-        waiver: None,
+        is_waived: false,
     };
     functions.iter().flat_map(|functions| &functions.unnoticed).take(CONCERN_FACTS).map(entry).collect()
 }
 
-fn alert(entry: Entry, places: &Places, occurrences: &mut HashMap<Digest, u32>) -> Alert {
-    let Entry { rule, level, mut message, place, waiver } = entry;
-    message.extend(waiver.iter().map(|waiver| format!(" ({waiver})")));
-    if place.is_none() {
-        message += " (This is about the change as a whole, not about this line.)";
-    }
-    let place = place.unwrap_or_else(|| places.fallback());
-    // A model words the same finding anew each time, and lines move, so neither is part of its identity.
-    let identity = Digest::of(format!("{rule}\n{}\n{}", place.path, place.text.trim()));
-    let occurrence = *occurrences.entry(identity.clone()).and_modify(|count| *count += 1).or_insert(1);
-    let primary_location_line_hash = format!("{}:{occurrence}", head(identity.as_str(), 16));
-    Alert {
-        rule_id: rule,
-        level,
-        message: text(&message),
-        locations: [place.location()],
-        partial_fingerprints: Fingerprints { primary_location_line_hash },
-        suppressions: waiver.into_iter().map(|justification| Suppression { kind: "external", justification }).collect(),
-    }
+fn alert(Entry { rule, level, mut message, place, .. }: Entry, places: &Places) -> Alert {
+    let place = match place {
+        Some(place) if place.is_in_diff => place,
+        // GitHub shows a remark beside a pull request only if its line is in the patch.
+        Some(place) => {
+            message += &format!(" (This is about {}:{}, a line that is not in the patch.)", place.path, place.line);
+            places.nearest_change(&place)
+        }
+        None => {
+            message += " (This is about the change as a whole, not about this line.)";
+            places.fallback()
+        }
+    };
+    let partial_fingerprints = Fingerprints { primary_location_line_hash: place.fingerprint.clone() };
+    Alert { rule_id: rule, level, message: text(&message), locations: [place.location()], partial_fingerprints }
 }
 
 /// SARIF reads braces as placeholders, and `[words](target)` as a link.

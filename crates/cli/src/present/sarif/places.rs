@@ -1,5 +1,6 @@
 //! A place in the reviewed tree for everything that is reported. GitHub shows nothing that lacks one.
 
+use super::fingerprint;
 use super::log::{Artifact, Location, PhysicalLocation, Region};
 use agents_base::Result;
 use agents_base::blob::{Blob, Committed};
@@ -13,6 +14,8 @@ use agents_git::snapshot::Checkout;
 use agents_run::custody;
 use agents_run::store::run_dir::RunDir;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::path::{Component, Path, PathBuf};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
@@ -20,7 +23,8 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 pub struct Places {
     /// Absent outside git, where no path can be checked.
     files: Option<Files>,
-    base: Option<Files>,
+    /// The lines that the change adds, by file. Where it only takes away, the line before stands for that.
+    changed: HashMap<String, Vec<RangeInclusive<usize>>>,
     /// The project's folder, from the top of the repository.
     within: PathBuf,
     /// The changed files, source first, and then those at the top of the tree.
@@ -33,6 +37,8 @@ pub struct Place {
     pub line: usize,
     /// Of that line.
     pub text: String,
+    pub fingerprint: String,
+    pub is_in_diff: bool,
 }
 
 impl Places {
@@ -40,7 +46,7 @@ impl Places {
         let workspace = &view.manifest.workspace;
         let within: PathBuf = workspace.directory.strip_prefix(workspace.checkout()).unwrap_or("".as_ref()).into();
         let Some((repository, tree)) = workspace.repository.as_ref().zip(view.run.tree()) else {
-            return Ok(Self { files: None, base: None, within, fallbacks: Vec::new() });
+            return Ok(Self { files: None, changed: HashMap::new(), within, fallbacks: Vec::new() });
         };
         let source = custody::checkout(dir, &repository.origin)?;
         let changed = evidence.change.iter().flat_map(|change| &change.files).map(|file| file.path.clone());
@@ -56,12 +62,18 @@ impl Places {
     ) -> Result<Self> {
         let top = source.bytes(&["ls-tree", "-z", "--name-only", tree])?;
         let top = git::entries(&top).map(|name| String::from_utf8_lossy(name).into());
-        let (files, base) = (Some(source.files(tree)), base.map(|base| source.files(base)));
-        Ok(Self { files, base, within: within.into(), fallbacks: changed.into_iter().chain(top).collect() })
+        let lines = base.map(|base| changed_lines(source, base, tree)).transpose()?.unwrap_or_default();
+        let mut unlisted: Vec<_> = lines.keys().cloned().collect();
+        unlisted.sort();
+        let (with_lines, others): (Vec<_>, Vec<_>) = changed.into_iter().partition(|path| lines.contains_key(path));
+        let fallbacks = with_lines.into_iter().chain(unlisted).chain(others).chain(top).collect();
+        Ok(Self { files: Some(source.files(tree)), changed: lines, within: within.into(), fallbacks })
     }
 
+    /// Those that the change touches come first.
     pub fn first_of(&self, paths: &[String]) -> Option<Place> {
-        paths.iter().find_map(|path| self.at(path, None))
+        let touched = paths.iter().filter(|path| self.changed.contains_key(*path));
+        touched.chain(paths).find_map(|path| self.at(path, None))
     }
 
     /// Each line that its summary names as `path:line`, or else the first of its paths.
@@ -76,14 +88,11 @@ impl Places {
         if named.is_empty() { Vec::from_iter(self.first_of(&concern.paths)) } else { named }
     }
 
-    /// GitHub shows a remark beside a pull request's patch only if its line is in that.
-    fn first_changed_line(&self, path: &str, content: &str) -> usize {
-        let Some(Blob::Found { bytes, .. }) = self.base.as_ref().map(|base| base.blob(path, CROSSED_FILE_BYTES)) else {
-            return 1;
-        };
-        let before = String::from_utf8_lossy(&bytes);
-        let same = before.lines().zip(content.lines()).take_while(|(old, new)| old == new).count();
-        if before == content { 1 } else { same + 1 }
+    /// In the same file, if the change touches that.
+    pub fn nearest_change(&self, Place { path, line, .. }: &Place) -> Place {
+        let ends = self.changed.get(path).into_iter().flatten().flat_map(|lines| [*lines.start(), *lines.end()]);
+        let nearest = ends.min_by_key(|end| end.abs_diff(*line));
+        nearest.and_then(|line| self.at(path, Some(line as u32))).unwrap_or_else(|| self.fallback())
     }
 
     /// Where a role's path leads. Models write them from the project's folder, or from the top, as git prints them.
@@ -93,27 +102,52 @@ impl Places {
 
     /// `path` is from the top. With no `line`, it is the first that the change touches.
     pub fn at(&self, path: &str, line: Option<u32>) -> Option<Place> {
-        let line = line.map(|line| line.max(1) as usize);
-        let (line, text) = match self.files.as_ref().map(|files| files.blob(path, CROSSED_FILE_BYTES)) {
-            Some(Blob::Found { bytes, .. }) => {
-                let content = String::from_utf8_lossy(&bytes);
-                let nearest =
-                    (1..=line.unwrap_or_else(|| self.first_changed_line(path, &content))).zip(content.lines()).last();
-                nearest.map_or((1, String::new()), |(number, text)| (number, text.into()))
-            }
+        let changed = self.changed.get(path).map_or(&[][..], Vec::as_slice);
+        let wanted = line.map(|line| line as usize).or(changed.first().map(|lines| *lines.start())).unwrap_or(1).max(1);
+        let content = match self.files.as_ref().map(|files| files.blob(path, CROSSED_FILE_BYTES)) {
+            Some(Blob::Found { bytes, .. }) => Some(String::from_utf8_lossy(&bytes).into_owned()),
             Some(Blob::Absent) => return None,
-            _ => (line.unwrap_or(1), String::new()),
+            _ => None,
         };
-        Some(Place { path: path.into(), line, text })
+        let nearest = content.as_ref().map(|content| (1..=wanted).zip(content.lines()).last().unwrap_or((1, "")));
+        let (line, text) = nearest.unwrap_or((wanted, ""));
+        Some(Place {
+            path: path.into(),
+            line,
+            text: text.into(),
+            fingerprint: fingerprint::of(content.as_deref().unwrap_or_default(), line),
+            is_in_diff: self.changed.is_empty() || changed.iter().any(|lines| lines.contains(&line)),
+        })
     }
 
     pub fn fallback(&self) -> Place {
         let found = self.first_of(&self.fallbacks);
         found.unwrap_or_else(|| {
             let path = self.fallbacks.first().cloned().unwrap_or(".".into());
-            Place { path, line: 1, text: String::new() }
+            Place { path, line: 1, text: String::new(), fingerprint: fingerprint::of("", 1), is_in_diff: false }
         })
     }
+}
+
+/// From the headers of a patch with no context, in which a renamed file shows only its edits.
+fn changed_lines(source: &Checkout, base: &str, tree: &str) -> Result<HashMap<String, Vec<RangeInclusive<usize>>>> {
+    let marks = ["--output-indicator-new=>", "--output-indicator-old=<", "--no-prefix"];
+    let patch = source.bytes(&[&["diff-tree", "-r", "-M", "-U0"], &marks[..], &[base, tree]].concat())?;
+    let (mut changed, mut path) = (HashMap::<_, Vec<_>>::new(), String::new());
+    for line in String::from_utf8_lossy(&patch).lines() {
+        if let Some(name) = line.strip_prefix("+++ ") {
+            path = serde_json::from_str(name.trim_end())
+                .ok()
+                .filter(|_| name.starts_with('"'))
+                .unwrap_or(name.trim_end_matches('\t').into());
+        } else if let Some(range) = line.strip_prefix("@@ ").and_then(|header| header.split(' ').nth(1)) {
+            let mut numbers = range.split(',').map(|number| number.parse::<usize>().unwrap_or(1).max(1));
+            let (start, count) = (numbers.next().unwrap_or(1), numbers.next().unwrap_or(1));
+            changed.entry(path.clone()).or_default().push(start..=start + count - 1);
+        }
+    }
+    changed.remove("/dev/null");
+    Ok(changed)
 }
 
 /// Without `.` and `..`; `None` if it leads out of the repository.

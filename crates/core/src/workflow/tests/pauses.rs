@@ -9,7 +9,7 @@ impl Bench {
     }
 
     fn permit(&mut self, name: &str) -> Answer {
-        let input = self.prepare(&role(name), |open| WorkerRequest::Permit { assignment: Some(open.id) });
+        let input = self.prepare(&role(name), |open| WorkerRequest::Permit { assignment: Some(open.id), batch: None });
         self.feed(input).answer.unwrap()
     }
 

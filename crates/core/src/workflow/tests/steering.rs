@@ -50,7 +50,7 @@ fn a_question_changes_nothing_but_usage_even_in_a_stopped_run() {
     assert!(!bench.run.is_over());
     bench.feed(Input::Boot { tmux_socket: None });
     bench.connect(&reviewer);
-    assert_eq!(bench.answer("reviewer", WorkerRequest::Permit { assignment: None }), Answer::Yes);
+    assert_eq!(bench.answer("reviewer", WorkerRequest::Permit { assignment: None, batch: None }), Answer::Yes);
     let reply = |inquiry| WorkerRequest::Reply { inquiry, text: Digest::of("so"), failed: false };
     bench.answer("reviewer", reply(Id::from_bytes([9; 16])));
     let inquiry = bench.run.roles[&reviewer].inquiry.clone().expect("another question's answer is none to this");
@@ -64,7 +64,7 @@ fn a_question_passes_a_pause_but_no_limit_and_ends_with_its_worker() {
     let mut bench = Bench::connected(2);
     bench.report(&role("implementer"), json!({"kind": "implementation", "summary": "s"}));
     bench.finish_job(JobOutcome::Failed { error: Digest::of("") });
-    let permit = || WorkerRequest::Permit { assignment: None };
+    let permit = || WorkerRequest::Permit { assignment: None, batch: None };
     assert_eq!(bench.answer("implementer", permit()), Answer::Paused);
     bench.run.allowance.ceilings.max_calls = Some(1);
     bench.ask("implementer").unwrap();

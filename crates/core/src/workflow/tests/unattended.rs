@@ -114,7 +114,7 @@ fn a_new_environment_reaches_a_working_role_with_its_next_assignment() {
 #[test]
 fn a_slow_model_is_waited_for_and_a_silent_tool_is_stalled() {
     let mut bench = Bench::connected(2);
-    bench.request(&role("implementer"), |open| WorkerRequest::Permit { assignment: Some(open.id) });
+    bench.request(&role("implementer"), |open| WorkerRequest::Permit { assignment: Some(open.id), batch: None });
     bench.jump();
     let status = bench.run.status(&bench.plan, true);
     assert!(
@@ -149,7 +149,7 @@ fn the_first_request_of_a_worker_that_a_request_replaced_is_no_repeat() {
     bench.plan.backup_model = Some(Model::new("other", "spare").unwrap());
     bench.fail("implementer", Trouble::Outage, None);
     bench.connect(&implementer);
-    let request = WorkerRequest::Permit { assignment: None };
+    let request = WorkerRequest::Permit { assignment: None, batch: None };
     bench.feed(Input::Request { role: implementer, generation: 2, seq: 1, request });
     assert_eq!(bench.run.usage().provider_calls, 1);
 }

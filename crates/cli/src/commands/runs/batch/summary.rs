@@ -3,13 +3,20 @@
 use crate::output::table;
 use crate::plan::Preview;
 use crate::present::text::{counted, short, spending};
+use crate::present::waiting;
 use agents_base::ids::SessionName;
 use agents_base::text::{clip, one_line};
-use agents_base::{Error, named_enum};
+use agents_base::{Error, PROGRAM, Result, named_enum};
 use agents_core::markdown;
+use agents_core::report::Report;
+use agents_core::roles::RoleId;
+use agents_core::texts::Texts;
 use agents_core::usage::Spending;
 use agents_run::batch::{Batch, Row};
+use agents_run::land::contents::Contents;
 use agents_run::land::pull_request::PullRequest;
+use agents_run::store::catalog;
+use agents_run::store::run_dir::RunDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::PathBuf;
@@ -51,11 +58,15 @@ struct BatchTask {
     reason: Option<String>,
     message: Option<String>,
     hint: Option<String>,
+    /// Its question or its error if it waits, and its account if it is done with no change.
+    words: Option<String>,
     session: Option<SessionName>,
     /// Null unless it is done and changed a file.
     commit: Option<String>,
     /// The codes of those that it was approved with.
     concerns: Vec<String>,
+    /// Whether any check was run on it. Null unless it is done.
+    checked: Option<bool>,
     /// Its worktree, if it is done and that holds work which has not landed.
     kept_worktree: Option<PathBuf>,
     /// The folder with the files that it left outside its commit, and that may be somebody's work.
@@ -63,10 +74,27 @@ struct BatchTask {
     spent: Spending,
 }
 
+/// How much of a task's own words the summary has. `report` has them all.
+const WORDS_BYTES: usize = 600;
+
+fn words(dir: &RunDir) -> Result<Option<String>> {
+    let view = catalog::stored_view(dir)?;
+    let implementer = view.run.roles.get(&RoleId::implementer()).filter(|_| view.run.approval.is_some());
+    let words = match implementer.and_then(|role| role.last_report.as_ref()) {
+        Some(reported) => {
+            let Report { summary, details, .. } = dir.json(&reported.digest)?;
+            Some([vec![summary], details.limitations].concat().join(" "))
+        }
+        None => waiting::detail(dir, &view)?,
+    };
+    Ok(words.map(|words| clip(&one_line(&words), WORDS_BYTES)).filter(|words| !words.is_empty()))
+}
+
 impl BatchTask {
     fn of(batch: &Batch, row: &Row, number: usize, with_text: bool) -> Self {
         let (task, entry) = (batch.task(row), batch.entry(row));
         let (done, waits) = (entry.done.as_ref(), row.waits.as_ref());
+        let is_told = waits.is_some() || done.is_some_and(|done| done.commit.is_none());
         Self {
             number,
             title: clip(&task.title, 200),
@@ -80,6 +108,8 @@ impl BatchTask {
             reason: waits.map(|why| why.code.clone()),
             message: waits.map(|why| why.message.clone()),
             hint: waits.map(|why| why.hint.clone()),
+            words: is_told.then(|| entry.run()).flatten().and_then(|dir| words(&dir).ok()?),
+            checked: done.and_then(|done| done.is_checked),
             session: entry.session.clone().filter(|_| done.is_some() || entry.run().is_some()),
             commit: done.and_then(|done| done.commit.clone()),
             concerns: done.map(|done| done.concerns.clone()).unwrap_or_default(),
@@ -108,7 +138,7 @@ impl Summary {
             tasks: (1..).zip(&batch.rows).map(|(number, row)| BatchTask::of(batch, row, number, is_dry_run)).collect(),
             ticked: list.tasks.iter().filter(|task| task.is_done).count(),
             notes: list.notes.clone(),
-            spent: batch.spent(),
+            spent: batch.record.spent(),
             pull_request: None,
             plan: None,
         }
@@ -189,7 +219,14 @@ impl Summary {
         for task in &self.tasks {
             let is_own = pause.is_none_or(|pause| task.reason.as_ref() != Some(&pause.code));
             let waits = task.message.as_ref().zip(task.hint.as_ref()).filter(|_| is_own);
-            lines.extend(waits.map(|(message, hint)| format!("Task {} waits. {message}\n  {hint}", task.number)));
+            let words = task.words.as_ref().map(|words| format!("\n  > {words}")).unwrap_or_default();
+            lines
+                .extend(waits.map(|(message, hint)| format!("Task {} waits. {message}{words}\n  {hint}", task.number)));
+            if let Some(session) = task.session.as_ref().filter(|_| task.state == TaskState::Done && !words.is_empty())
+            {
+                let more = format!("If it needs more: {PROGRAM} resume {session} --yes --message \"...\"");
+                lines.push(format!("Task {} changed nothing.{words}\n  {more}", task.number));
+            }
             let saved = |path: &PathBuf| {
                 format!("Task {} left files that git has no copy of. They are in {}.", task.number, path.display())
             };
@@ -207,17 +244,33 @@ impl Summary {
         lines.join("\n")
     }
 
-    /// The body of its pull request.
-    pub fn markdown(&self) -> String {
-        let item = |task: &BatchTask| {
+    /// The body of its pull request. A task that an earlier one has merged is left out.
+    pub fn markdown(&self, contents: &Contents) -> String {
+        let is_here = |commit: &String| contents.commits.iter().any(|it| it.id == *commit);
+        let tasks: Vec<_> = self.tasks.iter().filter(|task| task.commit.iter().all(is_here)).collect();
+        let item = |task: &&BatchTask| {
             let (mark, title) =
                 (if task.state == TaskState::Done { 'x' } else { ' ' }, markdown::line(&one_line(&task.title)));
             let result = Some(task.result()).filter(|result| !result.is_empty()).unwrap_or("not begun".into());
-            format!("- [{mark}] {title}: {result}\n")
+            let unchecked = if task.checked == Some(false) { ", no check was run" } else { "" };
+            let words =
+                task.words.as_ref().filter(|_| task.state == TaskState::Done).map(|words| markdown::line(words));
+            format!(
+                "- [{mark}] {title}: {result}{unchecked}\n{}",
+                words.map(|it| format!("  > {it}\n")).unwrap_or_default()
+            )
         };
+        let all_checked = tasks.iter().all(|task| task.state != TaskState::Done || task.checked == Some(true));
+        let others = contents.commits.iter().filter(|commit| commit.receipt.is_empty()).count() as u64;
         format!(
-            "Each ticked task was done by a model, checked, and approved by a second one. Concerns are in brackets.\n\n{}\nSpent: {}.",
-            self.tasks.iter().map(item).collect::<String>(),
+            "Each ticked task was done by a model{} and approved by a second one. Concerns are in brackets.\n\n{}\n{}Spent: {}.",
+            if all_checked { ", checked," } else { "" },
+            tasks.iter().map(item).collect::<String>(),
+            if others > 0 {
+                format!("No approval covers {} on this branch.\n\n", counted(others, "other commit"))
+            } else {
+                String::new()
+            },
             self.spending()
         )
     }
