@@ -11,13 +11,16 @@ export interface LoopAdvice {
   /** For the model. */
   nudge?: string
   stop: boolean
+  isStale: boolean
 }
 
 /** Follows one assignment's tool calls for repeats. */
 export declare class LoopWatch {
   constructor()
-  /** Takes one turn's calls, each `{tool, arguments, result, failed}`. */
+  /** Takes one turn's calls, each `{tool, arguments, result, failed, millis}`. */
   observe(callsJson: string): LoopAdvice
+  /** Takes the files as a tree, after a turn that was stale. */
+  seeFiles(tree: string): LoopAdvice
 }
 
 export interface Observation {

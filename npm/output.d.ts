@@ -88,6 +88,7 @@ export type Flow = "single" | "phased";
 export type NextCommand =
   | "accept"
   | "attach"
+  | "batch"
   | "continue"
   | "diff"
   | "doctor"
@@ -287,7 +288,11 @@ export type WarningCode =
   | "no_checks"
   | "project_entry_not_applied"
   | "project_entry_folder_missing"
-  | "not_confined";
+  | "not_confined"
+  | "settings_unused"
+  | "issue_closed"
+  | "comments_left_out"
+  | "commits_left_out";
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
  * via the `definition` "TaskState".
@@ -587,6 +592,10 @@ export interface Resumed {
   duplicate: boolean;
   evidence?: EvidenceState;
   execution_profile?: ExecutionProfile;
+  /**
+   * With `--from-pr`.
+   */
+  feedback?: TakenFeedback | null;
   /**
    * @maxItems 0
    */
@@ -982,6 +991,30 @@ export interface ExecutionProfile {
   kind: string;
   name: string;
   source: string;
+}
+/**
+ * What `resume --from-pr` took of a pull request.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "TakenFeedback".
+ */
+export interface TakenFeedback {
+  /**
+   * Reviews, and comments on the whole.
+   */
+  comments: number;
+  /**
+   * What did not fit in this round, and waits for the next.
+   */
+  deferred: number;
+  failed_checks: number;
+  /**
+   * Comments by neither its author nor anybody who may write to the repository.
+   */
+  left_out: number;
+  pending_checks: number;
+  threads: number;
+  url: string;
 }
 /**
  * The `--max-*` ceilings on a whole run. They are hard whatever the policy's enforcement.
@@ -1653,6 +1686,7 @@ export interface Preview {
   headless: boolean;
   hooks: boolean;
   implementation_flow: Flow;
+  issue?: Issue | null;
   junit: string | null;
   limits: Ceilings;
   monitor: Monitor;
@@ -1837,6 +1871,29 @@ export interface SelectedSkills {
   source: string;
 }
 /**
+ * What was read of an issue.
+ *
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "Issue".
+ */
+export interface Issue {
+  /**
+   * The oldest, for which there was no room.
+   */
+  comments_cut: number;
+  /**
+   * By neither its author nor anybody who may write to the repository.
+   */
+  comments_left_out: number;
+  comments_taken: number;
+  is_open: boolean;
+  /**
+   * What the team is told. It is printed only in a dry run.
+   */
+  task?: string;
+  url: string;
+}
+/**
  * The `--max-*` ceilings on a whole run. They are hard whatever the policy's enforcement.
  *
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -1929,6 +1986,9 @@ export interface Warning {
  * via the `definition` "WorkerResources".
  */
 export interface WorkerResources {
+  /**
+   * Whether the implementer is offered the skills that Pi finds. No other role is.
+   */
   skill_discovery: boolean;
   /**
    * The built-in roles' skills.
@@ -1996,6 +2056,10 @@ export interface Spending {
  */
 export interface BatchTask {
   /**
+   * Whether any check was run on it. Null unless it is done.
+   */
+  checked: boolean | null;
+  /**
    * Null unless it is done and changed a file.
    */
   commit: string | null;
@@ -2030,6 +2094,10 @@ export interface BatchTask {
    */
   text?: string | null;
   title: string;
+  /**
+   * Its question or its error if it waits, and its account if it is done with no change.
+   */
+  words: string | null;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema
@@ -3010,6 +3078,7 @@ export interface Started {
   headless: boolean;
   hooks: boolean;
   implementation_flow: Flow;
+  issue?: Issue | null;
   junit: string | null;
   limits: Ceilings;
   monitor: Monitor;
@@ -3755,6 +3824,10 @@ export interface Undone {
    * What `undo` did to each.
    */
   files: ChangedFile[];
+  /**
+   * The side branch that has the change, if it had landed there. Then the run stays approved.
+   */
+  kept_on: string | null;
   /**
    * What changed under the run and stays: it may be the user's, or there is no copy to put back.
    */

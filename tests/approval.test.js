@@ -94,7 +94,7 @@ test("a failed or hanging check goes straight back; a formatter's result is what
   );
   assert.match(
     told(world.model.requestsOf("reviewer")[0]),
-    /claims, not verified:\n- my own test[\s\S]*orchestrator ran[\s\S]*rewrote files[\s\S]*\+GOOD/,
+    /\+GOOD[\s\S]*orchestrator ran[\s\S]*rewrote files[\s\S]*claims, not verified:\n- my own test/,
   );
   assert.match((await world.cli(["diff", "--round", "1"])).stdout, /\+bad/);
 });

@@ -26,6 +26,7 @@ test("tasks that are answered and landed by hand stay within the limit, go to it
   const busy = () => Array(3).fill(bash("true"));
   const special = { a: [asks("WHICH-A?")], b: [asks(), ...busy()], c: [asks(), ...busy()] };
   const world = await createBatchWorld(t, list("a", "b", "c"), special);
+  world.write(join(world.home, "checked"), "");
   // Each call costs $0.0102.
   const flags = ["--jobs=2", "--max-cost=0.07", "--branch", "it's", "--check", "echo ran >> $HOME/checked"];
   const { stdout } = await world.cli(world.command(...flags));
@@ -61,7 +62,8 @@ test("given again with no flags it keeps its checks, wherever they came from, un
   const world = await createBatchWorld(t, list("a"), {}, approve(), files);
   await world.batch("--trust-project-file", "--max-calls=9", "--strict");
   world.git("rm", "-q", ".pi-tmux-agents.json");
-  const plan = async (...flags) => (await world.ok(["batch", "todo.md", "--dry-run", "--skip-model-check", ...flags])).plan;
+  const plan = async (...flags) =>
+    (await world.ok(["batch", "todo.md", "--dry-run", "--skip-model-check", ...flags])).plan;
   const [kept, changed, anew] = [await plan(), await plan("--no-checks", "--no-strict"), await plan("--restart")];
   assert.deepEqual(
     [kept, changed, anew].map(({ checks, strict, limits }) => [checks, strict, limits.max_calls]),

@@ -73,7 +73,10 @@ test("a pause shows its question, runs of one name are told apart, and what they
   await world.approved();
   const second = await world.cli(["run", "The second task", ...world.team]);
   assert.equal(second.code, 3);
-  assert.match(second.stdout, /^The second task\n[\s\S]*WHICH-ONE\?[\s\S]*Next: pi-tmux-agents resume \S+ --yes --message/);
+  assert.match(
+    second.stdout,
+    /^The second task\n[\s\S]*WHICH-ONE\?[\s\S]*Next: pi-tmux-agents resume \S+ --yes --message/,
+  );
   assert.match(
     (await world.cli(["list"])).stdout,
     /waits: question +\d+[sm] +\$0.01 +The second task\n.*ready +\d+[sm] +\$0.02 +Change the app/,

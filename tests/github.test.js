@@ -78,7 +78,9 @@ for (const [place, flags, how] of [
     assert.deepEqual([none.feedback.threads, world.calls()], [0, [1, 1]]);
 
     host.push(branch, { "app.txt": `${files["app.txt"]}TEN\n`, "theirs.txt": "theirs\n" });
-    const settled = Array.from({ length: 150 }, (_, at) => thread(`s${at}`, [said("ada", "SETTLED")], { isResolved: true }));
+    const settled = Array.from({ length: 150 }, (_, at) =>
+      thread(`s${at}`, [said("ada", "SETTLED")], { isResolved: true }),
+    );
     const long = [...Array(120).fill(said("ada", "Again")), said("ada", "LAST-REPLY")];
     const feedback = {
       threads: [
@@ -100,7 +102,14 @@ for (const [place, flags, how] of [
     const second = await world.ok(["resume", "--from-pr", "--yes"]);
     assert.match((await world.cli(["status"])).stdout, /Next: .* land \S+ --pr --yes/);
     const { url, ...counts } = second.feedback;
-    assert.deepEqual(counts, { threads: 2, comments: 1, failed_checks: 1, left_out: 2, deferred: 0, pending_checks: 1 });
+    assert.deepEqual(counts, {
+      threads: 2,
+      comments: 1,
+      failed_checks: 1,
+      left_out: 2,
+      deferred: 0,
+      pending_checks: 1,
+    });
     for (const text of [last(world, "implementer"), last(world, "reviewer")]) {
       assert.match(text, /REQUESTED.*app\.txt:10\n.*LOWER-CASE.*app\.txt:3, as it was.*LAST-REPLY.*\nRED-LINE\n/s);
       assert.doesNotMatch(text, /SETTLED|FROM-TROLL|WITHDRAWN|CLEANING|2026-01-01T/);
@@ -115,8 +124,14 @@ for (const [place, flags, how] of [
       "Use lower case\nA colleague's commit\nCount to ten",
     );
     assert.equal(host.git("show", `${branch}:app.txt`), `${files["app.txt"]}ten`);
-    assert.match(host.pull(1), /Task\n\n> Count to ten\n.*DID Count to ten.*DID Use lower case.*new\.txt.*theirs\.txt/s);
-    assert.match(host.pull(1), /colleague's commit \(not made by this run\).*neither made nor reviewed 1 other commit/s);
+    assert.match(
+      host.pull(1),
+      /Task\n\n> Count to ten\n.*DID Count to ten.*DID Use lower case.*new\.txt.*theirs\.txt/s,
+    );
+    assert.match(
+      host.pull(1),
+      /colleague's commit \(not made by this run\).*neither made nor reviewed 1 other commit/s,
+    );
 
     host.push("main", { "upstream.txt": "newer\n" });
     host.merge(1, branch, how);
@@ -150,7 +165,10 @@ test("no login, a rate limit and a closed pull request lose no feedback; a plain
   const failure = async (...args) => (await world.json([...args, "--yes"])).error.code;
 
   host.set({ pulls: { 1: { ...open, state: "CLOSED" } } });
-  assert.deepEqual([await failure("resume", "--from-pr"), await failure("land", "--pr")], Array(2).fill("pull_request_closed"));
+  assert.deepEqual(
+    [await failure("resume", "--from-pr"), await failure("land", "--pr")],
+    Array(2).fill("pull_request_closed"),
+  );
   host.set({ pulls: { 1: open }, isRateLimited: true });
   assert.equal(await failure("resume", "--from-pr"), "gh_rate_limited");
   host.set({ isRateLimited: false });
@@ -160,7 +178,10 @@ test("no login, a rate limit and a closed pull request lose no feedback; a plain
 
   host.push(branch, { "theirs.txt": "theirs\n" });
   await world.ok(["resume", "--from-pr", "--yes"]);
-  assert.match(last(world, "implementer"), /ONE-MORE.*A check failed: test\nIts log cannot be read.*still in progress/s);
+  assert.match(
+    last(world, "implementer"),
+    /ONE-MORE.*A check failed: test\nIts log cannot be read.*still in progress/s,
+  );
   assert.equal((await world.ok(["land", "--yes"])).branch, branch, "main lacks what the round began on");
   assert.deepEqual([world.git("rev-list", "--count", "main"), world.calls()], ["1", [2, 2]]);
 });

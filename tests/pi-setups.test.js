@@ -54,18 +54,23 @@ test("a codemode script gets whole results, and an MCP tool that connects late i
   assert.ok(toolNames(world.model.requestsOf("implementer")[3]).includes("mcp__late__look"));
 });
 
-test("a chosen skill is offered whole with its files, and the implementer gets a trusted project's", async (t) => {
+test("a chosen skill is offered whole with its files, and the implementer gets the user's and a trusted project's", async (t) => {
   const beside = (request) =>
     call("read", { path: `${told(request).match(/<location>(\S+skill-0)\/SKILL.md/)[1]}/notes/more.md` });
   const files = { ".agents/skills/own/SKILL.md": "---\nname: own\ndescription: PROJECTS-SKILL\n---\nText" };
   const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [beside, approve()] }, { files });
   world.write("../a/notes/more.md", "BESIDE-IT");
+  world.write(`${world.agentDir}/skills/mine/SKILL.md`, "---\nname: mine\ndescription: USERS-SKILL\n---\nText");
   const skills = [
     world.write("../a/SKILL.md", "---\nname: same\ndescription: HIDDEN-ONE\ndisable-model-invocation: true\n---\nText"),
     world.write("../b/SKILL.md", "\ufeff---\r\nname: same\r\ndescription: COLON-ONE: use it: now\r\n---\r\nText"),
   ];
   await world.approved("--approve-project", ...skills.flatMap((skill) => ["--worker-skill", `reviewer=${skill}`]));
-  assert.match(told(world.model.requests[0]), /PROJECTS-SKILL/);
+  const offered = (request) =>
+    told(request)
+      .match(/(PROJECTS|USERS)-SKILL/g)
+      ?.sort();
+  assert.deepEqual(world.model.requests.slice(0, 2).map(offered), [["PROJECTS-SKILL", "USERS-SKILL"], undefined]);
   assert.match(told(world.model.requests.at(-1)), /HIDDEN-ONE[\s\S]*COLON-ONE: use it: now[\s\S]*BESIDE-IT/);
 });
 

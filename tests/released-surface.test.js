@@ -21,6 +21,7 @@ function keepsType(before, now) {
 function keeps(subject, name, before, now) {
   if (subject.startsWith("--json ")) return keepsType(before, now);
   if (name.endsWith(".required.[]")) return now.every((value) => before.includes(value));
+  if (name.endsWith(".maximum")) return Math.min(...now) >= Math.min(...before);
   return before.every((value) => now.includes(value));
 }
 

@@ -137,13 +137,14 @@ test("a bent test ends in findings and SARIF, with no file changed; once mended,
     `${ruleId} ${level} ${place.artifactLocation.uri}:${place.region.startLine}`;
   assert.deepEqual(results.map(brief), [
     "review_finding error app.js:1",
-    "review_finding warning my%20docs/%C3%A9.md:2",
+    "review_finding warning app.js:1",
     "review_finding warning app.js:1",
     "review_finding note app.js:1",
     "specialist_finding note app.js:1",
     "tests_weakened error test/app.test.js:5",
     "tests_prove_nothing error test/app.test.js:5",
   ]);
+  assert.match(results[1].message.text, /about my docs\/é\.md:2, a line that is not in the patch/);
   assert.match(results[0].message.text, /doubles \{\{0\}\}/);
   assert.match(results[0].partialFingerprints.primaryLocationLineHash, /^[0-9a-f]+:1$/);
   for (const { ruleId } of results) {

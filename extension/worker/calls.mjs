@@ -7,6 +7,12 @@ import { writtenFile } from "./worktree.mjs";
 
 const GONE = "The keeper of this run does not answer.";
 
+/** @type {ReturnType<typeof lineTo> | undefined} */
+let line;
+
+/** The files as a tree, for a role whose calls are announced. */
+export const lookAtFiles = async () => line?.tell({ do: "tree" });
+
 /** @param {string} path @returns {{ tell: (message: object) => Promise<string | null>, end: () => void }} */
 function lineTo(path) {
   /** @type {((failure: string | null) => void)[]} */
@@ -16,7 +22,7 @@ function lineTo(path) {
   function open() {
     const opened = connect(path).unref();
     createInterface({ input: opened })
-      .on("line", (line) => waiting.shift()?.(JSON.parse(line)))
+      .on("line", (answer) => waiting.shift()?.(JSON.parse(answer)))
       .on("error", () => {});
     return opened.on("close", () => {
       socket = undefined;
@@ -42,6 +48,7 @@ function lineTo(path) {
  */
 export function announceCalls(pi, link, socket) {
   const keeper = lineTo(socket);
+  line = keeper;
   /** @type {Set<string>} */
   const running = new Set();
 

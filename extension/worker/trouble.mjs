@@ -2,6 +2,7 @@
 import { core } from "../../npm/index.js";
 import { wellFormedJson } from "../connection.mjs";
 import { isContextOverflow, isRetryableAssistantError } from "../pi-modules.mjs";
+import { lookAtFiles } from "./calls.mjs";
 import { textOf } from "./context.mjs";
 
 const EVENT_CHARACTERS = 2000;
@@ -18,6 +19,8 @@ const EVENT_CHARACTERS = 2000;
  * @returns {Trouble & { reset: () => void }}
  */
 export function watchForTrouble(pi, nudge) {
+  /** When each call of this turn began, and then how long it took. @type {Map<string, number>} */
+  const millis = new Map();
   let loops = new core.LoopWatch();
   const unanswered = () => ({ status: /** @type {number | null} */ (null), headers: "", event: "" });
   let response = unanswered();
@@ -62,7 +65,11 @@ export function watchForTrouble(pi, nudge) {
     trouble.latest = { ending: { how: "failed", status, signs }, words };
     trouble.isFinal = !core.isWorthRetrying(status, words, wellFormedJson(signs), Date.now());
   });
-  pi.on("turn_end", ({ message, toolResults }) => {
+  pi.on("tool_execution_start", ({ toolCallId }) => void millis.set(toolCallId, performance.now()));
+  pi.on("tool_execution_end", ({ toolCallId }) => {
+    millis.set(toolCallId, performance.now() - (millis.get(toolCallId) ?? performance.now()));
+  });
+  pi.on("turn_end", async ({ message, toolResults }) => {
     if (message.role !== "assistant" || toolResults.length === 0) return;
     const asked = message.content.flatMap((part) => (part.type === "toolCall" ? [part] : []));
     const calls = toolResults.map((result) => ({
@@ -70,8 +77,12 @@ export function watchForTrouble(pi, nudge) {
       arguments: JSON.stringify(asked.find(({ id }) => id === result.toolCallId)?.arguments ?? {}),
       result: textOf(result),
       failed: result.isError,
+      millis: millis.get(result.toolCallId) ?? 0,
     }));
-    const advice = loops.observe(wellFormedJson(calls));
+    millis.clear();
+    const byResults = loops.observe(wellFormedJson(calls));
+    const tree = byResults.isStale && (await lookAtFiles());
+    const advice = tree ? loops.seeFiles(tree) : byResults;
     if (advice.nudge) nudge(advice.nudge);
     if (!advice.stop) return;
     const words = calls

@@ -37,7 +37,10 @@ function fromConda(folder) {
     );
   }
   console.error("Without micromamba, the Go, actionlint, mise and git on PATH are used in place of the pinned ones.");
-  return { ...Object.fromEntries(names.map((name) => [name, resolve(find(name))])), "recent-git": resolve(find("git")) };
+  return {
+    ...Object.fromEntries(names.map((name) => [name, resolve(find(name))])),
+    "recent-git": resolve(find("git")),
+  };
 }
 
 /** The wheels are kept, so that a sample project can install them offline. @param {string} folder */

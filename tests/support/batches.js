@@ -7,7 +7,8 @@ import { approve, createRunWorld, done, together, told, write } from "./runs.js"
 export const list = (...names) => names.map((name) => `- [ ] Make ${name}\n`).join("");
 export const taskOf = (request) => told(request).match(/# Task\nMake (\w+)/)[1];
 export const make = (name) => together(write(`${name}.txt`, `${name}\n`), done({ commit_message: `Make ${name}` }));
-export const states = ({ data }) => data.tasks.map(({ title, state, reason }) => `${title.split(" ")[1]} ${reason ?? state}`);
+export const states = ({ data }) =>
+  data.tasks.map(({ title, state, reason }) => `${title.split(" ")[1]} ${reason ?? state}`);
 
 /** `special` gives a task's next steps, by its name; after those it is simply done. */
 export async function createBatchWorld(t, todo, special = {}, reviewer = approve(), files = {}) {
@@ -15,7 +16,11 @@ export async function createBatchWorld(t, todo, special = {}, reviewer = approve
     const step = special[taskOf(request)]?.shift() ?? make(taskOf(request));
     return typeof step === "function" ? step(request) : step;
   };
-  const world = await createRunWorld(t, { implementer, reviewer }, { files: { "app.txt": "one\n", "todo.md": todo, ...files } });
+  const world = await createRunWorld(
+    t,
+    { implementer, reviewer },
+    { files: { "app.txt": "one\n", "todo.md": todo, ...files } },
+  );
   const command = (...flags) => ["batch", "todo.md", ...world.team, ...flags];
   return Object.assign(world, {
     command,

@@ -13,7 +13,10 @@ const KINDS = ["plan", "implementation", "review", "probe", "playwright", "djang
 
 /** Each command with its operands, and each flag with its short form, its values and its default. */
 export function commandLine(installed, path = []) {
-  const help = execFileSync(executableOf(installed), [...path, "-h"], { encoding: "utf8", env: { COLUMNS: "9999" } });
+  const help = execFileSync(executableOf(installed), [...path, "--help"], {
+    encoding: "utf8",
+    env: { COLUMNS: "9999" },
+  });
   const section = (title) => help.match(new RegExp(`^${title}:\\n((?: .*\\n)+)`, "m"))?.[1] ?? "";
   const entries = (title) =>
     section(title)

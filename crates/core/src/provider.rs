@@ -17,6 +17,8 @@ named_enum!(Trouble {
     Refusal = "refusal",
     UnsupportedModel = "unsupported_model",
     Overflow = "overflow",
+    /// One request is more than the account may send in a minute, so no wait helps.
+    TooLarge = "too_large",
     /// The provider would not take the request, for a cause that we cannot name.
     Rejected = "rejected",
 });
@@ -51,7 +53,14 @@ const SIGN_IN: &str =
 const BAD_KEY: &str = r"api.?key.{0,12}(not valid|invalid|expired)|(invalid|incorrect|no) (x-)?api.?key|invalid_api_key|authentication_error|unauthenticated|extract accountid";
 const PER_MINUTE: &str = r"per.?min|\(rpm\)|\(tpm\)";
 const PER_DAY: &str = r"per.?day|\(rpd\)|\(tpd\)|limit: 0\b";
-const USED_UP: &str = r#"usage.?limit|usage_not_included|insufficient.(quota|credits|balance|funds)|credit balance|billing|quota|out of (budget|extra usage)|spend(ing)? (limit|cap)|allowance|available balance|unified-status: rejected|"1308""#;
+/// The codes that providers give a plan that is used up.
+const USED_UP_CODE: &str =
+    r#"usage_limit_reached|usage_not_included|insufficient_quota|unified-status: rejected|"1308""#;
+const USED_UP: &str = r"usage.?limit|insufficient.(quota|credits|balance|funds)|credit balance|billing|out of (budget|extra usage)|(key|spend(ing)?) (limit|cap)|allowance|available balance|free (allocated )?quota";
+/// Alibaba's limit on tokens in a minute, which it gives OpenAI's code for a plan that is used up.
+const ALLOCATION: &str = r"allocat(ed |ion)quota";
+/// Z.AI gives Beijing's time, and names no zone.
+const BEIJING_MILLIS: u64 = 8 * 3_600_000;
 const RATE: &str = r"rate.?limit|too many requests|throttl|slow_down|resource_exhausted";
 const MODEL: &str = r"model_not_found|not_found_error|unknown model|invalid model|no endpoints found|access to model|models?\b.{0,80}(not (supported|found|available)|does not exist|deprecated)|unsupported.model";
 const REFUSAL: &str = r"refus(al|ed to)|content.?(filter|policy)|invalid_prompt|usage polic|flagged|cyber_policy|\b(safety|sensitive|prohibited_content|blocklist|recitation|spii)\b";
@@ -63,25 +72,32 @@ fn pattern(text: &str) -> Regex {
 impl Failure {
     pub fn classify(status: Option<u16>, message: &str, signs: &Signs, now: u64) -> Self {
         let said = format!("{message}\n{}\n{}\n{}", signs.event, signs.stop, signs.headers).to_lowercase();
+        // A link to the page on quotas comes with every kind of error.
+        let said = pattern(r#"https?://[^\s"]+"#).replace_all(&said, "");
         let says = |text: &str| pattern(text).is_match(&said);
         let in_event = || pattern(r#""status(?:_code)?":(\d{3})\b"#).captures(&signs.event)?[1].parse().ok();
         let status = status.filter(|status| *status >= 300).or_else(in_event);
         let resets_at = reset_time(&said, now);
         let is_limited = status == Some(429) || says(RATE) && status.is_none();
-        let is_passing = says(PER_MINUTE) && !says(PER_DAY);
+        let is_passing = (says(PER_MINUTE) && !says(PER_DAY)) || (says(ALLOCATION) && !says("free"));
         let lasts = says(PER_DAY) || resets_at.is_some_and(|at| at > now + PASSING_MILLIS);
+        // The status comes first, then the code and the headers, and the words last.
         let trouble = match status {
+            _ if is_limited && says("request too large") => Trouble::TooLarge,
+            Some(429) if is_passing => Trouble::RateLimit,
+            Some(429) if says(USED_UP_CODE) || lasts => Trouble::UsageLimit,
+            Some(429) if says(r"retry-after: ?\d") || !says(USED_UP) => Trouble::RateLimit,
+            Some(402 | 429) => Trouble::UsageLimit,
             _ if signs.overflow => Trouble::Overflow,
-            _ if says(SIGN_IN) && says(NETWORK) => Trouble::Outage,
-            _ if says(SIGN_IN) => Trouble::SignInExpired,
-            Some(401) => Trouble::BadKey,
-            _ if says(BAD_KEY) => Trouble::BadKey,
-            Some(402) => Trouble::UsageLimit,
             Some(408 | 500..) => Trouble::Outage,
-            // Gemini's words for a busy minute speak of quota and billing too.
+            Some(401) if !says(SIGN_IN) => Trouble::BadKey,
+            None if says(SIGN_IN) && says(NETWORK) => Trouble::Outage,
+            _ if says(SIGN_IN) => Trouble::SignInExpired,
+            _ if says(BAD_KEY) => Trouble::BadKey,
             _ if is_limited && is_passing => Trouble::RateLimit,
-            _ if says(USED_UP) && !says("check quota") || is_limited && lasts => Trouble::UsageLimit,
+            _ if says(USED_UP_CODE) || says(USED_UP) || (is_limited && lasts) => Trouble::UsageLimit,
             _ if is_limited => Trouble::RateLimit,
+            _ if says("quota") => Trouble::UsageLimit,
             _ if says(MODEL) => Trouble::UnsupportedModel,
             _ if says(REFUSAL) => Trouble::Refusal,
             Some(403) => Trouble::BadKey,
@@ -101,7 +117,8 @@ fn reset_time(said: &str, now: u64) -> Option<u64> {
     let date = || {
         let text = found(r"(?:regain access on|will reset at) (\d{4}-\d\d-\d\d(?: at)? \d\d:\d\d)")?.replace(" at", "");
         let time = humantime::parse_rfc3339_weak(&format!("{text}:00")).ok()?;
-        Some(time.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis() as u64)
+        let zone = if pattern(r"\b1308\b").is_match(said) { BEIJING_MILLIS } else { 0 };
+        (time.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis() as u64).checked_sub(zone)
     };
     let seconds = || found(r#"(?:resets_in_seconds"|retry-after): ?(\d{1,8})\b"#).map(|seconds| format!("{seconds}s"));
     let spoken = || {
@@ -109,11 +126,12 @@ fn reset_time(said: &str, now: u64) -> Option<u64> {
             r"(?:try again|retry|resets?) (?:in|after) ~?((?:[\d.]+ ?(?:ms|min(?:ute)?s?|hours?|days?|sec(?:ond)?s?|[dhms]) ?)+)",
         )
     };
-    let after = || {
-        let whole = pattern(r"\.\d*").replace_all(&seconds().or_else(spoken)?, "").replace(' ', "");
+    let after = |span: String| {
+        let whole = pattern(r"\.\d*").replace_all(&span, "").replace(' ', "");
         Some(now.saturating_add(humantime::parse_duration(&whole).ok()?.as_millis() as u64))
     };
-    epoch().or_else(date).or_else(after).filter(|at| *at < now.saturating_add(agents_base::limits::MOST_SECONDS * 1000))
+    let time = epoch().or_else(|| after(seconds()?)).or_else(date).or_else(|| after(spoken()?));
+    time.filter(|at| *at < now.saturating_add(agents_base::limits::MOST_SECONDS * 1000))
 }
 
 impl Trouble {
@@ -172,6 +190,25 @@ mod tests {
                 UsageLimit,
                 Some(3600),
             ),
+            (
+                429,
+                "Exceeded the token rate limit. See https://aka.ms/oai/quotaincrease\nretry-after: 1",
+                RateLimit,
+                Some(1),
+            ),
+            (429, "Check your billing and quota\nretry-after: 2", RateLimit, Some(2)),
+            (429, r#"{"code":"insufficient_quota","message":"Allocated quota exceeded"}"#, RateLimit, None),
+            (429, "Free allocated quota exceeded.", UsageLimit, None),
+            (429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 41000", TooLarge, None),
+            (403, "Key limit exceeded (total limit). Manage it at https://openrouter.ai/keys", UsageLimit, None),
+            (
+                429,
+                r#"{"code":"1308","message":"Your limit will reset at 2027-01-15 17:00:00"}"#,
+                UsageLimit,
+                Some(3600),
+            ),
+            (429, "{\"code\":\"1308\"} will reset at 2027-01-15 17:00:00\nretry-after: 3590", UsageLimit, Some(3590)),
+            (500, "The service that checks for an invalid API key is down", Outage, None),
             (402, "Payment required", UsageLimit, None),
             (529, "overloaded_error", Outage, None),
             (503, "The model is not available right now; our quota service is down", Outage, None),

@@ -1,5 +1,6 @@
 //! The user's `git`, set up so that no hook, monitor or ambient variable can act or redirect it.
 
+use crate::hooks;
 use agents_base::Result;
 use agents_host::process;
 use std::ffi::OsStr;
@@ -60,13 +61,18 @@ pub fn command(dir: &Path, arguments: &[&str]) -> Command {
     let mut git = as_user(dir, &[]);
     git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C");
     git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    let may_run_hooks = arguments.first().is_none_or(|name| !HOOKLESS.contains(name));
-    for hook in may_run_hooks.then(|| crate::hooks::configured(dir)).unwrap_or_default() {
+    let is_hookless = arguments.first().is_some_and(|name| HOOKLESS.contains(name));
+    for hook in if is_hookless { Vec::new() } else { hooks::configured(dir, as_user) } {
         // Unlike `-c`, this takes a name that holds "=".
         git.env(OFF, "false").arg(format!("--config-env=hook.{}.enabled={OFF}", hook.name));
     }
     git.args(arguments);
     git
+}
+
+/// The configured hooks that run on `event`, such as `pre-commit`, before the one in the hooks' folder.
+pub fn hooks_on(dir: &Path, event: &str) -> Vec<hooks::Configured> {
+    hooks::configured(dir, as_user).into_iter().filter(|hook| hook.runs_on(event)).collect()
 }
 
 pub fn line(dir: &Path, arguments: &[&str]) -> Result<String> {

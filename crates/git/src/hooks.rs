@@ -1,9 +1,9 @@
 //! The hooks that git's configuration names, as it can since 2.54. `core.hooksPath` does not turn those off.
 
-use crate::git;
 use agents_host::process;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Mutex;
 
 const SINCE: (u32, u32) = (2, 54);
@@ -20,7 +20,7 @@ pub struct Configured {
 /// From `git config -z`, in the order in which git runs them.
 fn parse(listing: &[u8]) -> Vec<Configured> {
     let mut hooks: Vec<Configured> = Vec::new();
-    for entry in git::entries(listing).map(String::from_utf8_lossy) {
+    for entry in listing.split(|byte| *byte == 0).map(String::from_utf8_lossy) {
         let (key, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
         let Some((name, field)) = key.strip_prefix("hook.").and_then(|rest| rest.rsplit_once('.')) else { continue };
         let at = hooks.iter().position(|hook| hook.name == name).unwrap_or_else(|| {
@@ -41,10 +41,10 @@ fn parse(listing: &[u8]) -> Vec<Configured> {
     hooks
 }
 
-/// None, where the installed git would run none. Each folder is asked about once.
-pub fn configured(dir: &Path) -> Vec<Configured> {
+/// None, where the installed git would run none. Each folder is asked about once, with `git`.
+pub(crate) fn configured(dir: &Path, git: fn(&Path, &[&str]) -> Command) -> Vec<Configured> {
     static KNOWN: Mutex<BTreeMap<PathBuf, Vec<Configured>>> = Mutex::new(BTreeMap::new());
-    let ask = |arguments: &[&str]| process::stdout(&mut git::as_user(dir, arguments), b"").unwrap_or_default();
+    let ask = |arguments: &[&str]| process::stdout(&mut git(dir, arguments), b"").unwrap_or_default();
     let is_supported = || {
         let version = String::from_utf8_lossy(&ask(&["version"])).into_owned();
         let mut numbers = version.split([' ', '.']).filter_map(|part| part.trim().parse::<u32>().ok());
@@ -57,11 +57,10 @@ pub fn configured(dir: &Path) -> Vec<Configured> {
     KNOWN.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).entry(dir.into()).or_insert_with(read).clone()
 }
 
-/// Those that run on `event`, such as `pre-commit`, before the one in the hooks' folder.
-pub fn on(dir: &Path, event: &str) -> Vec<Configured> {
-    let mut hooks = configured(dir);
-    hooks.retain(|hook| !hook.is_off && hook.events.iter().any(|it| it == event));
-    hooks
+impl Configured {
+    pub(crate) fn runs_on(&self, event: &str) -> bool {
+        !self.is_off && self.events.iter().any(|it| it == event)
+    }
 }
 
 #[cfg(test)]

@@ -136,13 +136,24 @@ impl LoopWatch {
         Self::default()
     }
 
-    /// Takes one turn's calls, each `{tool, arguments, result, failed}`.
+    /// Takes one turn's calls, each `{tool, arguments, result, failed, millis}`.
     #[napi(catch_unwind)]
     pub fn observe(&mut self, calls_json: String) -> Result<LoopAdvice> {
         let calls: Vec<_> = serde_json::from_str(&calls_json).map_err(frame::malformed).map_err(thrown)?;
         let advice = self.0.observe(&calls);
+        Ok(self.told(advice))
+    }
+
+    /// Takes the files as a tree, after a turn that was stale.
+    #[napi(catch_unwind)]
+    pub fn see_files(&mut self, tree: String) -> LoopAdvice {
+        let advice = self.0.see_files(tree);
+        self.told(advice)
+    }
+
+    fn told(&self, advice: circles::Advice) -> LoopAdvice {
         let nudge = (advice == circles::Advice::Nudge).then(|| circles::NUDGE.into());
-        Ok(LoopAdvice { nudge, stop: advice == circles::Advice::Stop })
+        LoopAdvice { nudge, stop: advice == circles::Advice::Stop, is_stale: self.0.is_stale() }
     }
 }
 
@@ -151,4 +162,5 @@ pub struct LoopAdvice {
     /// For the model.
     pub nudge: Option<String>,
     pub stop: bool,
+    pub is_stale: bool,
 }

@@ -49,7 +49,7 @@ pub enum Discovery {
     /// See [`NO_DISCOVERY`].
     #[default]
     Nothing,
-    NoSkills,
+    Everything,
     NoSkillsOrMcp,
     NoExtensionsOrContextFiles,
 }
@@ -86,7 +86,7 @@ impl Launch {
         switches.push(trust_flag(self.trust_project));
         switches.extend(match self.discovery {
             Discovery::Nothing => NO_DISCOVERY,
-            Discovery::NoSkills => &["--no-skills"],
+            Discovery::Everything => &[],
             Discovery::NoSkillsOrMcp => &["--no-skills", "--no-mcp"],
             Discovery::NoExtensionsOrContextFiles => &["--no-extensions", "--no-context-files"],
         });

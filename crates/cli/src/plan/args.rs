@@ -103,6 +103,9 @@ pub struct TeamArgs {
     /// With phased, the implementer plans read-only before it implements [default: single]
     #[arg(long, value_name = "FLOW", value_parser = one_of::<Flow>(Flow::NAMES), help_heading = TEAM)]
     pub implementation_flow: Option<Flow>,
+    /// Add a specialist: probe, playwright, django or one of yours; repeatable
+    #[arg(long, value_name = "ROLE", help_heading = TEAM)]
+    pub with: Vec<String>,
     /// Add the probe, which tests the change's assumptions and risks
     #[arg(long, help_heading = TEAM)]
     pub with_probe: bool,

@@ -118,6 +118,7 @@ struct WorkspaceCapsuleSize {
 
 #[derive(Serialize, JsonSchema)]
 struct WorkerResources {
+    /// Whether the implementer is offered the skills that Pi finds. No other role is.
     skill_discovery: bool,
     /// The built-in roles' skills.
     skills: BTreeMap<RoleId, Vec<PathBuf>>,
@@ -182,7 +183,7 @@ pub fn preview(planned: &Planned, launched: Option<(&Path, &Path)>) -> (Preview,
         limits: plan.allowance.ceilings,
         context_capsule: ContextCapsuleSize { present: context_chars.is_some(), chars: context_chars.unwrap_or(0) },
         workspace_capsule: workspace_capsule(brief.workspace_capsule.as_ref()),
-        worker_resources: WorkerResources { skill_discovery: false, skills },
+        worker_resources: WorkerResources { skill_discovery: plan.writes(), skills },
         coordination: Coordination::default(),
         paths: PreviewPaths {
             state_root: paths::state_root(),

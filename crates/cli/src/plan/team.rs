@@ -44,6 +44,7 @@ pub fn select(
         (Contract::Playwright, switch(args.with_playwright, args.without_playwright)),
         (Contract::Django, switch(args.with_django_expert, args.without_django_expert)),
     ] {
+        let flag = flag.or(args.with.iter().any(|name| built_in_named(name) == Some(contract)).then_some(true));
         let listed = |list: &Option<Vec<Contract>>| list.as_ref().map(|list| list.contains(&contract));
         let shared = file.and_then(|file| listed(&file.specialists));
         if origins.pick(&format!("{contract}.enabled"), flag, listed(&entry.specialists), shared) == Some(true) {
@@ -62,6 +63,23 @@ pub fn select(
     force(args, &mut roles)?;
     equip(args, &mut roles)?;
     Ok((roles, registry))
+}
+
+fn built_in_named(name: &str) -> Option<Contract> {
+    name.to_lowercase().trim_end_matches("-expert").parse().ok()
+}
+
+/// The registered specialists that `--with` names. They get the reviewer's model and thinking level.
+fn added(args: &TeamArgs, roles: &Roles) -> Result<Vec<Wanted>> {
+    let reviewer = &roles[&RoleId::reviewer()];
+    let add = |name: &String| {
+        let id: RoleId = format!("custom-{}", name.to_lowercase().trim_start_matches("custom-")).parse()?;
+        let model = reviewer.model.as_ref().ok_or_else(|| {
+            Error::refused("invalid_arguments", format!("{id} needs a model, and Pi has no default."), "Add --model.")
+        })?;
+        Ok((id, Model::for_custom_role(&model.provider, &model.model)?, Some(reviewer.thinking)))
+    };
+    args.with.iter().filter(|name| built_in_named(name).is_none()).map(add).collect()
 }
 
 fn spec(model: Option<Model>, thinking: Thinking) -> RoleSpec {
@@ -104,7 +122,14 @@ fn add_custom(
     roles: &mut Roles,
     origins: &mut Origins,
 ) -> Result<Option<PathBuf>> {
-    let (wanted, origin) = wanted(args, entry)?;
+    let (listed, origin) = wanted(args, entry)?;
+    let mut wanted: Vec<_> = listed.into_iter().map(|role| (role, origin)).collect();
+    for role in added(args, roles)? {
+        if wanted.iter().all(|(other, _)| other.0 != role.0) {
+            wanted.push((role, Origin::Flag));
+        }
+    }
+    at_most("custom roles", wanted.len(), CUSTOM_ROLES)?;
     if wanted.is_empty() {
         let message = "--role-registry is given, but this run has no custom role.";
         let unused = Error::refused("invalid_arguments", message, "Add --custom-role, or leave the flag out.");
@@ -113,7 +138,7 @@ fn add_custom(
     let (location, boundary) = (Location::registry(args.role_registry.as_deref()), Boundary::outside(project));
     let registry = location.read_registry(boundary)?;
     registry.verify(boundary)?;
-    for (id, model, level) in wanted {
+    for ((id, model, level), origin) in wanted {
         let forced = args.force_specialist.contains(&id);
         let (selection, stated) =
             if origin == Origin::Flag { ("per-run", "per-run-override") } else { ("project-config", "project-config") };

@@ -30,6 +30,7 @@ agents_base::named_enum!(WarningCode {
     EntryNotApplied = "project_entry_not_applied",
     EntryFolderMissing = "project_entry_folder_missing",
     NotConfined = "not_confined",
+    SettingsUnused = "settings_unused",
     IssueClosed = "issue_closed",
     CommentsLeftOut = "comments_left_out",
     CommitsLeftOut = "commits_left_out",
@@ -83,8 +84,16 @@ pub fn of(args: &StartArgs, plan: &Plan, origins: &Origins) -> Vec<Warning> {
             "No sandbox here can keep this run out of your checkout. A file that is lost there will be reported.",
         );
     }
-    let entries = Location::config().read_config(&plan.project).map(|config| config.projects).unwrap_or_default();
-    let config = plan.orchestration_config.path.display();
+    let settings = Location::config().read_config(&plan.project).unwrap_or_default();
+    let (config, entries, unused) =
+        (plan.orchestration_config.path.display(), &settings.projects, settings.unused_keys());
+    if !unused.is_empty() {
+        let message = format!(
+            "{config} has the predecessor's {}. No model chooses the team here, so that is not used.",
+            unused.join(" and ")
+        );
+        warn(WarningCode::SettingsUnused, &message);
+    }
     let folders = || entries.iter().map(|entry| &entry.directory).filter(|_| !plan.project_config.matched);
     if let Some(folder) = folders().filter(|folder| plan.project.starts_with(folder)).max() {
         let message = format!(

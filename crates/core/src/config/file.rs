@@ -14,15 +14,16 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 
-/// Versions 2, 3 and 4 only added fields.
-const FORMAT: Format<JsonStep> = Format { name: "configuration", first: 1, steps: &[|_| {}, |_| {}, |_| {}] };
-pub const LATEST_VERSION: u32 = FORMAT.current();
+/// Each later version only added fields.
+const FORMAT: Format<JsonStep> = Format { name: "configuration", first: 1, steps: &[|_| {}, |_| {}, |_| {}, |_| {}] };
+/// The latest with a field that we use. Version 5 is the predecessor's.
+pub const LATEST_VERSION: u32 = 4;
 
 /// The user's defaults for every run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Config {
-    #[schemars(range(min = 1, max = LATEST_VERSION))]
+    #[schemars(range(min = 1, max = FORMAT.current()))]
     pub version: u32,
     /// For every built-in role.
     #[serde(default)]
@@ -39,7 +40,13 @@ pub struct Config {
     #[serde(default)]
     #[schemars(length(max = PROJECTS))]
     pub projects: Vec<Project>,
+    /// The predecessor's; it is not used.
+    pub planner: Option<Unused>,
+    /// The predecessor's; it is not used.
+    pub worker_candidates: Option<Unused>,
 }
+
+pub type Unused = serde_json::Map<String, serde_json::Value>;
 
 pub fn document(path: &Path) -> Document<'_> {
     Document { path, code: "invalid_config" }
@@ -78,6 +85,12 @@ impl Config {
             project.check(document, &at)?;
         }
         Ok(config)
+    }
+
+    /// The keys that are accepted, and have no effect.
+    pub fn unused_keys(&self) -> Vec<&'static str> {
+        let keys = [("planner", &self.planner), ("workerCandidates", &self.worker_candidates)];
+        keys.into_iter().filter(|(_, value)| value.is_some()).map(|(key, _)| key).collect()
     }
 
     pub fn project(&self, directory: &Path) -> Option<&Project> {

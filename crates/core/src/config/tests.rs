@@ -34,8 +34,8 @@ fn a_fault_in_the_configuration_names_its_place_and_its_fix() {
     for (value, at, words) in [
         (json!([]), "$", "not a JSON object"),
         (json!({}), "$.version", "missing"),
-        (json!({"version": 5}), "$.version", "Write \"version\": 4"),
-        (json!({"version": "4"}), "$.version", "Write \"version\": 4"),
+        (json!({"version": 6}), "$.version", "Write \"version\": 5"),
+        (json!({"version": "4"}), "$.version", "Write \"version\": 5"),
         (json!({"version": 4, "defaultprofile": "x"}), "$.defaultprofile", "Did you mean \"defaultProfile\""),
         (json!({"version": 4, "defaults": {"apiKey": "x"}}), "$.defaults.apiKey", "provider, model, thinking"),
         (json!({"version": 4, "defaults": {"thinking": "High"}}), "$.defaults.thinking", "Did you mean \"high\""),

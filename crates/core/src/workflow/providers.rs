@@ -61,6 +61,7 @@ impl Trouble {
             Self::Overflow => {
                 (Reason::ProviderRejected, "cannot fit the request, even compacted, in this model's context")
             }
+            Self::TooLarge => (Reason::ProviderRejected, "takes no request of this size from your account"),
             Self::Rejected => (Reason::ProviderRejected, "rejected the request"),
         }
     }

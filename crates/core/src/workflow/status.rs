@@ -306,7 +306,7 @@ fn of_role(id: &RoleId, role: &Role, assignment: &Assignment, commands: &Command
             }
             let next = match trouble {
                 Trouble::Refusal => commands.send(id),
-                Trouble::UnsupportedModel | Trouble::Overflow => {
+                Trouble::UnsupportedModel | Trouble::Overflow | Trouble::TooLarge => {
                     commands.of(NextCommand::Restart).for_role(id).confirmed().choosing("--model", None)
                 }
                 _ => commands.resume(),

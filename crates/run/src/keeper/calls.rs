@@ -24,6 +24,8 @@ enum Message {
     Open { path: Option<PathBuf> },
     /// The last of the calls has ended.
     Close,
+    /// It is answered with the files as a tree, by which a repeated call is seen to make progress.
+    Tree,
 }
 
 #[derive(Clone)]
@@ -70,11 +72,18 @@ impl Calls {
 
     fn answer(&self, mut stream: &UnixStream, pi: Pid) -> std::io::Result<()> {
         for line in BufReader::new(stream).lines() {
-            let failure =
-                self.hear(serde_json::from_str(&line?)?, pi).err().map(|it| format!("{} {}", it.message, it.hint));
-            stream.write_all(format!("{}\n", serde_json::json!(failure)).as_bytes())?;
+            let answer = match serde_json::from_str(&line?)? {
+                Message::Tree => self.tree(),
+                message => self.hear(message, pi).err().map(|it| format!("{} {}", it.message, it.hint)),
+            };
+            stream.write_all(format!("{}\n", serde_json::json!(answer)).as_bytes())?;
         }
         Ok(())
+    }
+
+    fn tree(&self) -> Option<String> {
+        let _paused = self.pause();
+        crate::custody::look(&self.dir, self.manifest.workspace.repository.as_ref()?).ok()
     }
 
     fn hear(&self, message: Message, pi: Pid) -> Result<()> {
@@ -87,6 +96,7 @@ impl Calls {
             Message::Prepare => witness = lend().and_then(|()| witness.looked())?,
             Message::Open { path } => lend().and_then(|()| witness.enter(&path.map_or(Call::Command, Call::Tool)))?,
             Message::Close => witness.leave(process::has_adopted(pi))?,
+            Message::Tree => {}
         }
         *slot = Some(witness);
         Ok(())

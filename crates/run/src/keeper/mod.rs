@@ -99,6 +99,11 @@ impl Keeper {
         let signalled = events.clone();
         signals::watch(&signals::ENDING, move |signal| drop(signalled.send(KeeperEvent::Signalled(signal))))
             .until_exit();
+        if self.manifest.plan.transport == Transport::Tui {
+            // On Ctrl-Z, Pi waits for a shell's `fg`, and its pane has no shell.
+            let go_on = |_| nix::sys::signal::killpg(nix::unistd::getpgrp(), Signal::SIGCONT).unwrap_or_default();
+            signals::watch(&[Signal::SIGTSTP], go_on).until_exit();
+        }
         let (mut pi, _fenced) = self.start(&command, self.manifest.plan.transport == Transport::Rpc)?;
         let stderr = pi.stderr.take().map(|pipe| Capture::start(pipe, STDERR_BYTES));
         if let Some((input, output)) = pi.stdin.take().zip(pi.stdout.take()) {

@@ -33,7 +33,7 @@ pub(super) fn prepare(keeper: &Keeper, model: Option<&Model>, thinking: Thinking
     let discovery = match tools {
         _ if role.is_custom() => Discovery::Nothing,
         Some(_) => Discovery::NoSkillsOrMcp,
-        None => Discovery::NoSkills,
+        None => Discovery::Everything,
     };
     let sessions = home.join("sessions");
     let launch = Launch {

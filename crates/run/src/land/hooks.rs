@@ -15,8 +15,8 @@ use agents_core::commit;
 use agents_core::prompt::render;
 use agents_evidence::copy::{Purpose, Untracked, View};
 use agents_evidence::runner::Runner;
+use agents_git::git;
 use agents_git::snapshot::Checkout;
-use agents_git::{git, hooks};
 use agents_host::shell::{Variables, Workdir};
 use agents_host::{files, paths, process};
 use std::os::unix::fs::PermissionsExt;
@@ -66,7 +66,7 @@ impl Hooks {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.in_folder(name).is_some() || !hooks::on(&self.configured_in, name).is_empty()
+        self.in_folder(name).is_some() || !git::hooks_on(&self.configured_in, name).is_empty()
     }
 
     pub(super) fn in_folder(&self, name: &str) -> Option<PathBuf> {
@@ -83,7 +83,7 @@ impl Hooks {
         workdir: &Workdir,
     ) -> Result<Option<String>> {
         let in_shell = |command: String| vec!["sh".into(), "-c".into(), format!("{command} \"$@\""), command];
-        let configured = hooks::on(&self.configured_in, name).into_iter().map(|hook| in_shell(hook.command));
+        let configured = git::hooks_on(&self.configured_in, name).into_iter().map(|hook| in_shell(hook.command));
         for words in configured.chain(program.map(|program| vec![program.to_string_lossy().into()])) {
             let command = shell_words(words.iter().map(String::as_str).chain(arguments.iter().copied()));
             if let Some(failure) = run(runner, workdir, &command)? {

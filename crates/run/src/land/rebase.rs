@@ -18,6 +18,7 @@ use agents_git::snapshot::Checkout;
 use agents_git::{git, merge};
 use agents_host::signals;
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 /// Records a new start: where the run's side branch has got to, or else at the user's `HEAD`. Gives nothing if that
 /// lacks the landed change, which then goes on.
@@ -43,7 +44,10 @@ pub fn start_follow_up(dir: &RunDir, repository: &Repository) -> Result<Option<R
         && (side.pushed.as_ref() == Some(&landing.commit) || has_all(&aside)?)
     {
         if repository.worktree_branch.is_none() {
-            bring_into_checkout(dir, &custody::workspace(dir, repository)?, &landing.commit, &newest, &side.name)?;
+            let workspace = custody::workspace(dir, repository)?;
+            let brought = bring_into_checkout(dir, &workspace, &landing.commit, &newest, &side.name)?;
+            // A branch has those, so they are no work of the user's that could be lost.
+            witness.users().map(|record| record.count_from_here(&brought)).transpose()?;
         }
         if newest != landing.commit || landing.result.is_none() {
             side_branch::update(dir, &side.name, |side| side.continued_in = Some(view.run.round))?;
@@ -85,7 +89,14 @@ pub fn start_follow_up(dir: &RunDir, repository: &Repository) -> Result<Option<R
 }
 
 /// Makes the user's files hold all that `newest` has. They may hold `landed`, or none of it after an `undo`.
-fn bring_into_checkout(dir: &RunDir, workspace: &Checkout, landed: &str, newest: &str, branch: &str) -> Result<()> {
+/// Gives the paths that it wrote.
+fn bring_into_checkout(
+    dir: &RunDir,
+    workspace: &Checkout,
+    landed: &str,
+    newest: &str,
+    branch: &str,
+) -> Result<BTreeSet<PathBuf>> {
     let (files, wanted) = (workspace.snapshot()?, tree_of(workspace, newest)?);
     let since = |commit: &str| merge::onto(workspace, &files, &tree_of(workspace, commit)?, &wanted);
     let merged = match since(&workspace.line(&["merge-base", "HEAD", newest])?)? {
@@ -99,7 +110,8 @@ fn bring_into_checkout(dir: &RunDir, workspace: &Checkout, landed: &str, newest:
         return Err(Error::refused("merge_conflict", message, hint));
     }
     let steps = Step::between(workspace, &files, &merged.tree)?;
-    bring_files(dir, workspace, &steps)?.carry_out(workspace, dir, &merged.tree, &signals::catch())
+    bring_files(dir, workspace, &steps)?.carry_out(workspace, dir, &merged.tree, &signals::catch())?;
+    Ok(steps.into_iter().map(|step| step.path).collect())
 }
 
 /// Each file must be at one end of its step, so that a repair that was cut off can be given again.

@@ -8,11 +8,12 @@ use agents_base::{Error, PROGRAM, Result};
 use agents_core::usage::Spending;
 use agents_core::view::RunView;
 use agents_core::workflow::{Reason, State};
-use agents_host::clock;
+use agents_host::{clock, paths};
 use agents_run::store::run_dir::RunDir;
 use agents_run::store::{catalog, spending};
 use schemars::JsonSchema;
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 /// Only so many finished runs are opened, so the time taken does not grow with the history.
 const RECENT: usize = 20;
@@ -65,13 +66,14 @@ struct Entry {
     row: Vec<String>,
     /// Live, or waiting to be resumed.
     current: bool,
+    dir: RunDir,
 }
 
 fn outcome(view: &RunView) -> String {
     match (view.status.state, view.status.reason) {
         _ if view.is_landed() => "landed".into(),
         (_, Some(Reason::Undone)) => "undone".into(),
-        (State::Stopped, None) => "approved".into(),
+        (State::Stopped, None) => State::Ready.to_string(),
         (State::NeedsAttention, Some(reason)) => format!("waits: {reason}"),
         (state, _) => state.to_string(),
     }
@@ -84,17 +86,23 @@ fn of_view(dir: &RunDir, view: &RunView) -> Entry {
         row: vec![outcome(view), age(&view.manifest.created_at), cost, title.clone()],
         data: ListEntry::Ours(projection::summary(view, dir.short_id(), title).into()),
         current: view.running || view.holds_checkout(),
+        dir: dir.clone(),
     }
 }
 
-fn of_predecessor(status: PredecessorStatus) -> Entry {
+fn of_predecessor(dir: &RunDir, status: PredecessorStatus) -> Entry {
     let row = vec![
         format!("{} (predecessor)", retained::state(&status)),
         age(&status.identity.created_at),
         retained::cost(status.broker.as_ref().map(|broker| &broker.record.usage.usage)),
         status.identity.project.display().to_string(),
     ];
-    Entry { current: status.running, data: ListEntry::Predecessor(retained::summary(status).into()), row }
+    Entry {
+        current: status.running,
+        data: ListEntry::Predecessor(retained::summary(status).into()),
+        row,
+        dir: dir.clone(),
+    }
 }
 
 fn age(created_at: &str) -> String {
@@ -106,7 +114,7 @@ fn age(created_at: &str) -> String {
 /// A run that cannot be read is shown as such, and hides no other.
 fn entry(dir: &RunDir) -> Entry {
     let read = if dir.is_predecessors() {
-        retained::status(dir).map(of_predecessor)
+        retained::status(dir).map(|status| of_predecessor(dir, status))
     } else {
         catalog::stored_view(dir).map(|view| of_view(dir, &view))
     };
@@ -119,19 +127,25 @@ fn entry(dir: &RunDir) -> Entry {
             paths: RunFolder { coordination: dir.path.clone() },
         })),
         current: dir.is_running(),
+        dir: dir.clone(),
     });
     entry.row.splice(..0, [dir.short_id(), dir.session().into()]);
     entry
 }
 
-/// On a terminal the titles give way, so that each run has one row.
-fn fitted(rows: &[Vec<String>]) -> String {
+/// On a terminal the titles give way, and then the names, so that each run has one row. Its id still names it.
+fn fitted(mut rows: Vec<Vec<String>>) -> String {
+    const SESSION: usize = 1;
+    const OUTCOME: usize = 2;
     const TITLE: usize = 5;
-    let others: Vec<_> = rows.iter().map(|row| row.iter().take(TITLE).cloned().chain(["x".into()]).collect()).collect();
-    let taken = table(&others).lines().next().map_or(0, |header| header.len() - 1);
-    let room = if terminal::is_present() { terminal::size().0.saturating_sub(taken).max(20) } else { usize::MAX };
-    let mut rows = rows.to_vec();
-    rows.iter_mut().filter_map(|row| row.get_mut(TITLE)).for_each(|title| *title = fit::one_row(title, room));
+    const LEAST: usize = 12;
+    for column in [TITLE, SESSION, OUTCOME].into_iter().filter(|_| terminal::is_present()) {
+        let excess =
+            table(&rows).lines().map(|line| line.width()).max().unwrap_or(0).saturating_sub(terminal::size().0);
+        let widest = rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0);
+        let room = widest.saturating_sub(excess).max(LEAST);
+        rows.iter_mut().filter_map(|row| row.get_mut(column)).for_each(|cell| *cell = fit::one_row(cell, room));
+    }
     table(&rows)
 }
 
@@ -145,13 +159,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (current, retained): (Vec<_>, Vec<_>) =
         open.iter().chain(&finished[..shown]).map(entry).partition(|entry| entry.current);
     let header = ["ID", "SESSION", "OUTCOME", "AGE", "COST", "TITLE"].map(String::from).to_vec();
-    let rows: Vec<_> =
-        [header].into_iter().chain(current.iter().chain(&retained).map(|entry| entry.row.clone())).collect();
+    let (mut listed, here): (Vec<_>, _) = (current.iter().chain(&retained).collect(), paths::project(None).ok());
+    listed.sort_by_cached_key(|entry| !here.as_ref().is_some_and(|here| catalog::concerns(&entry.dir, here)));
+    let rows: Vec<_> = [header].into_iter().chain(listed.iter().map(|entry| entry.row.clone())).collect();
     let older = finished.len() - shown;
     let mut words = match older {
         _ if rows.len() == 1 => format!("No runs yet. Start one with `{PROGRAM} run \"TASK\"`."),
-        0 => fitted(&rows),
-        _ => format!("{}\n{} not shown; add --all.\n", fitted(&rows), text::counted(older as u64, "older run")),
+        0 => fitted(rows),
+        _ => format!("{}\n{} not shown; add --all.\n", fitted(rows), text::counted(older as u64, "older run")),
     };
     let total = spent.map(|parts| parts.into_iter().sum::<Spending>());
     if let Some((total, [_, agents])) = total.zip(spent) {

@@ -61,18 +61,18 @@ pub fn register(registry: &mut Registry) {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Do a task in the foreground, without tmux, and exit 0 once it is approved
+    /// Have a task done, checked and reviewed, in the foreground
     #[command(after_help = "Examples:
   pi-tmux-agents run \"Fix the failing test\" --check \"npm test\"
   pi-tmux-agents run --task-file task.md --worktree --max-cost 5 --json")]
     Run(Box<StartArgs>),
-    /// Check and review a change that exists already, and exit 0 if it is approved
+    /// Check and review a change that exists already
     #[command(after_help = "Examples:
   pi-tmux-agents review --check \"npm test\"
   pi-tmux-agents review --commit HEAD~2 \"It should only rename things\"
   pi-tmux-agents review --uncommitted --fix")]
     Review(Box<crate::plan::review::ReviewArgs>),
-    /// Work through a list of tasks, with one reviewed commit for each on a new branch
+    /// Work through a list, with one reviewed commit for each task
     #[command(after_help = "Examples:
   pi-tmux-agents batch TODO.md --dry-run
   pi-tmux-agents batch TODO.md --check \"npm test\" --max-cost 20
@@ -81,7 +81,7 @@ pub enum Command {
     /// Do a task in tmux panes that you can watch and type into
     #[command(after_help = "Examples:
   pi-tmux-agents start \"Add a --quiet flag\" --check \"cargo test\" --attach
-  pi-tmux-agents start \"Add a --quiet flag\" --with-probe --dry-run")]
+  pi-tmux-agents start \"Add a --quiet flag\" --with probe --dry-run")]
     Start(Box<StartArgs>),
     /// Block until a run is approved or needs a person
     #[command(after_help = "Example:\n  pi-tmux-agents wait --timeout 600 && pi-tmux-agents land --yes")]
@@ -89,7 +89,7 @@ pub enum Command {
     /// Say where a run stands and, if it waits, what to type
     #[command(after_help = "Example:\n  pi-tmux-agents status my-run --json")]
     Status(Target),
-    /// List runs, the unfinished ones first
+    /// List runs, this project's first
     #[command(after_help = "Example:\n  pi-tmux-agents list --since 7d")]
     List(list::Args),
     /// Print the task and each round's reports, checks and usage, as Markdown
@@ -118,7 +118,7 @@ pub enum Command {
     /// Accept a plan, or allow one more repair round
     #[command(after_help = "Example:\n  pi-tmux-agents continue my-run --yes")]
     Continue(resume::ContinueArgs),
-    /// Go on with a run: after a pause or a crash, with a message, or with its pull request's feedback
+    /// Go on with a run, also with a message or a pull request's feedback
     #[command(after_help = "Examples:
   pi-tmux-agents resume --yes --max-cost 10
   pi-tmux-agents resume --yes --message \"Keep the old flag working\"
@@ -133,13 +133,13 @@ pub enum Command {
     /// Check that the files, or a commit, are exactly the approved tree
     #[command(after_help = "Example, in a pre-push hook:\n  pi-tmux-agents verify --rev HEAD")]
     Verify(verify::Args),
-    /// Commit the approved change onto your branch or a new one, or open a pull request
+    /// Commit the approved change, or open a pull request
     #[command(after_help = "Examples:
   pi-tmux-agents land my-run --repair --yes
   pi-tmux-agents land --hooks --signoff -m \"fix: accept tabs\"
   pi-tmux-agents land --pr")]
     Land(land::Args),
-    /// End a run and take its change out of your files, restoring what it destroyed
+    /// End a run, and take its change out of your files
     #[command(after_help = "Example:\n  pi-tmux-agents undo my-run --yes")]
     Undo(undo::Args),
     /// Remove finished runs' files, refs and worktrees

@@ -17,7 +17,7 @@ pub fn register(registry: &mut Registry) {
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Write the project's shared checks to .pi-tmux-agents.json, or approve the file that is there
+    /// Find the project's checks, or approve those in its project file
     #[command(after_help = "Examples:\n  pi-tmux-agents init\n  pi-tmux-agents init --check \"make test\" --yes")]
     Init(init::Args),
     /// Check the programs, settings and models that a run needs
