@@ -70,7 +70,7 @@ describe("check", { concurrency: 2 }, () => {
   test("a failure is shown with its output, and what a test prints stays text", async (t) => {
     const world = await createCheckWorld(t);
     world.edit({
-      "a,b:c.js": "",
+      "a,b:c.js": "exports.other = 1;\n",
       "app.js": 'console.log("::add-mask::x\\x1b]0;title\\x07 100%"); exports.size = 9;\n',
     });
     const { code, stdout, stderr } = await world.cli(["check", "--check", world.check]);

@@ -43,7 +43,13 @@ async function released(t, name, script = {}) {
   }
   // These two are prose, which a later release may word anew.
   const withoutProse = (key, value) => (key === "markdown" || key === "closing" ? undefined : value);
-  const answers = JSON.parse(rooted(readFileSync(join(FIXTURES, `${name}.json`), "utf8")), withoutProse);
+  // A question is now answered with one command, where that release proposed `send` and then `resume`.
+  const withOneCommand = (key, value) => {
+    if (key === "next") return value?.replace(/ send (\S+) --role implementer /, " resume $1 --yes ") ?? value;
+    const isSend = key === "next_command" && value?.command === "send";
+    return isSend ? { ...value, command: "resume", args: [value.args[0], "--yes"] } : withoutProse(key, value);
+  };
+  const answers = JSON.parse(rooted(readFileSync(join(FIXTURES, `${name}.json`), "utf8")), withOneCommand);
   return Object.assign(world, { answers });
 }
 
