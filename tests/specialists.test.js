@@ -139,18 +139,17 @@ test("git's paths choose the specialists, whatever the implementer claims; they 
 });
 
 test("a custom specialist can read the whole of a patch that was cut", async (t) => {
-  const big = Array.from({ length: 4000 }, (_, index) => `line ${index}`).join("\n");
-  const readRest = (request) => call("read", { path: told(request).match(/whole patch in (\S+)\]/)[1], offset: 3900 });
+  const readRest = (request) => call("read", { path: told(request).match(/whole patch in (\S+)\]/)[1], offset: 39900 });
   const world = await createRunWorld(t, {
-    implementer: [change(big)],
+    implementer: [together(bash("seq -f 'line %g' 40000 > app.txt"), done())],
     reviewer: [approve()],
     security: [readRest, report("probe")],
   });
   register(world, { security: "probe" });
   await world.approved(...select("security"));
   const [first, second] = world.model.requestsOf("security");
-  assert.doesNotMatch(told(first), /line 3999/);
-  assert.match(toolResults(second)[0], /\+line 3999/);
+  assert.doesNotMatch(told(first), /line 39999/);
+  assert.match(toolResults(second)[0], /\+line 39999/);
 });
 
 test("a retained context keeps earlier turns with a hint; capsules and a worker skill reach their roles", async (t) => {

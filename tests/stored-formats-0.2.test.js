@@ -6,7 +6,7 @@ import { readdirSync, readFileSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { approve, createRunWorld, done, together, told, write } from "./support/runs.js";
-import { assertHolds } from "./support/shapes.js";
+import { assertHolds, withOneCommand } from "./support/shapes.js";
 
 const FIXTURES = join(import.meta.dirname, "fixtures/released/0.2");
 const NAMES = readdirSync(FIXTURES).flatMap((file) => file.match(/^.*(?=\.tar\.gz$)/) ?? []);
@@ -42,14 +42,9 @@ async function released(t, name, script = {}) {
     renameSync(place("/ROOT/project"), place(world.project));
   }
   // These two are prose, which a later release may word anew.
-  const withoutProse = (key, value) => (key === "markdown" || key === "closing" ? undefined : value);
-  // A question is now answered with one command, where that release proposed `send` and then `resume`.
-  const withOneCommand = (key, value) => {
-    if (key === "next") return value?.replace(/ send (\S+) --role implementer /, " resume $1 --yes ") ?? value;
-    const isSend = key === "next_command" && value?.command === "send";
-    return isSend ? { ...value, command: "resume", args: [value.args[0], "--yes"] } : withoutProse(key, value);
-  };
-  const answers = JSON.parse(rooted(readFileSync(join(FIXTURES, `${name}.json`), "utf8")), withOneCommand);
+  const withoutProse = (key, value) =>
+    key === "markdown" || key === "closing" ? undefined : withOneCommand(key, value);
+  const answers = JSON.parse(rooted(readFileSync(join(FIXTURES, `${name}.json`), "utf8")), withoutProse);
   return Object.assign(world, { answers });
 }
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
 import { approve, bash, change, createRunWorld, together, told } from "./support/runs.js";
-import { assertHolds } from "./support/shapes.js";
+import { assertHolds, withOneCommand } from "./support/shapes.js";
 import { stagedExecutable, until } from "./support/world.js";
 
 const FIXTURES = join(import.meta.dirname, "fixtures");
@@ -26,7 +26,7 @@ function restoreFolder(world, folder) {
 async function released(t, name, script = { implementer: [], reviewer: [] }) {
   const world = await createRunWorld(t, script, { commit: false });
   const fixture = join(FIXTURES, "released/runs", name);
-  const captured = JSON.parse(readFileSync(join(fixture, "world.json")));
+  const captured = JSON.parse(readFileSync(join(fixture, "world.json")), withOneCommand);
   const manifest = restoreFolder(world, join(fixture, "run"));
   execFileSync("git", ["unpack-objects", "-q"], {
     cwd: world.project,
@@ -128,7 +128,7 @@ test("an upgrade that is killed halfway leaves the old run, which is then upgrad
     database.exec(`CREATE TABLE ballast(bytes); CREATE TRIGGER slow AFTER UPDATE ON records BEGIN
       INSERT INTO ballast VALUES (zeroblob(8000000)); SELECT (${endless}); END`),
   );
-  const { child, done } = world.spawn(stagedExecutable, ["send", "stored", "--message", "LOST"]);
+  const { child, done } = world.spawn(stagedExecutable, ["abort", "stored", "--role", "implementer"]);
   await until(
     "the upgrade to be under way",
     () => world.exists(stored("state.sqlite3-wal")) && world.read(stored("state.sqlite3-wal")).length > 1e6,

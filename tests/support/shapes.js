@@ -20,6 +20,13 @@ export function shapeOf(value) {
   return shape;
 }
 
+/** Revives a release's answer. A question is now answered with one command, where that proposed `send`. */
+export function withOneCommand(key, value) {
+  if (key === "next") return value?.replace(/ send (\S+) --role implementer /, " resume $1 --yes ") ?? value;
+  const isSend = key === "next_command" && value?.command === "send";
+  return isSend ? { ...value, command: "resume", args: [value.args[0], "--yes"] } : value;
+}
+
 /** `now` has every key of `then`, with the same value. */
 export function assertHolds(now, then, at = "") {
   if (then === null || typeof then !== "object") return assert.equal(now, then, at);
