@@ -103,6 +103,8 @@ test("a reviewer who rejects for ever gets five repairs, and continue allows one
   const again = ["continue", "--yes", "--command-id", "d".repeat(32)];
   assert.equal((await world.json(again)).code, 3);
   assert.deepEqual([(await world.ok(again)).duplicate, world.calls()], [true, [7, 7]]);
+  const { data } = await world.json(["resume", "--yes", "--message", "Once more", "--check", "test -f app.txt"]);
+  assert.deepEqual([data.checks.map(({ command }) => command), world.calls()[0]], [["test -f app.txt"], 8]);
 });
 
 test("limits on calls, tokens, cost and time really stop, and a higher one goes on", async (t) => {

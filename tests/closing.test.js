@@ -79,7 +79,7 @@ test("a pause shows its question, runs of one name are told apart, and what they
   );
   assert.match(
     (await world.cli(["list"])).stdout,
-    /waits: question +\d+[sm] +\$0.01 +The second task\n.*ready +\d+[sm] +\$0.02 +Change the app/,
+    /needs_attention: question +\d+[sm] +\$0.01 +The second task\n.*ready +\d+[sm] +\$0.02 +Change the app/,
   );
   await world.ok(["stop", "--yes"]);
   const [, first] = (await world.ok(["list"])).retained;

@@ -104,7 +104,7 @@ test("the controller starts with the caller's environment, runs a team elsewhere
   world.type(pane.id, world.project);
   await world.screen(pane.id, /implementer: scripted\/mine[\s\S]*→ Start/);
   world.tmux("send-keys", "-t", pane.id, "Enter");
-  await world.screen(pane.id, /round 1, approved/);
+  await world.screen(pane.id, /round 1, ready/);
 
   await refused(world, ["controller", "stop"], "confirmation_required");
   assert.equal((await world.ok(["controller", "stop", "--confirm"])).running, false);

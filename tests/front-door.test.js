@@ -1,6 +1,11 @@
 // What a newcomer meets first: the help, a slip, the list, their own settings and keys.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { mkdirSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { dirname } from "node:path";
 import { test } from "node:test";
+import { frame } from "./support/peer.js";
 import { writeConfig } from "./support/roles.js";
 import { approve, bash, change, createRunWorld, done, terminal, told } from "./support/runs.js";
 import { createWorld, held, until } from "./support/world.js";
@@ -81,4 +86,25 @@ test("a pane takes input again after Ctrl-Z", async (t) => {
   first.release();
   assert.equal((await world.rest()).state, "ready");
   assert.match(world.model.requestsOf("implementer").map(told).join(), /AFTER-CTRL-Z/);
+});
+
+test("a refusal by another release's broker is forgotten once that is gone", async (t) => {
+  const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [approve()] });
+  const { paths } = await world.approved();
+  // This much of the protocol is the same in every release.
+  const refusal = frame({ type: "refused", error: { code: "version_mismatch", message: "0.1.0", hint: "" } });
+  rmSync(paths.observer_socket, { force: true });
+  mkdirSync(dirname(paths.observer_socket), { recursive: true, mode: 0o700 });
+  const broker = createServer((socket) =>
+    socket
+      .on("error", () => {})
+      .resume()
+      .end(refusal),
+  );
+  await once(broker.listen(paths.observer_socket), "listening");
+  const { error } = await world.json(["land", "--yes"]).finally(() => broker.close());
+  assert.match(error.hint, /stop/);
+  const { stdout } = await world.cli(["status"]);
+  assert.match(stdout, /Next: pi-tmux-agents land/);
+  assert.doesNotMatch(stdout, /stop/);
 });

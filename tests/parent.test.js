@@ -41,14 +41,14 @@ test("80x24: /or-start takes one Enter, each approval starts one turn, and the o
   await replaceBroker(world);
   assert.equal(world.model.requestsOf("parent").length, 0, "progress starts no turn");
   review.release();
-  await pi.sees(/FIRST-VERDICT[\s\S]*round 1, approved/);
+  await pi.sees(/FIRST-VERDICT[\s\S]*round 1, ready/);
   assert.match(
     told(world.model.requestsOf("parent")[0]),
     /app\.txt[\s\S]*### implementer[\s\S]*### reviewer: approved[\s\S]*REVIEW-ONE[\s\S]*Left out/,
   );
 
   pi.type("/reload");
-  await pi.sees(/FIRST-VERDICT[\s\S]*Reloaded[\s\S]*round 1, approved/);
+  await pi.sees(/FIRST-VERDICT[\s\S]*Reloaded[\s\S]*round 1, ready/);
   await replaceBroker(world);
   pi.type("/or-send");
   await pi.at(/→ implementer \(idle\)/, "Enter");
@@ -197,7 +197,7 @@ test("outside tmux, the overlay lends Pi's terminal to the run until the user de
   pi.type("/or-dashboard");
   await pi.at(/→ pi-project-agents/, "Enter");
   await pi.at(/─ implementer ─.*─ reviewer ─[\s\S]*─ monitor ─[\s\S]*READY/, "C-b", "d");
-  await pi.sees(/Back from pi-project-agents[\s\S]*round 1, approved/);
+  await pi.sees(/Back from pi-project-agents[\s\S]*round 1, ready/);
   assert.deepEqual(world.calls(), [0, 1, 1], "an outcome from before the attach starts no turn");
 });
 

@@ -65,9 +65,9 @@ function fromPyPI(folder) {
 /** @param {string} folder */
 function fromNpm(folder) {
   run("npm", ["ci", "--ignore-scripts", "--loglevel=error"], { cwd: folder });
-  run("npm", ["rebuild", "pnpm", "--ignore-scripts=false", "--loglevel=error"], { cwd: folder });
+  run("npm", ["rebuild", "pnpm", "bun", "--ignore-scripts=false", "--loglevel=error"], { cwd: folder });
   return {
-    ...programsIn(join(folder, "node_modules/.bin"), ["pnpm", "jest", "vitest", "mocha"]),
+    ...programsIn(join(folder, "node_modules/.bin"), ["pnpm", "bun", "jest", "vitest", "mocha"]),
     yarn: join(folder, "node_modules/yarn/bin/yarn.js"),
     yarn4: join(folder, "node_modules/@yarnpkg/cli-dist/bin/yarn.js"),
   };

@@ -55,6 +55,13 @@ table(
   },
 );
 
+const bun = sample(undefined, 'const { it } = require("bun:test");\n');
+table(
+  "Bun",
+  { files: { ...bun.files, "bunfig.toml": "" }, prepare: withToolchains },
+  { ...bun.cases("bun test"), "an old failure is excused": { base: bun.old, change: app("2 * n"), ...EXCUSED } },
+);
+
 const vitest = sample("vitest run", 'import { it } from "vitest";\n');
 table("Vitest", { files: vitest.files, prepare: given("vitest") }, vitest.cases("npm test"));
 

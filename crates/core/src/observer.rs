@@ -91,11 +91,10 @@ pub fn outcome_id(run: &Run, status: &Status) -> Option<Digest> {
 pub fn progress(Live { run, status, .. }: &Live) -> String {
     let busy: Vec<_> = run.roles.iter().filter(|(_, role)| role.assignment.is_some()).collect();
     let doing = match (status.state, &busy[..], &status.reason) {
-        (State::Ready, ..) => "approved".into(),
         (State::Active, [], _) => run.stage.to_string(),
         (State::Active, [(id, role)], _) => format!("{id} {}", role.activity.map_or("working", |it| it.as_str())),
         (State::Active, several, _) => format!("{} specialists working", several.len()),
-        (State::NeedsAttention, _, Some(reason)) => format!("needs you ({reason})"),
+        (state @ State::NeedsAttention, _, Some(reason)) => format!("{state}: {reason}"),
         (state, ..) => state.to_string(),
     };
     format!("round {}, {doing}, ${:.2}", run.round, run.usage().cost_total)

@@ -124,6 +124,19 @@ impl Called {
         self.scripts.iter().flat_map(|script| &script.steps).any(|step| lints(&step.words()))
     }
 
+    /// The commands of linters at which it ends, without the launchers that lead there.
+    pub(crate) fn linters(&self) -> BTreeSet<String> {
+        self.ends().filter(|words| lints(words)).map(|words| words.join(" ")).collect()
+    }
+
+    pub(crate) fn ends_in_tests(&self) -> bool {
+        self.ends().any(|words| runs_tests(&words))
+    }
+
+    fn ends(&self) -> impl Iterator<Item = Vec<&str>> {
+        self.scripts.iter().flat_map(|script| &script.steps).map(Step::words).filter(|words| !is_launcher(words[0]))
+    }
+
     pub fn checks_types(&self) -> bool {
         let is_checker = |word: &str| crate::ecosystems::lists(|it| it.type_checkers, word);
         let mut all = self.scripts.iter().flat_map(|script| &script.steps).map(Step::words);
@@ -161,7 +174,11 @@ fn later(script: &Script, goes_on: bool) -> Later {
     after.map(Step::words).map(kind).fold(if runner.may_repeat { Later::Unknown } else { Later::Nothing }, Later::max)
 }
 
-fn base_name(path: &str) -> &str {
+pub(crate) fn is_launcher(program: &str) -> bool {
+    ALL.iter().filter_map(|it| it.launcher.as_ref()).any(|launcher| launcher.programs.contains(&base_name(program)))
+}
+
+pub(crate) fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 

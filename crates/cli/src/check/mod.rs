@@ -6,6 +6,7 @@ pub mod proposal;
 pub mod rehearsal;
 mod settings;
 pub mod stop_hook;
+pub mod tryout;
 mod verdict;
 
 pub use examination::{Request, Subject};

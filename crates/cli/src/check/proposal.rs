@@ -3,7 +3,7 @@
 use agents_base::blob::{Blob, Committed};
 use agents_base::limits::CROSSED_FILE_BYTES;
 use agents_base::{Result, read};
-use agents_evidence::detect::{self, Folder, Proposal};
+use agents_evidence::detect::{self, Folder, Offer, Proposal};
 use agents_git::blobs::Files;
 use agents_git::git;
 use agents_git::snapshot::Checkout;
@@ -30,6 +30,18 @@ pub fn for_tree(project: &Path, source: &Checkout, tree: &str) -> Result<Option<
 /// What `init` proposes for the files in `folder`.
 pub fn for_folder(folder: &Path) -> Proposal {
     detect::propose(&OnDisk(folder))
+}
+
+/// The linters of the project's CI that `checks` do not run.
+pub fn from_workflows(folder: &Path, checks: &[String]) -> Vec<Offer> {
+    let top = crate::plan::project_file::top(folder).unwrap_or(folder);
+    let files = top.join(".github/workflows").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> =
+        files.filter(|it| it.extension().is_some_and(|end| end == "yml" || end == "yaml")).collect();
+    files.sort();
+    files.push(top.join(".gitlab-ci.yml"));
+    let texts: Vec<_> = files.iter().filter_map(|file| read::plain_text(&std::fs::read(file).ok()?)).collect();
+    detect::offers(&texts, folder.strip_prefix(top).unwrap_or("".as_ref()), &OnDisk(folder), checks)
 }
 
 /// The pattern's folder, and a test for the names in it.

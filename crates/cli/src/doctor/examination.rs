@@ -8,6 +8,7 @@ use agents_base::shell_policy::Protection;
 use agents_core::manifest::Plan;
 use agents_core::roles::RoleId;
 use agents_core::trust::Boundary;
+use agents_evidence::Progress;
 use agents_git::git;
 use agents_host::tmux::{Script, Tmux};
 use agents_host::{paths, sandbox};
@@ -21,6 +22,8 @@ pub struct Examination {
     pub commands: [Finding; 6],
     /// Every finding, with those on the programs first.
     pub findings: Vec<Finding>,
+    /// Whether a run would start, and was seen to be able to pass its checks.
+    pub is_ready: bool,
     pub tmux: TmuxSettings,
     pub model_checks: Vec<ModelCheck>,
     /// The plan that the project's settings give.
@@ -47,7 +50,7 @@ pub struct ModelCheck {
 }
 
 /// With `headless`, only `run` has to work.
-pub fn examine(project: &Path, headless: bool) -> Examination {
+pub fn examine(project: &Path, headless: bool, progress: &(dyn Fn(Progress) + Sync)) -> Examination {
     let commands = programs::examine(headless);
     let [pi, tmux, _, git, ..] = &commands;
     let team = plan::without_task(&StartArgs { dry_run: true, ..StartArgs::default() }, headless, project.into())
@@ -59,7 +62,12 @@ pub fn examine(project: &Path, headless: bool) -> Examination {
     findings.extend(registry(project));
     let usable = team.as_ref().ok().filter(|_| pi.status == Status::Ok);
     let model_checks = usable.map(|team| models(team, &mut findings)).unwrap_or_default();
-    Examination { commands, findings, tmux, model_checks, team }
+    let checks = team.iter().filter(|_| git.status != Status::Fail).flat_map(|it| super::checks::examine(it, progress));
+    let checks: Vec<_> = checks.collect();
+    let is_ready =
+        checks.iter().all(|it| it.status == Status::Ok) && findings.iter().all(|it| it.status != Status::Fail);
+    findings.extend(checks);
+    Examination { commands, findings, is_ready, tmux, model_checks, team }
 }
 
 fn tmux_settings(program: &Finding, findings: &mut Vec<Finding>) -> TmuxSettings {

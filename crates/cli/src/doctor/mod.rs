@@ -1,5 +1,6 @@
 //! What `doctor` looks at: whether a run would work here.
 
+mod checks;
 mod examination;
 mod programs;
 

@@ -1,6 +1,7 @@
 //! The options of `batch`, and the plan that each of its runs starts from.
 
 use super::remembered::Typed;
+use super::settings::project_entry;
 use super::{Planned, StartArgs, one_of};
 use agents_base::limits::{BATCH_JOBS, BATCH_LIMIT_WAIT_SECONDS};
 use agents_base::{Error, Result};
@@ -8,7 +9,7 @@ use agents_core::options::Origin;
 use agents_core::options::quantity::CostLimit;
 use agents_core::task_list::{By, Shard};
 use agents_run::store::batch::Checks;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const LIST: &str = "The list";
 const COMMITS: &str = "Where the commits go [default: one new branch, named after the list]";
@@ -88,9 +89,8 @@ pub fn resolve(args: &BatchArgs, earlier: Option<Checks>) -> Result<Planned> {
     let mut flags = args.run.clone();
     flags.options.worktree = Some(true);
     // Wherever its checks came from, only `--no-checks` leaves a batch without them.
-    let resolve = |flags: &StartArgs| super::without_task(flags, true, project.clone());
     let earlier = earlier.filter(|earlier| !earlier.options.checks.is_empty() && flags.checking.flags.checks.is_none());
-    let lost = earlier.filter(|_| resolve(&flags).is_ok_and(|(plan, _)| plan.checking.checks.is_empty()));
+    let lost = earlier.filter(|_| has_checks(&flags, &project) == Ok(false));
     if let Some(Checks { options, .. }) = &lost {
         let given = &mut flags.checking.flags;
         (given.checks, given.setup) = (Some(options.checks.clone()), given.setup.take().or(options.setup.clone()));
@@ -109,4 +109,10 @@ pub fn resolve(args: &BatchArgs, earlier: Option<Checks>) -> Result<Planned> {
         planned.plan.limit_wait_seconds = Some(BATCH_LIMIT_WAIT_SECONDS);
     }
     Ok(planned)
+}
+
+fn has_checks(flags: &StartArgs, project: &Path) -> Result<bool> {
+    let file = flags.checking.project_file(project, !flags.dry_run)?;
+    let file = file.as_ref().map(|file| (&file.settings, file.folder()));
+    Ok(!flags.checking.resolve(project, &project_entry(project)?, file)?.options.checks.is_empty())
 }

@@ -2,6 +2,7 @@
 
 use super::catch_up;
 use super::push::{Offer, Push};
+use super::settling::{record, recover_files};
 use crate::client;
 use crate::land::batch_branch::{self, Asked};
 use crate::land::hooks::{AFTER_COMMIT, Hooks};
@@ -10,7 +11,6 @@ use crate::land::pull_request::{PullRequest, Text};
 use crate::land::target::{self, Branch};
 use crate::land::{self, Approved, Attempt, Obstacle, Wording, side_branch};
 use crate::person::{Person, Question};
-use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use agents_base::ids::Id;
 use agents_base::observation::some_of;
@@ -69,42 +69,6 @@ pub struct Delivered {
 pub fn users_edits(files: &[String]) -> Option<String> {
     (!files.is_empty())
         .then(|| format!("The change holds edits of yours, made while no tool call ran: {}.", some_of(files, 10)))
-}
-
-fn record(dir: &RunDir, landing: &Landing) -> Result<()> {
-    client::command(dir, &agents_host::random_id(), &Command::Land { landing: landing.clone() })?;
-    land::close(dir)
-}
-
-/// Finishes or takes back a landing that was cut off. Of a repair, it gives the command that is still due.
-fn recover_files(dir: &RunDir) -> Result<Option<(Id, Command)>> {
-    let Some(repository) = dir.manifest()?.workspace.repository else { return Ok(None) };
-    land::recover(dir, &repository)?.map_or(Ok(()), |landing| record(dir, &landing))?;
-    land::repair::recover(dir)
-}
-
-/// Deals with a landing or a repair that was cut off.
-pub fn recover(dir: &RunDir) -> Result<()> {
-    recover_files(dir)?.map_or(Ok(()), |(id, command)| client::command(dir, &id, &command).map(drop))
-}
-
-/// For a command that sets the run going, which must not take a half-made repair for somebody's edit.
-pub fn settle(dir: &RunDir, person: &dyn Person) -> Result<()> {
-    if !land::repair::is_noted(dir) {
-        return Ok(());
-    }
-    let _turn = land::take_turn(&dir.path, person)?;
-    recover(dir)
-}
-
-/// A follow-up starts from where the pull request has got to.
-pub fn before_message(dir: &RunDir, person: &dyn Person) -> Result<()> {
-    settle(dir, person)?;
-    let view = catalog::stored_view(dir)?;
-    let landed = view.manifest.workspace.repository.as_ref().filter(|_| view.is_landed());
-    let Some((repository, _)) = landed.zip(catch_up::open_branch(dir)?) else { return Ok(()) };
-    let _turn = land::take_turn(&dir.path, person)?;
-    catch_up::as_far_as_known(dir, &target::checkout(dir, repository)?, person).map(drop)
 }
 
 pub fn deliver(dir: &RunDir, request: &Request, person: &dyn Person) -> Result<Ending> {

@@ -11,8 +11,8 @@ use agents_base::ids::{Digest, Id};
 use agents_base::limits::FEEDBACK_BYTES;
 use agents_base::text::head;
 use agents_base::{Error, PROGRAM, Result};
+use agents_core::prompt::{self, Texts};
 use agents_core::roles::RoleId;
-use agents_core::view::RunView;
 use serde::Serialize;
 
 /// What `resume --from-pr` took of a pull request.
@@ -78,7 +78,12 @@ pub fn take_feedback(dir: &RunDir, person: &dyn Person) -> Result<TakenFeedback>
     };
     let feedback = feedback::gather(&checkout.root, &pull, &side.taken)?;
     let mut items = &feedback.items[..];
-    while items.len() > 1 && !fits(dir, &view, &message(&pull.url, items))? {
+    let brief = dir.json(&view.manifest.brief)?;
+    let fits = |text: &str| {
+        text.len() <= FEEDBACK_BYTES
+            && prompt::require_room(&view.run, &brief, &RoleId::implementer(), text, dir).is_ok()
+    };
+    while items.len() > 1 && !fits(&message(&pull.url, items)) {
         items = &items[..items.len() - 1];
     }
     let count = |kind| items.iter().filter(|item| item.kind == kind).count();
@@ -101,12 +106,6 @@ pub fn take_feedback(dir: &RunDir, person: &dyn Person) -> Result<TakenFeedback>
         side_branch::update(dir, &side.name, |side| side.taken.extend(items.iter().map(|item| item.key.clone())))?;
     }
     Ok(taken)
-}
-
-fn fits(dir: &RunDir, view: &RunView, text: &str) -> Result<bool> {
-    use agents_core::prompt::{self, Texts};
-    let has_room = |brief| prompt::require_room(&view.run, &brief, &RoleId::implementer(), text, dir).is_ok();
-    Ok(text.len() <= FEEDBACK_BYTES && has_room(dir.json(&view.manifest.brief)?))
 }
 
 fn message(url: &str, items: &[Item]) -> String {

@@ -5,9 +5,11 @@ mod catch_up;
 mod deliver;
 mod feedback;
 mod push;
+mod settling;
 mod take_back;
 
-pub use deliver::{Delivered, Ending, Request, before_message, deliver, place, recover, settle, users_edits};
+pub use deliver::{Delivered, Ending, Request, deliver, place, users_edits};
 pub use feedback::{TakenFeedback, take_feedback};
 pub use push::Offer;
+pub use settling::{before_message, recover, settle};
 pub use take_back::{TakenBack, take_back};

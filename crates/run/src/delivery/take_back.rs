@@ -1,6 +1,6 @@
 //! The whole of `undo`.
 
-use super::deliver::recover;
+use super::settling::recover;
 use crate::custody::rescue::Rescued;
 use crate::land;
 use crate::land::undo::{self, Undoing};

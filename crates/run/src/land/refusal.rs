@@ -1,9 +1,11 @@
 //! The latest refusal of `land`, so that nobody is told to type what has just failed.
 
+use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use agents_base::Error;
 use agents_base::ids::Digest;
 use agents_core::view::RunView;
+use agents_core::wire::VERSION_MISMATCH;
 use agents_git::git;
 use agents_host::files;
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,9 @@ const PASSING: &[&str] = &[
     "batch_branch_in_use",
     "pull_request_closed",
     "pull_request_merged",
+    VERSION_MISMATCH,
+    "broker_unresponsive",
+    catalog::BUSY,
 ];
 
 #[derive(Serialize, Deserialize)]
@@ -44,9 +49,13 @@ fn circumstances(view: &RunView) -> Option<(Digest, Option<String>)> {
     Some((approval.receipt.clone(), git::line(&repository.origin, &["rev-parse", "--verify", "HEAD"]).ok()))
 }
 
+fn can_stand(error: &Error) -> bool {
+    !PASSING.contains(&error.code.as_str())
+}
+
 /// It is only advice, so a failure to keep it is no error.
 pub fn note(dir: &RunDir, error: &Error) {
-    let view = crate::store::catalog::stored_view(dir).ok().filter(|_| !PASSING.contains(&error.code.as_str()));
+    let view = catalog::stored_view(dir).ok().filter(|_| can_stand(error));
     if let Some(when) = view.as_ref().and_then(circumstances) {
         let note = Note { version: VERSION, when, error: error.clone() };
         let _ = files::replace(&path(dir), serde_json::to_vec(&note).expect("plain data"));
@@ -55,5 +64,6 @@ pub fn note(dir: &RunDir, error: &Error) {
 
 pub fn standing(dir: &RunDir, view: &RunView) -> Option<Error> {
     let note: Note = serde_json::from_slice(&std::fs::read(path(dir)).ok()?).ok()?;
-    (note.version == VERSION && !view.is_landed() && circumstances(view)? == note.when).then_some(note.error)
+    (note.version == VERSION && can_stand(&note.error) && !view.is_landed() && circumstances(view)? == note.when)
+        .then_some(note.error)
 }

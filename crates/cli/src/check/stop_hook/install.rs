@@ -135,7 +135,7 @@ fn program(notes: &mut Vec<String>) -> Option<String> {
         return Some(PROGRAM.into());
     }
     notes.push(format!("{PROGRAM} is not on PATH, so the hook names it by a path that holds on this machine alone."));
-    Some(shlex::try_quote(paths::executable().ok()?.to_str()?).ok()?.into())
+    Some(agents_base::text::shell_words([paths::executable().ok()?.to_str()?]))
 }
 
 /// Our extension reads this key. The project names the package too if the user's Pi does not load it.

@@ -69,13 +69,14 @@ struct Entry {
     dir: RunDir,
 }
 
+/// The state by the name that every screen gives it, and what more there is to know.
 fn outcome(view: &RunView) -> String {
-    match (view.status.state, view.status.reason) {
-        _ if view.is_landed() => "landed".into(),
-        (_, Some(Reason::Undone)) => "undone".into(),
-        (State::Stopped, None) => State::Ready.to_string(),
-        (State::NeedsAttention, Some(reason)) => format!("waits: {reason}"),
-        (state, _) => state.to_string(),
+    let state = view.status.state;
+    match (state, view.status.reason) {
+        _ if view.is_landed() => format!("{state}: landed"),
+        (State::Stopped, None) => format!("{state}: not landed"),
+        (_, Some(reason)) if state == State::NeedsAttention || reason == Reason::Undone => format!("{state}: {reason}"),
+        _ => state.to_string(),
     }
 }
 
@@ -158,7 +159,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let shown = if args.all { finished.len() } else { finished.len().min(RECENT) };
     let (current, retained): (Vec<_>, Vec<_>) =
         open.iter().chain(&finished[..shown]).map(entry).partition(|entry| entry.current);
-    let header = ["ID", "SESSION", "OUTCOME", "AGE", "COST", "TITLE"].map(String::from).to_vec();
+    let header = ["ID", "SESSION", "STATE", "AGE", "COST", "TITLE"].map(String::from).to_vec();
     let (mut listed, here): (Vec<_>, _) = (current.iter().chain(&retained).collect(), paths::project(None).ok());
     listed.sort_by_cached_key(|entry| !here.as_ref().is_some_and(|here| catalog::concerns(&entry.dir, here)));
     let rows: Vec<_> = [header].into_iter().chain(listed.iter().map(|entry| entry.row.clone())).collect();

@@ -79,7 +79,7 @@ pub fn run(Args { confirmed, limits, check, message, role, from_pr }: &Args) -> 
     let (dir, id) = (confirmed.target.named().select_as_operator("resume")?, confirmed.idempotency.id());
     message.iter().try_for_each(|message| text::check("message", message, MESSAGE_BYTES))?;
     CheckLayer { checks: Some(check.clone()), ..CheckLayer::default() }.check()?;
-    let allowance = limits.apply(&catalog::stored_view(&dir)?.run.allowance)?;
+    let mut allowance = limits.apply(&catalog::stored_view(&dir)?.run.allowance)?;
     let (person, role) = (&AtTerminal { yes: confirmed.yes }, role.clone().unwrap_or_else(RoleId::implementer));
     delivery::settle(&dir, person)?;
     let feedback = from_pr.then(|| delivery::take_feedback(&dir, person)).transpose()?;
@@ -108,10 +108,12 @@ pub fn run(Args { confirmed, limits, check, message, role, from_pr }: &Args) -> 
         client::command(&dir, &id.derive("message"), &steering::message(role, message.clone()))?;
     }
     let run = catalog::stored_view(&dir)?.run;
-    let command = Command::Resume { allowance: allowance.clone(), checks, edited, new_environment: false };
     // Who tells the implementer what to do has allowed it the round to do that in.
-    let needs_leave = (message.is_some() || has_news) && run.stage == Stage::RepairLimit && allowance == run.allowance;
-    give(&dir, &id, if needs_leave { &Command::Continue {} } else { &command }, false, feedback)
+    let is_same_limit = allowance.max_repair_rounds == run.allowance.max_repair_rounds;
+    if (message.is_some() || has_news) && run.stage == Stage::RepairLimit && is_same_limit {
+        allowance.max_repair_rounds = allowance.max_repair_rounds.map(|most| most.max(run.repairs + 1));
+    }
+    give(&dir, &id, &Command::Resume { allowance, checks, edited, new_environment: false }, false, feedback)
 }
 
 pub fn accept(AcceptArgs { confirmed, reason }: &AcceptArgs) -> Result<Outcome> {

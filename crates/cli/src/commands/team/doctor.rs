@@ -2,7 +2,7 @@ use crate::doctor::{self, Examination, Finding, ModelCheck, Status, TmuxSettings
 use crate::output::{Exit, Outcome, table};
 use crate::plan::settings::Location;
 use agents_base::shell_policy::Protection;
-use agents_base::{Error, Result};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::budget::BudgetPolicy;
 use agents_core::manifest::{ExecutionProfile, ProjectConfig};
 use agents_host::{paths, sandbox};
@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 
 #[derive(Serialize, JsonSchema)]
 struct Diagnosis<'a> {
+    /// Whether a run would start, and could pass its checks.
+    ready: bool,
     /// The programs that a run starts.
     commands: &'a [Finding],
     /// Every finding, with those on the programs first.
@@ -61,9 +63,11 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let project = paths::project(args.project.as_deref())?;
-    let Examination { commands, findings, tmux, model_checks, team } = doctor::examine(&project, args.headless);
+    let Examination { commands, findings, is_ready, tmux, model_checks, team } =
+        doctor::examine(&project, args.headless, &crate::present::check::rehearsal::announce(" in a copy"));
     let (config, budget) = (Location::config(), Location::budget());
     let data = Diagnosis {
+        ready: is_ready,
         commands: &commands,
         findings: &findings,
         tmux,
@@ -87,10 +91,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
             budget_config: &budget.path,
         },
     };
-    Ok(conclude(data, &findings))
+    Ok(conclude(data, &findings, team.as_ref().is_ok_and(|team| !team.checking.checks.is_empty())))
 }
 
-fn conclude(data: Diagnosis, findings: &[Finding]) -> Outcome {
+fn conclude(data: Diagnosis, findings: &[Finding], has_checks: bool) -> Outcome {
     let rows = findings.iter().flat_map(|finding| {
         let status = match finding.status {
             Status::Ok => "ok",
@@ -105,8 +109,16 @@ fn conclude(data: Diagnosis, findings: &[Finding]) -> Outcome {
     });
     let text = table(&rows.collect::<Vec<_>>());
     let failed: Vec<_> = findings.iter().filter(|finding| finding.status == Status::Fail).collect();
-    let Some(first) = failed.first() else { return Outcome::new(data, text + "\nReady to run.") };
-    let names: Vec<_> = failed.iter().map(|finding| finding.name.as_str()).collect();
+    let Some(first) = failed.first() else {
+        let verdict = match (data.ready, has_checks) {
+            (true, true) => "Ready to run.".into(),
+            (true, false) => format!("Ready to run, but with no check. `{PROGRAM} init` finds the project's."),
+            (false, _) => "A run would start, but it was not seen that its checks can pass.".into(),
+        };
+        return Outcome::new(data, format!("{text}\n{verdict}"));
+    };
+    let mut names: Vec<_> = failed.iter().map(|finding| finding.name.as_str()).collect();
+    names.dedup();
     let verdict = format!("A run would fail: {}.", names.join(", "));
     let message = format!("{verdict} {}: {}", first.name, first.detail);
     let why = Error::external("doctor_failed", message, first.hint.clone().unwrap_or_default());

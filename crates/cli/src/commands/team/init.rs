@@ -1,23 +1,20 @@
 //! `init`.
 
 use crate::check::proposal;
-use crate::check::rehearsal::{Rehearsal, rehearse};
 use crate::check::stop_hook::Agent;
 use crate::check::stop_hook::install::{self, Installation};
+use crate::check::tryout::{LeftOut, Trying, Tryout};
 use crate::output::{self, Outcome};
 use crate::plan::project_file::{self, Found};
 use crate::present::check::rehearsal;
 use crate::present::projection::CheckOutcome;
 use agents_base::error::IoContext;
-use agents_base::gate::{CheckResult, Counts};
-use agents_base::limits::CHECK_OUTPUT_BYTES;
+use agents_base::gate::Counts;
 use agents_base::{Error, PROGRAM, Result};
 use agents_core::config::PROJECT_FILE;
 use agents_core::options::{CheckLayer, ProjectFile};
-use agents_evidence::runner::{self, Ran};
-use agents_evidence::{Checks, Progress, Stage};
+use agents_evidence::runner::Ran;
 use agents_host::paths;
-use agents_host::shell::Workdir;
 use agents_run::land::hooks::Hooks;
 use agents_run::operator::require_operator;
 use schemars::JsonSchema;
@@ -36,6 +33,8 @@ struct Initialised {
     hooks: bool,
     /// Each check of a new file, as it fared once.
     tried: Vec<Tried>,
+    /// What was proposed, or is a linter of the project's CI, and was not written.
+    left_out: Vec<LeftOut>,
     stop_hooks: Vec<StopHook>,
 }
 
@@ -106,8 +105,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     Ok(Outcome::new(Initialised { stop_hooks, ..data(found, tried) }, text))
 }
 
-/// The file, its checks' results if it is new, and what to say.
-type Done = (Found, Option<Vec<Tried>>, String);
+/// The file, what was tried if it is new, and what to say.
+type Done = (Found, Option<Tryout>, String);
 
 fn approve(args: &Args, found: Found) -> Result<Done> {
     let path = found.path.display();
@@ -126,105 +125,57 @@ fn approve(args: &Args, found: Found) -> Result<Done> {
 
 fn write(args: &Args, folder: &Path) -> Result<Done> {
     let has_hooks = project_file::top(folder).is_some_and(|top| Hooks::of(top).is_ok_and(|it| !it.names.is_empty()));
-    let (proposal, path) = (proposal::for_folder(folder), folder.join(PROJECT_FILE));
-    let build = proposal.build.clone();
-    let hooks = (has_hooks || proposal.hooks).then_some(true);
-    let mut settings =
-        ProjectFile { checks: Some(proposal.checks), setup: proposal.setup, hooks, ..ProjectFile::new() };
-    if !args.check.is_empty() {
-        settings.checks = Some(args.check.clone());
-    }
-    let checks = settings.checks.clone().unwrap_or_default();
-    if checks.is_empty() {
-        let message =
-            format!("Found no tests in {} for npm, pnpm, yarn, Cargo, Python, Go, CMake or make.", folder.display());
+    let (mut proposal, path) = (proposal::for_folder(folder), folder.join(PROJECT_FILE));
+    let is_typed = !args.check.is_empty();
+    if is_typed {
+        proposal.checks = args.check.clone();
+    } else if proposal.checks.is_empty() {
+        let kinds = "npm, pnpm, yarn, Bun, Cargo, Python, Go, CMake or make";
+        let message = format!("Found no tests in {} for {kinds}.", folder.display());
         return Err(Error::refused("no_checks_found", message, format!("Name them: {PROGRAM} init --check COMMAND")));
     }
-    let action = format!("try these checks here and in a copy, and write {}", path.display());
-    output::confirm_with(args.yes, &action, settings.text().trim_end())?;
-    let ran = try_once(&checks, folder)?;
-    let trouble = |ran: &Ran| {
-        format!(
-            "`{}` {}:\n{}",
-            ran.result.command,
-            ran.result.describe(),
-            ran.excerpt(CHECK_OUTPUT_BYTES / 4).trim_end()
-        )
-    };
-    // A proposed check may only lack its set-up. One that was typed is more likely misspelt.
-    if let Some(broken) = ran.iter().find(|ran| !args.check.is_empty() && matches!(ran.result.exit, Some(126 | 127))) {
-        let message = format!("Nothing was written: {}", trouble(broken));
-        return Err(Error::refused("check_broken", message, "Mend the command, or install what it needs."));
-    }
-    let results: Vec<_> =
-        ran.iter().map(|ran| CheckResult { counts: ran.outcome().counts(), ..ran.result.clone() }).collect();
-    let in_copy = Checks { commands: checks, setup: settings.setup.clone(), ..Checks::default() };
-    let announce = |progress: Progress| match progress {
-        Progress::Began(Stage::Candidate) => output::note("Trying them in a copy."),
-        Progress::SettingUp(setup) => output::note(&format!("Setting the copy up: {setup}")),
-        _ => {}
-    };
-    let rehearsal = rehearse(folder, in_copy, build.as_deref(), &results, &announce)?;
-    let about_copy = rehearsal
-        .iter()
-        .flat_map(|it| rehearsal::describe(it, settings.setup.as_deref(), &results))
-        .collect::<Vec<_>>();
-    let tried = tried(&results, rehearsal.as_ref());
-    settings.setup = rehearsal.map_or(settings.setup.clone(), |rehearsal| rehearsal.setup);
+    let offers = if is_typed { Vec::new() } else { proposal::from_workflows(folder, &proposal.checks) };
+    let hooks = (has_hooks || proposal.hooks).then_some(true);
+    let file = |checks, setup| ProjectFile { checks: Some(checks), setup, hooks, ..ProjectFile::new() };
+    let offered = offers.iter().filter(|offer| offer.obstacle.is_none()).map(|offer| offer.command.clone());
+    let all = file(proposal.checks.iter().cloned().chain(offered).collect(), proposal.setup.clone());
+    let action = format!("try these here and in a copy, and write those that run to {}", path.display());
+    output::confirm_with(args.yes, &action, all.text().trim_end())?;
+    let (here, in_copy) = (&rehearsal::announce(""), &rehearsal::announce(" in a copy"));
+    let tryout = Trying { folder, proposal: &proposal, is_typed, here, in_copy }.with(offers)?;
+    let settings = file(tryout.kept.iter().map(|ran| ran.result.command.clone()).collect(), tryout.setup());
     let text = settings.text();
     std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).at("write", &path)?;
     let found = Found { digest: agents_base::ids::Digest::of(&text), settings, path };
     found.approve()?;
     let mut lines = vec![format!("Wrote and approved {}:\n{text}", found.path.display())];
-    lines.extend(ran.iter().zip(&results).map(|(ran, result)| match result.passed() {
-        true => format!("`{}` {}.", result.command, result.describe_with_counts()),
-        false => format!("warning: {}", trouble(ran)),
-    }));
-    lines.extend(about_copy);
-    if ran.iter().any(|ran| !ran.result.passed()) {
-        let setup = found.settings.setup.as_ref().map(|setup| format!(" It may only need `{setup}`."));
-        lines.push(format!(
-            "A run needs its checks to pass.{} After an edit, `{PROGRAM} init` approves the file again.",
-            setup.unwrap_or_default()
-        ));
-    }
-    lines.push(format!("Commit it for your team. Then, from any folder: {PROGRAM} check, or {PROGRAM} run \"TASK\""));
-    Ok((found, Some(tried), lines.join("\n")))
+    lines.extend(rehearsal::describe(&tryout, proposal.setup.as_deref()));
+    lines.push(format!("Commit it for your team. After an edit, `{PROGRAM} init` approves it again."));
+    lines.push(format!("Next: {PROGRAM} check, or {PROGRAM} run \"TASK\""));
+    Ok((found, Some(tryout), lines.join("\n")))
 }
 
-/// In the project as it is. The set-up is not run, since it may replace what the user has installed.
-fn try_once(commands: &[String], folder: &Path) -> Result<Vec<Ran>> {
-    let workdir = Workdir { root: folder.into(), directory: folder.into(), ..Workdir::default() };
-    let owner = paths::agent_dir().join(format!("init-{}", std::process::id()));
-    let announce = |progress: Progress| {
-        if let Progress::Running(command) = progress {
-            output::note(&format!("Trying `{command}`."));
-        }
-    };
-    runner::interruptible(&Checks::default(), &owner, &announce, |runner| runner.run_all(commands, &workdir))
-}
-
-fn tried(results: &[CheckResult], rehearsal: Option<&Rehearsal>) -> Vec<Tried> {
-    let report = rehearsal.and_then(|rehearsal| rehearsal.report.as_ref().ok());
-    let tried = |(index, result): (usize, &CheckResult)| Tried {
+fn tried(tryout: &Tryout) -> Vec<Tried> {
+    let tried = |(check, Ran { result, .. }): (usize, &Ran)| Tried {
         command: result.command.clone(),
         passed: result.passed(),
         exit: result.exit,
         counts: result.counts,
-        in_copy: report.map(|report| (&report.checks[index].ran.result).into()),
+        in_copy: tryout.in_copy(check).map(|ran| (&ran.result).into()),
     };
-    results.iter().enumerate().map(tried).collect()
+    tryout.kept.iter().enumerate().map(tried).collect()
 }
 
-fn data(Found { path, settings, .. }: Found, tried: Option<Vec<Tried>>) -> Initialised {
+fn data(Found { path, settings, .. }: Found, tryout: Option<Tryout>) -> Initialised {
     Initialised {
         path,
-        written: tried.is_some(),
+        written: tryout.is_some(),
         approved: true,
         checks: settings.checks.unwrap_or_default(),
         setup: settings.setup,
         hooks: settings.hooks.unwrap_or(false),
-        tried: tried.unwrap_or_default(),
+        tried: tryout.as_ref().map(tried).unwrap_or_default(),
+        left_out: tryout.map(|tryout| tryout.left_out).unwrap_or_default(),
         stop_hooks: Vec::new(),
     }
 }

@@ -1,12 +1,14 @@
 //! JavaScript and TypeScript.
 
 mod ava;
+mod bun;
 mod dialect;
 mod mocha;
 mod output;
 mod package;
 mod proposal;
 mod source;
+mod uvu;
 mod workspaces;
 
 use super::ecosystem::{Caches, Ecosystem, Launcher, SharedSettings, UnsureEnd, Versions, Words, has_flag};
@@ -55,13 +57,21 @@ pub const JAVASCRIPT: Ecosystem = Ecosystem {
         ".oxlintrc*",
     ],
     tool_caches: &["$npm_config_cache", "~/.npm", "~/.local/share/pnpm/store", "~/.yarn/berry", "node", "pnpm", "yarn"],
-    runners: &["jest", "vitest", "mocha", "tap", "ava"],
+    runners: &["jest", "vitest", "mocha", "tap", "ava", "uvu"],
     linters: &["eslint", "tsc", "prettier", "biome", "standard", "xo"],
     interpreters: &["node", "tsx", "bun", "deno"],
     prefixes: &["npx"],
     launcher: Some(Launcher { programs: LAUNCHERS, launches: package::launches }),
     fails_fast,
-    listeners: || vec![Box::<ava::Ava>::default(), Box::<mocha::Mocha>::default(), Box::<output::Ticks>::default()],
+    listeners: || {
+        vec![
+            Box::<bun::Bun>::default(),
+            Box::<uvu::Uvu>::default(),
+            Box::<ava::Ava>::default(),
+            Box::<mocha::Mocha>::default(),
+            Box::<output::Ticks>::default(),
+        ]
+    },
     interleaver: Some(|| Box::<workspaces::Workspaces>::default()),
     sign: output::sign,
     separators: &[" > ", " › "],

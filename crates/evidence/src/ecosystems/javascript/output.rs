@@ -110,7 +110,9 @@ pub fn sign(line: &str) -> Option<Sign> {
         Some(Sign::BelowCoverage)
     } else if line.starts_with("Vitest caught ") || (line.starts_with('⎯') && line.contains(" Unhandled ")) {
         Some(Sign::StrayError)
-    } else if line.starts_with("npm ") && line.contains("Missing script") {
+    } else if (line.starts_with("npm ") && line.contains("Missing script"))
+        || line.starts_with("error: Script not found")
+    {
         Some(Sign::UnknownCommand)
     } else {
         // These searches are the costly part of reading a line.

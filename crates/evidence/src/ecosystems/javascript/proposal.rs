@@ -1,20 +1,19 @@
 //! What `init` proposes.
 
+use crate::called::Called;
 use crate::ecosystems::ecosystem::{Commands, Folder};
+use crate::script::Script;
 use serde_json::Value;
+
+/// What makes each runner go on after a failure, whatever its script and its settings say.
+const GOING_ON: [(&str, &str); 4] =
+    [("mocha", "--no-bail"), ("jest", "--bail=0"), ("vitest", "--bail=0"), ("turbo", "--continue")];
 
 pub fn propose(folder: &dyn Folder) -> Option<Commands> {
     let package: Value = serde_json::from_str(&folder.text("package.json")).ok()?;
-    let declared = package["packageManager"].as_str().unwrap_or_default();
-    let uses = |name: &str, lock: &str| declared.starts_with(name) || (declared.is_empty() && folder.has(lock));
-    let is_old_yarn = declared.starts_with("yarn@1.") || (declared.is_empty() && !folder.has(".yarnrc.yml"));
-    let (manager, install) = match () {
-        () if uses("pnpm", "pnpm-lock.yaml") => ("pnpm", "pnpm install --frozen-lockfile"),
-        () if uses("yarn", "yarn.lock") && is_old_yarn => ("yarn", "yarn install --frozen-lockfile"),
-        () if uses("yarn", "yarn.lock") => ("yarn", "yarn install --immutable"),
-        () if folder.has("package-lock.json") || folder.has("npm-shrinkwrap.json") => ("npm", "npm ci"),
-        () => ("npm", "npm install --no-package-lock"),
-    };
+    let (own, install) = manager(folder, &package);
+    // npm can run the scripts of any, but would install other versions than another's lock file names.
+    let manager = if folder.has_program(own) { own } else { "npm" };
     let script = |name: &str| package["scripts"][name].as_str();
     // npm's placeholder always fails, and a watcher never ends.
     let can_pass = |name: &&str| {
@@ -24,15 +23,53 @@ pub fn propose(folder: &dyn Folder) -> Option<Commands> {
     let test = ["test", "test:ci", "test:unit"].into_iter().find(can_pass);
     let in_test = |name: &str| test.into_iter().chain(["pretest"]).filter_map(script).any(|text| text.contains(name));
     let others = ["lint", "typecheck", "type-check"].into_iter().filter(can_pass).filter(|name| !in_test(name));
-    let command = |name| if name == "test" { format!("{manager} test") } else { format!("{manager} run {name}") };
+    // `bun test` is Bun's own runner, and no script.
+    let command = |name| match name == "test" && manager != "bun" {
+        true => format!("{manager} test"),
+        false => format!("{manager} run {name}"),
+    };
+    let tests = test.and_then(|name| Some(to_the_end(command(name), script(name)?, folder)));
+    let tests = tests.or_else(|| (own == "bun").then(|| "bun test".into()));
     let needs_packages = ["dependencies", "devDependencies", "workspaces"]
         .iter()
         .any(|key| package[key].is_array() || package[key].as_object().is_some_and(|listed| !listed.is_empty()));
-    let setup = (needs_packages || folder.has("pnpm-workspace.yaml")).then(|| install.into());
     Some(Commands {
-        checks: others.chain(test).map(command).collect(),
-        setup,
+        checks: others.map(command).chain(tests).collect(),
+        setup: (needs_packages || folder.has("pnpm-workspace.yaml")).then(|| install.into()),
         build: can_pass(&"build").then(|| command("build")),
         is_fallback: false,
     })
+}
+
+/// The project's package manager, and the command with which that installs.
+fn manager(folder: &dyn Folder, package: &Value) -> (&'static str, &'static str) {
+    let declared = package["packageManager"].as_str().unwrap_or_default();
+    let uses = |name: &str, lock: &str| declared.starts_with(name) || (declared.is_empty() && folder.has(lock));
+    let is_old_yarn = declared.starts_with("yarn@1.") || (declared.is_empty() && !folder.has(".yarnrc.yml"));
+    match () {
+        () if uses("pnpm", "pnpm-lock.yaml") => ("pnpm", "pnpm install --frozen-lockfile"),
+        () if uses("bun", "bun.lock*") => ("bun", "bun install --frozen-lockfile"),
+        () if uses("yarn", "yarn.lock") && is_old_yarn => ("yarn", "yarn install --frozen-lockfile"),
+        () if uses("yarn", "yarn.lock") => ("yarn", "yarn install --immutable"),
+        () if folder.has("package-lock.json") || folder.has("npm-shrinkwrap.json") => ("npm", "npm ci"),
+        () if folder.has("bunfig.toml") => ("bun", "bun install --no-save"),
+        () => ("npm", "npm install --no-package-lock"),
+    }
+}
+
+/// `check`, which calls `script`, made to run every test: an old failure must not hide a new one.
+fn to_the_end(check: String, script: &str, folder: &dyn Folder) -> String {
+    let steps = Script::read(script).steps;
+    let Some(last) = steps.last().map(|step| step.words()) else { return check };
+    let is_recursive = last[0] == "pnpm" && last.iter().any(|word| ["-r", "--recursive"].contains(word));
+    if is_recursive && steps.len() == 1 && !last.contains(&"--no-bail") {
+        return script.replacen("pnpm", "pnpm --no-bail", 1);
+    }
+    let stops = Called::by(&check, &|path| vec![folder.text(path)]).fails_fast();
+    // A package manager gives further words to the script's last command.
+    match GOING_ON.iter().find(|(runner, _)| stops && last.contains(runner)) {
+        Some((_, flag)) if check.starts_with("npm ") => format!("{check} -- {flag}"),
+        Some((_, flag)) => format!("{check} {flag}"),
+        None => check,
+    }
 }

@@ -10,25 +10,35 @@ pub fn propose(folder: &dyn Folder) -> Option<Commands> {
     if !(of_pytest || has_tests || folder.has("manage.py") || manifests.iter().any(|path| folder.has(path))) {
         return None;
     }
-    let (python, setup) = match () {
-        () if folder.has("uv.lock") => ("uv run python", Some("uv sync --frozen")),
-        () if folder.has("poetry.lock") => ("poetry run python", Some("poetry install")),
-        () if folder.has(".venv/bin/python") => (".venv/bin/python", None),
-        () if super::tox::is_used(folder) => {
+    let uses = |lock: &str, program: &str| folder.has(lock) && folder.has_program(program);
+    let own = [".venv/bin/python", "venv/bin/python"].into_iter().find(|python| folder.has(python));
+    let (python, setup) = match own {
+        _ if uses("uv.lock", "uv") => ("uv run python", Some("uv sync --frozen")),
+        _ if uses("poetry.lock", "poetry") => ("poetry run python", Some("poetry install")),
+        Some(python) => (python, None),
+        None if super::tox::is_used(folder) => {
             return Some(Commands { checks: vec!["tox -e py".into()], ..Commands::default() });
         }
-        () => ("python3", None),
+        None => ("python3", None),
     };
     let is_named = manifests.iter().any(|path| folder.text(path).contains("pytest"));
     // unittest would find none of a file's bare test functions, and pass.
     let sample = tests.map_or("test*.py".into(), |name| format!("{name}/test*.py"));
     let has_bare_tests = folder.text(&sample).lines().any(|line| line.starts_with("def test"));
     let runner = match tests {
-        _ if of_pytest || is_named || has_bare_tests => Some("-m pytest".into()),
+        _ if of_pytest || is_named || has_bare_tests => Some(format!("-m pytest{}", to_the_end(folder))),
         _ if folder.has("manage.py") => Some("manage.py test".into()),
         Some(name) if !folder.has(&format!("{name}/__init__.py")) => Some(format!("-m unittest discover -s {name}")),
         _ => has_tests.then(|| "-m unittest".to_owned()),
     };
     let checks = runner.iter().map(|runner| format!("{python} {runner}")).collect();
     Some(Commands { checks, setup: setup.map(Into::into), build: None, is_fallback: false })
+}
+
+/// The flag that undoes a setting by which pytest stops early, since an old failure must not hide a new one.
+fn to_the_end(folder: &dyn Folder) -> &'static str {
+    let settings = ["pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini"].map(|it| folder.text(it));
+    let options = settings.iter().filter_map(|text| text.split_once("addopts")).map(|(_, rest)| rest);
+    let mut words = options.flat_map(|rest| rest.split(|letter: char| !letter.is_alphanumeric() && letter != '-'));
+    if words.any(|word| ["-x", "--exitfirst", "--maxfail"].contains(&word)) { " --maxfail=0" } else { "" }
 }

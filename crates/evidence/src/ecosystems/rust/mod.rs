@@ -51,11 +51,7 @@ fn runs_one_binary(check: &str) -> bool {
 
 fn propose(folder: &dyn Folder) -> Option<Commands> {
     let is_workspace = folder.text("Cargo.toml").lines().any(|line| line.trim().starts_with("[workspace"));
-    let check = if is_workspace { "cargo test --workspace" } else { "cargo test" };
-    folder.has("Cargo.toml").then(|| Commands {
-        checks: vec![check.into()],
-        setup: None,
-        build: None,
-        is_fallback: false,
-    })
+    // Cargo stops at the first binary that fails, and an old failure must not hide a new one.
+    let check = format!("cargo test{} --no-fail-fast", if is_workspace { " --workspace" } else { "" });
+    folder.has("Cargo.toml").then(|| Commands { checks: vec![check], setup: None, build: None, is_fallback: false })
 }

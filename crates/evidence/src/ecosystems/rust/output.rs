@@ -117,6 +117,7 @@ pub fn sign(line: &str) -> Option<Sign> {
     {
         Some(Sign::StaleLockFile)
     } else {
-        starts(line, &["error: no such command", "error: no such subcommand"]).then_some(Sign::UnknownCommand)
+        starts(line, &["error: no such command", "error: no such subcommand", "error: 'cargo-"])
+            .then_some(Sign::UnknownCommand)
     }
 }

@@ -1,7 +1,10 @@
 //! What `init` proposes for a project, from the files at its top.
 
+mod workflows;
+
 pub use crate::ecosystems::Folder;
 use crate::ecosystems::{ALL, lists};
+pub use workflows::{Offer, offers};
 
 /// Files that ask for commit hooks, which this clone may not have installed yet.
 const HOOK_MANAGERS: &[&str] =
@@ -42,7 +45,7 @@ mod tests {
         }
 
         fn has_program(&self, name: &str) -> bool {
-            self.has(&format!("/bin/{name}"))
+            !self.has(&format!("no {name}"))
         }
 
         fn text(&self, path: &str) -> String {
@@ -57,6 +60,8 @@ mod tests {
             ("package.json", r#"{"scripts": {"test": "jest", "lint": "x"}, "devDependencies": {"jest": "1"}}"#);
         let watching = r#"{"scripts": {"test": "jest --watch", "test:ci": "npm run lint && jest", "lint": "x"}}"#;
         let placeholder = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+        let bailing = r#"{"scripts": {"test": "tsc && mocha --bail"}}"#;
+        let recursive = r#"{"scripts": {"test": "pnpm -r test"}}"#;
         let cases: &[(&[_], &str, &str)] = &[
             (&[package, ("package-lock.json", "")], "npm run lint; npm test", "npm ci"),
             (&[package], "npm run lint; npm test", "npm install --no-package-lock"),
@@ -69,13 +74,19 @@ mod tests {
             ),
             (&[("package.json", watching)], "npm run test:ci", ""),
             (&[("package.json", placeholder), ("Makefile", ".PHONY: test\nall check: x\n")], "make check", ""),
-            (&[("Cargo.toml", "[workspace]"), ("Makefile", "test:\n")], "cargo test --workspace", ""),
-            (&[("Cargo.toml", "[package]"), ("go.mod", "")], "cargo test; go test ./...", ""),
+            (&[("Cargo.toml", "[workspace]"), ("Makefile", "test:\n")], "cargo test --workspace --no-fail-fast", ""),
+            (&[("Cargo.toml", "[package]"), ("go.mod", "")], "cargo test --no-fail-fast; go test ./...", ""),
             (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")], "uv run python -m pytest", "uv sync --frozen"),
             (&[("tests/test_a.py", "def test_a(): pass"), (".venv/bin/python", "")], ".venv/bin/python -m pytest", ""),
             (&[("tests/test_a.py", "import unittest")], "python3 -m unittest discover -s tests", ""),
-            (&[("tox.ini", "[testenv]\ndeps = pytest"), ("/bin/tox", ""), ("Makefile", "test:\n")], "tox -e py", ""),
-            (&[("tox.ini", "[testenv]\ndeps = pytest")], "python3 -m pytest", ""),
+            (&[("tox.ini", "[testenv]\ndeps = pytest"), ("Makefile", "test:\n")], "tox -e py", ""),
+            (&[("tox.ini", "[testenv]\ndeps = pytest"), ("no tox", "")], "python3 -m pytest", ""),
+            (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", ""), ("no uv", "")], "python3 -m pytest", ""),
+            (&[("pytest.ini", "[pytest]\naddopts = -ra -x")], "python3 -m pytest --maxfail=0", ""),
+            (&[package, ("bun.lock", "")], "bun run lint; bun run test", "bun install --frozen-lockfile"),
+            (&[("package.json", "{}"), ("bun.lockb", "")], "bun test", ""),
+            (&[("package.json", bailing), ("yarn.lock", ""), ("no yarn", "")], "npm test -- --no-bail", ""),
+            (&[("package.json", recursive), ("pnpm-lock.yaml", "")], "pnpm --no-bail -r test", ""),
             (&[("test_a.py", "import unittest")], "python3 -m unittest", ""),
             (&[("manage.py", ""), ("poetry.lock", "")], "poetry run python manage.py test", "poetry install"),
             (
