@@ -43,6 +43,8 @@ export function registerShell(pi, policy, places) {
     description: inCopy
       ? "Run a bash command, such as git diff or the tests, in a copy of the project. Its files are read-only; use relative paths."
       : "Run a bash command in the project, such as git diff or the tests. It can write only to $TMPDIR and git-ignored caches.",
+    // Where a write to the copy can only be found afterwards, it must be known whose it was.
+    ...(inCopy ? { executionMode: "sequential" } : {}),
     ...(places && inCopy ? choosing : {}),
   });
 }

@@ -2,11 +2,11 @@
 // The model is scripted, unless --own-model is given: then Pi's default model and your login are used.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, rmSync } from "node:fs";
+import { cpSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { createHome } from "./lib/home.js";
 import { call, report, startModel } from "./lib/model.js";
-import { root, run, stagedExecutable, toolsPath } from "./lib/tools.js";
+import { root, run, stagedExecutable, targetRoot, toolsPath } from "./lib/tools.js";
 
 /** @param {string} oldText @param {string} newText */
 const edit = (oldText, newText, path = "median.js") => call("edit", { path, edits: [{ oldText, newText }] });
@@ -48,7 +48,8 @@ const script = {
 };
 
 const ownModel = process.argv.includes("--own-model");
-const buildFlags = process.argv.filter((flag) => flag === "--with-simulation");
+// The demo does not need the optimiser, which takes most of a first build's time.
+const buildFlags = existsSync(join(targetRoot, "release/pi-tmux-agents")) ? [] : ["--debug"];
 if (!process.argv.includes("--staged")) run(process.execPath, ["scripts/stage.js", ...buildFlags]);
 const model = await startModel(script);
 const home = createHome(model.modelsFile(), "demo");

@@ -9,7 +9,7 @@ import { after, test } from "node:test";
 import { root } from "../scripts/lib/tools.js";
 
 /** These run when a user installs the package, so they must do without the development dependencies. */
-const BUILDS = ["prepare", "build"];
+const BUILDS = ["prepare", "build", "release"];
 
 const clone = mkdtempSync(join(tmpdir(), "bare-clone-"));
 after(() => rmSync(clone, { recursive: true }));

@@ -123,11 +123,11 @@ describe("check", { concurrency: 2 }, () => {
     assert.equal(await refusal(["--check", "no-such-runner"]), "3 check_broken");
     assert.equal(await refusal(["--check", `cat ${world.project}/notes.txt`]), "2 check_names_checkout");
     assert.equal(await refusal(["--check", "true", "--setup", "false"]), "1 setup_failed");
-    world.write(".pi-tmux-agents.json", { version: 1, checks: [`touch ${world.root}/ran`] });
+    world.write(".pi-tmux-agents.json", { version: 1, checks: [`touch ${world.home}/ran`] });
     assert.equal(await refusal([]), "2 project_file_unapproved");
-    assert.ok(!world.exists(join(world.root, "ran")));
+    assert.ok(!world.exists(join(world.home, "ran")));
     await world.ok(["check", "--trust-project-file"]);
-    assert.ok(world.exists(join(world.root, "ran")));
+    assert.ok(world.exists(join(world.home, "ran")));
   });
 
   test("the base's result is kept until its checks or dependencies change, and clean empties the cache", async (t) => {
@@ -191,7 +191,7 @@ describe("check", { concurrency: 2 }, () => {
     world.commit(FIX);
     world.commit(BREAK);
     const meet = (own, other) =>
-      `touch ${world.root}/${own}; until [ -e ${world.root}/${other} ]; do sleep 0.05; done; node --test`;
+      `touch ${world.home}/${own}; until [ -e ${world.home}/${other} ]; do sleep 0.05; done; node --test`;
     const both = await Promise.all([
       world.json(["check", "--commit", "HEAD~", "--check", meet("a", "b")]),
       world.json(["check", "--commit", "HEAD", "--check", meet("b", "a")]),

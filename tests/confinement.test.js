@@ -113,3 +113,15 @@ test("what a sparse partial clone lacks is not fetched", async (t) => {
   }
   assert.deepEqual([world.read(asked), world.git("-C", clone, "rev-parse", "HEAD:far/big.txt")], ["", far]);
 });
+
+test("a check that the sandbox stops, on the base too, is told why and costs no repair", async (t) => {
+  const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [] });
+  runBehind(world, withoutNamespaces());
+  world.write(join(world.root, "log"), "");
+  // It reaches the checkout in a way that no copy can redirect.
+  const check = `touch "$HOME/first-use" && touch "$(dirname "$(realpath ${world.root}/log)")/project/x"`;
+  const { error } = await world.run("--worktree", "--check", check);
+  assert.deepEqual([error.code, world.calls()], ["check_broken", [1, 0]]);
+  assert.deepEqual([world.exists(join(world.home, "first-use")), world.exists("x")], [true, false]);
+  assert.match((await world.cli(["report"])).stdout, /a check cannot write to it/);
+});

@@ -206,6 +206,7 @@ test("a batch's next task has what the last one installed", async (t) => {
     "todo.md": "- [ ] One\n- [ ] Two\n- [ ] Three\n",
   };
   const world = await createRunWorld(t, { implementer, reviewer: approve() }, { files });
+  runBehind(world, withoutNamespaces());
   world.env.VIRTUAL_ENV = join(world.write(join(world.home, "environment/pyvenv.cfg"), ""), "..");
   const { tasks } = await world.ok(["batch", "todo.md", ...world.team, "--check", "node --test"]);
   assert.equal(tasks.length, 3);

@@ -77,6 +77,7 @@ test("two worktree runs work at once with their includes, set-up and trust, and 
   };
   const world = await createRunWorld(t, { implementer: mine, reviewer: approve() }, { files });
   world.write(join(world.agentDir, "trust.json"), { [world.project]: true });
+  world.write("../checked", "");
   const flags = [
     ...world.team,
     "--worktree",

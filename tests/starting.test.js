@@ -99,9 +99,9 @@ test("a set-up command that fails or is interrupted leaves nothing", async (t) =
     "task",
     "--worktree",
     "--setup",
-    `touch ${world.root}/began; sleep 999`,
+    `touch ${world.home}/began; sleep 999`,
   ]);
-  await until("the set-up", () => world.exists("../began"));
+  await until("the set-up", () => world.exists(`${world.home}/began`));
   run.child.kill("SIGINT");
   assert.match((await run.done).stderr, /Interrupted/);
   await assertNothingLeft(world);

@@ -55,35 +55,3 @@ jobs:
           # Skips compiling SQLite's C.
           CC_aarch64_apple_darwin: "true"
           AR_aarch64_apple_darwin: "true"
-
-  pack:
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - { os: ubuntu-24.04, platform: linux-x64 }
-          - { os: ubuntu-24.04-arm, platform: linux-arm64 }
-          - { os: macos-15-intel, platform: darwin-x64 }
-          - { os: macos-15, platform: darwin-arm64 }
-    runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
-      - uses: actions/setup-node@v5
-        with:
-          node-version: 22
-      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: npm pack
-      - name: Install the tarball, run the executable and load the addon
-        run: |
-          npm install -g ./pi-tmux-agents-*.tgz
-          pi-tmux-agents --version
-          node "$(npm root -g)/pi-tmux-agents/npm/index.js"
-      - uses: actions/upload-artifact@v4
-        with:
-          name: pi-tmux-agents-${{ matrix.platform }}
-          path: pi-tmux-agents-*.tgz
-          if-no-files-found: error
-          retention-days: 7

@@ -6,7 +6,7 @@ import { PROVIDER, say } from "../lib/model.js";
 import { inPlace, until } from "../lib/place.js";
 import { run, stagedExecutable } from "../lib/tools.js";
 import { ratio, spread, sum, table, timeInTurn } from "./figures.js";
-import { named, processesOf } from "./processes.js";
+import { named, processesOf, proportionalMebibytes } from "./processes.js";
 import * as scenario from "./scenario.js";
 
 const PREDECESSOR = "pi-tmux-orchestrator@0.10.0";
@@ -24,7 +24,7 @@ const FIGURES = [
   ["turn", "A tool call to the same role's next request", "ms"],
   ["status", "`status --json`", "ms", 0.1],
   ["memory", "Broker's resident memory", "MiB", 0.4],
-  ["allMemory", "… with every other process but Pi", "MiB"],
+  ["allMemory", "Memory of all the tool's processes, by proportional share", "MiB"],
   ["bytes", "Bytes sent to the model by workers", "KB", 0.8],
   ["repeated", "… that repeat the start of the role's previous request", "%"],
   ["fresh", "… that do not, and so cannot come from a cache", "KB"],
@@ -43,7 +43,7 @@ const team = (executable) =>
     const [status] = await timeInTurn(5, () => scenario.status(place, executable));
     const processes = await processesOf(place);
     const workers = named(processes, /^pi\b(?!-)/);
-    const mebibytes = (/** @type {typeof processes} */ some) => [sum(some.map((each) => each.mebibytes))];
+    const shares = processes.filter((each) => !workers.includes(each)).flatMap(({ pid }) => proportionalMebibytes(pid));
     await scenario.stop(place, executable);
     const { requests } = place.model;
     return {
@@ -53,8 +53,8 @@ const team = (executable) =>
       toImplementer: scenario.handOffs(requests, "implementer"),
       turn: turns(requests),
       status,
-      memory: mebibytes(named(processes, / _broker /)),
-      allMemory: mebibytes(processes.filter((each) => !workers.includes(each))),
+      memory: [sum(named(processes, / _broker /).map((each) => each.mebibytes))],
+      allMemory: shares.length > 0 ? [sum(shares)] : [],
       bytes: [scenario.bytes(requests) / 1000],
       repeated: [scenario.repeatedShare(requests) * 100],
       fresh: [(scenario.bytes(requests) * (1 - scenario.repeatedShare(requests))) / 1000],

@@ -71,22 +71,18 @@ const gitIn = (cwd, ...args) => run("git", ["-C", cwd, ...args], { stdio: ["igno
 async function cloneAt(revision) {
   const clone = join(mkdtempSync(join(scratch, "task-")), "project");
   run("git", ["init", "-q", "-b", "main", clone]);
-  const commit = git("rev-parse", revision).trim();
-  gitIn(
-    clone,
-    "-c",
-    "protocol.version=2",
-    "fetch",
-    "-q",
-    "--no-tags",
-    "--update-shallow",
-    "--no-write-fetch-head",
-    repository,
-    commit,
-  );
+  const commit = fetchInto(clone, revision);
   gitIn(clone, "reset", "-q", "--hard", commit);
   if (options.setup && !(await passes(options.setup, clone))) console.error(`The set-up fails on ${revision}.`);
   return clone;
+}
+
+/** Gives its id. The clone is not told where it came from. @param {string} clone @param {string} revision */
+function fetchInto(clone, revision) {
+  const commit = git("rev-parse", revision).trim();
+  const quietly = ["-q", "--no-tags", "--update-shallow", "--no-write-fetch-head"];
+  gitIn(clone, "-c", "protocol.version=2", "fetch", ...quietly, repository, commit);
+  return commit;
 }
 
 /** Puts the fix's tests in the place of all that are there, and runs the check. @param {string} clone @param {Commit} commit */
@@ -94,19 +90,9 @@ function passesHiddenTests(clone, { id }) {
   const tests = (/** @type {string} */ listing) => listing.split("\0").filter((path) => IS_TEST.test(path));
   for (const path of tests(gitIn(clone, "ls-files", "-z", "--cached", "--others", "--exclude-standard")))
     rmSync(join(clone, path), { force: true, recursive: true });
-  gitIn(
-    clone,
-    "-c",
-    "protocol.version=2",
-    "fetch",
-    "-q",
-    "--no-tags",
-    "--update-shallow",
-    repository,
-    git("rev-parse", id).trim(),
-  );
-  const input = tests(gitIn(clone, "ls-tree", "-r", "-z", "--name-only", "FETCH_HEAD")).join("\0");
-  const restore = ["restore", "--source", "FETCH_HEAD", "--pathspec-from-file=-", "--pathspec-file-nul"];
+  const fix = fetchInto(clone, id);
+  const input = tests(gitIn(clone, "ls-tree", "-r", "-z", "--name-only", fix)).join("\0");
+  const restore = ["restore", "--source", fix, "--pathspec-from-file=-", "--pathspec-file-nul"];
   if (input) run("git", ["--literal-pathspecs", "-C", clone, ...restore], { input, stdio: ["pipe", "ignore", 2] });
   return passes(check, clone);
 }

@@ -24,3 +24,9 @@ export function named(processes, pattern) {
 /** The most memory that a process has had resident. Linux only. @param {number} pid */
 export const peakMebibytes = (pid) =>
   Number(readFileSync(`/proc/${pid}/status`, "utf8").match(/VmHWM:\s*(\d+)/)?.[1]) / 1024;
+
+/** Its memory with each shared page divided among those that map it. Only Linux tells. @param {number} pid */
+export const proportionalMebibytes = (pid) =>
+  process.platform === "linux"
+    ? [Number(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss:\s*(\d+)/m)?.[1]) / 1024]
+    : [];

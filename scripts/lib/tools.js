@@ -1,6 +1,6 @@
 // What the scripts share: the checkout's paths, and running its tools.
 import { spawnSync } from "node:child_process";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("../..", import.meta.url));
@@ -25,3 +25,5 @@ export function run(program, args, options = {}) {
   if (result.error) console.error(`Install ${program} and put it on PATH, then try again.`);
   process.exit(result.status ?? 1);
 }
+
+export const targetRoot = resolve(root, process.env.CARGO_TARGET_DIR ?? "target");

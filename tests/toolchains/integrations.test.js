@@ -80,7 +80,9 @@ test("actionlint accepts the Action's use in the manual, its steps, and our work
   const inputs = Object.fromEntries(Object.keys(action.inputs).map((name) => [name, { type: "string" }]));
   const job = { "runs-on": "ubuntu-24.04", outputs: { passed: action.outputs.passed.value }, steps: action.runs.steps };
   world.write(".github/workflows/steps.yml", stringify({ on: { workflow_call: { inputs } }, jobs: { job } }));
-  world.write(".github/workflows/ci.yml", readFileSync(join(root, ".github/workflows/ci.yml")));
+  for (const file of [".github/workflows/ci.yml", ".github/workflows/release.yml"]) {
+    world.write(file, readFileSync(join(root, file)));
+  }
   const { code, stdout, stderr } = await world.spawn("actionlint", []).done;
   assert.equal(code, 0, stdout + stderr);
 });

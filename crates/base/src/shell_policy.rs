@@ -56,6 +56,13 @@ pub fn altered_notice(paths: &[String]) -> String {
     )
 }
 
+/// Whether a command's output reads as though a write was denied. That is only ever a reason to explain the sandbox.
+pub fn tells_of_denial(output: &str) -> bool {
+    let output = output.to_lowercase();
+    let signs = ["read-only file system", "permission denied", "operation not permitted", "resource busy"];
+    signs.iter().any(|sign| output.contains(sign))
+}
+
 /// What to say after a failure, if the kernel's sandbox may be the cause.
 pub fn kernel_notice(protection: Protection, can_move_files: bool) -> Option<&'static str> {
     let notice = "[This kernel's sandbox (before Linux 5.19) lets no file be moved or linked into another folder, which \

@@ -10,6 +10,7 @@ use crate::outside_tree;
 use crate::progress::Stage;
 use crate::report::Report;
 use crate::request::{Candidate, Change, Checks, Question};
+use crate::runner::Ran;
 use crate::search::{Search, shortfall};
 use crate::shortcuts::Shortcuts;
 use crate::split::{Dependencies, Side};
@@ -18,10 +19,14 @@ use agents_base::Result;
 use agents_base::gate::GateOutcome;
 use agents_base::observation::{ConcernCode, Facts, Observation, some_of};
 use agents_base::paths::names;
+use agents_base::shell_policy::tells_of_denial;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
+
+const FENCED: &str = "Away from your checkout, a check cannot write to it, and on some systems cannot make a new entry \
+directly in a folder above it. Have it write in its own folder or in $TMPDIR, or give --no-confine.";
 
 pub struct Examination<'a> {
     experiments: &'a Experiments<'a>,
@@ -293,7 +298,7 @@ impl<'a> Examination<'a> {
         let same_dependencies = checks.setup.is_some()
             || crossing.split.shape.dependencies == Dependencies::Same
             || matches!(self.change.question, Question::Passes { .. });
-        let lack = if self.is_away() { self.search().lack()? } else { None };
+        let lack = if self.is_away() { self.lack()? } else { None };
         let blame = |(index, gate): (usize, &Outcome)| {
             let failing = Failing {
                 called: &crossing.called[index],
@@ -367,6 +372,14 @@ impl<'a> Examination<'a> {
         Ok(conclusions)
     }
 
+    /// The files that a copy is without, and the rights.
+    fn lack(&self) -> Result<Option<String>> {
+        let is_denied = |ran: &Ran| !ran.result.passed() && tells_of_denial(&ran.output);
+        let is_fenced = self.is_away() && self.checks.confine && self.gate.ran.iter().any(is_denied);
+        let parts: Vec<_> = self.search().lack()?.into_iter().chain(is_fenced.then(|| FENCED.into())).collect();
+        Ok((!parts.is_empty()).then(|| parts.join(" ")))
+    }
+
     /// What a copy lacks is told only where it may matter: when tests failed or were skipped in one.
     fn copies(&self) -> Result<(Option<String>, Option<String>)> {
         let (gate, base) = (shortfall(&self.gate.outcomes()), self.base.borrow());
@@ -378,7 +391,7 @@ impl<'a> Examination<'a> {
                 .zip(&self.gate.ran)
                 .any(|(base, now)| base.ran_no_test() && !base.passed() && now.result.passed()),
         };
-        let lack = if may_matter { self.search().lack()? } else { None };
+        let lack = if may_matter { self.lack()? } else { None };
         let uses_copies = self.is_away() || !base.is_empty();
         Ok((self.search().brought()?.filter(|_| uses_copies), lack))
     }

@@ -38,9 +38,9 @@ pub fn spawn(fence: &Fence, program: &Path, finish: Finish) -> Result<(Child, Fe
 /// `None` if the system has no means.
 pub fn spawn_fenced(fence: &Fence, program: &Path, finish: Finish) -> Result<Option<(Child, Fenced)>> {
     let existing = |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let [guarded, open, settings, hidden] =
-        [&fence.guarded, &fence.open, &fence.settings, &fence.hidden].map(|paths| existing(paths));
-    by_any_means(&Fence { guarded, open, settings, hidden, expected: fence.expected.clone() }, program, finish)
+    let [guarded, open, settings, own, hidden] =
+        [&fence.guarded, &fence.open, &fence.settings, &fence.own, &fence.hidden].map(|paths| existing(paths));
+    by_any_means(&Fence { guarded, open, settings, own, hidden, expected: fence.expected.clone() }, program, finish)
 }
 
 /// Whether a worker's Pi can be kept out of the checkout that holds `project`, and still lock its own files.
@@ -65,7 +65,7 @@ fn has_means(guarded: &Path, is_in_open: bool) -> bool {
 #[cfg(target_os = "linux")]
 fn with_mounts(fence: &Fence, mut command: Command) -> Result<Child> {
     use std::os::unix::process::CommandExt;
-    let guarded = [&fence.guarded[..], &fence.settings].concat();
+    let guarded = [&fence.guarded[..], &fence.settings, &fence.own].concat();
     let (mounts, has_secrets) =
         (crate::mounts::ReadOnlyFolders::new(&guarded, &fence.open, &fence.hidden), !fence.hidden.is_empty());
     let enter = move || mounts.mount().map(|()| has_secrets.then(crate::sandbox::give_up_prying)).map(drop);
@@ -85,6 +85,11 @@ fn by_any_means(fence: &Fence, program: &Path, finish: Finish) -> Result<Option<
     let is_shut = |folder: &Path| {
         fence.guarded.iter().chain(&fence.hidden).any(|kept| kept.starts_with(folder) || folder.starts_with(kept))
     };
+    let shared = [paths::home(), paths::agent_dir(), std::env::temp_dir()].map(|folder| paths::resolved(&folder));
+    let can_guard = |own: &&PathBuf| {
+        let is_above_guarded = |folder: &PathBuf| fence.guarded.iter().any(|guarded| guarded.starts_with(folder));
+        shared.iter().filter(|folder| own.starts_with(folder)).all(is_above_guarded)
+    };
     let is_in_shut = |path: &&PathBuf| path.parent().is_some_and(|above| is_shut(&paths::resolved(above)));
     let hold = |folder: &PathBuf| {
         let is_ours = std::fs::create_dir(folder).is_ok();
@@ -99,7 +104,8 @@ fn by_any_means(fence: &Fence, program: &Path, finish: Finish) -> Result<Option<
             .env("TMPDIR", tmp.insert(tempfile::TempDir::with_prefix_in("t", &parent).at("write in", &parent)?).path());
     }
     let fenced = Fenced { _tmp: tmp, expected };
-    let guarded: Vec<_> = fence.guarded.iter().chain(fence.settings.iter().filter(is_in_shut)).cloned().collect();
+    let further = fence.settings.iter().filter(is_in_shut).chain(fence.own.iter().filter(can_guard));
+    let guarded: Vec<_> = fence.guarded.iter().chain(further).cloned().collect();
     let Some(rules) = sandbox::landlock_rules::all_open_but(&guarded, &fence.open, &fence.hidden) else {
         return Ok(None);
     };
@@ -129,7 +135,7 @@ fn by_any_means(fence: &Fence, program: &Path, finish: Finish) -> Result<Option<
     }
     let (mut profile, mut command) = (String::from(OPEN_PROFILE), Command::new(crate::sandbox::SANDBOX_EXEC));
     // Later rules win, so the inner ones come last. Paths travel as parameters, so none is read as profile text.
-    let denied = fence.guarded.iter().chain(&fence.settings).map(|path| ("deny file-write*", path));
+    let denied = fence.guarded.iter().chain(&fence.settings).chain(&fence.own).map(|path| ("deny file-write*", path));
     let mut rules: Vec<_> = denied.chain(fence.open.iter().map(|path| ("allow file-write*", path))).collect();
     rules.sort_by_key(|(_, path)| path.components().count());
     rules.extend(fence.hidden.iter().map(|path| ("deny file-read-data", path)));

@@ -60,6 +60,13 @@ pub fn homes_for_copies() -> Vec<PathBuf> {
     [Ok(agent_dir()), Ok(visible_home()), runtime_dir()].into_iter().flatten().collect()
 }
 
+/// Whether it lies among the runs, worktrees and copies that we keep.
+pub fn is_ours(path: &Path) -> bool {
+    let in_pis = path.strip_prefix(agent_dir()).ok().and_then(|below| below.iter().next());
+    in_pis.is_some_and(|name| name.as_encoded_bytes().starts_with(b"orchestration"))
+        || [Ok(visible_home()), runtime_dir()].into_iter().flatten().any(|home| path.starts_with(home))
+}
+
 pub fn executable() -> Result<PathBuf> {
     std::env::current_exe().and_then(|path| path.canonicalize()).at("locate", PROGRAM.as_ref())
 }

@@ -40,6 +40,9 @@ pub struct Fence {
     pub expected: Vec<PathBuf>,
     /// Guarded too, unless that would keep commands from making anything in one more folder.
     pub settings: Vec<PathBuf>,
+    /// Folders of ours. Guarded too, unless that alone would keep commands from making anything in the home, in Pi's
+    /// folder or among the temporary files.
+    pub own: Vec<PathBuf>,
     /// Files that cannot be read.
     pub hidden: Vec<PathBuf>,
 }

@@ -68,9 +68,7 @@ pub fn may_write(tool: &str) -> bool {
 
 /// What to add to a confined command's output, if that looks as though a write was denied.
 pub fn denial_notice(output: &str, origin: &Path, worktree: &Path) -> Option<String> {
-    let signs = ["read-only file system", "permission denied", "operation not permitted", "resource busy"];
-    let output = output.to_lowercase();
-    signs.iter().any(|sign| output.contains(sign)).then(|| {
+    agents_base::shell_policy::tells_of_denial(output).then(|| {
         format!(
             "[This run cannot write to the user's checkout, {}, or to their git hooks and settings, and may be unable \
             to make a new entry in a folder above it. Write in the run's own worktree, {}, or in \"${{TMPDIR:-/tmp}}\".]",

@@ -132,7 +132,8 @@ impl Relocation {
         let in_home = expected.iter().filter(|_| self.from.iter().any(|top| paths::home().starts_with(top)));
         let open = in_home.filter(is_apart).cloned().chain([self.to.clone(), self.scratch.clone()]).collect();
         let guarded = guarded.chain([checkouts::common_dir(&self.origin)]).filter(|folder| folder.is_absolute());
-        Fence { guarded: guarded.collect(), open, expected, ..Fence::default() }
+        let (own, guarded) = guarded.partition(|folder| paths::is_ours(folder) && !folder.starts_with(&self.origin));
+        Fence { guarded, own, open, expected, ..Fence::default() }
     }
 
     /// For build output that would otherwise be shared with a checkout.

@@ -39,7 +39,9 @@ impl Keeper {
             .chain([copies.clone(), dir.worktree_scratch()]);
         own.into_iter().try_for_each(|folder| files::create_private_dir(&folder))?;
         let mut fence = worktree::workdir(dir, manifest).fence;
-        let is_shut = |folder: &std::path::PathBuf| fence.guarded.iter().any(|guarded| folder.starts_with(guarded));
+        let is_shut = |folder: &std::path::PathBuf| {
+            fence.guarded.iter().chain(&fence.own).any(|guarded| folder.starts_with(guarded))
+        };
         let ours: Vec<_> = [paths::agent_dir(), dir.runtime()?, copies].into_iter().filter(is_shut).collect();
         fence.open.extend(ours);
         fence::spawn_fenced(&fence, pi.get_program().as_ref(), &|command| Ok(finish(command)))?.ok_or_else(|| {
