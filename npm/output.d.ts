@@ -2340,6 +2340,10 @@ export interface Diagnosis {
   model_policy: ModelPolicy;
   paths: DoctorPaths;
   protection: Protection;
+  /**
+   * Whether a run would start, and could pass its checks.
+   */
+  ready: boolean;
   tmux: TmuxSettings;
 }
 /**
@@ -2526,6 +2530,10 @@ export interface Initialised {
   approved: boolean;
   checks: string[];
   hooks: boolean;
+  /**
+   * What was proposed, or is a linter of the project's CI, and was not written.
+   */
+  left_out: LeftOut[];
   path: string;
   setup: string | null;
   stop_hooks: StopHook[];
@@ -2537,6 +2545,14 @@ export interface Initialised {
    * False if the file was there, and has only been approved.
    */
   written: boolean;
+}
+/**
+ * This interface was referenced by `Outputs`'s JSON-Schema
+ * via the `definition` "LeftOut".
+ */
+export interface LeftOut {
+  command: string;
+  why: string;
 }
 /**
  * This interface was referenced by `Outputs`'s JSON-Schema

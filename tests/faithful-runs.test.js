@@ -122,6 +122,15 @@ for (const place of ["--worktree", "--no-worktree"]) {
   });
 }
 
+test("in place and with no set-up, tests that load a build from before the change are blind to it", async (t) => {
+  const files = { ...project(MENDED, ONE + TWO), ".gitignore": "dist/\n", "dist/app.js": MENDED };
+  files["test/app.test.js"] = files["test/app.test.js"].replace("../app.js", "../dist/app.js");
+  const world = await createRunWorld(t, { implementer: [change(BROKEN, "app.js")], reviewer: approve() }, { files });
+  const { error, data } = await world.run("--check", "node --test");
+  assert.deepEqual([error.code, data.concerns.map(({ code }) => code)], ["concerns", ["checks_blind"]]);
+  assert.match(told(world.model.requestsOf("reviewer")[0]), /They load dist\/?, built before the change/);
+});
+
 test("review approves no tree that its check had to mend", async (t) => {
   const files = { ...project(MENDED, TWO), "mended.txt": MENDED };
   const world = await createRunWorld(t, { reviewer: approve() }, { files });

@@ -92,7 +92,10 @@ test("a refusal by another release's broker is forgotten once that is gone", asy
   const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer: [approve()] });
   const { paths } = await world.approved();
   // This much of the protocol is the same in every release.
-  const refusal = frame({ type: "refused", error: { code: "version_mismatch", message: "0.1.0", hint: "" } });
+  const refusal = frame({
+    type: "refused",
+    error: { kind: "refused", code: "version_mismatch", message: "0.1.0", hint: "" },
+  });
   rmSync(paths.observer_socket, { force: true });
   mkdirSync(dirname(paths.observer_socket), { recursive: true, mode: 0o700 });
   const broker = createServer((socket) =>

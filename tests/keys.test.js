@@ -4,7 +4,8 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { runBehind, withoutNamespaces } from "./support/namespaces.js";
-import { approve, bash, change, createRunWorld, shell, toolResults } from "./support/runs.js";
+import { approve, bash, change, createRunWorld, shell, together, toolResults } from "./support/runs.js";
+import { call } from "./support/world.js";
 
 /** The variables in which the installed Pi looks for its providers' keys. */
 function pisVariables() {
@@ -56,4 +57,19 @@ test("in a run, the implementer and the checks have the keys, and the reviewer's
   assert.deepEqual([own.trim(), reviewers.trim()], ["SECRET-of-the-scripted-provider", "PLAIN"]);
   const { error } = await world.run("--pass-env", "XAI_API_KEY=SECRET");
   assert.deepEqual([error.code, /SECRET/.test(JSON.stringify(error))], ["invalid_arguments", false]);
+});
+
+test("the reviewer's read and grep open no file of keys, by any path, and no process's environment", async (t) => {
+  const paths = ["~/.pi/agent/auth.json", "link", "/proc/self/environ"];
+  const looks = [...paths.map((path) => call("read", { path })), call("grep", { pattern: "SECRET", path: "~" })];
+  const reviewer = [together(...looks, call("read", { path: "app.txt" })), approve()];
+  const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer });
+  giveKeys(world);
+  symlinkSync(join(world.agentDir, "auth.json"), join(world.project, "link"));
+  await world.approved();
+  const results = toolResults(world.model.requestsOf("reviewer")[1]);
+  assert.deepEqual(
+    results.map((result) => result.match(/SECRET|is refused|two/)?.[0]),
+    [...looks.map(() => "is refused"), "two"],
+  );
 });

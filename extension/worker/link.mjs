@@ -7,7 +7,7 @@ import { Connection, wellFormedJson } from "../connection.mjs";
 /**
  * @typedef {{ socket: string, token: string, role: string, kind: string, generation: number, retain: boolean,
  *   declinesDialogs: boolean, roots: string[], calls: string | null,
- *   shell: object | null, scratch: string, worktree: import("./worktree.mjs").Worktree | null }} Bootstrap
+ *   secrets: string[], shell: object | null, scratch: string, worktree: import("./worktree.mjs").Worktree | null }} Bootstrap
  * @typedef {{ assignment: string, delivery: string, kind: string, text: string, wake: number,
  *   nudge: string | null }} WorkOrder
  * @typedef {{ id: string, text: string }} Inquiry

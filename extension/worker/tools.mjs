@@ -7,6 +7,7 @@ import { wellFormedJson } from "../connection.mjs";
 import { registerShell } from "../shell.mjs";
 import { announceCalls } from "./calls.mjs";
 import { textOf } from "./context.mjs";
+import { shownPath } from "./paths.mjs";
 import { keepToWorktree } from "./worktree.mjs";
 
 /**
@@ -16,7 +17,7 @@ import { keepToWorktree } from "./worktree.mjs";
  * @returns {(ctx: import("@earendil-works/pi-coding-agent").ExtensionContext) => void} Offers the tools of the link's active assignment.
  */
 export function guardTools(pi, link, releaseNotes) {
-  const { role, shell, scratch, worktree, roots, calls } = link.settings;
+  const { role, secrets, shell, scratch, worktree, roots, calls } = link.settings;
   if (shell) registerShell(pi, shell, core.shellPlaceSchema(role));
   if (worktree) keepToWorktree(pi, worktree);
 
@@ -58,8 +59,10 @@ export function guardTools(pi, link, releaseNotes) {
   }
   registerReport(link.active?.kind ?? link.settings.kind);
 
-  pi.on("tool_call", ({ toolName }) => {
-    const reason = core.toolRefusal(role, link.inHand?.kind, toolName);
+  pi.on("tool_call", (call, { cwd }) => {
+    const [kind, path] = [link.inHand?.kind, shownPath(call, cwd)];
+    const reason =
+      core.toolRefusal(role, kind, call.toolName) ?? (path && core.readingRefusal(role, kind, path, secrets));
     return reason ? { block: true, reason, terminate: link.finished } : undefined;
   });
   if (calls) announceCalls(pi, link, calls);

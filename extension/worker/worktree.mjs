@@ -1,27 +1,11 @@
 // A worker in a run's own worktree: it gets the instructions that it would in the user's checkout, and cannot edit that.
-import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
-import { basename, dirname, join, relative, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { existsSync, readFileSync } from "node:fs";
+import { join, relative } from "node:path";
 import { core } from "../../npm/index.js";
 import { getAgentDir, loadProjectContextFiles } from "../pi-modules.mjs";
+import { real, writtenFile } from "./paths.mjs";
 
 /** @typedef {{ root: string, origin: string, project: string, confined: boolean }} Worktree */
-
-/** With the links in its existing part resolved. @param {string} path @returns {string} */
-const real = (path) => (existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path)));
-
-/** The file that Pi's tools take this argument for. @param {string} given @param {string} cwd */
-function fileOf(given, cwd) {
-  const path = given.replace(/^@/, "").replace(/^~(?=\/|$)/, () => homedir());
-  return real(resolve(cwd, path.startsWith("file://") ? fileURLToPath(path) : path));
-}
-
-/** The one file that a call writes, if it names that. @param {{ toolName: string, input: unknown }} call @param {string} cwd */
-export function writtenFile({ toolName, input }, cwd) {
-  const { path } = /** @type {{ path?: unknown }} */ (input);
-  return ["write", "edit"].includes(toolName) && typeof path === "string" ? fileOf(path, cwd) : undefined;
-}
 
 /** @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi @param {Worktree} worktree */
 export function keepToWorktree(pi, { root, origin, project }) {

@@ -1,10 +1,11 @@
 //! The likely cause, where one can be seen, of tests that pass without loading the changed code.
 
 use crate::copy::Untracked;
+use crate::copy::spare::files_at;
 use crate::ecosystems;
 use agents_base::Result;
 use agents_base::blob::{Blob, Committed};
-use agents_base::limits::CROSSED_FILE_BYTES;
+use agents_base::limits::{CROSSED_FILE_BYTES, SPARE_KIND_FILES};
 use agents_host::process;
 use std::path::{Path, PathBuf};
 
@@ -27,6 +28,15 @@ pub fn cause(untracked: &Untracked, trees: [&str; 2], paths: &[String]) -> Resul
         }
     }
     Ok(None)
+}
+
+/// Those of `builds` in which nothing was written since the last of `sources` was.
+pub fn outdated(root: &Path, mut builds: Vec<PathBuf>, sources: &[String]) -> Vec<PathBuf> {
+    let written = |path: &Path| root.join(path).symlink_metadata().and_then(|metadata| metadata.modified()).ok();
+    let changed = sources.iter().filter_map(|source| written(source.as_ref())).max();
+    let is_older = |files: Vec<PathBuf>| files.iter().all(|file| written(file) < changed);
+    builds.retain(|build| files_at(root, build, SPARE_KIND_FILES).is_some_and(is_older));
+    builds
 }
 
 /// Where a file would lie if it were installed beside a folder on `PATH`.

@@ -358,6 +358,7 @@ impl<'a> Examination<'a> {
             let cause = blindness::cause(untracked, [self.change.base, &self.gate.tree], &blind.facts.paths)?;
             blind.facts.summary.extend(cause.map(|cause| format!(" {cause}")));
         }
+        conclusions.observations.extend(self.old_build(&crossing)?);
         if in_place && !shape.touches_manifests {
             conclusions.observations.extend(outside_tree::edited_dependencies(untracked, self.began)?);
         }
@@ -370,6 +371,34 @@ impl<'a> Examination<'a> {
             format!("Whether the ignored {files} must be made again from the changed files: --setup could do that.")
         }));
         Ok(conclusions)
+    }
+
+    /// The control, for tests that pass in place and come to nothing in a copy, which gets no build.
+    fn old_build(&self, crossing: &Crossing) -> Result<Option<Observation>> {
+        let (gate, base) = (self.gate.outcomes(), self.base.borrow().clone());
+        let needs_more = |check: &usize| gate[*check].passed() && !base[*check].passed() && base[*check].ran_no_test();
+        let checks: Vec<_> = (0..base.len()).filter(|check| gate[*check].tally.runner).collect();
+        if self.is_away() || checks.is_empty() || !checks.iter().all(needs_more) {
+            return Ok(None);
+        }
+        let source: Vec<_> = crossing.split.shape.source().cloned().collect();
+        let old = blindness::outdated(&self.change.repository.source.root, self.search().builds()?, &source);
+        if old.is_empty() {
+            return Ok(None);
+        }
+        let stage = Stage::Experiment(Experiment::CodeUnloadable);
+        let control = self.experiments.outcomes(stage, crossing.with_unloadable(source.iter()), &old)?;
+        let passes = |control: &[Outcome], check: usize| {
+            control[check].passed() && control[check].tally.count() >= gate[check].tally.count()
+        };
+        let summary = format!(
+            "The tests still pass when the changed code cannot be loaded. They load {}, built before the change. Have \
+            --setup or the check build it.",
+            some_of(&names(&old), 3)
+        );
+        let is_blind = control.is_ok_and(|control| checks.iter().all(|check| passes(&control, *check)));
+        let facts = Facts { summary, paths: source, tests: Vec::new() };
+        Ok(is_blind.then_some(Observation { code: ConcernCode::ChecksBlind, facts }))
     }
 
     /// The files that a copy is without, and the rights.

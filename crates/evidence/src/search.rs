@@ -169,6 +169,14 @@ impl Search<'_> {
         Ok((!present.is_empty()).then(said))
     }
 
+    /// The checkout's ignored files and folders that were built from source.
+    pub fn builds(&self) -> Result<Vec<PathBuf>> {
+        let spare = self.untracked().spare()?;
+        let by_name = spare.left_out.iter().filter(|(why, _)| *why == Why::Built).map(|(_, name)| name.into());
+        let built = self.needs().built;
+        Ok(built.iter().filter_map(|kind| spare.kinds.get(kind)).flatten().cloned().chain(by_name).collect())
+    }
+
     /// Sentences on what the user's checkout has, and no copy or worktree is given.
     pub fn lack(&self) -> Result<Option<String>> {
         let (repository, needs) = (self.0.change.repository, &self.0.change.scratch.needs);

@@ -43,6 +43,18 @@ pub fn tool_refusal(role: String, kind: Option<String>, tool: String) -> Result<
     Ok(tools::refusal(&parsed(&role)?, kind.as_deref().map(parsed).transpose()?, &tool))
 }
 
+/// Why `read` or `grep` may not open this resolved path, or null. `secrets` are the files that hold keys.
+#[napi(catch_unwind)]
+pub fn reading_refusal(
+    role: String,
+    kind: Option<String>,
+    path: String,
+    secrets: Vec<String>,
+) -> Result<Option<String>> {
+    let secrets: Vec<_> = secrets.into_iter().map(Into::into).collect();
+    Ok(tools::reading_refusal(&parsed(&role)?, kind.as_deref().map(parsed).transpose()?, path.as_ref(), &secrets))
+}
+
 /// The schema of the shell's `where`, or null if the role has none.
 #[napi(catch_unwind, ts_return_type = "object | null")]
 pub fn shell_place_schema(role: String) -> Result<Option<Value>> {

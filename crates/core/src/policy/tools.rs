@@ -1,7 +1,7 @@
 //! Which tools a role has. One rule answers at launch, at activation and again at each call.
 
 use crate::roles::{Kind, RoleId};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub const REPORT_TOOL: &str = "orchestrator_report";
 pub const SHELL_TOOL: &str = "shell";
@@ -59,6 +59,14 @@ pub fn worktree_refusal(path: &Path, origin: &Path, worktree: &Path) -> Option<S
         path.display(),
         right.display()
     ))
+}
+
+/// Why a role may not read or search `path`, which is resolved. Pi's own tools work outside the sandbox, in a process
+/// whose environment has the keys.
+pub fn reading_refusal(role: &RoleId, assignment: Option<Kind>, path: &Path, secrets: &[PathBuf]) -> Option<String> {
+    let holds_keys = path.starts_with("/proc") || secrets.iter().any(|secret| secret.starts_with(path));
+    (holds_keys && fixed_set(role, assignment).is_some())
+        .then(|| format!("{} is refused, since it holds the providers' keys. Name a narrower path.", path.display()))
 }
 
 /// Whether a call of this tool can change a file.

@@ -117,6 +117,8 @@ struct Bootstrap<'a> {
     declines_dialogs: bool,
     /// The folders that a report's paths are relative to.
     roots: [&'a Path; 2],
+    /// The files that hold keys.
+    secrets: Vec<PathBuf>,
     shell: Option<ShellPolicy>,
     scratch: PathBuf,
     /// Where the keeper hears of tool calls.
@@ -154,6 +156,7 @@ fn bootstrap(keeper @ Keeper { dir, manifest, role, generation }: &Keeper, workd
         retain: plan.roles[role].context == Some(ContextMode::Retain),
         declines_dialogs: plan.transport == Transport::Rpc,
         roots: [&workdir.directory, &plan.project],
+        secrets: shell.secrets.files.clone(),
         shell: (!role.is_custom() && !is_nested).then_some(shell),
         scratch: tmp,
         calls: super::calls::socket(dir, manifest)?.filter(|_| role.is_implementer()),

@@ -146,6 +146,14 @@ impl Record {
         periods.iter().rposition(has_begun).map_or(0, |index| index + 1)
     }
 
+    /// Whether the period in which a file changed was long enough for a person to have saved it meanwhile.
+    pub fn left_time_to_save(&self, time: Time) -> bool {
+        const SECOND: Time = 1_000_000_000;
+        let (periods, number) = (&self.state.periods, self.period_at(time));
+        let start = number.checked_sub(1).map(|index| periods[index].0);
+        start.zip(periods.get(number)).is_some_and(|(start, (end, _))| end - start >= SECOND)
+    }
+
     /// For a file that is not followed, whose stamp tells only of its last change.
     pub fn author_at(&self, time: Time) -> Author {
         match self.period_at(time).checked_sub(1).map(|index| &self.state.periods[index].1) {

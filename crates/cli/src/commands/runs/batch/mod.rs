@@ -16,6 +16,7 @@ use agents_run::land::pull_request::{Destination, Text};
 use agents_run::operator::require_operator;
 use agents_run::store::batch::{Home, Key, Record, Target};
 use agents_run::supervisor::notify;
+use std::path::Path;
 use summary::Summary;
 
 crate::outputs! { Summary => ["batch"] }
@@ -134,7 +135,11 @@ fn open_pull_request(
             others.join("\n  ")
         ));
     }
-    let title = format!("Work through {}", batch.source.path.file_name().unwrap_or_default().to_string_lossy());
+    // The name of a file that is in no commit is not ours to publish.
+    let is_committed =
+        |list: &&Path| git::resolve(&batch.root, &format!("{tip}:{}", list.display())).is_ok_and(|id| id.is_some());
+    let name = batch.source.path.strip_prefix(&batch.root).ok().filter(is_committed).and_then(Path::file_name);
+    let title = format!("Work through {}", name.map_or("a list of tasks".into(), |name| name.to_string_lossy()));
     let contents = Contents::of(&batch.root, Some(&destination.fetched_base().unwrap_or(target.base.clone())), &tip)?;
     let (body, kept) = (&summary.markdown(&contents), &batch.home.path.join("pull-request.md"));
     let (request, failure) = destination.publish(&Text { title: &title, body, kept, is_draft }, others);
