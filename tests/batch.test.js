@@ -174,6 +174,7 @@ test("a used-up plan pauses a shard once; with another model its tasks end in on
   assert.equal(world.git("log", "--format=%s", "origin/batch-todo-2-of-2"), "Make d\nMake b\nStart");
   assert.match(host.pull(1), /- \[x\] Make b (?!@ada).*\n- \[x\] Make d: [0-9a-f]{12}, no check was run\n/);
   assert.doesNotMatch(host.pull(1), /checked/);
+  assert.equal(host.pull(1, "title"), "Work through todo.md");
 
   host.merge(1, "batch-todo-2-of-2");
   world.write("todo.md", list("a", "b @ada", "c", "d", "e", "f"));

@@ -174,7 +174,10 @@ fn lints(words: &[&str], called: &Called) -> bool {
         || lists(|it| it.interpreters, program)
         || path.contains('/');
     let is_named = plain.any(|word| !word.contains(['/', '.']) && names_linter(word)) || !called.linters().is_empty();
-    !words.iter().any(|word| INSTALLING.contains(word)) && (names_linter(program) || (calls && is_named))
+    // A job that mends the files for a pull request holds none back.
+    let mends =
+        words.iter().any(|word| !word.starts_with("--no-") && has_word(word, |word| ["fix", "write"].contains(&word)));
+    !mends && !words.iter().any(|word| INSTALLING.contains(word)) && (names_linter(program) || (calls && is_named))
 }
 
 #[cfg(test)]
@@ -224,6 +227,7 @@ mod tests {
             ("run: npm run lint", &[]),
             ("run: git commit -m format && echo lint && pytest tests/format && ruff --version", &[]),
             ("run: mypy . || true", &[]),
+            ("run: pnpm lint:fix && prettier --write .", &[]),
             ("run: mypy .\ncontinue-on-error: true", &[]),
             ("run: npm run all", &["NOT npm run all"]),
             ("run: cargo clippy ${{ matrix.flags }}", &["NOT cargo clippy …"]),
