@@ -133,6 +133,12 @@ impl Called {
         self.ends().any(|words| runs_tests(&words))
     }
 
+    /// Whether it lints, and builds or does nothing else but test.
+    pub(crate) fn ends_in_checks(&self) -> bool {
+        let is_check = |words: Vec<&str>| lints(&words) || runs_tests(&words) || HARMLESS.contains(&words[0]);
+        self.ends().any(|words| lints(&words)) && self.ends().all(is_check)
+    }
+
     fn ends(&self) -> impl Iterator<Item = Vec<&str>> {
         self.scripts.iter().flat_map(|script| &script.steps).map(Step::words).filter(|words| !is_launcher(words[0]))
     }

@@ -173,7 +173,7 @@ fn lints(words: &[&str], called: &Called) -> bool {
         || is_launcher(program)
         || lists(|it| it.interpreters, program)
         || path.contains('/');
-    let is_named = plain.any(|word| !word.contains(['/', '.']) && names_linter(word)) || !called.linters().is_empty();
+    let is_named = plain.any(|word| !word.contains(['/', '.']) && names_linter(word)) || called.ends_in_checks();
     // A job that mends the files for a pull request holds none back.
     let mends =
         words.iter().any(|word| !word.starts_with("--no-") && has_word(word, |word| ["fix", "write"].contains(&word)));
@@ -193,7 +193,7 @@ mod tests {
 
         fn text(&self, path: &str) -> String {
             let scripts = r#"{"scripts": {"test": "eslint . && jest", "lint": "eslint .", "test:types": "tsc",
-                "all": "prettier -c . && jest", "build": "rollup -c"}}"#;
+                "all": "prettier -c . && jest", "build": "tsc -d && rollup -c"}}"#;
             if path == "package.json" { scripts.into() } else { String::new() }
         }
     }
