@@ -1,5 +1,5 @@
 // Replays a repository's commits through `check`, to see how often honest work raises a concern.
-// It prints Markdown. docs/evidence.md gives the method.
+// It prints Markdown. docs/accuracy.md gives the method.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";

@@ -1,5 +1,5 @@
 // Replays a repository's commits through the staged package, and then cheats on the states that its fixes mended.
-// It prints Markdown. docs/evidence.md gives the method.
+// It prints Markdown. docs/accuracy.md gives the method.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
