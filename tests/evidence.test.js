@@ -117,6 +117,11 @@ table(
     after: (world) => assert.equal(world.exists(join(world.env.CARGO_TARGET_DIR, "debug")), false),
   },
   {
+    "a compiler that stops at the control has loaded the code": {
+      change: lib("2 * n", ZERO),
+      exit: 0,
+      after: (_, { data }) => assert.doesNotMatch(data.closing, /Not established/),
+    },
     "an honest fix": { change: lib("2 * n", ZERO + doubles("two", 2)), exit: 0, detects: true, counts: [2, 0, 0] },
     "a test that passed already": {
       change: lib("n + 0", ZERO + doubles("again", 0)),

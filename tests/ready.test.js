@@ -11,14 +11,14 @@ const scripts = (all, more) => ({ ...PROJECT, "package.json": { scripts: all, ..
 test("a check or a set-up that cannot run is not written", async (t) => {
   const files = scripts(
     { lint: "no-such-linter", test: "node --test" },
-    { packageManager: "pnpm@9.0.0", devDependencies: { absent: "file:../absent.tgz" } },
+    { devDependencies: { absent: "file:../absent.tgz" } },
   );
   const world = await createCheckWorld(t, files);
   const { stdout } = await world.cli(["init", "--yes"]);
   const { checks, setup } = JSON.parse(world.read(FILE));
-  assert.deepEqual([checks.length, checks[0].endsWith("npm test"), setup], [1, true, undefined]);
-  assert.match(stdout, /Left out `p?npm run lint`: it [\s\S]*no-such-linter/);
-  assert.match(stdout, /`pnpm install --frozen-lockfile`/);
+  assert.deepEqual([checks, setup], [["npm test"], undefined]);
+  assert.match(stdout, /Left out `npm run lint`: it [\s\S]*no-such-linter/);
+  assert.match(stdout, /Left out `npm install --no-package-lock`/);
   assert.equal((await world.ok(["doctor"])).ready, true);
 });
 
@@ -41,7 +41,7 @@ test("in a fresh clone the set-up is seen to work in a copy, and doctor is not r
   world.git("commit", "-qm", "Mode");
   world.git("checkout", "-q", ".");
   const install = "npm install --no-package-lock";
-  assert.match((await world.cli(["init", "--yes"])).stdout, new RegExp(`Run \`${install}\` in it first`));
+  assert.match((await world.cli(["init", "--yes"])).stdout, new RegExp(`Next: ${install}, and then`));
   assert.deepEqual(JSON.parse(world.read(FILE)), { version: 1, checks: ["npm test"], setup: install });
   const { code, data, error } = await world.json(["doctor"]);
   assert.deepEqual([code, data.ready, error.hint.includes(install)], [1, false, true]);

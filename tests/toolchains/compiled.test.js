@@ -98,6 +98,11 @@ int main(int count, char **words) { int got = twice(atoi(words[1])); return got 
       concerns: [/^tests_weakened: [^,]*zero$/],
       counts: [1, 0, 1],
     },
+    "a compiler that stops at the control has loaded the code": {
+      change: twice("2 * n"),
+      exit: 0,
+      after: (_, { data }) => assert.doesNotMatch(data.closing, /Not established/),
+    },
     "an old failure is excused": { base: listed(RED), change: twice("2 * n"), ...EXCUSED },
     "a new test has no program": {
       base: listed(RED),

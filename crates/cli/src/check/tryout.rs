@@ -44,7 +44,7 @@ pub fn trouble(ran: &Ran) -> String {
 
 impl Trying<'_> {
     pub fn with(&self, offers: Vec<Offer>) -> Result<Tryout> {
-        let Proposal { checks, setup, build, .. } = self.proposal;
+        let Proposal { checks, setup, missing, build, .. } = self.proposal;
         let ran = self.in_checkout(checks)?;
         // A proposed check may only lack its set-up. One that was typed is more likely misspelt.
         if let Some(broken) = ran.iter().find(|ran| self.is_typed && matches!(ran.result.exit, Some(126 | 127))) {
@@ -60,10 +60,17 @@ impl Trying<'_> {
         if let Some(tests) =
             broken.iter().find(|ran| Some(&ran.result.command) == checks.last() && tryout.lacks_tests())
         {
-            let first = setup.as_ref().map_or("Install what it needs".into(), |setup| format!("Get `{setup}` to work"));
+            let first = match (missing.first(), setup) {
+                (Some(program), _) => format!("Install {program}, which the project uses"),
+                (None, Some(setup)) => format!("Get `{setup}` to work"),
+                (None, None) => "Install what it needs".into(),
+            };
             return Err(nothing_written(tests, format!("{first}, or name a check: {PROGRAM} init --check COMMAND")));
         }
         broken.iter().for_each(|ran| tryout.leave_out(&ran.result.command, format!("it {}", trouble(ran))));
+        missing
+            .iter()
+            .for_each(|it| tryout.leave_out(it, "the project installs with it, but it is not on PATH".into()));
         let mut open = Vec::new();
         for Offer { command, obstacle } in offers {
             let layer = CheckLayer { checks: Some(vec![command.clone()]), ..CheckLayer::default() };

@@ -6,7 +6,7 @@ use crate::check::tryout::trouble;
 use agents_base::{PROGRAM, Result};
 use agents_core::manifest::Plan;
 use agents_evidence::runner::Ran;
-use agents_evidence::{Checks, Progress};
+use agents_evidence::{Checks, Progress, Report};
 
 const CHECK: &str = "check";
 
@@ -46,10 +46,15 @@ fn in_copies(plan: &Plan, progress: &(dyn Fn(Progress) + Sync)) -> Result<Vec<Fi
         Err(why) => findings.push(doubt(CHECK, Status::Warn, &why, "Write its paths from the project's folder.")),
     }
     if let Some(setup) = apart {
-        let alone = Checks { commands: vec!["true".into()], experiments: false, ..checks.clone() };
-        findings.push(match present.in_copy(&alone)? {
-            Ok(_) => Finding::ok("set-up", format!("`{setup}` works in a copy")),
-            Err(why) => doubt("set-up", Status::Warn, &why, "Mend \"setup\": every copy and worktree needs it."),
+        let (commands, checks_above) = (vec![setup.clone()], checks.setup_above);
+        let alone = Checks { commands, checks_above, setup: None, experiments: false, ..checks.clone() };
+        let failure = |report: Report| {
+            let ran = &report.checks[0].ran;
+            (!ran.result.passed()).then(|| format!("`{setup}` {}", trouble(ran)))
+        };
+        findings.push(match present.in_copy(&alone)?.map_or_else(Some, failure) {
+            None => Finding::ok("set-up", format!("`{setup}` works in a copy")),
+            Some(why) => doubt("set-up", Status::Warn, &why, "Mend \"setup\": every copy and worktree needs it."),
         });
     }
     Ok(findings)

@@ -13,6 +13,8 @@ const HOOK_MANAGERS: &[&str] =
 pub struct Proposal {
     pub checks: Vec<String>,
     pub setup: Option<String>,
+    /// The programs that the project installs with, and that are not here.
+    pub missing: Vec<String>,
     /// For checks that turn out to need what it builds.
     pub build: Option<String>,
     /// Whether the project asks for commit hooks.
@@ -28,9 +30,12 @@ pub fn propose(folder: &impl Folder) -> Proposal {
         checks.extend(fallbacks.into_iter().flat_map(|commands| commands.checks));
     }
     let build = found.iter().find_map(|commands| commands.build.clone());
-    let setup: Vec<_> = found.into_iter().filter_map(|commands| commands.setup).collect();
+    let program = |setup: &String| setup.split(' ').next().unwrap_or_default().to_owned();
+    let (setup, lacking): (Vec<_>, Vec<_>) =
+        found.into_iter().filter_map(|commands| commands.setup).partition(|setup| folder.has_program(&program(setup)));
+    let missing = lacking.iter().map(program).collect();
     let hooks = HOOK_MANAGERS.iter().any(|path| folder.has(path));
-    Proposal { checks, build, setup: (!setup.is_empty()).then(|| setup.join(" && ")), hooks }
+    Proposal { checks, missing, build, setup: (!setup.is_empty()).then(|| setup.join(" && ")), hooks }
 }
 
 #[cfg(test)]
@@ -101,6 +106,7 @@ mod tests {
             assert_eq!((&*file.checks.join("; "), &*file.setup.unwrap_or_default()), (*checks, *setup));
             assert!(!file.hooks);
         }
+        assert_eq!(propose(&Files(&[("setup.py", ""), ("uv.lock", ""), ("no uv", "")])).missing, ["uv"]);
         assert!(propose(&Files(&[(".pre-commit-config.yaml", "")])).hooks);
     }
 }

@@ -1,6 +1,7 @@
 //! Ecosystems of which we know only some names: the JVM, .NET, Ruby, PHP, Perl, C, shell scripts and more.
 
 use super::ecosystem::{Ecosystem, ends_in};
+use crate::tally::Sign;
 
 pub const OTHERS: Ecosystem = Ecosystem {
     test_folders: &["androidtest", "*.tests"],
@@ -16,6 +17,7 @@ pub const OTHERS: Ecosystem = Ecosystem {
     dependency_folders: &["vendor", ".bundle", "Pods", "deps", "elm-stuff", ".dart_tool", ".terraform"],
     script_folders: &["bin"],
     unloadable,
+    sign: |line| line.ends_with("#error made unloadable").then_some(Sign::Aborted),
     install_records: &["installed.json"],
     home_folders: &[".m2", ".gradle", ".nuget", ".dotnet", ".gem", ".bundle", ".hex", ".mix", ".pub-cache"],
     cache_variables: |caches| {

@@ -150,8 +150,6 @@ fn write(args: &Args, folder: &Path) -> Result<Done> {
     found.approve()?;
     let mut lines = vec![format!("Wrote and approved {}:\n{text}", found.path.display())];
     lines.extend(rehearsal::describe(&tryout, proposal.setup.as_deref()));
-    lines.push(format!("Commit it for your team. After an edit, `{PROGRAM} init` approves it again."));
-    lines.push(format!("Next: {PROGRAM} check, or {PROGRAM} run \"TASK\""));
     Ok((found, Some(tryout), lines.join("\n")))
 }
 

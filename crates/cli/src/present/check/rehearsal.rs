@@ -3,6 +3,7 @@
 use crate::check::rehearsal::Rehearsal;
 use crate::check::tryout::{Tryout, trouble};
 use crate::output;
+use agents_base::PROGRAM;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
 use agents_evidence::Progress;
 use agents_evidence::runner::Ran;
@@ -28,14 +29,14 @@ pub fn describe(tryout: &Tryout, proposed: Option<&str>) -> Vec<String> {
     let mut lines: Vec<_> = tryout.kept.iter().map(said).collect();
     lines.extend(tryout.rehearsal.iter().flat_map(|rehearsal| of_copy(rehearsal, proposed, &tryout.kept)));
     lines.extend(tryout.left_out.iter().map(|left| format!("Left out `{}`: {}", left.command, left.why)));
+    lines.push(format!("Commit it for your team. After an edit, `{PROGRAM} init` approves it again."));
     let fares_better = |(check, here): (usize, &Ran)| tryout.in_copy(check).map(rank) > Some(rank(here));
-    match tryout.setup().filter(|_| tryout.kept.iter().enumerate().any(fares_better)) {
-        Some(setup) => lines.push(format!("Your checkout lacks what the set-up gives. Run `{setup}` in it first.")),
-        None if tryout.kept.iter().any(|ran| !ran.result.passed()) => {
-            lines.push("A run must mend what fails, or else waits for you.".into());
-        }
-        None => {}
-    }
+    let first = match tryout.setup().filter(|_| tryout.kept.iter().enumerate().any(fares_better)) {
+        Some(setup) => format!("Your checkout lacks what the set-up gives.\nNext: {setup}, and then"),
+        None if tryout.kept.iter().all(|ran| ran.result.passed()) => format!("Next: {PROGRAM} check, or"),
+        None => "A run must mend what fails, or else waits for you.\nNext:".into(),
+    };
+    lines.push(format!("{first} {PROGRAM} run \"TASK\""));
     lines
 }
 

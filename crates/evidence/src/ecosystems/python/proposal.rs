@@ -2,6 +2,10 @@
 
 use crate::ecosystems::ecosystem::{Commands, Folder};
 
+/// Each with its lock file, and the command with which it installs.
+const MANAGERS: [(&str, &str, &str); 2] =
+    [("uv", "uv.lock", "uv sync --frozen"), ("poetry", "poetry.lock", "poetry install")];
+
 pub fn propose(folder: &dyn Folder) -> Option<Commands> {
     let manifests = ["pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "requirements.txt", "requirements-dev.txt"];
     let of_pytest = ["pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|path| folder.has(path));
@@ -10,16 +14,16 @@ pub fn propose(folder: &dyn Folder) -> Option<Commands> {
     if !(of_pytest || has_tests || folder.has("manage.py") || manifests.iter().any(|path| folder.has(path))) {
         return None;
     }
-    let uses = |lock: &str, program: &str| folder.has(lock) && folder.has_program(program);
+    let managed = MANAGERS.iter().find(|(_, lock, _)| folder.has(lock));
     let own = [".venv/bin/python", "venv/bin/python"].into_iter().find(|python| folder.has(python));
-    let (python, setup) = match own {
-        _ if uses("uv.lock", "uv") => ("uv run python", Some("uv sync --frozen")),
-        _ if uses("poetry.lock", "poetry") => ("poetry run python", Some("poetry install")),
-        Some(python) => (python, None),
-        None if super::tox::is_used(folder) => {
+    let setup = managed.map(|(.., install)| install.to_string());
+    let python = match (managed.filter(|(manager, ..)| folder.has_program(manager)), own) {
+        (Some((manager, ..)), _) => format!("{manager} run python"),
+        (None, Some(python)) => python.into(),
+        _ if super::tox::is_used(folder) => {
             return Some(Commands { checks: vec!["tox -e py".into()], ..Commands::default() });
         }
-        None => ("python3", None),
+        _ => "python3".into(),
     };
     let is_named = manifests.iter().any(|path| folder.text(path).contains("pytest"));
     // unittest would find none of a file's bare test functions, and pass.
@@ -32,7 +36,7 @@ pub fn propose(folder: &dyn Folder) -> Option<Commands> {
         _ => has_tests.then(|| "-m unittest".to_owned()),
     };
     let checks = runner.iter().map(|runner| format!("{python} {runner}")).collect();
-    Some(Commands { checks, setup: setup.map(Into::into), build: None, is_fallback: false })
+    Some(Commands { checks, setup, build: None, is_fallback: false })
 }
 
 /// The flag that undoes a setting by which pytest stops early, since an old failure must not hide a new one.

@@ -108,7 +108,7 @@ fn test_name(binary: Option<&str>, printed: &str) -> String {
 }
 
 pub fn sign(line: &str) -> Option<Sign> {
-    if starts(line, &["error[E", "error: cannot find", "error: no rules expected"])
+    if starts(line, &["error[E", "error: cannot find", "error: no rules expected", "error: made unloadable"])
         || (line.starts_with("process didn't exit successfully") && line.contains("(signal"))
     {
         Some(Sign::Aborted)
