@@ -18,7 +18,7 @@ test("a check or a set-up that cannot run is not written", async (t) => {
   const { checks, setup } = JSON.parse(world.read(FILE));
   assert.deepEqual([checks, setup], [["npm test"], undefined]);
   assert.match(stdout, /Left out `npm run lint`: it [\s\S]*no-such-linter/);
-  assert.match(stdout, /Left out `npm install --no-package-lock`/);
+  assert.match(stdout, /`npm install --no-package-lock`, so that is left out/);
   assert.equal((await world.ok(["doctor"])).ready, true);
 });
 

@@ -1,8 +1,7 @@
 //! What `init` proposes.
 
-use crate::called::Called;
-use crate::ecosystems::ecosystem::{Commands, Folder};
-use crate::script::Script;
+use super::mocha;
+use crate::ecosystems::ecosystem::{Commands, Folder, has_flag};
 use serde_json::Value;
 
 /// What makes each runner go on after a failure, whatever its script and its settings say.
@@ -59,13 +58,15 @@ fn manager(folder: &dyn Folder, package: &Value) -> (&'static str, &'static str)
 
 /// `check`, which calls `script`, made to run every test: an old failure must not hide a new one.
 fn to_the_end(check: String, script: &str, folder: &dyn Folder) -> String {
-    let steps = Script::read(script).steps;
-    let Some(last) = steps.last().map(|step| step.words()) else { return check };
-    let is_recursive = last[0] == "pnpm" && last.iter().any(|word| ["-r", "--recursive"].contains(word));
-    if is_recursive && steps.len() == 1 && !last.contains(&"--no-bail") {
+    let last_command = script.rsplit(['&', ';', '|']).next().unwrap_or(script);
+    let last: Vec<_> = last_command.split_whitespace().collect();
+    let is_recursive = script.starts_with("pnpm ") && has_flag(&last, &["-r", "--recursive"]);
+    if is_recursive && last_command == script && !last.contains(&"--no-bail") {
         return script.replacen("pnpm", "pnpm --no-bail", 1);
     }
-    let stops = Called::by(&check, &|path| vec![folder.text(path)]).fails_fast();
+    let stops = has_flag(&last, &["--bail"])
+        || mocha::bails(&last, &|path| vec![folder.text(path)])
+        || (last.contains(&"turbo") && !has_flag(&last, &["--continue"]));
     // A package manager gives further words to the script's last command.
     match GOING_ON.iter().find(|(runner, _)| stops && last.contains(runner)) {
         Some((_, flag)) if check.starts_with("npm ") => format!("{check} -- {flag}"),
