@@ -26,13 +26,13 @@ fn one_of_very_many_ignored_files_is_missed() {
 
 #[test]
 fn what_is_saved_under_a_long_command_and_then_overwritten_is_rescued() {
-    for ending in [UNDO, "clean demo --yes --force"] {
+    for (ending, place) in [(UNDO, ""), ("clean demo --yes --force", "/removed/0")] {
         let world = World::new(FILES);
         let mut team = Team::start(&world, "demo", InPlace);
         team.command("sleep 1.1; echo mine >> app");
         team.command("echo run > app");
         team.approve();
-        assert!(in_rescued(&world, &world.ok(ending), "grep -rh mine .").contains("mine"), "{ending}");
+        assert_eq!(in_rescued(&world, world.ok(ending).pointer(place).unwrap(), "grep -rh mine ."), "mine");
     }
 }
 

@@ -149,9 +149,11 @@ impl Record {
     /// Whether the period in which a file changed was long enough for a person to have saved it meanwhile.
     pub fn left_time_to_save(&self, time: Time) -> bool {
         const SECOND: Time = 1_000_000_000;
-        let (periods, number) = (&self.state.periods, self.period_at(time));
-        let start = number.checked_sub(1).map(|index| periods[index].0);
-        start.zip(periods.get(number)).is_some_and(|(start, (end, _))| end - start >= SECOND)
+        // One tick of the clock may end a period and begin the next.
+        let fits = |[(start, period), (end, _)]: &[(Time, Period); 2]| {
+            *period == Period::Command && (start..=end).contains(&&time) && end - start >= SECOND
+        };
+        self.state.periods.array_windows().any(fits)
     }
 
     /// For a file that is not followed, whose stamp tells only of its last change.
