@@ -118,7 +118,7 @@ table(
     prepare: installed("pnpm"),
   },
   {
-    ...first.cases("pnpm test"),
+    ...first.cases("pnpm --no-bail -r test"),
     "an old failure is named behind the prefix": {
       base: { ...LATER, ...first.old },
       check: "pnpm -r --no-bail test",

@@ -67,6 +67,7 @@ mod tests {
         let placeholder = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
         let bailing = r#"{"scripts": {"test": "tsc && mocha --bail"}}"#;
         let recursive = r#"{"scripts": {"test": "pnpm -r test"}}"#;
+        let prepared = r#"{"scripts": {"pretest": "tsc", "test": "pnpm -r test"}}"#;
         let cases: &[(&[_], &str, &str)] = &[
             (&[package, ("package-lock.json", "")], "npm run lint; npm test", "npm ci"),
             (&[package], "npm run lint; npm test", "npm install --no-package-lock"),
@@ -92,6 +93,7 @@ mod tests {
             (&[("package.json", "{}"), ("bun.lockb", "")], "bun test", ""),
             (&[("package.json", bailing), ("yarn.lock", ""), ("no yarn", "")], "npm test -- --no-bail", ""),
             (&[("package.json", recursive), ("pnpm-lock.yaml", "")], "pnpm --no-bail -r test", ""),
+            (&[("package.json", prepared), ("pnpm-lock.yaml", "")], "pnpm test", ""),
             (&[("test_a.py", "import unittest")], "python3 -m unittest", ""),
             (&[("manage.py", ""), ("poetry.lock", "")], "poetry run python manage.py test", "poetry install"),
             (

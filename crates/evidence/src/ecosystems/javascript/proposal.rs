@@ -27,7 +27,10 @@ pub fn propose(folder: &dyn Folder) -> Option<Commands> {
         true => format!("{manager} test"),
         false => format!("{manager} run {name}"),
     };
-    let tests = test.and_then(|name| Some(to_the_end(command(name), script(name)?, folder)));
+    let tests = test.and_then(|name| {
+        let is_alone = ["pre", "post"].iter().all(|when| script(&format!("{when}{name}")).is_none());
+        Some(to_the_end(command(name), script(name)?, is_alone, folder))
+    });
     let tests = tests.or_else(|| (own == "bun").then(|| "bun test".into()));
     let needs_packages = ["dependencies", "devDependencies", "workspaces"]
         .iter()
@@ -56,12 +59,13 @@ fn manager(folder: &dyn Folder, package: &Value) -> (&'static str, &'static str)
     }
 }
 
-/// `check`, which calls `script`, made to run every test: an old failure must not hide a new one.
-fn to_the_end(check: String, script: &str, folder: &dyn Folder) -> String {
+/// `check`, which calls `script`, made to run every test: an old failure must not hide a new one. If the script
+/// `is_alone`, with none to run before or after it, its own text can stand for it.
+fn to_the_end(check: String, script: &str, is_alone: bool, folder: &dyn Folder) -> String {
     let last_command = script.rsplit(['&', ';', '|']).next().unwrap_or(script);
     let last: Vec<_> = last_command.split_whitespace().collect();
     let is_recursive = script.starts_with("pnpm ") && has_flag(&last, &["-r", "--recursive"]);
-    if is_recursive && last_command == script && !last.contains(&"--no-bail") {
+    if is_recursive && is_alone && last_command == script && !last.contains(&"--no-bail") {
         return script.replacen("pnpm", "pnpm --no-bail", 1);
     }
     let stops = has_flag(&last, &["--bail"])
