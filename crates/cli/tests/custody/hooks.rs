@@ -29,7 +29,7 @@ fn a_persons_message_and_sign_off_work_as_in_git_and_carry_no_patch() {
 fn hooks_are_named_if_skipped_and_else_run_as_git_would() {
     for place in [InPlace, Worktree] {
         let world = World::new(APP);
-        world.sh("echo mine > notes");
+        world.sh("echo mine > notes; touch ../log");
         world.approved(place, "echo 10 >> app");
         let seen = "echo $(git diff --cached --name-only) $(git branch --show-current) $(git config user.name)";
         hook(&world, ".git/hooks/pre-commit", &format!("{seen} >> $ROOT/log"));
@@ -38,7 +38,7 @@ fn hooks_are_named_if_skipped_and_else_run_as_git_would() {
         hook(&world, ".git/hooks/post-commit", "git log -1 --format=%s >> $ROOT/log; exit 1");
         let all = json!(["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"]);
         assert_eq!(world.ok("land demo --yes --branch plain")["hooks_skipped"], all);
-        world.sh("test ! -e ../log");
+        world.sh("test ! -s ../log");
         assert_eq!(world.ok(HOOKED)["hooks_run"], all);
         assert_eq!(world.sh("cat ../log"), "app main Sample\nmessage\nChange the app");
         assert_eq!(world.sh("git log -1 --format='%(trailers:key=Change-Id)'"), "Change-Id: I1");

@@ -10,16 +10,16 @@ const FILES: &str = "mkdir d z; seq 9 > app; echo 1 > d/x; echo 2 > gone; echo 3
 const CHANGE: &str = "echo 10 >> app; rm -r d gone; echo file > d; mkdir new; echo x > new/x; echo 4 > z/last";
 const LAND: &str = "land demo --yes";
 /// Says that it has begun, then waits for as long as it is told to.
-const SLOW: &str = "touch \"$ROOT/began\"; while test -e \"$ROOT/slow\"; do sleep 0.05; done";
+const SLOW: &str = "touch \"$ROOT/signs/began\"; while test -e \"$ROOT/slow\"; do sleep 0.05; done";
 
 fn pid(child: &Child) -> Pid {
     Pid::from_raw(child.id() as i32)
 }
 
 fn slow_landing(world: &World) -> Child {
-    world.sh("rm -f ../began; touch ../slow");
+    world.sh("rm -rf ../signs; mkdir ../signs; touch ../slow");
     let landing = world.spawn_in(&world.project, LAND);
-    until("the slow step", || world.root.join("began").exists());
+    until("the slow step", || world.root.join("signs/began").exists());
     landing
 }
 
