@@ -20,7 +20,7 @@ pub enum Command {
     /// Find the project's checks, or approve those in its project file
     #[command(after_help = "Examples:\n  pi-tmux-agents init\n  pi-tmux-agents init --check \"make test\" --yes")]
     Init(init::Args),
-    /// Check the programs, settings and models that a run needs
+    /// Try the programs, settings, models and checks that a run needs
     Doctor(doctor::Args),
     /// List the exact ids of the models that your Pi can use
     Models(models::Args),
