@@ -1,6 +1,6 @@
 //! What a check calls: the scripts, targets and files between the user's command and the runner.
 
-use crate::ecosystems::{ALL, Versions, has_flag, lists};
+use crate::ecosystems::{ALL, Launcher, Versions, has_flag, lists};
 use crate::script::{Script, Step};
 use crate::words::{has_word, is_checking, is_linter, is_runner};
 use std::collections::BTreeSet;
@@ -62,8 +62,7 @@ impl Called {
         self.fails_fast |=
             has_flag(&words, &["--failfast", "--bail"]) || ALL.iter().any(|it| (it.fails_fast)(&words, read));
         let mut found = Vec::new();
-        let launchers = ALL.iter().filter_map(|it| it.launcher.as_ref());
-        for launcher in launchers.filter(|launcher| launcher.programs.contains(&base_name(program))) {
+        for launcher in launchers(program) {
             let launched = (launcher.launches)(&operands, read, &is_checking);
             self.names.extend(launched.names);
             found.extend(launched.commands);
@@ -133,7 +132,7 @@ impl Called {
         self.ends().any(|words| runs_tests(&words))
     }
 
-    /// Whether it lints, and builds or does nothing else but test.
+    /// Whether it lints, and at most tests beside that.
     pub(crate) fn ends_in_checks(&self) -> bool {
         let is_check = |words: Vec<&str>| lints(&words) || runs_tests(&words) || HARMLESS.contains(&words[0]);
         self.ends().any(|words| lints(&words)) && self.ends().all(is_check)
@@ -180,8 +179,12 @@ fn later(script: &Script, goes_on: bool) -> Later {
     after.map(Step::words).map(kind).fold(if runner.may_repeat { Later::Unknown } else { Later::Nothing }, Later::max)
 }
 
+fn launchers(program: &str) -> impl Iterator<Item = &'static Launcher> {
+    ALL.iter().filter_map(|it| it.launcher.as_ref()).filter(|launcher| launcher.programs.contains(&base_name(program)))
+}
+
 pub(crate) fn is_launcher(program: &str) -> bool {
-    ALL.iter().filter_map(|it| it.launcher.as_ref()).any(|launcher| launcher.programs.contains(&base_name(program)))
+    launchers(program).next().is_some()
 }
 
 pub(crate) fn base_name(path: &str) -> &str {

@@ -86,7 +86,7 @@ fn by_any_means(fence: &Fence, program: &Path, finish: Finish) -> Result<Option<
         fence.guarded.iter().chain(&fence.hidden).any(|kept| kept.starts_with(folder) || folder.starts_with(kept))
     };
     let shared = [paths::home(), paths::agent_dir(), std::env::temp_dir()].map(|folder| paths::resolved(&folder));
-    let can_guard = |own: &&PathBuf| {
+    let shuts_no_more = |own: &&PathBuf| {
         let is_above_guarded = |folder: &PathBuf| fence.guarded.iter().any(|guarded| guarded.starts_with(folder));
         shared.iter().filter(|folder| own.starts_with(folder)).all(is_above_guarded)
     };
@@ -104,7 +104,7 @@ fn by_any_means(fence: &Fence, program: &Path, finish: Finish) -> Result<Option<
             .env("TMPDIR", tmp.insert(tempfile::TempDir::with_prefix_in("t", &parent).at("write in", &parent)?).path());
     }
     let fenced = Fenced { _tmp: tmp, expected };
-    let further = fence.settings.iter().filter(is_in_shut).chain(fence.own.iter().filter(can_guard));
+    let further = fence.settings.iter().filter(is_in_shut).chain(fence.own.iter().filter(shuts_no_more));
     let guarded: Vec<_> = fence.guarded.iter().chain(further).cloned().collect();
     let Some(rules) = sandbox::landlock_rules::all_open_but(&guarded, &fence.open, &fence.hidden) else {
         return Ok(None);

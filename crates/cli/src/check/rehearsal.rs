@@ -31,6 +31,7 @@ pub struct Present<'a> {
     slot: Slot,
     source: Checkout,
     tree: String,
+    head: Option<String>,
     within: PathBuf,
     progress: &'a (dyn Fn(Progress) + Sync),
 }
@@ -45,14 +46,13 @@ impl<'a> Present<'a> {
         slot.is_used = true;
         let source = Checkout::open(&root, &slot.store())?;
         let within = folder.strip_prefix(&root).unwrap_or("".as_ref()).into();
-        Ok(Some(Self { tree: source.snapshot()?, slot, source, within, progress }))
+        Ok(Some(Self { tree: source.snapshot()?, head: source.resolve("HEAD")?, slot, source, within, progress }))
     }
 
     pub fn in_copy(&self, checks: &Checks) -> Result<InCopy> {
-        let Self { slot, source, tree, within, progress } = self;
+        let Self { slot, source, tree, head, within, progress } = self;
         let repository = &Repository { source, origin: &source.root, worktree: None, within };
         let (candidate, question) = (Candidate::Tree(tree), Question::Copy { only_to_search: false });
-        let head = source.resolve("HEAD")?;
         let change =
             Change { repository, scratch: &slot.scratch, base: tree, candidate, head: head.as_deref(), question };
         match runner::interruptible(checks, &slot.path, *progress, |it| examine(it, Subject::Change(change))) {

@@ -143,8 +143,7 @@ impl Transition<'_> {
         if !matches!(self.run.stage, Stage::RepairLimit | Stage::NoProgress) {
             return Err(self.not_now("not_paused", "This run waits neither for leave to repair nor with a plan."));
         }
-        let needed = self.run.repairs + 1;
-        self.run.allowance.max_repair_rounds = self.run.allowance.max_repair_rounds.map(|most| most.max(needed));
+        self.run.allowance.max_repair_rounds = self.run.limit_for_one_more_repair();
         self.run.stage = Stage::RepairLimit;
         self.run.reopen();
         Ok(())

@@ -252,6 +252,10 @@ impl Run {
         self.allowance.max_repair_rounds.is_none_or(|most| self.repairs < most)
     }
 
+    pub fn limit_for_one_more_repair(&self) -> Option<u32> {
+        self.allowance.max_repair_rounds.map(|most| most.max(self.repairs + 1))
+    }
+
     /// Whether a message addressed to the role is newer than the one numbered `seen`.
     pub(super) fn has_unread(&self, id: &RoleId, seen: u32) -> bool {
         self.messages.iter().skip(seen as usize).any(|message| message.role == *id)

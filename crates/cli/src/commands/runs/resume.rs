@@ -111,7 +111,7 @@ pub fn run(Args { confirmed, limits, check, message, role, from_pr }: &Args) -> 
     // Who tells the implementer what to do has allowed it the round to do that in.
     let is_same_limit = allowance.max_repair_rounds == run.allowance.max_repair_rounds;
     if (message.is_some() || has_news) && run.stage == Stage::RepairLimit && is_same_limit {
-        allowance.max_repair_rounds = allowance.max_repair_rounds.map(|most| most.max(run.repairs + 1));
+        allowance.max_repair_rounds = run.limit_for_one_more_repair();
     }
     give(&dir, &id, &Command::Resume { allowance, checks, edited, new_environment: false }, false, feedback)
 }

@@ -11,7 +11,7 @@ mod source;
 mod uvu;
 mod workspaces;
 
-use super::ecosystem::{Caches, Ecosystem, Launcher, SharedSettings, UnsureEnd, Versions, Words, has_flag};
+use super::ecosystem::{Caches, Ecosystem, Launcher, SharedSettings, UnsureEnd, Words};
 use crate::tally::Sign;
 use agents_host::paths;
 pub use source::is_source;
@@ -62,7 +62,7 @@ pub const JAVASCRIPT: Ecosystem = Ecosystem {
     interpreters: &["node", "tsx", "bun", "deno"],
     prefixes: &["npx"],
     launcher: Some(Launcher { programs: LAUNCHERS, launches: package::launches }),
-    fails_fast,
+    fails_fast: package::fails_fast,
     listeners: || {
         vec![
             Box::<bun::Bun>::default(),
@@ -96,11 +96,6 @@ pub const JAVASCRIPT: Ecosystem = Ecosystem {
     home_folders: &[".npm", ".yarn", ".bun"],
     ..Ecosystem::NONE
 };
-
-fn fails_fast(words: &[&str], read: Versions) -> bool {
-    // turbo does not count the tasks that it never began.
-    mocha::bails(words, read) || (words.contains(&"turbo") && !has_flag(words, &["--continue"]))
-}
 
 fn cache_variables(caches: &Caches) -> Vec<(&'static str, PathBuf)> {
     let mut variables = vec![("npm_config_cache", caches.cache.join("npm"))];

@@ -1,6 +1,7 @@
 //! `package.json`.
 
-use crate::ecosystems::ecosystem::{Launched, Manifest, OfChecks, Parts, Rest, Versions, Words};
+use super::mocha;
+use crate::ecosystems::ecosystem::{Launched, Manifest, OfChecks, Parts, Rest, Versions, Words, has_flag};
 use crate::ecosystems::keyed::without_bom;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -51,4 +52,10 @@ pub fn launches(operands: &[&str], read: Versions, _: OfChecks) -> Launched {
     let versions: Vec<_> = read("package.json").iter().map(|text| scripts(text)).collect();
     let commands = versions.iter().flat_map(|scripts| names.iter().filter_map(|name| scripts.get(name).cloned()));
     Launched { commands: commands.collect(), names }
+}
+
+/// Whether a script's command stops at the first failure, without a `--bail` to say so.
+pub fn fails_fast(words: &[&str], read: Versions) -> bool {
+    // turbo does not count the tasks that it never began.
+    mocha::bails(words, read) || (words.contains(&"turbo") && !has_flag(words, &["--continue"]))
 }

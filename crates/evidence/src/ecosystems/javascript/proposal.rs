@@ -1,6 +1,6 @@
 //! What `init` proposes.
 
-use super::mocha;
+use super::package::fails_fast;
 use crate::ecosystems::ecosystem::{Commands, Folder, has_flag};
 use serde_json::Value;
 
@@ -68,9 +68,7 @@ fn to_the_end(check: String, script: &str, is_alone: bool, folder: &dyn Folder) 
     if is_recursive && is_alone && last_command == script && !last.contains(&"--no-bail") {
         return script.replacen("pnpm", "pnpm --no-bail", 1);
     }
-    let stops = has_flag(&last, &["--bail"])
-        || mocha::bails(&last, &|path| vec![folder.text(path)])
-        || (last.contains(&"turbo") && !has_flag(&last, &["--continue"]));
+    let stops = has_flag(&last, &["--bail"]) || fails_fast(&last, &|path| vec![folder.text(path)]);
     // A package manager gives further words to the script's last command.
     match GOING_ON.iter().find(|(runner, _)| stops && last.contains(runner)) {
         Some((_, flag)) if check.starts_with("npm ") => format!("{check} -- {flag}"),
