@@ -59,7 +59,13 @@ pub fn offers(workflows: &[String], within: &Path, project: &dyn Folder, checks:
 
 enum CiStep {
     Action(String),
-    Shell { script: String, folder: PathBuf, variables: String },
+    Shell {
+        script: String,
+        folder: PathBuf,
+        variables: String,
+        /// Whether the workflow calls it a linter, whatever its command.
+        is_titled: bool,
+    },
 }
 
 fn members(mapping: &Yaml) -> impl Iterator<Item = (&str, &Yaml)> {
@@ -76,8 +82,12 @@ fn of_github(workflow: &Yaml) -> Vec<CiStep> {
     let is_met = events.any(|event| EVENTS.contains(&event));
     let can_fail = |part: &&Yaml| part["continue-on-error"].as_bool() != Some(true);
     let mut found = Vec::new();
-    for job in members(&workflow["jobs"]).map(|(_, job)| job).filter(|_| is_met).filter(can_fail) {
-        for step in job["steps"].as_vec().into_iter().flatten().filter(can_fail).chain([job]) {
+    for (id, job) in members(&workflow["jobs"]).filter(|(_, job)| is_met && can_fail(job)) {
+        let steps = job["steps"].as_vec().map_or(&[][..], Vec::as_slice);
+        for step in steps.iter().filter(can_fail).chain([job]) {
+            // What comes before a job's last step may only prepare it.
+            let mut titles = step["name"].as_str().into_iter().chain((steps.last() == Some(step)).then_some(id));
+            let is_titled = titles.any(titles_linter);
             let places = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
             let folder = places.iter().find_map(|place| place["working-directory"].as_str()).unwrap_or_default();
             let folder = Path::new(folder).components().filter(|part| *part != Component::CurDir).collect();
@@ -85,7 +95,12 @@ fn of_github(workflow: &Yaml) -> Vec<CiStep> {
             let variables = (plain.filter(|(_, value)| !value.contains("${{")))
                 .map(|(name, value)| format!("export {name}={} && ", shell_words([value])))
                 .collect();
-            found.extend(step["run"].as_str().map(|script| CiStep::Shell { script: script.into(), folder, variables }));
+            found.extend(step["run"].as_str().map(|script| CiStep::Shell {
+                script: script.into(),
+                folder,
+                variables,
+                is_titled,
+            }));
             found.extend(step["uses"].as_str().map(|action| CiStep::Action(action.into())));
         }
     }
@@ -94,21 +109,25 @@ fn of_github(workflow: &Yaml) -> Vec<CiStep> {
 
 fn of_gitlab(pipeline: &Yaml) -> Vec<CiStep> {
     let jobs = members(pipeline).filter(|(_, job)| job["allow_failure"].as_bool() != Some(true));
-    let script = |(_, job): (_, &Yaml)| texts(&job["script"]).collect::<Vec<_>>().join("\n");
-    jobs.map(script).map(|script| CiStep::Shell { script, folder: PathBuf::new(), variables: String::new() }).collect()
+    let step = |(name, job): (_, &Yaml)| CiStep::Shell {
+        script: texts(&job["script"]).collect::<Vec<_>>().join("\n"),
+        folder: PathBuf::new(),
+        variables: String::new(),
+        is_titled: titles_linter(name),
+    };
+    jobs.map(step).collect()
 }
 
 impl CiStep {
     fn offers(&self, within: &Path, called: &dyn Fn(&str) -> Called) -> Vec<Offer> {
-        let (script, folder, variables) = match self {
-            Self::Shell { script, folder, variables } => (script, folder, variables),
+        let (script, folder, variables, is_titled) = match self {
+            Self::Shell { script, folder, variables, is_titled } => (script, folder, variables, *is_titled),
             Self::Action(action) => {
                 let name = action.split('@').next().unwrap_or(action);
-                let lints = names_linter(name) && !has_word(name, |word| INSTALLING.contains(&word));
                 let obstacle = Some("it is an action, which only the CI service runs");
                 // A workflow of the repository's own is read by itself.
                 return Vec::from_iter(
-                    (lints && !name.starts_with("./")).then(|| Offer { command: name.into(), obstacle }),
+                    (titles_linter(name) && !name.starts_with("./")).then(|| Offer { command: name.into(), obstacle }),
                 );
             }
         };
@@ -137,7 +156,13 @@ impl CiStep {
             };
             (steps.iter().any(is_linting) && !part.ends_with("|| true")).then_some(Offer { command, obstacle })
         };
-        parts(script.trim()).into_iter().filter_map(offer).collect()
+        let parts = parts(script.trim());
+        let mut offers: Vec<_> = parts.iter().copied().filter_map(offer).collect();
+        if let Some(last) = parts.last().filter(|_| is_titled && offers.is_empty()) {
+            let obstacle = Some("its command is not known to only check; add it to \"checks\" if it does");
+            offers.push(Offer { command: format!("{into}{last}"), obstacle });
+        }
+        offers
     }
 }
 
@@ -163,6 +188,10 @@ fn parts(script: &str) -> Vec<&str> {
 
 fn names_linter(text: &str) -> bool {
     text.contains("pre-commit") || has_word(text, |word| is_linter(word) || LINTING.contains(&word))
+}
+
+fn titles_linter(title: &str) -> bool {
+    names_linter(title) && !has_word(title, |word| INSTALLING.contains(&word))
 }
 
 fn lints(words: &[&str], called: &Called) -> bool {
@@ -233,6 +262,8 @@ mod tests {
             ("run: cargo clippy ${{ matrix.flags }}", &["NOT cargo clippy …"]),
             ("run: black . | curl -d @- example.com", &["NOT black . | curl -d @- example.com"]),
             ("uses: golangci/golangci-lint-action@v8", &["NOT golangci/golangci-lint-action"]),
+            ("name: Check types\nrun: pip install pyrefly && pyrefly check", &["NOT pyrefly check"]),
+            ("name: Install the linter\nrun: brew bundle", &[]),
             ("uses: biomejs/setup-biome@v2", &[]),
         ];
         for (step, wanted) in cases {
@@ -244,6 +275,7 @@ mod tests {
     fn only_what_a_pull_request_meets_counts() {
         assert!(offered("on: {schedule: []}\njobs: {a: {steps: [{run: mypy .}]}}").is_empty());
         assert!(offered("on: [").is_empty());
+        assert_eq!(offered("on: push\njobs: {lint: {steps: [{run: npm ci}, {run: npx knip}]}}"), ["NOT npx knip"]);
         assert_eq!(offered("on: push\r\njobs: {a: {steps: [{run: mypy .}, {run: mypy .}]}}\r\n"), ["mypy ."]);
         assert_eq!(offered("lint:\n  script:\n    - pip install ruff\n    - ruff check"), ["ruff check"]);
     }
