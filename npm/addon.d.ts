@@ -88,8 +88,8 @@ export declare function offeredReportSchema(kind: string): object
 /** Text that a terminal will show and not act on. */
 export declare function printable(text: string): string
 
-/** Why `read` or `grep` may not open this resolved path, or null. `secrets` are the files that hold keys. */
-export declare function readingRefusal(role: string, kind: string | undefined | null, path: string, secrets: Array<string>): string | null
+/** Why a read-only agent's `read` or `grep` may not open this resolved path, or null. `secrets` hold the keys. */
+export declare function readingRefusal(path: string, secrets: Array<string>): string | null
 
 /** The report tool, with the schema of one kind of assignment. */
 export declare function reportTool(kind: string): ReportTool

@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { createFleet } from "./support/fleet.js";
 import { runBehind, withoutNamespaces } from "./support/namespaces.js";
 import { approve, bash, change, createRunWorld, shell, together, toolResults } from "./support/runs.js";
-import { call } from "./support/world.js";
+import { call, say } from "./support/world.js";
 
 /** The variables in which the installed Pi looks for its providers' keys. */
 function pisVariables() {
@@ -59,17 +60,27 @@ test("in a run, the implementer and the checks have the keys, and the reviewer's
   assert.deepEqual([error.code, /SECRET/.test(JSON.stringify(error))], ["invalid_arguments", false]);
 });
 
+const KEY_READS = [
+  ...["~/.pi/agent/auth.json", "link", "/proc/self/environ"].map((path) => call("read", { path })),
+  call("grep", { pattern: "SECRET", path: "~" }),
+];
+const foundIn = (request) => toolResults(request).map((result) => result.match(/SECRET|is refused|one|two/)?.[0]);
+
 test("the reviewer's read and grep open no file of keys, by any path, and no process's environment", async (t) => {
-  const paths = ["~/.pi/agent/auth.json", "link", "/proc/self/environ"];
-  const looks = [...paths.map((path) => call("read", { path })), call("grep", { pattern: "SECRET", path: "~" })];
-  const reviewer = [together(...looks, call("read", { path: "app.txt" })), approve()];
+  const reviewer = [together(...KEY_READS, call("read", { path: "app.txt" })), approve()];
   const world = await createRunWorld(t, { implementer: [change("two\n")], reviewer });
   giveKeys(world);
   symlinkSync(join(world.agentDir, "auth.json"), join(world.project, "link"));
   await world.approved();
-  const results = toolResults(world.model.requestsOf("reviewer")[1]);
-  assert.deepEqual(
-    results.map((result) => result.match(/SECRET|is refused|two/)?.[0]),
-    [...looks.map(() => "is refused"), "two"],
-  );
+  assert.deepEqual(foundIn(world.model.requestsOf("reviewer")[1]), [...KEY_READS.map(() => "is refused"), "two"]);
+});
+
+test("nor does a standing agent's read", async (t) => {
+  const reads = KEY_READS.slice(0, -1);
+  const world = await createFleet(t, { m: [together(...reads, call("read", { path: "app.txt" })), say("Done.")] });
+  giveKeys(world);
+  symlinkSync(join(world.agentDir, "auth.json"), join(world.project, "link"));
+  await world.ok(["agents", "new", "owl"]);
+  await world.ok(["agents", "ask", "owl", "Look"]);
+  assert.deepEqual(foundIn(world.model.requests[1]), [...reads.map(() => "is refused"), "one"]);
 });

@@ -1,15 +1,20 @@
 // Loaded into the Pi that plays a standing agent. It supplies the read-only shell, and it reports to the
 // parent itself, so that the one ACK and the one FINAL do not depend on a model following instructions.
 import { cli } from "../cli.mjs";
+import { readingRefusal } from "../paths.mjs";
 import { registerShell } from "../shell.mjs";
 
 /** @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi */
 export default function standingAgent(pi) {
   const { PI_TMUX_AGENTS_STANDING: settings, PI_TMUX_AGENTS_RUN: folder } = process.env;
   if (!settings || !folder) throw new Error("Only pi-tmux-agents starts a standing agent.");
-  /** @type {{ policy: object, echo: [string, object] | null, reports: boolean }} */
+  /** @type {{ policy: { checkout: string, secrets: { files: string[] } }, echo: [string, object] | null, reports: boolean }} */
   const { policy, echo, reports } = JSON.parse(settings);
   registerShell(pi, policy);
+  pi.on("tool_call", (call, { cwd }) => {
+    const reason = readingRefusal(call, cwd, policy.secrets.files);
+    return reason ? { block: true, reason } : undefined;
+  });
   if (echo) serveDispatcher(pi, echo);
   if (reports) reportToParent(pi, folder);
 }

@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { createInterface } from "node:readline";
 import { core } from "../../npm/index.js";
 import { wellFormedJson } from "../connection.mjs";
-import { writtenFile } from "./paths.mjs";
+import { writtenFile } from "../paths.mjs";
 
 const GONE = "The keeper of this run does not answer.";
 

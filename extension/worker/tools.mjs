@@ -4,10 +4,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { core } from "../../npm/index.js";
 import { wellFormedJson } from "../connection.mjs";
+import { readingRefusal } from "../paths.mjs";
 import { registerShell } from "../shell.mjs";
 import { announceCalls } from "./calls.mjs";
 import { textOf } from "./context.mjs";
-import { shownPath } from "./paths.mjs";
 import { keepToWorktree } from "./worktree.mjs";
 
 /**
@@ -60,9 +60,9 @@ export function guardTools(pi, link, releaseNotes) {
   registerReport(link.active?.kind ?? link.settings.kind);
 
   pi.on("tool_call", (call, { cwd }) => {
-    const [kind, path] = [link.inHand?.kind, shownPath(call, cwd)];
-    const reason =
-      core.toolRefusal(role, kind, call.toolName) ?? (path && core.readingRefusal(role, kind, path, secrets));
+    const kind = link.inHand?.kind;
+    const isReadOnly = core.toolRefusal(role, kind, "bash") !== null;
+    const reason = core.toolRefusal(role, kind, call.toolName) ?? (isReadOnly && readingRefusal(call, cwd, secrets));
     return reason ? { block: true, reason, terminate: link.finished } : undefined;
   });
   if (calls) announceCalls(pi, link, calls);

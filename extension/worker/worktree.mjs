@@ -2,8 +2,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { core } from "../../npm/index.js";
+import { real, writtenFile } from "../paths.mjs";
 import { getAgentDir, loadProjectContextFiles } from "../pi-modules.mjs";
-import { real, writtenFile } from "./paths.mjs";
 
 /** @typedef {{ root: string, origin: string, project: string, confined: boolean }} Worktree */
 

@@ -43,16 +43,10 @@ pub fn tool_refusal(role: String, kind: Option<String>, tool: String) -> Result<
     Ok(tools::refusal(&parsed(&role)?, kind.as_deref().map(parsed).transpose()?, &tool))
 }
 
-/// Why `read` or `grep` may not open this resolved path, or null. `secrets` are the files that hold keys.
+/// Why a read-only agent's `read` or `grep` may not open this resolved path, or null. `secrets` hold the keys.
 #[napi(catch_unwind)]
-pub fn reading_refusal(
-    role: String,
-    kind: Option<String>,
-    path: String,
-    secrets: Vec<String>,
-) -> Result<Option<String>> {
-    let secrets: Vec<_> = secrets.into_iter().map(Into::into).collect();
-    Ok(tools::reading_refusal(&parsed(&role)?, kind.as_deref().map(parsed).transpose()?, path.as_ref(), &secrets))
+pub fn reading_refusal(path: String, secrets: Vec<String>) -> Option<String> {
+    tools::reading_refusal(path.as_ref(), &secrets.into_iter().map(Into::into).collect::<Vec<_>>())
 }
 
 /// The schema of the shell's `where`, or null if the role has none.

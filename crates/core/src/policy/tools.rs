@@ -61,11 +61,10 @@ pub fn worktree_refusal(path: &Path, origin: &Path, worktree: &Path) -> Option<S
     ))
 }
 
-/// Why a role may not read or search `path`, which is resolved. Pi's own tools work outside the sandbox, in a process
-/// whose environment has the keys.
-pub fn reading_refusal(role: &RoleId, assignment: Option<Kind>, path: &Path, secrets: &[PathBuf]) -> Option<String> {
-    let holds_keys = path.starts_with("/proc") || secrets.iter().any(|secret| secret.starts_with(path));
-    (holds_keys && fixed_set(role, assignment).is_some())
+/// Why a read-only agent may not read or search `path`, which is resolved. Pi's own tools work outside the sandbox, in
+/// a process whose environment has the keys.
+pub fn reading_refusal(path: &Path, secrets: &[PathBuf]) -> Option<String> {
+    (path.starts_with("/proc") || secrets.iter().any(|secret| secret.starts_with(path)))
         .then(|| format!("{} is refused, since it holds the providers' keys. Name a narrower path.", path.display()))
 }
 

@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { core } from "../npm/index.js";
 
 /** With the links in its existing part resolved. @param {string} path @returns {string} */
 export const real = (path) => (existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path)));
@@ -19,8 +20,14 @@ export function writtenFile({ toolName, input }, cwd) {
   return ["write", "edit"].includes(toolName) && typeof path === "string" ? fileOf(path, cwd) : undefined;
 }
 
-/** The file or folder whose text a call shows, if it shows any. @param {{ toolName: string, input: unknown }} call @param {string} cwd */
-export function shownPath({ toolName, input }, cwd) {
+/**
+ * Why a read-only agent may not make this call, if it would show the providers' keys.
+ * @param {{ toolName: string, input: unknown }} call
+ * @param {string} cwd
+ * @param {string[]} secrets The files that hold them.
+ */
+export function readingRefusal({ toolName, input }, cwd, secrets) {
+  if (!["read", "grep"].includes(toolName)) return null;
   const { path } = /** @type {{ path?: unknown }} */ (input);
-  return ["read", "grep"].includes(toolName) ? fileOf(typeof path === "string" ? path : ".", cwd) : undefined;
+  return core.readingRefusal(fileOf(typeof path === "string" ? path : ".", cwd), secrets);
 }
