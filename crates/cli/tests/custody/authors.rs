@@ -25,14 +25,32 @@ fn one_of_very_many_ignored_files_is_missed() {
 }
 
 #[test]
-fn what_is_saved_under_a_long_command_and_then_overwritten_is_rescued() {
+fn what_is_saved_under_a_command_and_then_overwritten_is_rescued() {
     for (ending, place) in [(UNDO, ""), ("clean demo --yes --force", "/removed/0")] {
         let world = World::new(FILES);
         let mut team = Team::start(&world, "demo", InPlace);
-        team.command("sleep 1.1; echo mine >> app");
+        team.command("echo mine >> app");
         team.command("echo run > app");
         team.approve();
         assert_eq!(in_rescued(&world, world.ok(ending).pointer(place).unwrap(), "grep -rh mine ."), "mine");
+    }
+}
+
+#[test]
+fn a_version_that_only_the_index_had_outlives_a_landing() {
+    for has_follow_up in [false, true] {
+        let world = World::new(FILES);
+        world.sh("echo mine > draft; echo kept > same; git add draft same; rm draft");
+        let approved = world.approved(InPlace, "echo 10 >> app; git add -A");
+        world.ok("land demo --yes");
+        if has_follow_up {
+            Team::follow_up(&world, &approved).unwrap().approve();
+        }
+        assert_eq!(
+            in_rescued(&world, &world.ok(CLEAN)["removed"][0], "grep -r . ."),
+            "./draft:mine",
+            "{has_follow_up}"
+        );
     }
 }
 

@@ -129,11 +129,8 @@ impl Judge<'_> {
     /// back, or taken it out themselves.
     fn harm(&mut self, path: &Path, history: &[Version], index: usize) -> Option<Harm> {
         let (version, later, git) = (&history[index], after(history, index), &self.record.state.git);
-        // What was saved under the checks, or under a long command, may be the user's too.
-        let is_doubtful = match version.author {
-            Author::Command => version.file.is_some_and(|file| self.record.left_time_to_save(file.changed)),
-            author => author == Author::Checks,
-        };
+        // What was saved under the checks or a command may be the user's too.
+        let is_doubtful = matches!(version.author, Author::Command | Author::Checks);
         let may_be_users = is_doubtful && later.first().is_some_and(|it| it.author != Author::Checks);
         let is_same = |other: &Version| version.digest.is_some() && other.digest == version.digest;
         let comes_back = history[index + 1..].iter().any(|other| other.author == Author::User && is_same(other));

@@ -7,6 +7,7 @@ mod own_output;
 pub mod parts;
 pub mod record;
 pub mod rescue;
+pub mod staged;
 mod witness;
 
 pub use observe::{Seen, observe};

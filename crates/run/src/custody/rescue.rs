@@ -7,7 +7,10 @@ use crate::store::run_dir::RunDir;
 use agents_base::Result;
 use agents_base::error::IoContext;
 use agents_base::paths::some_of;
-use agents_host::{files, paths};
+use agents_git::disk::{Step, file};
+use agents_git::git;
+use agents_git::snapshot::Checkout;
+use agents_host::{files, paths, process};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -92,4 +95,25 @@ pub fn every_copy(dir: &RunDir, checkout: Option<&Path>) -> Result<Vec<PathBuf>>
     let mut copies: Vec<_> = RECORDS.iter().flat_map(|name| Record::salvage(&dir.path.join(name))).collect();
     copies.retain(|(source, path, _)| checkout.is_none_or(|root| !files::is_same(source, &root.join(path))));
     copies.into_iter().map(|(source, path, mode)| copy(dir, &source, &path, mode).map(|()| path)).collect()
+}
+
+/// Writes the `wanted` files of `tree`, which lies `within` the top, into `folder`.
+pub fn write_out(checkout: &Checkout, tree: &str, within: &Path, wanted: &[PathBuf], folder: &Path) -> Result<()> {
+    let mut steps = Step::between(checkout, git::empty_tree(tree), tree)?;
+    steps.retain(|step| wanted.iter().any(|path| path.starts_with(within.join(&step.path))));
+    let index = checkout.empty_index()?;
+    index.set(
+        steps
+            .iter()
+            .filter_map(|step| file(&step.to).map(|to| (to.mode.as_str(), to.object.as_str(), step.path.as_path()))),
+    )?;
+    process::line(
+        index.command(&["checkout-index", "--all", "--force", "--prefix"]).arg(folder.join(within).join("")),
+    )?;
+    for Step { path, to, .. } in steps {
+        if let Some(commit) = to.filter(|entry| entry.is_submodule()) {
+            write_out(&checkout.inner(&path)?, &commit.object, &within.join(path), wanted, folder)?;
+        }
+    }
+    Ok(())
 }

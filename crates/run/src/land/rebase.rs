@@ -3,7 +3,7 @@
 use super::change::Comparison;
 use super::target::{Branch, SideBranch, tree_of};
 use super::{removal, room, side_branch};
-use crate::custody::{self, Witness, lost};
+use crate::custody::{self, Witness, lost, staged};
 use crate::store::run_dir::RunDir;
 use crate::store::{batch, catalog};
 use agents_base::paths::{names, some_of};
@@ -27,6 +27,7 @@ pub fn start_follow_up(dir: &RunDir, repository: &Repository) -> Result<Option<R
     let (Some(start), Some(landed)) = (&view.run.base, view.run.tree()) else { return Ok(None) };
     custody::take_git_back(repository)?;
     let mut witness = Witness::open(dir, &view.manifest)?.looked()?;
+    witness.users().map(|record| staged::keep(dir, record)).transpose()?;
     let past = witness.users().map(|record| lost::losses(record)).transpose()?.unwrap_or_default();
     let past: Vec<_> = past.iter().map(|loss| (loss.path.as_path(), loss.index)).collect();
     let checkout = custody::checkout(dir, &repository.origin)?;

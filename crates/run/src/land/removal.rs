@@ -3,9 +3,9 @@
 use super::change::Comparison;
 use super::target::{self, Branch};
 use super::{doubtful, intent};
-use crate::custody::Witness;
 use crate::custody::lost::{self, Harm};
 use crate::custody::rescue::{self, Rescued};
+use crate::custody::{Witness, staged};
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
 use crate::{custody, refs};
@@ -14,13 +14,12 @@ use agents_base::error::IoContext;
 use agents_base::observation::ConcernCode;
 use agents_core::manifest::Repository;
 use agents_core::view::RunView;
-use agents_git::disk::{Step, file};
 use agents_git::git;
 use agents_git::history::is_on_a_branch;
 use agents_git::snapshot::Checkout;
 use agents_host::{files, process};
 use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// What exists only in a run, its worktree or its refs.
 #[derive(Default, PartialEq)]
@@ -117,7 +116,7 @@ fn files_in_doubt(dir: &RunDir, repository: &Repository) -> Result<Vec<PathBuf>>
     paths.retain(|path| differing.contains(path));
     if !paths.is_empty() {
         files::create_private_dir(&rescue::folder(dir))?;
-        write_out(&origin, &start.base, "".as_ref(), &paths, &rescue::folder(dir))?;
+        rescue::write_out(&origin, &start.base, "".as_ref(), &paths, &rescue::folder(dir))?;
     }
     Ok(paths)
 }
@@ -134,30 +133,12 @@ pub fn rescue(dir: &RunDir, at_stake: &OnlyCopies) -> Result<Option<Rescued>> {
         if let Some(record) = Witness::existing(dir, manifest)?.looked()?.users() {
             let losses = lost::losses(record)?;
             paths.extend(rescue::hand_over(dir, record, &losses)?);
+            staged::keep(dir, record)?;
         }
         at_stake.strays.iter().try_for_each(|path| rescue::take(dir, &repository.root.join(path), path))?;
     }
+    paths.extend(staged::hand_over(dir)?);
     Ok(Rescued::of(dir, paths))
-}
-
-fn write_out(checkout: &Checkout, tree: &str, within: &Path, wanted: &[PathBuf], folder: &Path) -> Result<()> {
-    let mut steps = Step::between(checkout, git::empty_tree(tree), tree)?;
-    steps.retain(|step| wanted.iter().any(|path| path.starts_with(within.join(&step.path))));
-    let index = checkout.empty_index()?;
-    index.set(
-        steps
-            .iter()
-            .filter_map(|step| file(&step.to).map(|to| (to.mode.as_str(), to.object.as_str(), step.path.as_path()))),
-    )?;
-    process::line(
-        index.command(&["checkout-index", "--all", "--force", "--prefix"]).arg(folder.join(within).join("")),
-    )?;
-    for Step { path, to, .. } in steps {
-        if let Some(commit) = to.filter(|entry| entry.is_submodule()) {
-            write_out(&checkout.inner(&path)?, &commit.object, &within.join(path), wanted, folder)?;
-        }
-    }
-    Ok(())
 }
 
 /// Removes a run and all that it added to the repository. It asks nothing: see [`only_copies`] first.

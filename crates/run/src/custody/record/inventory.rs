@@ -63,7 +63,7 @@ fn entries(file: &Path) -> impl Iterator<Item = Entry> + use<> {
 }
 
 /// Gives `visit` each entry at or below `top`, and enters the folders for which it answers true.
-fn walk(root: &Path, top: &Path, visit: &mut dyn FnMut(&Path, &Metadata) -> bool) {
+pub fn walk(root: &Path, top: &Path, visit: &mut dyn FnMut(&Path, &Metadata) -> bool) {
     let mut open = Vec::new();
     let mut next = root.join(top).symlink_metadata().ok().map(|found| (top.to_owned(), found));
     while next.is_some() || !open.is_empty() {

@@ -146,16 +146,6 @@ impl Record {
         periods.iter().rposition(has_begun).map_or(0, |index| index + 1)
     }
 
-    /// Whether the period in which a file changed was long enough for a person to have saved it meanwhile.
-    pub fn left_time_to_save(&self, time: Time) -> bool {
-        const SECOND: Time = 1_000_000_000;
-        // One tick of the clock may end a period and begin the next.
-        let fits = |[(start, period), (end, _)]: &[(Time, Period); 2]| {
-            *period == Period::Command && (start..=end).contains(&&time) && end - start >= SECOND
-        };
-        self.state.periods.array_windows().any(fits)
-    }
-
     /// For a file that is not followed, whose stamp tells only of its last change.
     pub fn author_at(&self, time: Time) -> Author {
         match self.period_at(time).checked_sub(1).map(|index| &self.state.periods[index].1) {
