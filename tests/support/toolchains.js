@@ -17,6 +17,8 @@ const OFFLINE = {
   pnpm_config_update_notifier: "false",
   YARN_ENABLE_NETWORK: "0",
   YARN_ENABLE_TELEMETRY: "0",
+  TURBO_TELEMETRY_DISABLED: "1",
+  TURBO_NO_UPDATE_NOTIFIER: "1",
   MISE_OFFLINE: "1",
   GOPROXY: "off",
   GOTOOLCHAIN: "local",

@@ -40,6 +40,25 @@ const installed =
     execFileSync(program, ["install", ...args], { cwd: world.project, env: withToolchains(world).env, stdio: "pipe" });
 const NODE_TEST = 'const { it } = require("node:test");\n';
 
+/** A runner is told to stop at the first failure by `base`, and `proposed` makes it go on. */
+const bailing = (how, base, proposed) => ({
+  [`with ${how}, the proposed check goes on and excuses an old failure`]: {
+    base,
+    change: app("2 * n"),
+    proposed,
+    counts: [2, 1, 0],
+    ...EXCUSED,
+  },
+  [`with ${how}, a check that stops hides no later break`]: {
+    base,
+    check: "npm test",
+    change: app("n + 1"),
+    ...NOT_EXCUSED,
+  },
+});
+/** Jest and Vitest run the largest file first. */
+const oldFirst = (project) => project.file("a", ["old", `false${" ".repeat(500)}`]);
+
 const jest = sample("jest", "");
 const COVERED = manifest("jest --coverage", { jest: { coverageThreshold: { global: { functions: 100 } } } });
 table(
@@ -47,6 +66,12 @@ table(
   { files: jest.files, prepare: given("jest") },
   {
     ...jest.cases("npm test"),
+    ...bailing("--bail", { ...oldFirst(jest), "package.json": manifest("jest -i --bail") }, "npm test -- --bail=0"),
+    ...bailing(
+      "bail in its settings",
+      { ...oldFirst(jest), "package.json": manifest("jest -i", { jest: { bail: 1 } }) },
+      "npm test -- --bail=0",
+    ),
     "a coverage threshold is missed beside an old failure": {
       base: { ...jest.old, "package.json": COVERED },
       change: app("n;\nexports.unused = () => 0"),
@@ -63,7 +88,23 @@ table(
 );
 
 const vitest = sample("vitest run", 'import { it } from "vitest";\n');
-table("Vitest", { files: vitest.files, prepare: given("vitest") }, vitest.cases("npm test"));
+const IN_TURN = "vitest run --no-file-parallelism";
+const BAIL = "export default { test: { bail: 1 } };\n";
+const inTurn = (flags = "") => ({ ...oldFirst(vitest), "package.json": manifest(IN_TURN + flags) });
+table(
+  "Vitest",
+  { files: vitest.files, prepare: given("vitest") },
+  {
+    ...vitest.cases("npm test"),
+    ...bailing("--bail", inTurn(" --bail 1"), `npx ${IN_TURN} --bail=0`),
+    ...bailing("bail in its settings", { ...inTurn(), "vitest.config.mjs": BAIL }, "npm test -- --bail=0"),
+    "it is seen to stop, although its settings are in a file of another name": {
+      base: { ...inTurn(" -c ours.mjs"), "ours.mjs": BAIL },
+      change: app("n + 1"),
+      ...NOT_EXCUSED,
+    },
+  },
+);
 
 const mocha = sample("mocha", "");
 const LONG = "long ".repeat(50);
@@ -73,11 +114,8 @@ table(
   {
     ...mocha.cases("npm test"),
     "an old failure is excused": { base: mocha.old, change: app("2 * n"), ...EXCUSED },
-    "bail does not hide a later break": {
-      base: { ...mocha.old, ".mocharc.json": { bail: true } },
-      change: app("n + 1"),
-      ...NOT_EXCUSED,
-    },
+    ...bailing("--bail", { ...mocha.old, "package.json": manifest("mocha --bail") }, "npm test -- --no-bail"),
+    ...bailing("bail in its settings", { ...mocha.old, ".mocharc.json": { bail: true } }, "npm test -- --no-bail"),
     "a broken test shares its first 200 bytes with the old failure": {
       base: mocha.file("a", [`${LONG}old`, "false"], [`${LONG}new`, "app.double(5) === 5"]),
       change: app("2 * n"),
@@ -136,6 +174,38 @@ table(
       change: app("n + 1", "packages/later/"),
       ...NOT_EXCUSED,
     },
+  },
+);
+
+table(
+  "turbo",
+  {
+    files: {
+      ...first.files,
+      ...LATER,
+      ...first.old,
+      ".gitignore": "node_modules/\n.turbo/\n",
+      "package.json": manifest("turbo run test --concurrency=1", {
+        name: "top",
+        packageManager: "npm@10.0.0",
+        workspaces: ["packages/*"],
+      }),
+      "turbo.json": { tasks: { test: {} } },
+    },
+    prepare(world) {
+      installed("npm")(world);
+      giveNodeModules(world, ["turbo"]);
+    },
+  },
+  {
+    "the proposed check goes on, and excuses an old failure": {
+      change: app("2 * n", "packages/later/"),
+      proposed: "npm test -- --continue",
+      counts: [4, 1, 0],
+      ...EXCUSED,
+    },
+    "an old failure hides no later package's break": { change: app("n + 1", "packages/later/"), ...NOT_EXCUSED },
+    "nor does a check that stops": { check: "npm test", change: app("n + 1", "packages/later/"), ...NOT_EXCUSED },
   },
 );
 

@@ -38,6 +38,13 @@ table(
   },
   {
     ...cases(".venv/bin/python"),
+    "with -x in its settings, the proposed check goes on": {
+      base: { "pytest.ini": "[pytest]\naddopts = -vx\n", "tests/test_a.py": "def test_old():\n    assert False\n" },
+      change: app("2 * n"),
+      proposed: ".venv/bin/python -m pytest --maxfail=0",
+      counts: [2, 1, 0],
+      ...EXCUSED,
+    },
     "-qq names an old failure": { base: QUIET, check: ".venv/bin/pytest -q", change: app("2 * n"), ...EXCUSED },
     "-qq hides no new failure": { base: QUIET, check: ".venv/bin/pytest -q", change: app("n + 1"), ...NOT_EXCUSED },
   },

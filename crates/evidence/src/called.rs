@@ -1,6 +1,6 @@
 //! What a check calls: the scripts, targets and files between the user's command and the runner.
 
-use crate::ecosystems::{ALL, Launcher, Versions, has_flag, lists};
+use crate::ecosystems::{ALL, Launcher, Versions, has_flag, lists, operands};
 use crate::script::{Script, Step};
 use crate::words::{has_word, is_checking, is_linter, is_runner};
 use std::collections::BTreeSet;
@@ -58,12 +58,11 @@ impl Called {
     fn follow(&mut self, step: &Step, read: Versions) {
         let words = step.words();
         let Some((program, arguments)) = words.split_first() else { return };
-        let operands: Vec<_> = arguments.iter().copied().filter(|word| !word.starts_with('-')).collect();
-        self.fails_fast |=
-            has_flag(&words, &["--failfast", "--bail"]) || ALL.iter().any(|it| (it.fails_fast)(&words, read));
+        let operands = operands(&words);
+        self.fails_fast |= has_flag(&words, &["--failfast"]) || ALL.iter().any(|it| (it.fails_fast)(&words, read));
         let mut found = Vec::new();
         for launcher in launchers(program) {
-            let launched = (launcher.launches)(&operands, read, &is_checking);
+            let launched = (launcher.launches)(&words, read, &is_checking);
             self.names.extend(launched.names);
             found.extend(launched.commands);
         }
@@ -269,5 +268,28 @@ mod tests {
         assert!(!with(".mocharc.json", r#"{"bail": false}"#) && !with("package.json", r#"{"name": "bail"}"#));
         assert!(["mocha -b", "turbo run test", "go test -failfast"].iter().all(|check| called(check).fails_fast()));
         assert!(!called("turbo run test --continue").fails_fast());
+    }
+
+    #[test]
+    fn a_flag_undoes_a_scripts_bail_only_where_it_reaches_the_runner() {
+        let package = r#"{"scripts": {"test": "tsc -b && mocha --bail", "unit": "jest -b", "preunit": "tap --bail",
+            "all": "turbo all", "two": "mocha -b a && mocha b"}}"#;
+        let stops = |check: &&str| {
+            Called::by(check, &|path| Vec::from_iter((path == "package.json").then(|| package.into()))).fails_fast()
+        };
+        let going_on = ["npm test -- --no-bail", "yarn test --bail=false", "pnpm run all --continue", "jest --bail 0"];
+        assert_eq!(going_on.into_iter().find(stops), None);
+        let stopping = [
+            "npm test --no-bail",
+            "pnpm --no-bail test",
+            "pnpm test -- --no-bail",
+            "npm test -- --no-bail && npm test",
+            "npm run unit -- --bail=0",
+            "npm run two -- --no-bail",
+            "npm run all -- --continue=never",
+            "turbo test --continue -- --bail",
+            "jest --bail=0 --bail=2",
+        ];
+        assert_eq!(stopping.into_iter().find(|check| !stops(check)), None);
     }
 }

@@ -255,7 +255,7 @@ pub struct InlineTests {
 /// A program that runs commands which a file of the project holds under names.
 pub struct Launcher {
     pub programs: Words,
-    pub launches: fn(operands: &[&str], Versions, OfChecks) -> Launched,
+    pub launches: fn(words: &[&str], Versions, OfChecks) -> Launched,
 }
 
 pub struct Launched {
@@ -364,6 +364,11 @@ pub fn fits(pattern: &str, name: &str) -> bool {
     // Every path of a project meets every pattern, and a glance turns most of them away.
     let may_fit = || pattern.split(['*', '?']).all(|part| name.contains(part));
     if pattern.contains(['*', '?']) { may_fit() && WildMatch::new(pattern).matches(name) } else { pattern == name }
+}
+
+/// The words after a command's program that are no flags.
+pub fn operands<'w>(words: &[&'w str]) -> Vec<&'w str> {
+    words.iter().skip(1).copied().filter(|word| !word.starts_with('-')).collect()
 }
 
 /// Whether a command has one of these flags, with or without a value.

@@ -1,7 +1,7 @@
 //! make and just.
 
 use super::ecosystem::{
-    Commands, Ecosystem, Folder, Launched, Launcher, Manifest, OfChecks, Parts, Rest, Versions, Words,
+    Commands, Ecosystem, Folder, Launched, Launcher, Manifest, OfChecks, Parts, Rest, Versions, Words, operands,
 };
 use super::keyed::Blocks;
 use crate::tally::Sign;
@@ -35,7 +35,8 @@ fn blocks(text: &str) -> Blocks<'_> {
     Blocks::at(text, starts)
 }
 
-fn launches(targets: &[&str], read: Versions, is_checking: OfChecks) -> Launched {
+fn launches(words: &[&str], read: Versions, is_checking: OfChecks) -> Launched {
+    let targets = operands(words);
     let texts: Vec<_> = FILES.iter().flat_map(|file| read(file)).collect();
     let recipes = texts.iter().flat_map(|text| targets.iter().filter_map(|target| recipe(text, target, is_checking)));
     Launched { names: targets.iter().map(|target| target.to_string()).collect(), commands: recipes.collect() }

@@ -164,6 +164,8 @@ fn signs_are_noted() {
         ("!!!! stopping after 1 failures !!!!", Sign::StoppedEarly),
         ("Starting 5 tests across 1 binary\n Summary [ 0.1s] 1/5 tests run: 1 failed", Sign::StoppedEarly),
         ("Test Suites: 1 failed, 1 of 3 total", Sign::StoppedEarly),
+        ("Test Suites: 1 failed, 1 skipped, 1 of 3 total", Sign::StoppedEarly),
+        (" Test Files  1 failed | 1 passed (3)", Sign::StoppedEarly),
         (stopped, Sign::StoppedAtBinary),
         ("error[E0425]: cannot find function `f`", Sign::Aborted),
         ("src/a.ts(1,2): error TS2304: no", Sign::Aborted),

@@ -1,18 +1,8 @@
 //! Mocha.
 
-use crate::ecosystems::ecosystem::{Listener, Versions, has_flag};
+use crate::ecosystems::ecosystem::Listener;
 use crate::tally::{Sign, Status, Tally};
 use agents_base::limits::TEST_NAMES;
-
-const SETTINGS: &[&str] = &[
-    ".mocharc.js",
-    ".mocharc.cjs",
-    ".mocharc.mjs",
-    ".mocharc.yaml",
-    ".mocharc.yml",
-    ".mocharc.json",
-    ".mocharc.jsonc",
-];
 
 #[derive(Default)]
 pub struct Mocha {
@@ -93,15 +83,4 @@ fn note_failure(name: &str, tally: &mut Tally) {
     } else {
         tally.note(Status::Failed, name);
     }
-}
-
-/// Mocha says nothing when it stops at a failure. Its settings may be a program, so any `bail` but a false one counts.
-pub fn bails(words: &[&str], read: Versions) -> bool {
-    let sets_bail = |text: String| {
-        text.split("bail").skip(1).any(|rest| !rest.trim_start_matches(['"', '\'', ':', ' ']).starts_with("false"))
-    };
-    let in_package = |text: String| Some(serde_json::from_str::<serde_json::Value>(&text).ok()?["mocha"].to_string());
-    let settings =
-        || SETTINGS.iter().flat_map(|file| read(file)).chain(read("package.json").into_iter().filter_map(in_package));
-    words.iter().any(|word| word.ends_with("mocha")) && (has_flag(words, &["-b"]) || settings().any(sets_bail))
 }

@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript.
 
 mod ava;
+mod bail;
 mod bun;
 mod dialect;
 mod mocha;
@@ -62,7 +63,7 @@ pub const JAVASCRIPT: Ecosystem = Ecosystem {
     interpreters: &["node", "tsx", "bun", "deno"],
     prefixes: &["npx"],
     launcher: Some(Launcher { programs: LAUNCHERS, launches: package::launches }),
-    fails_fast: package::fails_fast,
+    fails_fast: bail::fails_fast,
     listeners: || {
         vec![
             Box::<bun::Bun>::default(),

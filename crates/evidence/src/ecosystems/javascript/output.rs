@@ -45,9 +45,7 @@ impl Listener for Ticks {
                     tally.note_failure(&format!("{file} › {rest}"));
                 }
             }
-            "Test" if rest.starts_with("Suites:") && rest.contains(" of ") && !rest.contains("skipped") => {
-                tally.signs.insert(Sign::StoppedEarly);
-            }
+            "Test" if has_unrun_files(rest) => drop(tally.signs.insert(Sign::StoppedEarly)),
             "Tests:" | "Tests" => {
                 let is_summary = rest.ends_with(" total") || (rest.ends_with(')') && counts(rest).count() > 0);
                 if !is_summary && rest != "no tests" {
@@ -96,6 +94,15 @@ impl Ticks {
         }
         Some(())
     }
+}
+
+/// By Jest's `Suites: 1 failed, 1 of 3 total` or Vitest's `Files  1 failed (3)`.
+fn has_unrun_files(summary: &str) -> bool {
+    let jest = || summary.strip_prefix("Suites:")?.strip_suffix(" total")?.rsplit_once(" of ");
+    let vitest = || summary.strip_prefix("Files ")?.strip_suffix(')')?.rsplit_once(" (");
+    jest().or_else(vitest).is_some_and(|(ended, all)| {
+        all.parse().is_ok_and(|all: u64| count(ended, &["passed", "failed", "skipped", "todo"]) < all)
+    })
 }
 
 pub fn sign(line: &str) -> Option<Sign> {

@@ -1,8 +1,8 @@
 //! `package.json`.
 
-use super::mocha;
-use crate::ecosystems::ecosystem::{Launched, Manifest, OfChecks, Parts, Rest, Versions, Words, has_flag};
+use crate::ecosystems::ecosystem::{Launched, Manifest, OfChecks, Parts, Rest, Versions, Words, operands};
 use crate::ecosystems::keyed::without_bom;
+use agents_base::text::shell_words;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
@@ -46,16 +46,27 @@ fn scripts(package: &str) -> BTreeMap<String, String> {
     scripts.filter_map(|(name, script)| Some((name.clone(), script.as_str()?.into()))).collect()
 }
 
-pub fn launches(operands: &[&str], read: Versions, _: OfChecks) -> Launched {
-    let named = operands.iter().map(|name| if *name == "t" { "test" } else { name });
+pub fn launches(words: &[&str], read: Versions, _: OfChecks) -> Launched {
+    let named = operands(words).into_iter().map(|name| if name == "t" { "test" } else { name });
     let names: Vec<_> = named.flat_map(|name| ["pre", "", "post"].map(|when| format!("{when}{name}"))).collect();
     let versions: Vec<_> = read("package.json").iter().map(|text| scripts(text)).collect();
-    let commands = versions.iter().flat_map(|scripts| names.iter().filter_map(|name| scripts.get(name).cloned()));
-    Launched { commands: commands.collect(), names }
+    let command = |name: &String, script: &String| match passed_on(words) {
+        Some((to, passed)) if to == name && !passed.is_empty() => format!("{script} {}", shell_words(passed)),
+        _ => script.clone(),
+    };
+    let commands = versions.iter().flat_map(|all| names.iter().filter_map(|name| Some(command(name, all.get(name)?))));
+    // turbo runs the packages' scripts of that name, and never the one that calls it.
+    let is_run = |command: &String| words[0] != "turbo" || !command.split(' ').any(|word| word == "turbo");
+    Launched { commands: commands.filter(is_run).collect(), names }
 }
 
-/// Whether a script's command stops at the first failure, without a `--bail` to say so.
-pub fn fails_fast(words: &[&str], read: Versions) -> bool {
-    // turbo does not count the tasks that it never began.
-    mocha::bails(words, read) || (words.contains(&"turbo") && !has_flag(words, &["--continue"]))
+/// The script that a package manager is plainly asked for, and the words that it adds to that script's text.
+fn passed_on<'w>(words: &'w [&'w str]) -> Option<(&'w str, &'w [&'w str])> {
+    match words {
+        ["npm", "run", name, "--", passed @ ..]
+        | ["npm", name, "--", passed @ ..]
+        | ["pnpm" | "yarn" | "bun", "run", name, passed @ ..]
+        | ["pnpm" | "yarn", name, passed @ ..] => Some((name, passed)),
+        _ => None,
+    }
 }

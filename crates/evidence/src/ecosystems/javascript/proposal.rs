@@ -1,12 +1,8 @@
 //! What `init` proposes.
 
-use super::package::fails_fast;
+use super::bail;
 use crate::ecosystems::ecosystem::{Commands, Folder, has_flag};
 use serde_json::Value;
-
-/// What makes each runner go on after a failure, whatever its script and its settings say.
-const GOING_ON: [(&str, &str); 4] =
-    [("mocha", "--no-bail"), ("jest", "--bail=0"), ("vitest", "--bail=0"), ("turbo", "--continue")];
 
 pub fn propose(folder: &dyn Folder) -> Option<Commands> {
     let package: Value = serde_json::from_str(&folder.text("package.json")).ok()?;
@@ -68,11 +64,17 @@ fn to_the_end(check: String, script: &str, is_alone: bool, folder: &dyn Folder) 
     if is_recursive && is_alone && last_command == script && !last.contains(&"--no-bail") {
         return script.replacen("pnpm", "pnpm --no-bail", 1);
     }
-    let stops = has_flag(&last, &["--bail"]) || fails_fast(&last, &|path| vec![folder.text(path)]);
-    // A package manager gives further words to the script's last command.
-    match GOING_ON.iter().find(|(runner, _)| stops && last.contains(runner)) {
-        Some((_, flag)) if check.starts_with("npm ") => format!("{check} -- {flag}"),
-        Some((_, flag)) => format!("{check} {flag}"),
-        None => check,
+    let stops = bail::fails_fast(&last, &|path| vec![folder.text(path)]);
+    let Some(bail::Runner { name, going_on, .. }) = bail::runner(&last).filter(|_| stops) else { return check };
+    let manager = check.split(' ').next().unwrap_or_default();
+    if *name == "vitest" && bail::by_flags(&last, false).is_some() {
+        // It refuses a second `--bail`.
+        let is_plain = is_alone && last_command == script && last[0] == "vitest";
+        let is_bail = |at: usize| last[at].starts_with("--bail") || (at > 0 && last[at - 1] == "--bail");
+        let others: Vec<_> = (0..last.len()).filter(|at| !is_bail(*at)).map(|at| last[at]).collect();
+        let launcher = if manager == "npm" { "npx" } else { manager };
+        return if is_plain { format!("{launcher} {} {going_on}", others.join(" ")) } else { check };
     }
+    // A package manager gives further words to the script's last command.
+    if manager == "npm" { format!("{check} -- {going_on}") } else { format!("{check} {going_on}") }
 }

@@ -44,5 +44,9 @@ fn to_the_end(folder: &dyn Folder) -> &'static str {
     let settings = ["pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini"].map(|it| folder.text(it));
     let options = settings.iter().filter_map(|text| text.split_once("addopts")).map(|(_, rest)| rest);
     let mut words = options.flat_map(|rest| rest.split(|letter: char| !letter.is_alphanumeric() && letter != '-'));
-    if words.any(|word| ["-x", "--exitfirst", "--maxfail"].contains(&word)) { " --maxfail=0" } else { "" }
+    // As in `-x` and `-svx`. In `-rx` the letter is a value.
+    let has_x = |word: &str| {
+        word.strip_prefix('-').is_some_and(|it| it.trim_start_matches(['q', 'v', 's', 'l']).starts_with('x'))
+    };
+    if words.any(|word| has_x(word) || ["--exitfirst", "--maxfail"].contains(&word)) { " --maxfail=0" } else { "" }
 }
