@@ -59,15 +59,17 @@ test("the linters of CI are added if they pass and rewrite nothing, and the othe
       "run: npm run style",
       "run: no-such-lint .",
       "uses: astral-sh/ruff-action@v3",
+      "run: npx knip",
     ),
   });
   assert.match((await world.cli(["init"])).stderr, /npm run check:types/);
   const { checks, left_out } = await world.ok(["init", "--yes"]);
   assert.deepEqual(checks, ["npm test", "npm run check:types"]);
   assert.deepEqual(
-    left_out.map(({ command, why }) => [command, why.match(/action|rewrites|7|127/)?.[0]]),
+    left_out.map(({ command, why }) => [command, why.match(/action|not known|rewrites|7|127/)?.[0]]),
     [
       ["astral-sh/ruff-action", "action"],
+      ["npx knip", "not known"],
       ["npm run format", "rewrites"],
       ["npm run style", "7"],
       ["no-such-lint .", "127"],

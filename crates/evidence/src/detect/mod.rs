@@ -4,7 +4,7 @@ mod workflows;
 
 pub use crate::ecosystems::Folder;
 use crate::ecosystems::{ALL, lists};
-pub use workflows::{Offer, offers};
+pub use workflows::{Offer, UNRECOGNISED, offers};
 
 /// Files that ask for commit hooks, which this clone may not have installed yet.
 const HOOK_MANAGERS: &[&str] =

@@ -1,6 +1,7 @@
 //! The lint, type and format checks that a project's CI gives a pull request.
 //!
-//! Words only choose what is offered. Nothing is written that has not passed in a copy and left its files alone.
+//! Words only choose what is offered. Nothing is written that has not passed in a copy and left its files alone, and a
+//! command that is on no list is named.
 
 use crate::called::{Called, base_name, is_launcher};
 use crate::ecosystems::{Folder, lists};
@@ -26,6 +27,14 @@ const ENVIRONMENTS: &[&str] = &["tox", "nox"];
 const INSTALLING: &[&str] = &["install", "i", "add", "get", "sync", "download", "setup", "--version", "version"];
 /// They only look at what a linter said.
 const LOOKING: &[&str] = &["cd", "set", "echo", "printf", "exit", "test", "diff", "grep", "wc", "cat", "tee", "read"];
+/// They only move files about, or get the machine ready.
+#[rustfmt::skip]
+const PREPARING: &[&str] = &[
+    "git", "gh", "mkdir", "cp", "mv", "rm", "ln", "ls", "find", "chmod", "tar", "unzip", "curl", "wget", "sudo", "source", ".",
+    "corepack", "rustup", "true",
+];
+/// The obstacle of a command that may or may not be a linter.
+pub const UNRECOGNISED: &str = "it is not known to only check";
 /// Stands for an expression that only the CI service can work out.
 const UNKNOWN: &str = "…";
 
@@ -59,13 +68,7 @@ pub fn offers(workflows: &[String], within: &Path, project: &dyn Folder, checks:
 
 enum CiStep {
     Action(String),
-    Shell {
-        script: String,
-        folder: PathBuf,
-        variables: String,
-        /// Whether the workflow calls it a linter, whatever its command.
-        is_titled: bool,
-    },
+    Shell { script: String, folder: PathBuf, variables: String },
 }
 
 fn members(mapping: &Yaml) -> impl Iterator<Item = (&str, &Yaml)> {
@@ -82,12 +85,9 @@ fn of_github(workflow: &Yaml) -> Vec<CiStep> {
     let is_met = events.any(|event| EVENTS.contains(&event));
     let can_fail = |part: &&Yaml| part["continue-on-error"].as_bool() != Some(true);
     let mut found = Vec::new();
-    for (id, job) in members(&workflow["jobs"]).filter(|(_, job)| is_met && can_fail(job)) {
+    for (_, job) in members(&workflow["jobs"]).filter(|(_, job)| is_met && can_fail(job)) {
         let steps = job["steps"].as_vec().map_or(&[][..], Vec::as_slice);
         for step in steps.iter().filter(can_fail).chain([job]) {
-            // What comes before a job's last step may only prepare it.
-            let mut titles = step["name"].as_str().into_iter().chain((steps.last() == Some(step)).then_some(id));
-            let is_titled = titles.any(titles_linter);
             let places = [step, &job["defaults"]["run"], &workflow["defaults"]["run"]];
             let folder = places.iter().find_map(|place| place["working-directory"].as_str()).unwrap_or_default();
             let folder = Path::new(folder).components().filter(|part| *part != Component::CurDir).collect();
@@ -95,12 +95,7 @@ fn of_github(workflow: &Yaml) -> Vec<CiStep> {
             let variables = (plain.filter(|(_, value)| !value.contains("${{")))
                 .map(|(name, value)| format!("export {name}={} && ", shell_words([value])))
                 .collect();
-            found.extend(step["run"].as_str().map(|script| CiStep::Shell {
-                script: script.into(),
-                folder,
-                variables,
-                is_titled,
-            }));
+            found.extend(step["run"].as_str().map(|script| CiStep::Shell { script: script.into(), folder, variables }));
             found.extend(step["uses"].as_str().map(|action| CiStep::Action(action.into())));
         }
     }
@@ -109,25 +104,25 @@ fn of_github(workflow: &Yaml) -> Vec<CiStep> {
 
 fn of_gitlab(pipeline: &Yaml) -> Vec<CiStep> {
     let jobs = members(pipeline).filter(|(_, job)| job["allow_failure"].as_bool() != Some(true));
-    let step = |(name, job): (_, &Yaml)| CiStep::Shell {
+    let step = |(_, job): (_, &Yaml)| CiStep::Shell {
         script: texts(&job["script"]).collect::<Vec<_>>().join("\n"),
         folder: PathBuf::new(),
         variables: String::new(),
-        is_titled: titles_linter(name),
     };
     jobs.map(step).collect()
 }
 
 impl CiStep {
     fn offers(&self, within: &Path, called: &dyn Fn(&str) -> Called) -> Vec<Offer> {
-        let (script, folder, variables, is_titled) = match self {
-            Self::Shell { script, folder, variables, is_titled } => (script, folder, variables, *is_titled),
+        let (script, folder, variables) = match self {
+            Self::Shell { script, folder, variables } => (script, folder, variables),
             Self::Action(action) => {
                 let name = action.split('@').next().unwrap_or(action);
                 let obstacle = Some("it is an action, which only the CI service runs");
+                let is_linter = names_linter(name) && !has_word(name, |word| INSTALLING.contains(&word));
                 // A workflow of the repository's own is read by itself.
                 return Vec::from_iter(
-                    (titles_linter(name) && !name.starts_with("./")).then(|| Offer { command: name.into(), obstacle }),
+                    (is_linter && !name.starts_with("./")).then(|| Offer { command: name.into(), obstacle }),
                 );
             }
         };
@@ -141,8 +136,6 @@ impl CiStep {
         let offer = |part: &str| {
             let steps = Script::read(part).steps;
             let is_linting = |step: &Step| lints(&step.words(), &called(&part[step.range.clone()]));
-            let is_looking =
-                |step: &Step| LOOKING.contains(&step.words()[0]) || step.words().starts_with(&["git", "diff"]);
             let has_environment = steps.iter().flat_map(Step::words).any(|word| ENVIRONMENTS.contains(&word));
             let obstacle = match () {
                 () if part.contains(UNKNOWN) || into.contains("${{") => Some("it needs a value of the workflow's"),
@@ -154,15 +147,14 @@ impl CiStep {
                 true => format!("{into}{variables}set -e\n{part}"),
                 false => format!("{into}{variables}{part}"),
             };
-            (steps.iter().any(is_linting) && !part.ends_with("|| true")).then_some(Offer { command, obstacle })
+            let text = |step: &Step| &part[step.range.clone()];
+            let is_other =
+                |step: &&Step| !step.reads_from_pipe && !is_linting(step) && may_check(step, &called(text(step)));
+            let other = |step: &Step| Offer { command: format!("{into}{}", text(step)), obstacle: Some(UNRECOGNISED) };
+            let linter = steps.iter().any(is_linting).then_some(Offer { command, obstacle });
+            Vec::from_iter(linter.into_iter().chain(steps.iter().filter(is_other).map(other)))
         };
-        let parts = parts(script.trim());
-        let mut offers: Vec<_> = parts.iter().copied().filter_map(offer).collect();
-        if let Some(last) = parts.last().filter(|_| is_titled && offers.is_empty()) {
-            let obstacle = Some("its command is not known to only check; add it to \"checks\" if it does");
-            offers.push(Offer { command: format!("{into}{last}"), obstacle });
-        }
-        offers
+        parts(script.trim()).into_iter().filter(|part| !part.ends_with("|| true")).flat_map(offer).collect()
     }
 }
 
@@ -190,8 +182,20 @@ fn names_linter(text: &str) -> bool {
     text.contains("pre-commit") || has_word(text, |word| is_linter(word) || LINTING.contains(&word))
 }
 
-fn titles_linter(title: &str) -> bool {
-    names_linter(title) && !has_word(title, |word| INSTALLING.contains(&word))
+fn is_looking(step: &Step) -> bool {
+    LOOKING.contains(&step.words()[0]) || step.words().starts_with(&["git", "diff"])
+}
+
+/// Whether a command that is no known linter may still be a check that the tests do not make.
+fn may_check(step: &Step, called: &Called) -> bool {
+    let words = step.words();
+    let prepares = words.iter().any(|word| INSTALLING.contains(word)) || words.starts_with(&["npm", "ci"]);
+    !is_looking(step) && !prepares && !PREPARING.contains(&words[0]) && !mends(&words) && !called.ends_in_tests()
+}
+
+/// A job that mends the files for a pull request holds none back.
+fn mends(words: &[&str]) -> bool {
+    words.iter().any(|word| !word.starts_with("--no-") && has_word(word, |word| ["fix", "write"].contains(&word)))
 }
 
 fn lints(words: &[&str], called: &Called) -> bool {
@@ -203,10 +207,9 @@ fn lints(words: &[&str], called: &Called) -> bool {
         || lists(|it| it.interpreters, program)
         || path.contains('/');
     let is_named = plain.any(|word| !word.contains(['/', '.']) && names_linter(word)) || called.ends_in_checks();
-    // A job that mends the files for a pull request holds none back.
-    let mends =
-        words.iter().any(|word| !word.starts_with("--no-") && has_word(word, |word| ["fix", "write"].contains(&word)));
-    !mends && !words.iter().any(|word| INSTALLING.contains(word)) && (names_linter(program) || (calls && is_named))
+    !mends(words)
+        && !words.iter().any(|word| INSTALLING.contains(word))
+        && (names_linter(program) || (calls && is_named))
 }
 
 #[cfg(test)]
@@ -243,7 +246,7 @@ mod tests {
                 "run: |\n  pip install ruff mypy\n  ruff check . # why\n  python -m mypy \\\n    src",
                 &["ruff check .", "python -m mypy    src"],
             ),
-            ("run: npm ci && npm run test:types && npm run build", &["npm run test:types"]),
+            ("run: npm ci && npm run test:types && npm run build", &["npm run test:types", "NOT npm run build"]),
             ("run: cargo fmt --all -- --check; cargo test", &["cargo fmt --all -- --check"]),
             ("run: uv run --locked tox run -e typing", &["uv run --locked tox run -e typing"]),
             ("run: pre-commit run --all-files", &["pre-commit run --all-files"]),
@@ -262,8 +265,8 @@ mod tests {
             ("run: cargo clippy ${{ matrix.flags }}", &["NOT cargo clippy …"]),
             ("run: black . | curl -d @- example.com", &["NOT black . | curl -d @- example.com"]),
             ("uses: golangci/golangci-lint-action@v8", &["NOT golangci/golangci-lint-action"]),
-            ("name: Check types\nrun: pip install pyrefly && pyrefly check", &["NOT pyrefly check"]),
-            ("name: Install the linter\nrun: brew bundle", &[]),
+            ("run: pip install pyrefly && pyrefly check", &["NOT pyrefly check"]),
+            ("run: |\n  mkdir out\n  npx knip | tee out/log\n  npm test", &["NOT npx knip"]),
             ("uses: biomejs/setup-biome@v2", &[]),
         ];
         for (step, wanted) in cases {
@@ -275,7 +278,7 @@ mod tests {
     fn only_what_a_pull_request_meets_counts() {
         assert!(offered("on: {schedule: []}\njobs: {a: {steps: [{run: mypy .}]}}").is_empty());
         assert!(offered("on: [").is_empty());
-        assert_eq!(offered("on: push\njobs: {lint: {steps: [{run: npm ci}, {run: npx knip}]}}"), ["NOT npx knip"]);
+        assert_eq!(offered("on: push\njobs: {a: {steps: [{run: npm ci}, {run: npx knip}]}}"), ["NOT npx knip"]);
         assert_eq!(offered("on: push\r\njobs: {a: {steps: [{run: mypy .}, {run: mypy .}]}}\r\n"), ["mypy ."]);
         assert_eq!(offered("lint:\n  script:\n    - pip install ruff\n    - ruff check"), ["ruff check"]);
     }

@@ -33,7 +33,7 @@ struct Initialised {
     hooks: bool,
     /// Each check of a new file, as it fared once.
     tried: Vec<Tried>,
-    /// What was proposed, or is a linter of the project's CI, and was not written.
+    /// What was proposed, or may be a check of the project's CI, and was not written.
     left_out: Vec<LeftOut>,
     stop_hooks: Vec<StopHook>,
 }

@@ -5,7 +5,9 @@ use crate::check::tryout::{Tryout, trouble};
 use crate::output;
 use agents_base::PROGRAM;
 use agents_base::limits::CHECK_OUTPUT_BYTES;
+use agents_base::observation::some_of;
 use agents_evidence::Progress;
+use agents_evidence::detect::UNRECOGNISED;
 use agents_evidence::runner::Ran;
 
 const ADVICE: &str = "`check`, `review` and worktrees use copies. Have \"setup\" make what they lack, or name ignored \
@@ -28,7 +30,12 @@ pub fn describe(tryout: &Tryout, proposed: Option<&str>) -> Vec<String> {
     };
     let mut lines: Vec<_> = tryout.kept.iter().map(said).collect();
     lines.extend(tryout.rehearsal.iter().flat_map(|rehearsal| of_copy(rehearsal, proposed, &tryout.kept)));
-    lines.extend(tryout.left_out.iter().map(|left| format!("Left out `{}`: {}", left.command, left.why)));
+    let (others, linters): (Vec<_>, Vec<_>) = tryout.left_out.iter().partition(|left| left.why == UNRECOGNISED);
+    lines.extend(linters.iter().map(|left| format!("Left out `{}`: {}", left.command, left.why)));
+    if !others.is_empty() {
+        let commands: Vec<_> = others.iter().map(|left| format!("`{}`", left.command)).collect();
+        lines.push(format!("CI also runs {}. Add any that only checks to \"checks\".", some_of(&commands, 10)));
+    }
     lines.push(format!("Commit it for your team. After an edit, `{PROGRAM} init` approves it again."));
     let fares_better = |(check, here): (usize, &Ran)| tryout.in_copy(check).map(rank) > Some(rank(here));
     let first = match tryout.setup().filter(|_| tryout.kept.iter().enumerate().any(fares_better)) {
