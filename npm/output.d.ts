@@ -2531,7 +2531,7 @@ export interface Initialised {
   checks: string[];
   hooks: boolean;
   /**
-   * What was proposed, or is a linter of the project's CI, and was not written.
+   * What was proposed, or may be a check of the project's CI, and was not written.
    */
   left_out: LeftOut[];
   path: string;
