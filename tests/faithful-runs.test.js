@@ -122,6 +122,24 @@ for (const place of ["--worktree", "--no-worktree"]) {
   });
 }
 
+for (const [lacking, check, app] of [
+  ["its runner", "node_modules/runner", BROKEN],
+  ["a dependency", "node --test", `require("dep");\n${BROKEN}`],
+]) {
+  test(`a checkout that lacks ${lacking}, which the set-up gives, costs no round and excuses no failure`, async (t) => {
+    const versions = [app.replace("=> n", "=> n + 7"), app.replace(BROKEN, MENDED)];
+    const script = { implementer: versions.map((text) => change(text, "app.js")), reviewer: approve() };
+    const runner = "#!/bin/sh\nnode --test\n";
+    const world = await createRunWorld(t, script, { files: { ...project(app, ONE + TWO), runner } });
+    const setup = "mkdir -p node_modules && touch node_modules/dep.js && install runner node_modules/";
+    const { approval } = await world.approved("--check", check, "--setup", setup);
+    assert.deepEqual([approval.round, world.exists("node_modules")], [2, false]);
+    const { evidence } = JSON.parse(world.read(approval.receipt));
+    assert.match(evidence.not_established.join(), /can pass in the checkout, where it failed/);
+    assert.match(told(world.model.requestsOf("implementer")[1]), /7 == 0/);
+  });
+}
+
 test("in place and with no set-up, tests that load a build from before the change are blind to it", async (t) => {
   const files = { ...project(MENDED, ONE + TWO), ".gitignore": "dist/\n", "dist/app.js": MENDED };
   files["test/app.test.js"] = files["test/app.test.js"].replace("../app.js", "../dist/app.js");

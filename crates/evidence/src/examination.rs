@@ -54,6 +54,9 @@ impl<'a> Examination<'a> {
         self.find_needs()?;
         self.excuse_habitual_rewrites()?;
         let mut blames = self.blames()?;
+        if self.rerun_unprepared_checks()? {
+            blames = self.blames()?;
+        }
         if self.rerun_stale_checks(&blames)? {
             blames = self.blames()?;
         }
@@ -148,6 +151,25 @@ impl<'a> Examination<'a> {
             self.gate.unsettled.clear();
         }
         self.experiments.runner.require_wanted()
+    }
+
+    /// The base had the set-up, which never runs in the checkout. So a check that does not get as far there is not yet
+    /// the change's failure. Gives whether any result changed.
+    fn rerun_unprepared_checks(&mut self) -> Result<bool> {
+        let (gate, base) = (self.gate.outcomes(), self.base.borrow().clone());
+        let has_ended = |check: &usize| gate[*check].exit.is_some() && !base[*check].could_not_run();
+        let has_failed = |check: &usize| !gate[*check].passed() && !self.gate.is_in_copy(*check);
+        let mut checks: Vec<_> = (0..base.len()).filter(has_failed).filter(has_ended).collect();
+        let Some(setup) = self.checks.setup.as_ref().filter(|_| !checks.is_empty()) else { return Ok(false) };
+        let called = self.crossing(self.change.base)?.called;
+        let has_fewer = |check: usize| gate[check].tally.count() < base[check].tally.count();
+        checks.retain(|check| gate[*check].could_not_run() || has_fewer(*check) || called[*check].only_lints());
+        let better = self.gate.prefer_copy(&checks)?;
+        self.seen.not_established.extend(better.iter().map(|check| {
+            let command = &self.checks.commands[*check];
+            format!("Whether `{command}` can pass in the checkout, where it failed. It was judged in a copy, after `{setup}`.")
+        }));
+        Ok(!better.is_empty())
     }
 
     /// In place, a check may meet what the set-up built from an earlier tree, or a build tool that finds all up to date

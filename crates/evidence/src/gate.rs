@@ -31,7 +31,7 @@ pub struct Gate<'a> {
     pub files: Option<Snapshot>,
     /// The checks' latest run.
     pub ran: Vec<Ran>,
-    /// For each check that asked git, ran no test or met an old build, and so was run again on a commit in a copy: how it fared in place.
+    /// For each check that was run again on a commit in a copy: how it fared in place.
     pub in_place: Vec<Option<Ran>>,
     pub rewritten: bool,
     pub unsettled: Vec<PathBuf>,
@@ -113,6 +113,23 @@ impl<'a> Gate<'a> {
             self.unsettled.clear();
         }
         Ok(())
+    }
+
+    /// Runs these failing checks in a copy, and gives those that get further there. The others keep their results.
+    pub fn prefer_copy(&mut self, checks: &[usize]) -> Result<Vec<usize>> {
+        if checks.is_empty() || !self.unsettled.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.run_on_commit(checks, true)?;
+        let reach = |ran: &Ran| (ran.tally.count(), ran.result.passed(), !ran.outcome().could_not_run());
+        for &check in checks {
+            if let Some(in_place) = self.in_place[check].take_if(|in_place| reach(in_place) >= reach(&self.ran[check]))
+            {
+                self.ran[check] = in_place;
+                self.unsettled.clear();
+            }
+        }
+        Ok(checks.iter().copied().filter(|check| self.is_in_copy(*check)).collect())
     }
 
     /// A set-up that fails with the change alone fails its checks.
