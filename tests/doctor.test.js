@@ -67,7 +67,7 @@ test("a missing program fails doctor if a run needs it", async (t) => {
   const expected = { pi: "fail", tmux: "ok", node: "fail", git: "fail", rg: "warn", fd: "warn" };
   assert.deepEqual([bare.code, statuses(bare.data.commands)], [1, expected]);
   const noTmux = only(world, ["pi", "node", "git"]);
-  assert.match((await world.json(["doctor"], noTmux)).error.message, /^A run would fail: tmux\./);
+  assert.match((await world.json(["doctor"], noTmux)).error.message, /^Not ready: tmux\./);
   await world.ok(["doctor", "--headless"], noTmux);
 });
 

@@ -29,6 +29,18 @@ test("with no test that runs, nothing is written, though a linter does", async (
   assert.match(error.message, /no-such-runner/);
 });
 
+test("where the set-up fails, a check that comes to no test is not written, and a red one is", async (t) => {
+  const absent = { devDependencies: { absent: "file:../absent.tgz" } };
+  const world = await createCheckWorld(t, scripts({ test: "echo Refusing to start; exit 1" }, absent));
+  const { error } = await world.json(["init", "--yes"]);
+  assert.deepEqual([error.code, world.exists(FILE)], ["check_broken", false]);
+  assert.match(error.hint, /^Get `npm install --no-package-lock` to work/);
+  world.write("package.json", JSON.stringify({ scripts: { test: "node --test" }, ...absent }));
+  world.write("test/red.test.js", 'require("node:test").test("red", () => { throw new Error("no"); });\n');
+  assert.match((await world.cli(["init", "--yes"])).stdout, /Left out `npm install --no-package-lock`[\s\S]*absent/);
+  assert.deepEqual(JSON.parse(world.read(FILE)), { version: 1, checks: ["npm test"] });
+});
+
 test("in a fresh clone the set-up is seen to work in a copy, and doctor is not ready until it has run here", async (t) => {
   const world = await createCheckWorld(t, {
     ...scripts({ test: "runner" }, { devDependencies: { runner: "file:runner" } }),

@@ -157,11 +157,17 @@ impl Tryout {
         self.left_out.push(LeftOut { command: command.into(), why });
     }
 
-    /// Gives the proposed checks that ran neither in the checkout nor in a copy.
+    /// Gives the proposed checks that ran neither in the checkout nor in a copy. Where the set-up fails, a failure
+    /// before any test is not known to be the project's.
     fn take_out_broken(&mut self, is_typed: bool) -> Vec<Ran> {
+        let lacks_setup = self.rehearsal.as_ref().is_some_and(|it| it.setup_failure.is_some());
+        let is_broken = |ran: &Ran| {
+            let outcome = ran.outcome();
+            outcome.could_not_run() || (lacks_setup && !outcome.passed() && outcome.ran_no_test())
+        };
         let mut broken = Vec::new();
         for check in (0..self.kept.len()).rev().filter(|_| !is_typed) {
-            if self.in_copy(check).into_iter().chain([&self.kept[check]]).all(|ran| ran.outcome().could_not_run()) {
+            if self.in_copy(check).into_iter().chain([&self.kept[check]]).all(is_broken) {
                 broken.insert(0, self.kept.remove(check));
                 self.copy_checks().into_iter().for_each(|checks| drop(checks.remove(check)));
             }

@@ -15,7 +15,7 @@ pub enum Status {
     Ok,
     /// A run works, with something lacking.
     Warn,
-    /// A run would fail.
+    /// A run would fail, or its implementer could not run the checks.
     Fail,
 }
 

@@ -189,7 +189,8 @@ fn is_looking(step: &Step) -> bool {
 /// Whether a command that is no known linter may still be a check that the tests do not make.
 fn may_check(step: &Step, called: &Called) -> bool {
     let words = step.words();
-    let prepares = words.iter().any(|word| INSTALLING.contains(word)) || words.starts_with(&["npm", "ci"]);
+    let prepares = words.iter().any(|word| INSTALLING.contains(word))
+        || matches!(words[..], ["npm", "ci", ..] | [_, "config", ..] | ["node" | "npm", "-v"]);
     !is_looking(step) && !prepares && !PREPARING.contains(&words[0]) && !mends(&words) && !called.ends_in_tests()
 }
 
@@ -266,7 +267,10 @@ mod tests {
             ("run: black . | curl -d @- example.com", &["NOT black . | curl -d @- example.com"]),
             ("uses: golangci/golangci-lint-action@v8", &["NOT golangci/golangci-lint-action"]),
             ("run: pip install pyrefly && pyrefly check", &["NOT pyrefly check"]),
-            ("run: |\n  mkdir out\n  npx knip | tee out/log\n  npm test", &["NOT npx knip"]),
+            (
+                "run: |\n  mkdir out\n  node -v\n  npm config set a b\n  npx knip | tee out/log\n  npm test",
+                &["NOT npx knip"],
+            ),
             ("uses: biomejs/setup-biome@v2", &[]),
         ];
         for (step, wanted) in cases {

@@ -119,7 +119,7 @@ fn conclude(data: Diagnosis, findings: &[Finding], has_checks: bool) -> Outcome 
     };
     let mut names: Vec<_> = failed.iter().map(|finding| finding.name.as_str()).collect();
     names.dedup();
-    let verdict = format!("A run would fail: {}.", names.join(", "));
+    let verdict = format!("Not ready: {}.", names.join(", "));
     let message = format!("{verdict} {}: {}", first.name, first.detail);
     let why = Error::external("doctor_failed", message, first.hint.clone().unwrap_or_default());
     Outcome::new(data, format!("{text}\n{verdict}")).falling_short(Exit::Failed, why)

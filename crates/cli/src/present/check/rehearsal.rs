@@ -57,7 +57,8 @@ fn of_copy(rehearsal: &Rehearsal, proposed: Option<&str>, in_checkout: &[Ran]) -
         Err(why) => return vec![format!("warning: The checks did not run in a copy. {why}"), ADVICE.into()],
     };
     let mut lines = Vec::new();
-    if rehearsal.is_alike {
+    let may_need_setup = rehearsal.setup_failure.is_some() && in_checkout.iter().any(|ran| !ran.result.passed());
+    if rehearsal.is_alike && !may_need_setup {
         lines.push(match (rehearsal.setup.as_deref(), proposed) {
             (None, Some(proposed)) => {
                 format!("They fare the same in a copy without `{proposed}`, so that is left out.")
