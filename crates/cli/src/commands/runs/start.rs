@@ -5,7 +5,7 @@ use crate::output::{self, Outcome};
 use crate::plan::{self, Planned, Preview, StartArgs};
 use crate::present::person::AtTerminal;
 use crate::present::progress::Progress;
-use agents_base::{Error, Result};
+use agents_base::{Error, PROGRAM, Result};
 use agents_core::view::RunView;
 use agents_run::launch;
 use agents_run::operator::require_operator;
@@ -60,7 +60,7 @@ pub(super) fn launch_in_tmux(args: &StartArgs, as_json: bool, mut planned: Plann
     }
     Ok(Outcome::new(
         Started { plan: data, run_id: dir.run_id().into(), workspace: (&view.manifest.workspace).into() },
-        text,
+        format!("{text}Next: {PROGRAM} attach {}", dir.session()),
     ))
 }
 
