@@ -61,6 +61,17 @@ test("in a fresh clone the set-up is seen to work in a copy, and doctor is not r
   assert.match((await world.cli(["doctor"])).stdout, /`npm test` passed \(2 passed\)[\s\S]*Ready to run\.\n$/);
 });
 
+test("an environment that git does not ignore is named before it is taken for a change", async (t) => {
+  const world = await createCheckWorld(t);
+  world.edit({ "env/pyvenv.cfg": "", "env/lib/a.dist-info/RECORD": "", "notes/RECORD": "" });
+  const warning = /Git does not ignore env\/, so/;
+  assert.match((await world.cli(["init", "--yes"])).stderr, warning);
+  assert.match((await world.cli(["check"])).stderr, warning);
+  assert.match((await world.cli(["review", "--dry-run"])).stderr, warning);
+  world.write(".gitignore", "env/\n");
+  assert.doesNotMatch((await world.cli(["check"])).stderr, /does not ignore/);
+});
+
 test("the linters of CI are added if they pass and rewrite nothing, and the others are named", async (t) => {
   const world = await createCheckWorld(t, {
     ...scripts({ test: "node --test", "check:types": "sh scripts/tsc", format: "echo >> app.js", style: "exit 7" }),

@@ -5,7 +5,7 @@ use crate::check::{Request, Settings, Subject, Verdict};
 use crate::output::{self, Exit, Outcome};
 use crate::plan::change::{ChangeArgs, ChosenChange};
 use crate::plan::checks::CheckArgs;
-use crate::plan::one_of;
+use crate::plan::{installed, one_of};
 use crate::present::check::progress::Steps;
 use crate::present::check::{github, markdown, screen, words};
 use crate::present::concerns::EvidenceState;
@@ -98,6 +98,7 @@ pub fn run(args: &Args, as_json: bool) -> Result<Outcome> {
     }
     let mut subject = Subject::take(&request, args.checks.project()?)?;
     let change = subject.measure()?;
+    installed::warn_if_among(&subject.source.root, &change.paths)?;
     let settings = Settings::of_checkout(&args.checks, &subject.project, &subject.source, subject.candidate())?;
     if settings.is_proposed {
         let commands: Vec<_> = settings.checks.setup.iter().chain(&settings.checks.commands).cloned().collect();

@@ -7,6 +7,7 @@ pub mod change;
 pub mod checks;
 mod describe;
 mod flags;
+pub mod installed;
 mod options;
 mod planned;
 mod preview;

@@ -1,7 +1,7 @@
 //! The plan of a run that begins at the checks: which change it looks at, and what that was meant to do.
 
 use super::change::{self, ChangeArgs, ChosenChange};
-use super::{Planned, StartArgs, brief};
+use super::{Planned, StartArgs, brief, installed};
 use agents_base::limits::{INTENT_BYTES, INTENT_COMMITS};
 use agents_base::text::{clip, printable};
 use agents_base::{Error, Result};
@@ -50,6 +50,7 @@ pub fn resolve(args: &ReviewArgs) -> Result<(Planned, ChosenChange)> {
     let checkout = Checkout::open(&root, "/dev/null".as_ref())?.disposable()?;
     let files = (!is_commit).then(|| checkout.snapshot()).transpose()?;
     let change = ends.measure(&checkout, files.as_deref(), "review")?;
+    installed::warn_if_among(&root, &change.paths)?;
     let intent = brief::task(&args.run, &project)?.map_or_else(|| intent(&root, &change).map(Into::into), Ok)?;
 
     let is_in_checkout =
