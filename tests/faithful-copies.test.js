@@ -366,3 +366,14 @@ test("init compares the counts in a copy, and mends the set-up or says what to d
   const lacking = await init({ ...suite(ONE + skipping), ".env": "" });
   assert.match(lacking, /2 passed[\s\S]*warning: In a copy.*1 passed, 1 skipped[\s\S]*\.env \(may hold secrets/);
 });
+
+test("packages that the base tracks and the change ignores are in every copy", async (t) => {
+  const files = { ...project(BROKEN, ONE), ".gitignore": "", "node_modules/dep/index.js": "" };
+  const world = await createWorld(t, { unused: [] }, { files });
+  world.git("rm", "-rq", "--cached", "node_modules");
+  for (const [path, text] of Object.entries(GREEN)) world.write(path, text);
+  const check = 'ls node_modules/dep >> "$HOME/seen" 2>&1; node --test';
+  assert.equal((await world.ok(["check", "--check", check])).evidence.tests_detect_change, true);
+  const seen = world.read(join(world.home, "seen")).trimEnd().split("\n");
+  assert.deepEqual([new Set(seen), seen.length > 3], [new Set(["index.js"]), true]);
+});

@@ -61,6 +61,12 @@ impl Wanted {
         files.filter_map(|(_, metadata)| metadata.modified().ok()).max()
     }
 
+    /// Whether an earlier tree may have files where these go. Writing the next tree would then remove them.
+    pub fn displaces_files(&self, relocation: &Relocation, earlier: Option<&Given>) -> bool {
+        let is_new = |path: &&PathBuf| earlier.is_none_or(|given| !given.contains_key(path.as_path()));
+        self.paths().iter().filter(is_new).any(|path| relocation.to.join(path).symlink_metadata().is_ok())
+    }
+
     /// Copies what is new or has changed since `earlier`, and removes what has gone.
     pub fn copy(&self, relocation: &Relocation, earlier: Option<&Given>) -> Result<Given> {
         let now: Given = self.folders.iter().map(|folder| (Name(folder.path.clone()), folder.fingerprint())).collect();

@@ -212,9 +212,10 @@ impl<'a> TrialCopy<'a> {
         let wanted = dependencies::find(untracked, &listing, given)?;
         folder.remove_strays(&listing, Some(&wanted.paths()))?;
         let mut written = earlier.as_ref().map(|notes| notes.written);
-        if written.is_some() && (self.has_built() || wanted.latest_write(given) >= written) {
-            // Build tools skip sources that are older than what was copied after them, or than their own record of a
-            // build whose output has just been removed.
+        // Build tools skip sources that are older than what was copied after them, or than their own record of a
+        // build whose output has just been removed.
+        let are_too_old = || self.has_built() || wanted.latest_write(given) >= written;
+        if written.is_some() && (are_too_old() || wanted.displaces_files(&self.relocation, given)) {
             folder.write_files(git::empty_tree(view.tree))?;
             written = None;
         }
