@@ -33,6 +33,9 @@ test("a slip gets the command that was meant", async (t) => {
   assert.equal(await hint("send", "my-run", "keep it", "--ask"), "send my-run --message 'keep it' --ask");
   assert.equal(await hint("resume", "keep it", "--yes"), "resume --message 'keep it' --yes");
   assert.equal(await hint("Fix the test", "--worktree"), "run 'Fix the test' --worktree");
+  assert.equal(await hint("start", "fix", "it", "--worktree"), "start 'fix it' --worktree");
+  assert.equal(await hint("fix", "the", "test"), "run 'fix the test'");
+  assert.equal(await hint("staus", "my-run"), undefined);
   assert.equal(await hint("send", "--bogus"), undefined);
 });
 

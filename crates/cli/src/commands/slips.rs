@@ -1,4 +1,4 @@
-//! The command that a person most likely meant, when theirs lacks one word.
+//! The command that a person most likely meant, when theirs lacks one word or its quotes.
 
 use agents_base::text::shell_words;
 use agents_base::{Error, PROGRAM};
@@ -8,6 +8,9 @@ use clap::Command;
 /// It offers only what `program` accepts. `words` follow the program's name.
 pub fn mend(program: &Command, words: &[String]) -> Option<Error> {
     let name = words.iter().position(|word| word != "--json")?;
+    if let Some(error) = unquoted_task(program, words, name) {
+        return Some(error);
+    }
     let is_text = |at: &usize| !words[*at].starts_with('-') && catalog::select(Some(&words[*at]), None).is_err();
     let (missing, places, cause): (_, Vec<_>, _) = match words[name].as_str() {
         "send" | "resume" => {
@@ -19,4 +22,19 @@ pub fn mend(program: &Command, words: &[String]) -> Option<Error> {
     let with = |at: usize| [&[PROGRAM.into()], &words[..at], &[missing.into()], &words[at..]].concat();
     let meant = places.into_iter().map(with).find(|words| program.clone().try_get_matches_from(words).is_ok())?;
     Some(Error::refused("invalid_arguments", cause, format!("Did you mean: {}", shell_words(meant))))
+}
+
+/// Two words that begin with no command are more likely a misspelt one and a run's name.
+fn unquoted_task(program: &Command, words: &[String], name: usize) -> Option<Error> {
+    let (command, start, fewest) = match words[name].as_str() {
+        command @ ("run" | "start") => (command, name + 1, 2),
+        other if program.find_subcommand(other).is_none() => ("run", name, 3),
+        _ => return None,
+    };
+    let end = start + words[start..].iter().take_while(|word| !word.starts_with('-')).count();
+    let meant =
+        [&[PROGRAM.into()], &words[..name], &[command.into(), words[start..end].join(" ")], &words[end..]].concat();
+    let hint = format!("Did you mean: {}", shell_words(&meant));
+    (end - start >= fewest && program.clone().try_get_matches_from(&meant).is_ok())
+        .then(|| Error::refused("invalid_arguments", "A task needs quotes around it.", hint))
 }
