@@ -101,6 +101,17 @@ test("in panes: /ask leaves a pause as it is, and a follow-up after land holds o
   assert.equal((await world.workflow()).state, "stopped");
 });
 
+test("land with no name does not bring back the dropped edits of an earlier review", async (t) => {
+  const world = await createRunWorld(t, { implementer: [change("other\n", "other.txt")], reviewer: approve() });
+  world.write("app.txt", "dropped\n");
+  await world.ok(["review", "--no-checks", "--model", "scripted/reviewer"]);
+  world.git("checkout", "app.txt");
+  const { run_id } = await world.approved("--worktree");
+  const landed = async () => (await world.ok(["land", "--yes"])).run_id;
+  assert.deepEqual([await landed(), await landed(), world.git("status", "--porcelain")], [run_id, run_id, ""]);
+  assert.notEqual(world.read("app.txt"), "dropped\n");
+});
+
 test("worktrees: land passes over a landed run, says what to do after a conflict, and a follow-up catches up", async (t) => {
   const world = await createRunWorld(t, {
     implementer: [change("two\n"), change("other\n", "other.txt"), change("three\n", "third.txt")],

@@ -1,5 +1,6 @@
 //! Which run a command means.
 
+use crate::land::side_branch;
 use crate::operator::require_operator;
 use crate::store::catalog;
 use crate::store::run_dir::RunDir;
@@ -39,20 +40,31 @@ impl Named<'_> {
     }
 
     /// As [`Self::select`], except that with no name given it passes over a landed run or a review for one that waits to be.
-    pub fn select_to_land(&self) -> Result<RunDir> {
+    /// With `publishes`, a branch that is not yet in its pull request still waits, so a second try means the same run.
+    pub fn select_to_land(&self, publishes: bool) -> Result<RunDir> {
         let usual = self.select_as_operator("land");
         let looked_at = |dir: &RunDir| {
             let mut view = catalog::stored_view(dir).ok()?;
             crate::land::forget_lost_landing(dir, &mut view);
             Some(view)
         };
-        let is_landed =
-            |dir: &RunDir| looked_at(dir).is_some_and(|view| view.is_landed() || !view.manifest.plan.writes());
+        let is_unpublished = |dir: &RunDir, view: &RunView| {
+            let (side, landing) = (side_branch::latest(dir).ok().flatten(), view.run.landing.as_ref());
+            let side = side.filter(|side| publishes && side.merged.is_none() && side.last_round == view.run.round);
+            side.zip(landing).is_some_and(|(side, it)| side.url.is_none() || side.pushed.as_ref() != Some(&it.commit))
+        };
+        let is_landed = |dir: &RunDir| {
+            looked_at(dir).is_some_and(|it| (it.is_landed() || !it.manifest.plan.writes()) && !is_unpublished(dir, &it))
+        };
         let is_in_doubt = usual.as_ref().map_or_else(|error| error.code == "session_ambiguous", is_landed);
         if self.is_given() || !is_in_doubt {
             return usual;
         }
-        let waits = |view: &RunView| view.has_change_to_land() && view.run.undone.is_none();
+        // An earlier review is of the user's own edits, which they may have dropped since.
+        let is_meant = |view: &RunView| {
+            view.manifest.plan.writes() || usual.as_ref().map_or(true, |dir| dir.path == view.manifest.coord)
+        };
+        let waits = |view: &RunView| view.has_change_to_land() && view.run.undone.is_none() && is_meant(view);
         let here = agents_host::paths::project(None)?;
         let is_waiting =
             |dir: &RunDir| catalog::concerns(dir, &here) && catalog::stored_view(dir).is_ok_and(|it| waits(&it));

@@ -152,6 +152,18 @@ fn no_remote_no_gh_no_login_and_a_rejected_push_lose_nothing() {
 }
 
 #[test]
+fn with_no_name_a_second_try_means_the_same_run() {
+    let world = hosted();
+    world.approved_as("before", Worktree, "echo new > new");
+    world.approved(Worktree, "echo 10 >> app");
+    world.sh("touch ../logged-out");
+    assert_eq!(world.cli("land --yes --pr").error["code"], "gh_not_logged_in");
+    world.sh("rm ../logged-out");
+    assert_eq!(world.ok("land --yes --pr")["session"], "demo");
+    assert_eq!(world.ok("land --yes --pr")["session"], "before");
+}
+
+#[test]
 fn after_a_run_in_place_undo_clears_the_way_to_the_branch_and_to_its_merge() {
     let world = hosted();
     world.sh("sed s/1/mine/ app > new; mv new app; echo mine > notes");

@@ -90,7 +90,7 @@ struct Flags {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     land::follow_moved_project()?;
-    let dir = args.target.named().select_to_land()?;
+    let dir = args.target.named().select_to_land(args.flags.pr)?;
     let Flags { message, signoff, no_signoff, hooks, no_hooks, branch, pr, draft, repair, yes } = &args.flags;
     let request = Request {
         message,
