@@ -78,7 +78,9 @@ test("a hostile folder name, odd tmux options and a long TMPDIR are harmless; wo
   const TMPDIR = join(world.root, "t".repeat(200));
   mkdirSync(TMPDIR);
 
-  const { stdout } = await world.cli(["start", "task", ...world.team], { env: { SCRIPTED_KEY: "NEW-SECRET", TMPDIR } });
+  const env = { SCRIPTED_KEY: "NEW-SECRET", TMPDIR };
+  const { code, stdout, stderr } = await world.cli(["start", "task", ...world.team], { env });
+  assert.equal(code, 0, stderr);
   assert.match(stdout, /^Started (\S+) in [\s\S]*\nNext: pi-tmux-agents attach \1\n$/);
   assert.equal((await world.rest()).state, "ready");
   assert.deepEqual(
