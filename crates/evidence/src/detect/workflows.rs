@@ -190,7 +190,7 @@ fn is_looking(step: &Step) -> bool {
 fn may_check(step: &Step, called: &Called) -> bool {
     let words = step.words();
     let prepares = words.iter().any(|word| INSTALLING.contains(word))
-        || matches!(words[..], ["npm", "ci", ..] | [_, "config", ..] | ["node" | "npm", "-v"]);
+        || matches!(words[..], ["npm", "ci" | "config", ..] | ["node" | "npm", "-v"]);
     !is_looking(step) && !prepares && !PREPARING.contains(&words[0]) && !mends(&words) && !called.ends_in_tests()
 }
 
@@ -271,6 +271,7 @@ mod tests {
                 "run: |\n  mkdir out\n  node -v\n  npm config set a b\n  npx knip | tee out/log\n  npm test",
                 &["NOT npx knip"],
             ),
+            ("run: make config", &["NOT make config"]),
             ("uses: biomejs/setup-biome@v2", &[]),
         ];
         for (step, wanted) in cases {
