@@ -20,7 +20,11 @@ pub fn mend(program: &Command, words: &[String]) -> Option<Error> {
         _ => return None,
     };
     let with = |at: usize| [&[PROGRAM.into()], &words[..at], &[missing.into()], &words[at..]].concat();
-    let meant = places.into_iter().map(with).find(|words| program.clone().try_get_matches_from(words).is_ok())?;
+    places.into_iter().find_map(|at| offer(program, with(at), cause))
+}
+
+fn offer(program: &Command, meant: Vec<String>, cause: &str) -> Option<Error> {
+    program.clone().try_get_matches_from(&meant).ok()?;
     Some(Error::refused("invalid_arguments", cause, format!("Did you mean: {}", shell_words(meant))))
 }
 
@@ -34,7 +38,5 @@ fn unquoted_task(program: &Command, words: &[String], name: usize) -> Option<Err
     let end = start + words[start..].iter().take_while(|word| !word.starts_with('-')).count();
     let meant =
         [&[PROGRAM.into()], &words[..name], &[command.into(), words[start..end].join(" ")], &words[end..]].concat();
-    let hint = format!("Did you mean: {}", shell_words(&meant));
-    (end - start >= fewest && program.clone().try_get_matches_from(&meant).is_ok())
-        .then(|| Error::refused("invalid_arguments", "A task needs quotes around it.", hint))
+    if end - start < fewest { None } else { offer(program, meant, "A task needs quotes around it.") }
 }
